@@ -1,0 +1,127 @@
+#include "common/base/units.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static bool take_number(const char **text, int64_t *number)
+{
+	const char *at = *text;
+
+	for (*number = 0; *at >= '0' && *at <= '9'; at++) {
+		*number = *number * 10 + (*at - '0');
+		if (*number > COUNT_MAX)
+			return false;
+	}
+	bool any = at != *text;
+
+	*text = at;
+	return any;
+}
+
+static bool take(const char **text, char wanted)
+{
+	return **text == wanted && ++*text;
+}
+
+bool parse_count(const char *text, int64_t *count)
+{
+	return take_number(&text, count) && !*text;
+}
+
+bool parse_duration(const char *text, int64_t *seconds)
+{
+	int64_t part[3] = { 0 };
+	int64_t days = 0;
+	int parts = 1;
+
+	if (!take_number(&text, &part[0]))
+		return false;
+	bool has_days = take(&text, '-');
+
+	if (has_days) {
+		days = part[0];
+		if (!take_number(&text, &part[0]))
+			return false;
+	}
+	while (parts < 3 && take(&text, ':'))
+		if (!take_number(&text, &part[parts++]))
+			return false;
+	if (*text || days > DURATION_MAX / DAY)
+		return false;
+	if (has_days || parts == 3)
+		*seconds = days * DAY + part[0] * HOUR + part[1] * MINUTE + part[2];
+	else
+		*seconds = part[0] * MINUTE + part[1];
+	return *seconds <= DURATION_MAX;
+}
+
+double unit_in_mib(char letter)
+{
+	static const char letters[] = "KMGTP";
+	const char *found = letter ? strchr(letters, toupper((unsigned char)letter)) : NULL;
+
+	return found ? ldexp(1, 10 * (int)(found - letters - 1)) : 0;
+}
+
+bool parse_size(const char *text, int64_t *mib)
+{
+	int64_t whole;
+
+	if (!take_number(&text, &whole))
+		return false;
+	double size = (double)whole;
+
+	if (take(&text, '.')) {
+		double place = 1;
+
+		while (isdigit((unsigned char)*text))
+			size += (*text++ - '0') * (place /= 10);
+	}
+	take(&text, ' ');
+	if (*text) {
+		double unit = unit_in_mib(*text++);
+
+		if (unit == 0 || (*text && strcasecmp(text, "B") != 0 && strcasecmp(text, "iB") != 0))
+			return false;
+		size *= unit;
+	}
+	if (size > (double)COUNT_MAX)
+		return false;
+	*mib = llround(size);
+	return true;
+}
+
+bool parse_task_count(const char *text, int64_t *tasks)
+{
+	*tasks = 0;
+	do {
+		int64_t first;
+		int64_t step = 1;
+
+		if (!take_number(&text, &first))
+			return false;
+		int64_t last = first;
+
+		if ((take(&text, '-') && !take_number(&text, &last)) ||
+		    (take(&text, ':') && !take_number(&text, &step)) || last < first || !step)
+			return false;
+		*tasks += (last - first) / step + 1;
+	} while (*tasks <= UINT32_MAX && take(&text, ','));
+	return *tasks <= UINT32_MAX && (!*text || *text == '%');
+}
+
+struct short_text duration_text(int64_t seconds)
+{
+	struct short_text out;
+	int used = 0;
+
+	if (seconds >= DAY)
+		used = snprintf(out.text, sizeof(out.text), "%" PRId64 "-", seconds / DAY);
+	snprintf(out.text + used, sizeof(out.text) - (size_t)used, "%02d:%02d:%02d",
+		 (int)(seconds % DAY / HOUR), (int)(seconds % HOUR / MINUTE), (int)(seconds % MINUTE));
+	return out;
+}

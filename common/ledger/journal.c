@@ -1,0 +1,121 @@
+#include "common/ledger/journal.h"
+
+void journal_split(const struct entry *entry, const struct calendar *calendar, void (*add)(const struct entry *entry, struct total total, void *context), void *context)
+{
+	int first;
+	int last;
+
+	if (!entry_changes_use(entry) && !entry_changes_allocation(entry))
+		return;
+	entry_months(entry, calendar, &first, &last);
+	for (int month = first; month <= last; month++) {
+		micro_su part = entry_in_month(entry, calendar, month);
+		struct total total = { .month = month, .granted = part, .grants = 1 };
+
+		if (entry_changes_use(entry))
+			total = (struct total){ .month = month, .used = entry->kind == ENTRY_CHARGE ? part : -part };
+		add(entry, total, context);
+	}
+}
+
+struct posting {
+	struct store *store;
+	int64_t batch;
+};
+
+static void post(const struct entry *entry, struct total total, void *context)
+{
+	const struct posting *posting = context;
+
+	total.batch = posting->batch;
+	store_add_total(posting->store, entry->names[ACCOUNT], entry->names[USER], total);
+}
+
+int64_t journal_append(struct store *store, const struct entry *entry, int64_t batch)
+{
+	const char *const *names = entry->names;
+
+	if (!money_valid(entry->su))
+		store_refuse(store, "an amount is over the limit of 10^12 SU");
+	sql_run(store, "INSERT INTO journal VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+		ARGS(NUM(entry->kind), NUM(entry->source), NUM(entry->at), NUM(entry->su), NUM(entry->month), NUM(entry->months),
+		     NUM(entry->mends), NUM(entry->job_id), NUM(entry->array_id), NUM(entry->array_task), NUM(entry->started),
+		     NUM(entry->ended), NUM(entry->elapsed_s), NUM(entry->charged_s), NUM(entry->nodes), NUM(entry->cpus),
+		     NUM(entry->memory_mib), NUM(entry->gpus), NUM(entry->rate), NUM(entry->paid), TEXT(names[CLUSTER]),
+		     TEXT(names[ACCOUNT]), TEXT(names[USER]), TEXT(names[PARTITION]), TEXT(names[QOS]), TEXT(names[AUTHOR]),
+		     TEXT(names[REASON]), NUM(batch)));
+	journal_split(entry, &store->calendar, post, &(struct posting){ store, batch });
+	return sqlite3_last_insert_rowid(store->db);
+}
+
+bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry)
+{
+	int64_t *const numbers[] = {
+		&entry->id, &entry->kind, &entry->source, &entry->at, &entry->su, &entry->month, &entry->months, &entry->mends,
+		&entry->job_id, &entry->array_id, &entry->array_task, &entry->started, &entry->ended, &entry->elapsed_s,
+		&entry->charged_s, &entry->nodes, &entry->cpus, &entry->memory_mib, &entry->gpus, &entry->rate, &entry->paid,
+	};
+	int column = 0;
+
+	if (!sql_row(store, rows))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		*numbers[i] = sql_number(rows, column++);
+	for (size_t i = 0; i < ENTRY_NAMES; i++)
+		entry->names[i] = sql_text(rows, column++);
+	entry->refund_due = false;
+	return true;
+}
+
+/* An export without a Cluster column leaves the name empty, which matches any. */
+#define SAME_RUN "job_id = ?1 AND (started = ?2 OR (started < ?3 AND ended > ?2)) AND (cluster = ?4 OR cluster = '' OR ?4 = '')"
+#define RUN_KEY(run) NUM((run)->job_id), NUM((run)->started), NUM((run)->ended), TEXT((run)->names[CLUSTER])
+
+int64_t journal_find_run(struct store *store, const struct entry *run, int64_t batch)
+{
+	return sql_run(store, "SELECT id FROM journal WHERE kind = 1 AND " SAME_RUN " AND (batch = ?5 OR batch IN published_batches)",
+		       ARGS(RUN_KEY(run), NUM(batch)));
+}
+
+/* An import that is still staging may yet fail, so its copy of a run gives way to the controller's. */
+static void unstage(struct store *store, const struct entry *run)
+{
+	sqlite3_stmt *rows = sql_query(store, "SELECT * FROM journal WHERE " SAME_RUN " AND batch NOT IN published_batches", ARGS(RUN_KEY(run)));
+	struct entry staged;
+
+	while (journal_next(store, rows, &staged)) {
+		staged.su = -staged.su;
+		journal_split(&staged, &store->calendar, post, &(struct posting){ store, sql_number(rows, sqlite3_column_count(rows) - 1) });
+		sql_run(store, "DELETE FROM journal WHERE id = ?", ARGS(NUM(staged.id)));
+	}
+}
+
+bool journal_charge(struct store *store, const struct entry *charge, int64_t batch)
+{
+	if (journal_find_run(store, charge, batch))
+		return false;
+	if (!batch)
+		unstage(store, charge);
+	int64_t id = journal_append(store, charge, batch);
+
+	if (charge->refund_due && charge->su) {
+		struct entry refund = *charge;
+
+		refund.kind = ENTRY_REFUND;
+		refund.mends = id;
+		refund.paid = UNSET;
+		refund.names[REASON] = "node failure";
+		journal_append(store, &refund, batch);
+	}
+	return true;
+}
+
+micro_su journal_net_charge(struct store *store, const struct entry *charge)
+{
+	return charge->su - sql_run(store, "SELECT sum(su) FROM entries WHERE job_id = ? AND mends = ?", ARGS(NUM(charge->job_id), NUM(charge->id)));
+}
+
+bool journal_is_refunded(struct store *store, const struct entry *charge)
+{
+	return sql_run(store, "SELECT 1 FROM entries WHERE job_id = ? AND mends = ? AND kind = 2", ARGS(NUM(charge->job_id), NUM(charge->id)));
+}

@@ -1,0 +1,30 @@
+/* Writing and reading the journal. Everything here runs inside the caller's transaction. */
+#ifndef SLEDGER_LEDGER_JOURNAL_H
+#define SLEDGER_LEDGER_JOURNAL_H
+
+#include "common/ledger/store.h"
+#include "common/model/entry.h"
+
+/* Adds the entry and its totals, and returns its id. `batch` is 0 except in an import. */
+int64_t journal_append(struct store *store, const struct entry *entry, int64_t batch);
+
+/*
+ * The id of the charge for the same run: the same job and cluster, over any of the same time.
+ * 0 if there is none. Staged charges count only if they are in `batch`.
+ */
+int64_t journal_find_run(struct store *store, const struct entry *run, int64_t batch);
+
+/* Appends the charge, and any refund that is due, unless the run has been charged. */
+bool journal_charge(struct store *store, const struct entry *charge, int64_t batch);
+
+/* Reads a row of "SELECT * FROM entries". The names last until the next row. */
+bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry);
+
+/* What a charge comes to after its refunds and corrections. */
+micro_su journal_net_charge(struct store *store, const struct entry *charge);
+bool journal_is_refunded(struct store *store, const struct entry *charge);
+
+/* Calls `add` with each change that the entry makes to the totals. */
+void journal_split(const struct entry *entry, const struct calendar *calendar, void (*add)(const struct entry *entry, struct total total, void *context), void *context);
+
+#endif

@@ -1,0 +1,170 @@
+#include "common/ledger/segment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+
+/* Raise this when `struct entry` changes: the slots of another layout then fail their checksum. */
+enum { LAYOUT = 1, SLOT_SIZE = 512, NUMBERS_SIZE = offsetof(struct entry, names) };
+
+/* The first slot is the header, whose `id` is the ledger's. */
+struct slot {
+	uint64_t checksum;
+	char bytes[SLOT_SIZE - sizeof(uint64_t)];
+};
+
+char *segment_path(const char *ledger_path, const char *host)
+{
+	char own_host[HOST_NAME_MAX + 1] = "";
+	char *copy = text_copy(ledger_path);
+	const char *slash = strrchr(ledger_path, '/');
+	char *folder = realpath(dirname(copy), NULL);
+	uint64_t hash = hash_text(hash_text(0, folder), slash ? slash + 1 : ledger_path);
+
+	free(folder);
+	free(copy);
+	gethostname(own_host, sizeof(own_host) - 1);
+	return text_format("/dev/shm/sledger.%016" PRIx64 ".%08x", hash, (unsigned)hash_text(0, host ? host : own_host));
+}
+
+int segment_open(const char *path, uid_t owner)
+{
+	int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	if (file < 0)
+		return -1;
+	if (!fstat(file, &status) && S_ISREG(status.st_mode) && !(status.st_mode & 077) &&
+	    (!status.st_uid || status.st_uid == owner || status.st_uid == geteuid()))
+		return file;
+	close(file);
+	return -1;
+}
+
+int segment_replace(const char *path, void (*fill)(int file, bool *failed, const void *context), const void *context, struct fault *fault)
+{
+	/* One name for each object, so that a controller killed just here leaves no pile behind. */
+	char *draft = text_format("%s.new", path);
+
+	unlink(draft);
+	int file = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	bool failed = file < 0;
+
+	if (!failed)
+		fill(file, &failed, context);
+	if (failed || rename(draft, path)) {
+		fault_set(fault, "cannot write the segment %s: %s", path, strerror(errno));
+		if (file >= 0) {
+			close(file);
+			unlink(draft);
+		}
+		file = -1;
+	}
+	free(draft);
+	return file;
+}
+
+static uint64_t checksum(const struct slot *slot)
+{
+	return hash_bytes(LAYOUT, slot->bytes, sizeof(slot->bytes));
+}
+
+static bool put(int backlog, size_t position, const struct entry *entry)
+{
+	struct slot slot = { 0 };
+	char *end = mempcpy(slot.bytes, entry, NUMBERS_SIZE);
+
+	for (size_t i = 0; i < ENTRY_NAMES; i++) {
+		if (strlen(entry->names[i]) >= (size_t)(slot.bytes + sizeof(slot.bytes) - end))
+			return false;
+		end = stpcpy(end, entry->names[i]) + 1;
+	}
+	slot.checksum = checksum(&slot);
+	return pwrite(backlog, &slot, sizeof(slot), (off_t)(position * sizeof(slot))) == sizeof(slot);
+}
+
+enum slot_state { SLOT_ABSENT, SLOT_EMPTY, SLOT_DAMAGED, SLOT_SOUND };
+
+/* The entry's names point into `slot`. */
+static enum slot_state get(int backlog, size_t position, struct slot *slot, struct entry *entry)
+{
+	if (pread(backlog, slot, sizeof(*slot), (off_t)(position * sizeof(*slot))) != sizeof(*slot))
+		return SLOT_ABSENT;
+	if (slot->checksum != checksum(slot))
+		return slot->checksum ? SLOT_DAMAGED : SLOT_EMPTY;
+	const char *name = slot->bytes + NUMBERS_SIZE;
+
+	memcpy(entry, slot->bytes, NUMBERS_SIZE);
+	for (size_t i = 0; i < ENTRY_NAMES; i++, name += strlen(name) + 1)
+		entry->names[i] = name;
+	return SLOT_SOUND;
+}
+
+bool backlog_put(int backlog, size_t slot, const struct entry *charge)
+{
+	return put(backlog, 1 + slot % BACKLOG_SLOTS, charge);
+}
+
+void backlog_empty(int backlog)
+{
+	/* Should this fail, committed charges linger, and the store ignores them. */
+	(void)!ftruncate(backlog, SLOT_SIZE);
+}
+
+static void fill_backlog(int file, bool *failed, const void *context)
+{
+	const struct backlog *contents = context;
+
+	*failed = !put(file, 0, &(struct entry){ .id = contents->ledger_id, .names = NO_NAMES }) ||
+		  fcntl(file, F_SETLK, &(struct flock){ .l_type = F_WRLCK });
+	for (size_t i = 0; i < contents->charges.count; i++)
+		backlog_put(file, i, &contents->charges.items[i]);
+}
+
+int backlog_create(const char *path, int64_t ledger_id, const entry_vec *charges, struct fault *fault)
+{
+	return segment_replace(path, fill_backlog, &(struct backlog){ .charges = *charges, .ledger_id = ledger_id }, fault);
+}
+
+bool backlog_is_sound(int backlog)
+{
+	struct stat status;
+	struct slot slot;
+	struct entry header;
+
+	return !fstat(backlog, &status) && status.st_nlink && get(backlog, 0, &slot, &header) == SLOT_SOUND;
+}
+
+struct backlog backlog_read(const char *path, uid_t owner)
+{
+	struct backlog backlog = { 0 };
+	struct flock lock = { .l_type = F_RDLCK };
+	int file = segment_open(path, owner);
+	enum slot_state state;
+	struct slot slot;
+	struct entry entry;
+
+	if (file < 0)
+		return backlog;
+	if (!fcntl(file, F_GETLK, &lock) && lock.l_type != F_UNLCK)
+		backlog.controller = lock.l_pid ? lock.l_pid : -1;
+	for (size_t i = 0; i <= BACKLOG_SLOTS && (state = get(file, i, &slot, &entry)); i++) {
+		backlog.damaged += state == SLOT_DAMAGED;
+		if (state == SLOT_SOUND && !i) {
+			backlog.ledger_id = entry.id;
+		} else if (state == SLOT_SOUND) {
+			entry_keep(&entry);
+			VEC_PUSH(backlog.charges, entry);
+		}
+	}
+	close(file);
+	return backlog;
+}

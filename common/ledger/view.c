@@ -1,0 +1,123 @@
+#include "common/ledger/view.h"
+
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+
+/* The object is a series of blocks, each followed by its checksum. Jobs go in blocks of BLOCK. */
+enum { LAYOUT = 1, BLOCK = 512 };
+
+struct draft {
+	struct view view; /* with the running jobs only */
+	const job_vec *jobs;
+};
+
+static void write_block(int file, bool *failed, const void *bytes, size_t size)
+{
+	uint64_t checksum = hash_bytes(LAYOUT, bytes, size);
+	struct iovec parts[] = { { (void *)bytes, size }, { &checksum, sizeof(checksum) } };
+
+	*failed |= writev(file, parts, 2) != (ssize_t)(size + sizeof(checksum));
+}
+
+static bool read_block(int file, void *bytes, size_t size)
+{
+	uint64_t checksum;
+	struct iovec parts[] = { { bytes, size }, { &checksum, sizeof(checksum) } };
+
+	return readv(file, parts, 2) == (ssize_t)(size + sizeof(checksum)) && checksum == hash_bytes(LAYOUT, bytes, size);
+}
+
+static void fill_view(int file, bool *failed, const void *context)
+{
+	const struct draft *draft = context;
+	const struct view *view = &draft->view;
+	struct job *block = NEW(struct job, BLOCK);
+	size_t count = 0;
+
+	write_block(file, failed, &view->header, sizeof(view->header));
+	write_block(file, failed, view->wallets.items, view->wallets.count * sizeof(struct view_wallet));
+	write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
+	VEC_EACH (job, *draft->jobs) {
+		if (job->phase == PHASE_PENDING)
+			block[count++] = *job;
+		if (count == BLOCK) {
+			write_block(file, failed, block, count * sizeof(*block));
+			count = 0;
+		}
+	}
+	write_block(file, failed, block, count * sizeof(*block));
+	free(block);
+}
+
+bool view_publish(const char *segment, struct view_header header, const struct bank *bank, const struct outlook *outlook, const job_vec *jobs, struct fault *fault)
+{
+	struct draft draft = { .view.header = header, .jobs = jobs };
+	struct view *view = &draft.view;
+
+	view->wallets.count = view->header.wallets = tree_size(bank->tree);
+	view->wallets.items = NEW(struct view_wallet, view->wallets.count);
+	for (uint32_t i = 0; i < view->wallets.count; i++) {
+		struct view_wallet *row = &view->wallets.items[i];
+
+		row->id = tree_at(bank->tree, i)->id;
+		row->demoted = outlook->demoted[i];
+		row->wallet = bank->wallets[i];
+		row->next_standing = outlook->next_standing[i];
+	}
+	VEC_EACH (job, *jobs) {
+		micro_su *queued = &view->wallets.items[job->association].queued;
+
+		if (job->phase == PHASE_PENDING) {
+			*queued = money_add(*queued, job_unspent(job, &bank->policy, header.at));
+			view->header.pending++;
+		} else if (job->phase != PHASE_GONE) {
+			VEC_PUSH(view->jobs, *job);
+		}
+	}
+	view->header.running = view->jobs.count;
+	char *path = text_format("%s.view", segment);
+	int file = segment_replace(path, fill_view, &draft, fault);
+
+	free(path);
+	view_free(view);
+	return file >= 0 && !close(file);
+}
+
+static bool read_jobs(int file, struct view *view, size_t count)
+{
+	VEC_RESERVE(view->jobs, view->jobs.count + count);
+	view->jobs.count += count;
+	return read_block(file, view->jobs.items + view->jobs.count - count, count * sizeof(struct job));
+}
+
+bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view)
+{
+	char *path = text_format("%s.view", segment);
+	int file = segment_open(path, owner);
+	bool whole = file >= 0 && read_block(file, &view->header, sizeof(view->header));
+
+	free(path);
+	if (whole) {
+		view->wallets.count = view->header.wallets;
+		view->wallets.items = NEW(struct view_wallet, view->wallets.count);
+		whole = read_block(file, view->wallets.items, view->wallets.count * sizeof(struct view_wallet)) &&
+			read_jobs(file, view, view->header.running);
+	}
+	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)
+		whole = read_jobs(file, view, LESSER(view->header.pending - done, (size_t)BLOCK));
+	if (file >= 0)
+		close(file);
+	if (!whole)
+		view_free(view);
+	return whole;
+}
+
+void view_free(struct view *view)
+{
+	free(view->wallets.items);
+	free(view->jobs.items);
+	*view = (struct view){ 0 };
+}

@@ -1,0 +1,54 @@
+/* The view: the controller's live values, which it replaces whole after each refresh. */
+#ifndef SLEDGER_LEDGER_VIEW_H
+#define SLEDGER_LEDGER_VIEW_H
+
+#include "common/ledger/segment.h"
+#include "common/model/outlook.h"
+
+/* What may be wrong in the controller. Each has a sentence, empty while all is well. */
+enum ailment { AILS_SETTINGS, AILS_STORE, AILS_BOOKS, AILS_SEGMENT, AILS_VIEW, AILS_RECOVERY, AILS_CHARGE, AILMENTS };
+
+struct health {
+	struct fault ailments[AILMENTS];
+	int64_t refreshes;
+	double refresh_s; /* the latest */
+	double lock_held_s, lock_longest_s;
+};
+
+/* The parts of slurm.conf that reports depend on. */
+struct site_facts {
+	bool sets_priorities, has_submit_plugin, backfill_continues;
+	bool private_usage;
+	int64_t fairshare_weight, other_weights;
+};
+
+/* Associations are matched by id: the reader's tree may be older or newer than the writer's. */
+struct view_wallet {
+	uint32_t id;
+	bool demoted;
+	struct wallet wallet;
+	micro_su queued; /* payments of this association's own pending jobs */
+	double next_standing;
+};
+
+struct view_header {
+	int64_t ledger_id, epoch;
+	time_t at;
+	struct health health;
+	struct site_facts facts;
+	uint64_t wallets, running, pending;
+};
+
+struct view {
+	struct view_header header;
+	VEC(struct view_wallet) wallets;
+	job_vec jobs; /* `association` is a position in `wallets` */
+};
+
+bool view_publish(const char *segment, struct view_header header, const struct bank *bank, const struct outlook *outlook, const job_vec *jobs, struct fault *fault);
+
+/* Pending jobs are many, and are read only on request. False if the view is absent or damaged. */
+bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view);
+void view_free(struct view *view);
+
+#endif

@@ -1,0 +1,68 @@
+/* A job that Slurm has queued or is running, and its payment. */
+#ifndef SLEDGER_MODEL_JOB_H
+#define SLEDGER_MODEL_JOB_H
+
+#include <time.h>
+
+#include "common/base/memory.h"
+#include "common/model/policy.h"
+
+enum job_phase { PHASE_GONE, PHASE_PENDING, PHASE_RUNNING, PHASE_SUSPENDED };
+
+enum job_flag {
+	STUCK = 1, /* it cannot start now, so it stands ahead of nobody */
+	DEMOTED = 2,
+	HELD_BY_US = 4,
+	HELD_BY_OTHERS = 8,
+	PRIORITY_FIXED = 16, /* by an administrator */
+	NOT_ADMITTED = 32,
+	PROBE = 64, /* not a job: it finds where a user's next one would stand */
+};
+
+struct job {
+	uint32_t id;
+	uint32_t array_id, array_task; /* array_id is 0 outside arrays; the task may be NOWHERE */
+	uint32_t association; /* position in the tree */
+	uint32_t tasks; /* over 1 only for a pending array */
+	uint32_t tasks_allowed; /* by its throttle */
+	int32_t nice;
+	uint32_t limit_s; /* of this run: less than the job's after a resize */
+	uint32_t ran_s; /* as of `since` */
+	uint8_t phase, flags;
+	uint64_t partitions; /* one bit for each */
+	micro_su rate;
+	micro_su payment; /* for one task */
+	time_t started; /* this run; while pending, the submission */
+	time_t since; /* when it last started, stopped or resumed */
+	double standing; /* in hours of recovery; set by queue_order() */
+};
+
+typedef VEC(struct job) job_vec;
+
+static inline int64_t job_ran(const struct job *job, time_t now)
+{
+	return job->ran_s + (job->phase == PHASE_RUNNING && now > job->since ? now - job->since : 0);
+}
+
+/* What the run has cost until `now`. */
+static inline micro_su job_spent(const struct job *job, time_t now)
+{
+	return money_over(job->rate, job_ran(job, now));
+}
+
+/* What is left of its payment at `now`; 0 past the limit, and before the payment is due. */
+static inline micro_su job_unspent(const struct job *job, const struct policy *policy, time_t now)
+{
+	if (job->phase == PHASE_GONE)
+		return 0;
+	if (job->phase != PHASE_PENDING) {
+		micro_su left = job->payment - job_spent(job, now);
+
+		return GREATER(left, 0);
+	}
+	if (policy->payment == PAYMENT_AT_START)
+		return 0;
+	return job->tasks == 1 ? job->payment : money_scale(job->payment, job->tasks, 1);
+}
+
+#endif

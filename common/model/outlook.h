@@ -1,0 +1,29 @@
+/* All that follows from the wallets, the balances and the live jobs at one moment. */
+#ifndef SLEDGER_MODEL_OUTLOOK_H
+#define SLEDGER_MODEL_OUTLOOK_H
+
+#include "common/model/bank.h"
+#include "common/model/order.h"
+
+/* The arrays run parallel to the tree. Starts zeroed; may be drawn up again and again. */
+struct outlook {
+	struct balance *balances; /* with live jobs, rolled up */
+	micro_su *room; /* left after the jobs admitted so far */
+	struct purse *purses;
+	double *next_standing; /* of a job submitted now */
+	bool *demoted;
+	struct queue queue;
+};
+
+/*
+ * Sets each pending job's standing and its DEMOTED and NOT_ADMITTED flags. `booked` holds the
+ * balances without live jobs, not rolled up.
+ *
+ * A wallet is read as of `tick` or its own last movement, whichever is later. A tick that lags
+ * `now` spares a long queue from being rewritten each second for recovery alone.
+ */
+void outlook_draw_up(struct outlook *outlook, const struct bank *bank, const struct balance *booked, struct period period, job_vec *jobs, time_t now, time_t tick);
+
+void outlook_free(struct outlook *outlook);
+
+#endif

@@ -1,0 +1,31 @@
+/* The site's choices for fair share and allocations. sledger.conf(5) describes each. */
+#ifndef SLEDGER_MODEL_POLICY_H
+#define SLEDGER_MODEL_POLICY_H
+
+#include "common/model/money.h"
+
+enum { ORDER_QUEUE, ORDER_WALLET };
+enum { PAYMENT_AT_SUBMIT, PAYMENT_AT_START };
+enum { RECOVERY_BY_SHARES, RECOVERY_BY_ALLOCATION };
+enum { EXHAUSTED_DEMOTE, EXHAUSTED_HOLD, EXHAUSTED_REFUSE, EXHAUSTED_IGNORE };
+
+/* Every member is an int64_t, so that one table can read them all from the settings. */
+struct policy {
+	int64_t order, payment, recovery;
+	int64_t cap_s;
+	int64_t debt_half_life_s; /* 0: debt does not fade */
+	int64_t running_weight; /* in millionths */
+	int64_t unlimited_time_s;
+	micro_su cluster_rate; /* 0: from the nodes and tariffs */
+
+	int64_t period_months, exhausted;
+	int64_t carry_over; /* in millionths */
+	int64_t lapsed_is_exhausted, refund_node_failure;
+};
+
+static inline bool policy_holds_jobs(const struct policy *policy)
+{
+	return policy->exhausted == EXHAUSTED_HOLD || policy->exhausted == EXHAUSTED_REFUSE;
+}
+
+#endif

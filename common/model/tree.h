@@ -1,0 +1,77 @@
+/* Slurm's associations, people and QOS, as far as the ledger needs them. */
+#ifndef SLEDGER_MODEL_TREE_H
+#define SLEDGER_MODEL_TREE_H
+
+#include "common/base/index.h"
+
+#define SHARES_OF_PARENT UINT32_MAX
+enum { ROOT = 0 };
+
+struct association {
+	const char *account;
+	const char *user; /* "" for an account */
+	const char *partition; /* "" unless the user's association is for one partition */
+	const char *parent_account; /* for an account */
+	uint32_t id; /* Slurm's */
+	uint32_t shares;
+	bool retired; /* unknown to Slurm now, but it has a past in the ledger */
+
+	/* Positions, set by tree_finish(). */
+	uint32_t parent; /* NOWHERE for the root */
+	uint32_t end; /* one past the last descendant */
+	uint32_t wallet; /* itself, or the nearest ancestor that has a wallet */
+	uint32_t above; /* the wallet over that one; NOWHERE for the root's */
+};
+
+struct person {
+	uint32_t uid;
+	bool is_operator;
+	const char *default_account;
+	const char *coordinates; /* accounts, each between two line breaks */
+};
+
+struct tree {
+	/* Depth first, so a subtree is a range. Users come before sub-accounts. */
+	VEC(struct association) associations;
+	struct names keys;
+	struct id_index ids;
+
+	struct names person_names, qos_names;
+	VEC(struct person) people;
+	VEC(int64_t) usage_factors; /* in millionths */
+};
+
+struct tree *tree_create(void);
+void tree_destroy(struct tree *tree);
+
+/*
+ * Copies the strings, which may be NULL, and ignores an association that is there already.
+ * Positions mean nothing from here until tree_finish(), which also supplies missing accounts.
+ */
+void tree_add(struct tree *tree, struct association association);
+void tree_add_person(struct tree *tree, const char *name, struct person person);
+void tree_add_qos(struct tree *tree, const char *name, int64_t usage_factor);
+void tree_finish(struct tree *tree);
+
+/* Exactly that association, or NOWHERE. */
+uint32_t tree_find(const struct tree *tree, const char *account, const char *user, const char *partition);
+
+/* Who pays for a run: the user in that partition, the user, the account, or NOWHERE. */
+uint32_t tree_payer(const struct tree *tree, const char *account, const char *user, const char *partition);
+
+/* The top-level wallet over an association: the one that competes with other accounts. */
+uint32_t tree_top(const struct tree *tree, uint32_t association);
+
+int64_t tree_usage_factor(const struct tree *tree, const char *qos);
+
+static inline struct association *tree_at(const struct tree *tree, uint32_t position)
+{
+	return &tree->associations.items[position];
+}
+
+static inline uint32_t tree_size(const struct tree *tree)
+{
+	return (uint32_t)tree->associations.count;
+}
+
+#endif

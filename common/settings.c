@@ -1,0 +1,369 @@
+#include "common/settings.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/text.h"
+
+static const struct policy default_policy = {
+	.cap_s = 7 * DAY,
+	.debt_half_life_s = 7 * DAY,
+	.running_weight = MICRO,
+	.unlimited_time_s = 7 * DAY,
+	.period_months = 3,
+	.refund_node_failure = true,
+};
+
+enum { DEFAULT_PORT = 6821, SECTION_MAX = 48 /* what inih keeps */ };
+
+struct word {
+	const char *text;
+	int64_t value;
+};
+
+/* A value is one of `words` or, where `parse` is set, a number from `least` to `most`. */
+struct kind {
+	const char *hint;
+	bool (*parse)(const char *text, int64_t *value);
+	int64_t least, most;
+	struct word words[8];
+};
+
+static bool parse_part(const char *text, int64_t *value)
+{
+	size_t length = strlen(text);
+	char number[32];
+
+	if (!length || text[length - 1] != '%' || length > sizeof(number))
+		return money_parse(text, value);
+	snprintf(number, sizeof(number), "%.*s", (int)length - 1, text);
+	if (!money_parse(text_trim(number), value))
+		return false;
+	*value /= 100;
+	return true;
+}
+
+#define YES(value) { "yes", value }, { "true", value }, { "on", value }
+#define NO { "no", 0 }, { "false", 0 }, { "off", 0 }
+#define KIND(name, ...) static const struct kind name = { __VA_ARGS__ }
+
+KIND(rate, "a number of SU an hour, such as 128 or 0.75", money_parse, 0, MONEY_LIMIT / MICRO * 1000, { { 0 } });
+KIND(factor, "a number such as 2 or 0.6", money_parse, 0, MICRO * MICRO, { { 0 } });
+KIND(part, "a part from 0% to 100%", parse_part, 0, MICRO, { YES(MICRO), NO, { "none", 0 } });
+KIND(count, "a whole number", parse_count, 0, INT32_MAX, { { 0 } });
+KIND(positive, "a whole number from 1", parse_count, 1, INT32_MAX, { { 0 } });
+KIND(port, "a port from 1 to 65535", parse_count, 1, UINT16_MAX, { { 0 } });
+KIND(size, "a size such as 230G", parse_size, 1, INT32_MAX, { { 0 } });
+KIND(span, "a time such as 7-00:00:00", parse_duration, 1, 3660 * DAY, { { 0 } });
+KIND(span_or_none, "a time such as 7-00:00:00, or none", parse_duration, 0, 3660 * DAY, { { "none", 0 } });
+KIND(flag, "yes or no", .words = { YES(1), NO });
+KIND(orders, "queue or wallet", .words = { { "queue", ORDER_QUEUE }, { "wallet", ORDER_WALLET } });
+KIND(payments, "submit or start", .words = { { "submit", PAYMENT_AT_SUBMIT }, { "start", PAYMENT_AT_START } });
+KIND(recoveries, "shares or allocation", .words = { { "shares", RECOVERY_BY_SHARES }, { "allocation", RECOVERY_BY_ALLOCATION } });
+KIND(periods, "month, quarter, half or year", .words = { { "month", 1 }, { "quarter", 3 }, { "half", 6 }, { "year", 12 } });
+KIND(lapses, "unlimited or exhausted", .words = { { "unlimited", 0 }, { "exhausted", 1 } });
+KIND(exhaustions, "demote, hold, refuse or ignore", .words = { { "demote", EXHAUSTED_DEMOTE }, { "hold", EXHAUSTED_HOLD }, { "refuse", EXHAUSTED_REFUSE }, { "ignore", EXHAUSTED_IGNORE } });
+KIND(rules, "fraction, max, sum, nodes or weights", .words = { { "fraction", RULE_FRACTION }, { "max", RULE_MAX }, { "sum", RULE_SUM }, { "nodes", RULE_NODES }, { "weights", RULE_WEIGHTS } });
+
+#define SETTING(member) offsetof(struct settings, member)
+#define TARIFF(member) offsetof(struct tariff, member)
+
+/* A key without a kind holds text. */
+static const struct key {
+	const char *section, *name;
+	const struct kind *kind;
+	size_t offset;
+} keys[] = {
+	{ "fairshare", "order", &orders, SETTING(policy.order) },
+	{ "fairshare", "payment", &payments, SETTING(policy.payment) },
+	{ "fairshare", "recovery", &recoveries, SETTING(policy.recovery) },
+	{ "fairshare", "cap", &span, SETTING(policy.cap_s) },
+	{ "fairshare", "debt_half_life", &span_or_none, SETTING(policy.debt_half_life_s) },
+	{ "fairshare", "running_weight", &part, SETTING(policy.running_weight) },
+	{ "fairshare", "unlimited_time", &span, SETTING(policy.unlimited_time_s) },
+	{ "fairshare", "cluster_rate", &rate, SETTING(policy.cluster_rate) },
+	{ "allocation", "period", &periods, SETTING(policy.period_months) },
+	{ "allocation", "exhausted", &exhaustions, SETTING(policy.exhausted) },
+	{ "allocation", "carry_over", &part, SETTING(policy.carry_over) },
+	{ "allocation", "lapsed", &lapses, SETTING(policy.lapsed_is_exhausted) },
+	{ "allocation", "refund_node_failure", &flag, SETTING(policy.refund_node_failure) },
+	{ "jobcomp", "forward", NULL, SETTING(forward) },
+	{ "server", "port", &port, SETTING(port) },
+	{ "server", "listen", NULL, SETTING(listen) },
+	{ "server", "hosts", NULL, SETTING(servers) },
+	{ "qos", "factor", &factor, 0 },
+	{ "partition", "rule", &rules, TARIFF(rule) },
+	{ "partition", "node_rate", &rate, TARIFF(node_rate) },
+	{ "partition", "core_rate", &rate, TARIFF(core_rate) },
+	{ "partition", "memory_rate", &rate, TARIFF(memory_rate) },
+	{ "partition", "gpu_rate", &rate, TARIFF(gpu_rate) },
+	{ "partition", "cores", &positive, TARIFF(cores) },
+	{ "partition", "threads", &positive, TARIFF(threads) },
+	{ "partition", "memory", &size, TARIFF(memory_mib) },
+	{ "partition", "gpus", &count, TARIFF(gpus) },
+	{ "partition", "core_slice", &positive, TARIFF(core_slice) },
+	{ "partition", "memory_slice", &size, TARIFF(memory_slice_mib) },
+	{ "partition", "minimum_time", &span_or_none, TARIFF(minimum_time_s) },
+	{ "partition", "factor", &factor, TARIFF(factor) },
+	{ "partition", "large_job_nodes", &positive, TARIFF(large_job_nodes) },
+	{ "partition", "large_job_factor", &factor, TARIFF(large_job_factor) },
+};
+
+struct reading {
+	struct settings *settings;
+	const char *next; /* the text not yet read */
+	int line, fault_line;
+	struct fault *fault;
+	struct names seen; /* "section key" */
+	VEC(int) seen_lines;
+	VEC(int) section_lines; /* of each partition's first key */
+};
+
+static int64_t *tariff_value(struct tariff *tariff, const struct key *key)
+{
+	return strcmp(key->section, "partition") != 0 ? NULL : (int64_t *)((char *)tariff + key->offset);
+}
+
+static struct tariff unset_tariff(void)
+{
+	struct tariff tariff;
+
+	memset(&tariff, 0xff, sizeof(tariff));
+	return tariff;
+}
+
+/* Hands inih one line, unindented so that it continues no other, and without its comment. */
+static char *next_line(char *buffer, int room, void *context)
+{
+	struct reading *reading = context;
+
+	if (!*reading->next || reading->fault_line)
+		return NULL;
+	const char *line = reading->next + strspn(reading->next, " \t");
+	size_t length = strcspn(line, ";#\r\n");
+	const char *end = line + strcspn(line, "\r\n");
+
+	reading->next = end + (text_starts(end, "\r\n") ? 2 : *end != '\0');
+	reading->line++;
+	if (length + 3 > (size_t)room) {
+		fault_set(reading->fault, "the line is too long; the limit is %d characters", room - 3);
+		reading->fault_line = reading->line;
+		return NULL;
+	}
+	snprintf(buffer, (size_t)room, "%.*s\n", (int)length, line);
+	return buffer;
+}
+
+static bool unknown_key(struct fault *fault, const char *kind, const char *section, const char *name)
+{
+	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos", "jobcomp", "server", NULL };
+	const char *known[COUNT_OF(keys) + 1] = { 0 };
+	const char *home = NULL;
+	size_t found = 0;
+
+	for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
+		if (!strcmp(key->section, kind))
+			known[found++] = key->name;
+		else if (!strcasecmp(key->name, name))
+			home = key->section;
+	}
+	const char *guess = found ? text_nearest(name, known) : text_nearest(kind, sections);
+
+	if (!found && guess)
+		return FAIL(fault, "unknown section [%s]; did you mean \"%s\"?", section, guess);
+	if (home && (found || !*kind))
+		return FAIL(fault, "\"%s\" belongs under a [%s] heading", name, home);
+	if (!found)
+		return FAIL(fault, "unknown section [%s]; sledger.conf(5) lists them", section);
+	if (guess)
+		return FAIL(fault, "unknown key \"%s\" in [%s]; did you mean \"%s\"?", name, section, guess);
+	return FAIL(fault, "unknown key \"%s\" in [%s]; sledger.conf(5) lists the keys", name, section);
+}
+
+/* What the key's offset counts from. */
+static void *section_base(struct reading *reading, const struct key *key, char *subject)
+{
+	struct tariffs *tariffs = &reading->settings->tariffs;
+
+	if (!strcmp(key->section, "qos")) {
+		uint32_t index = names_add(&tariffs->qos_names, text_lower(subject));
+
+		if (index == tariffs->qos_factors.count)
+			VEC_PUSH(tariffs->qos_factors, UNSET);
+		return &tariffs->qos_factors.items[index];
+	}
+	if (strcmp(key->section, "partition") != 0)
+		return reading->settings;
+	uint32_t index = names_add(&tariffs->partition_names, strcasecmp(subject, "default") ? subject : "DEFAULT");
+
+	if (index == tariffs->partitions.count) {
+		VEC_PUSH(tariffs->partitions, unset_tariff());
+		VEC_PUSH(reading->section_lines, reading->line);
+	}
+	return &tariffs->partitions.items[index];
+}
+
+static bool parse_value(const struct kind *kind, const char *text, int64_t *value)
+{
+	for (const struct word *word = kind->words; word->text; word++) {
+		if (!strcasecmp(word->text, text)) {
+			*value = word->value;
+			return true;
+		}
+	}
+	return kind->parse && kind->parse(text, value) && *value >= kind->least && *value <= kind->most;
+}
+
+static bool is_first_mention(struct reading *reading, const struct key *key, const char *subject)
+{
+	char *mention = text_format("%s %s %s", key->section, subject, key->name);
+	uint32_t index = names_add(&reading->seen, mention);
+
+	free(mention);
+	if (index < reading->seen_lines.count)
+		return FAIL(reading->fault, "\"%s\" is set on line %d too; keep one", key->name, reading->seen_lines.items[index]);
+	VEC_PUSH(reading->seen_lines, reading->line);
+	return true;
+}
+
+static bool read_setting(struct reading *reading, const char *section, const char *name, const char *text)
+{
+	struct fault *fault = reading->fault;
+	const struct key *key = keys;
+	char kind[SECTION_MAX + 1] = "";
+	char subject[SECTION_MAX + 1] = "";
+	char extra;
+
+	if (strlen(section) > SECTION_MAX)
+		return FAIL(fault, "the heading is too long; the limit is %d characters", SECTION_MAX);
+	if (sscanf(section, " %48s %48s %c", kind, subject, &extra) > 2 || strchr(subject, ','))
+		return FAIL(fault, "[%s] names more than one; give each a section", section);
+	text_lower(kind);
+	while (strcmp(key->section, kind) != 0 || strcasecmp(key->name, name) != 0)
+		if (++key == keys + COUNT_OF(keys))
+			return unknown_key(fault, kind, section, name);
+	bool named = !strcmp(kind, "partition") || !strcmp(kind, "qos");
+
+	if (named != (*subject != '\0'))
+		return FAIL(fault, "write [%s%s] instead of [%s]", kind, named ? " NAME" : "", section);
+	void *value = (char *)section_base(reading, key, subject) + key->offset;
+
+	if (!is_first_mention(reading, key, subject))
+		return false;
+	if (!key->kind)
+		*(char **)value = *text ? text_copy(text) : NULL;
+	else if (!parse_value(key->kind, text, value))
+		return FAIL(fault, "%s cannot be \"%s\"; write %s", key->name, text, key->kind->hint);
+	return true;
+}
+
+static int take_setting(void *context, const char *section, const char *name, const char *text)
+{
+	struct reading *reading = context;
+
+	if (!read_setting(reading, section, name, text ? text : ""))
+		reading->fault_line = reading->line;
+	return !reading->fault_line;
+}
+
+/* Keys that the rule would ignore are mistakes that cost somebody money. */
+static bool check_tariff(const struct tariff *tariff, struct fault *fault)
+{
+	int64_t rule = tariff_rule(tariff, false);
+	bool has_rates = tariff->core_rate != UNSET || tariff->memory_rate != UNSET || tariff->gpu_rate != UNSET;
+
+	if (has_rates != (rule == RULE_MAX || rule == RULE_SUM))
+		return FAIL(fault, "core_rate, memory_rate and gpu_rate go with rule = max or sum, which need one of them");
+	if ((tariff->large_job_nodes == UNSET) != (tariff->large_job_factor == UNSET))
+		return FAIL(fault, "large_job_nodes and large_job_factor go together; set both");
+	if ((tariff->core_slice != UNSET && tariff->core_rate == UNSET) || (tariff->memory_slice_mib != UNSET && tariff->memory_rate == UNSET))
+		return FAIL(fault, "a slice needs its rate; set core_rate or memory_rate");
+	return true;
+}
+
+static void finish_tariffs(struct reading *reading)
+{
+	struct tariffs *tariffs = &reading->settings->tariffs;
+	uint32_t others = names_find(&tariffs->partition_names, "DEFAULT");
+
+	tariffs->others = others == NOWHERE ? unset_tariff() : tariffs->partitions.items[others];
+	for (size_t i = 0; i < tariffs->partitions.count && !reading->fault_line; i++) {
+		for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
+			int64_t *value = tariff_value(&tariffs->partitions.items[i], key);
+
+			if (value && *value == UNSET)
+				*value = *tariff_value(&tariffs->others, key);
+		}
+		if (!check_tariff(&tariffs->partitions.items[i], reading->fault)) {
+			fault_prefix(reading->fault, "in [partition %s], ", tariffs->partition_names.list.items[i]);
+			reading->fault_line = reading->section_lines.items[i];
+		}
+	}
+}
+
+struct settings *settings_parse(const char *text, const char *origin, struct fault *fault)
+{
+	struct settings *settings = NEW(struct settings, 1);
+	struct reading reading = { .settings = settings, .next = text, .fault = fault };
+
+	settings->policy = default_policy;
+	settings->port = DEFAULT_PORT;
+	settings->text = text_copy(text);
+	int bad_line = ini_parse_stream(next_line, &reading, take_setting, &reading);
+
+	if (bad_line && bad_line != reading.fault_line) {
+		fault_set(fault, "expected \"key = value\" or a [heading]; start a comment with ;");
+		reading.fault_line = bad_line;
+	}
+	finish_tariffs(&reading);
+	names_free(&reading.seen);
+	free(reading.seen_lines.items);
+	free(reading.section_lines.items);
+	if (!reading.fault_line)
+		return settings;
+	fault_prefix(fault, "%s:%d: ", origin, reading.fault_line);
+	settings_destroy(settings);
+	return NULL;
+}
+
+struct settings *settings_load(const char *path, bool required, struct fault *fault)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file && errno == ENOENT && !required)
+		return settings_parse("", path, fault);
+	char *text = NEW(char, SETTINGS_SIZE_MAX + 2);
+	size_t length = file ? fread(text, 1, SETTINGS_SIZE_MAX + 1, file) : 0;
+	struct settings *settings = NULL;
+
+	if (!file || ferror(file))
+		fault_set(fault, "cannot read %s: %s", path, strerror(errno));
+	else if (length > SETTINGS_SIZE_MAX)
+		fault_set(fault, "%s is over the limit of 1 MiB", path);
+	else if (strlen(text) != length)
+		fault_set(fault, "%s is not plain text; save it as UTF-8", path);
+	else
+		settings = settings_parse(text, path, fault);
+	if (file)
+		fclose(file);
+	free(text);
+	return settings;
+}
+
+void settings_destroy(struct settings *settings)
+{
+	if (!settings)
+		return;
+	names_free(&settings->tariffs.partition_names);
+	names_free(&settings->tariffs.qos_names);
+	free(settings->tariffs.partitions.items);
+	free(settings->tariffs.qos_factors.items);
+	free(settings->forward);
+	free(settings->listen);
+	free(settings->servers);
+	free(settings->text);
+	free(settings);
+}

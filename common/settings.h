@@ -1,0 +1,29 @@
+/* sledger.conf. */
+#ifndef SLEDGER_COMMON_SETTINGS_H
+#define SLEDGER_COMMON_SETTINGS_H
+
+#include "common/base/fault.h"
+#include "common/model/policy.h"
+#include "common/model/tariff.h"
+
+enum { SETTINGS_SIZE_MAX = 1024 * 1024 };
+
+struct settings {
+	struct policy policy;
+	struct tariffs tariffs;
+	char *forward; /* another jobcomp plugin, or NULL */
+	int64_t port;
+	char *listen; /* NULL: every address */
+	char *servers; /* NULL: the controllers in slurm.conf */
+	char *text; /* as it was read */
+};
+
+/* NULL on a fault, which names `origin`, the line and the mend. "" gives the defaults. */
+struct settings *settings_parse(const char *text, const char *origin, struct fault *fault);
+
+/* A file that is absent and not `required` gives the defaults. */
+struct settings *settings_load(const char *path, bool required, struct fault *fault);
+
+void settings_destroy(struct settings *settings);
+
+#endif

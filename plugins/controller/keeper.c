@@ -1,0 +1,321 @@
+#include "plugins/controller/keeper.h"
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/ledger/catalog.h"
+#include "common/ledger/journal.h"
+
+enum { CHECKPOINT_EVERY_S = 60, LONGEST_RECOVERY_S = 3600 };
+
+static bool begin(struct keeper *keeper)
+{
+	struct fault fault;
+
+	if (!keeper->session->epoch || keeper->session->fenced || clock_seconds() < keeper->retry_at)
+		return false;
+	if (session_keep_open(keeper->session, &keeper->store, STORE_WRITE, &fault))
+		return true;
+	session_report(keeper->session, AILS_BOOKS, &fault);
+	keeper->retry_at = clock_seconds() + 1;
+	return false;
+}
+
+static bool end(struct keeper *keeper)
+{
+	struct fault fault;
+	bool done = store_end(keeper->store, &fault);
+
+	if (!done && !keeper->store->busy) {
+		session_report(keeper->session, AILS_BOOKS, &fault);
+		keeper->retry_at = clock_seconds() + 1;
+	}
+	return done;
+}
+
+time_t keeper_start(struct keeper *keeper, struct session *session, struct roster *roster)
+{
+	time_t whole_until = 0;
+
+	*keeper = (struct keeper){ .session = session, .stale = true, .started_at = time(NULL) };
+	if (begin(keeper)) {
+		struct store *store = keeper->store;
+
+		store_begin(store, STORE_READ);
+		keeper->tree = catalog_load_tree(store);
+		keeper->calendar = store->calendar;
+		whole_until = meta_number(store, "whole_until");
+		for (sqlite3_stmt *rows = sql_query(store, "SELECT * FROM holds", NO_ARGS); sql_row(store, rows);)
+			id_index_set(&roster->holds, (uint32_t)sql_number(rows, 0), (uint32_t)sql_number(rows, 1));
+		keeper->saved_holds = roster->holds.count;
+		end(keeper);
+	} else {
+		keeper->tree = tree_create();
+		calendar_from_local_zone(&keeper->calendar);
+	}
+	tree_finish(keeper->tree);
+	return whole_until;
+}
+
+struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struct policy *policy, micro_su cluster_rate, time_t now)
+{
+	struct tree *old_tree = keeper->tree;
+	struct bank *old = keeper->bank;
+	struct bank *bank = bank_create(tree, policy, now);
+	struct balance *booked = NEW(struct balance, tree_size(tree));
+
+	for (uint32_t i = 0; old && i < tree_size(old_tree); i++) {
+		const struct association *each = tree_at(old_tree, i);
+		uint32_t same = tree_find(tree, each->account, each->user, each->partition);
+
+		if (same == NOWHERE)
+			continue;
+		booked[same] = keeper->booked[i];
+		bank->fixed_recovery[same] = old->fixed_recovery[i];
+		bank->wallets[same].settled = wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
+	}
+	keeper->period = period_at(&keeper->calendar, now, (int)policy->period_months);
+	bank_share_out(bank, cluster_rate, booked, keeper->period, now);
+	bank_destroy(old);
+	free(keeper->booked);
+	keeper->tree = tree;
+	keeper->bank = bank;
+	keeper->booked = booked;
+	keeper->cluster_rate = cluster_rate;
+	keeper->stale = keeper->catalog_due = true;
+	return old_tree;
+}
+
+bool keeper_is_behind(struct keeper *keeper, time_t now)
+{
+	if (!begin(keeper))
+		return false;
+	store_begin(keeper->store, STORE_READ);
+	keeper->stale |= !keeper->complete && keeper->session->jobs_searched && !keeper->session->search_from;
+keeper->stale |= meta_number(keeper->store, "revision") != keeper->revision || keeper->epoch != keeper->session->epoch ||
+			 now >= keeper->period.end || now < keeper->period.start;
+	return end(keeper) && keeper->stale;
+}
+
+/*
+ * A checkpoint claims that all use before its time is counted, so it waits for recovery to end.
+ * If slurmdbd stays away for long, the wallets do without the few runs that only it knows.
+ */
+static bool may_checkpoint(const struct keeper *keeper, time_t now)
+{
+	return keeper->loaded && keeper->epoch == keeper->session->epoch && (keeper->complete || now - keeper->started_at > LONGEST_RECOVERY_S);
+}
+
+/* A crash can leave Slurm believing that a job still runs, or make us forget a resize. */
+static void recall_runs(struct keeper *keeper, struct roster *roster, const entry_vec *unsaved)
+{
+	struct session *session = keeper->session;
+
+	VEC_EACH (charge, *unsaved)
+		roster_strike(roster, charge);
+	for (size_t i = 0; i < roster->jobs.count; i++) {
+		struct job *job = &roster->jobs.items[i];
+		struct entry run = { .job_id = job->id, .started = job->started, .ended = job->started, .names = NO_NAMES };
+
+		if (job->phase == PHASE_PENDING)
+			continue;
+		if (journal_find_run(keeper->store, &run, 0))
+			job->phase = PHASE_GONE;
+		pthread_mutex_lock(&session->lock);
+		uint32_t position = id_index_find(&session->mark_of_job, job->id);
+		struct mark mark = position == NOWHERE ? (struct mark){ 0 } : session->marks.items[position];
+
+		pthread_mutex_unlock(&session->lock);
+		int64_t ran = mark.run_started == mark.job_started ? 0 :
+			sql_run(keeper->store, "SELECT sum(elapsed_s) FROM entries WHERE kind = 1 AND job_id = ? AND started >= ? AND ended <= ? HAVING max(ended) = ?3 AND min(started) = ?2",
+				ARGS(NUM(job->id), NUM(mark.job_started), NUM(mark.run_started)));
+
+		pthread_mutex_lock(&session->lock);
+		struct mark *live = position == NOWHERE ? NULL : &session->marks.items[position];
+
+		if (live && live->run_started == job->started) {
+			live->charged |= job->phase == PHASE_GONE;
+			live->ran_before = ran ? ran : live->ran_before;
+		}
+		pthread_mutex_unlock(&session->lock);
+	}
+}
+
+/* Opens a read of the store, and returns the charges that are missing from what it will see. */
+static entry_vec begin_snapshot(struct keeper *keeper, entry_vec *ended)
+{
+	struct session *session = keeper->session;
+	entry_vec unsaved = { 0 };
+	size_t kept = 0;
+
+	pthread_mutex_lock(&session->commit_lock);
+	store_begin(keeper->store, STORE_READ);
+	keeper->revision = meta_number(keeper->store, "revision");
+	pthread_mutex_lock(&session->lock);
+	VEC_EACH (charge, session->unsaved) {
+		VEC_PUSH(unsaved, *charge);
+		entry_keep(&unsaved.items[unsaved.count - 1]);
+	}
+	*ended = session->ended;
+	session->ended = (entry_vec){ 0 };
+	pthread_mutex_unlock(&session->lock);
+	pthread_mutex_unlock(&session->commit_lock);
+	VEC_EACH (charge, unsaved) {
+		if (journal_find_run(keeper->store, charge, 0))
+			entry_release(charge);
+		else
+			unsaved.items[kept++] = *charge;
+	}
+	unsaved.count = kept;
+	return unsaved;
+}
+
+static void settle(struct keeper *keeper, struct roster *roster, entry_vec *ended, time_t now)
+{
+	VEC_EACH (charge, *ended) {
+		roster_strike(roster, charge);
+		bank_settle(keeper->bank, charge);
+		allocation_add_charge(keeper->booked, keeper->tree, keeper->period, charge);
+	}
+	bank_follow(keeper->bank, &roster->jobs, now);
+	bank_apply(keeper->bank);
+}
+
+/* Everything that others write, and every start, comes down to this: read the books again. */
+static void reload(struct keeper *keeper, struct roster *roster, time_t now)
+{
+	struct store *store = keeper->store;
+	const struct policy *policy = &keeper->bank->policy;
+	bool complete = keeper->session->jobs_searched && !keeper->session->search_from;
+	struct bookmark bookmark;
+	entry_vec ended;
+
+	if (may_checkpoint(keeper, now)) {
+		session_begin_write(keeper->session, store);
+		books_checkpoint(store, keeper->bank, keeper->bookmark, now);
+		if (!end(keeper) && store->busy)
+			return;
+	}
+	entry_vec unsaved = begin_snapshot(keeper, &ended);
+
+	store_read_calendar(store);
+	VEC_EACH (charge, ended)
+		roster_strike(roster, charge);
+	if (!keeper->loaded)
+		recall_runs(keeper, roster, &unsaved);
+	struct period period = period_at(&store->calendar, now, (int)policy->period_months);
+	struct balance *booked = books_balances(store, keeper->tree, policy, period, &unsaved, &roster->jobs, now);
+	struct bank *bank = books_bank(store, keeper->tree, policy, keeper->cluster_rate, booked, &unsaved, &roster->jobs, time(NULL), &bookmark);
+
+	if (end(keeper)) {
+		bank_destroy(keeper->bank);
+		free(keeper->booked);
+		keeper->bank = bank;
+		keeper->booked = booked;
+		keeper->calendar = store->calendar;
+		keeper->period = period;
+		keeper->bookmark = bookmark;
+		keeper->epoch = keeper->session->epoch;
+		keeper->loaded = true;
+		keeper->complete |= complete;
+		keeper->stale = false;
+		keeper->checkpoint_at = 0;
+	} else {
+		bank_destroy(bank);
+		free(booked);
+		settle(keeper, roster, &ended, now);
+	}
+	entries_release(&ended);
+	entries_release(&unsaved);
+}
+
+void keeper_update(struct keeper *keeper, struct roster *roster, bool rebased, time_t now)
+{
+	struct session *session = keeper->session;
+
+	pthread_mutex_lock(&session->lock);
+	entry_vec ended = session->ended;
+
+	session->ended = (entry_vec){ 0 };
+	pthread_mutex_unlock(&session->lock);
+	if (rebased) {
+		time_t counted_until = keeper->bank->wallets[ROOT].at;
+
+		/* The old wallets paid for these as they ran. */
+		VEC_EACH (charge, ended) {
+			roster_strike(roster, charge);
+			allocation_add_charge(keeper->booked, keeper->tree, keeper->period, charge);
+		}
+		entries_release(&ended);
+		bank_adopt(keeper->bank, &roster->jobs, counted_until);
+	}
+	settle(keeper, roster, &ended, now);
+	entries_release(&ended);
+	if (keeper->stale && begin(keeper))
+		reload(keeper, roster, now);
+}
+
+static uint64_t hash_holds(const struct roster *roster)
+{
+	uint64_t hash = 0;
+
+	VEC_EACH (job, roster->jobs)
+		if (job->flags & HELD_BY_US)
+			hash = hash_number(hash, job->id);
+	return hash;
+}
+
+static void save_holds(struct store *store, const struct roster *roster)
+{
+	sql_run(store, "DELETE FROM holds", NO_ARGS);
+	VEC_EACH (job, roster->jobs)
+		if (job->flags & HELD_BY_US)
+			sql_run(store, "INSERT INTO holds VALUES (?, ?)", ARGS(NUM(job->id), NUM(job->started)));
+}
+
+/* A hook may replace the hardware and a reconfigure the settings, so copies are saved. */
+static void save_catalog(struct keeper *keeper, time_t now)
+{
+	struct session *session = keeper->session;
+
+	pthread_mutex_lock(&session->lock);
+	struct hardware *hardware = hardware_copy(session->hardware);
+	char *settings = text_copy(session->settings->text);
+
+	pthread_mutex_unlock(&session->lock);
+	catalog_save_tree(keeper->store, keeper->tree);
+	catalog_save_hardware(keeper->store, hardware);
+	catalog_save_settings(keeper->store, settings, now);
+	hardware_destroy(hardware);
+	free(settings);
+}
+
+void keeper_save(struct keeper *keeper, const struct roster *roster, time_t now)
+{
+	uint64_t holds = hash_holds(roster);
+	bool checkpoint = may_checkpoint(keeper, now) && llabs(now - keeper->checkpoint_at) >= CHECKPOINT_EVERY_S;
+
+	if (!(checkpoint || keeper->catalog_due || holds != keeper->saved_holds) || !keeper->loaded || !begin(keeper))
+		return;
+	session_begin_write(keeper->session, keeper->store);
+	if (checkpoint)
+		books_checkpoint(keeper->store, keeper->bank, keeper->bookmark, now);
+	if (keeper->catalog_due)
+		save_catalog(keeper, now);
+	if (holds != keeper->saved_holds)
+		save_holds(keeper->store, roster);
+	if (!end(keeper))
+		return;
+	session_report(keeper->session, AILS_BOOKS, NULL);
+	keeper->catalog_due = false;
+	keeper->saved_holds = holds;
+	if (checkpoint)
+		keeper->checkpoint_at = now;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	store_close(keeper->store);
+	bank_destroy(keeper->bank);
+	free(keeper->booked);
+	tree_destroy(keeper->tree);
+}

@@ -1,0 +1,287 @@
+/* The thread that notices change, orders the queue and publishes the result. */
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "plugins/controller/keeper.h"
+
+static const double TICK_S = 0.05;
+static const double LEAST_GAP_S = 0.2; /* between the starts of two refreshes */
+static const double LOCK_SHARE = 0.025; /* of wall time, at most, under constant change */
+static const double LONGEST_GAP_S = 5;
+
+/* A queue is rewritten for recovery alone once in as many seconds as it has this many jobs. */
+enum { JOBS_PER_IDLE_SECOND = 30 };
+
+struct refresher {
+	struct session *session;
+	struct roster roster;
+	struct keeper keeper;
+	struct outlook outlook;
+	struct site_facts facts;
+	struct health published;
+
+	uint64_t tree_hash, hardware_hash;
+	unsigned settings_version;
+	uint32_t calc_period_s;
+	time_t search_from, site_at, thorough_at, terms_at, tick, published_at;
+	time_t scanned_at;
+	double looked_at;
+};
+
+/* Returns whether prices or the policy may have changed. */
+static bool look_at_site(struct refresher *self, time_t now)
+{
+	static const slurmctld_lock_t locks = { .conf = READ_LOCK, .node = READ_LOCK, .part = READ_LOCK };
+	struct session *session = self->session;
+	unsigned version = session->settings_version;
+	struct roster uncounted = { .session = session };
+	double since;
+
+	/* Nodes change shape when they register, which moves no clock that we could watch. */
+	if (version == self->settings_version && last_part_update < self->site_at && llabs(now - self->site_at) < MINUTE)
+		return false;
+	if (!roster_lock(&uncounted, locks, &since))
+		return false;
+	records_lock();
+	struct hardware *hardware = records_hardware();
+
+	records_unlock();
+	self->facts = records_site_facts();
+	self->calc_period_s = slurm_conf.priority_calc_period;
+	roster_unlock(&uncounted, locks, since);
+	uint64_t hash = hardware_hash(hardware);
+	bool changed = hash != self->hardware_hash || version != self->settings_version;
+
+	pthread_mutex_lock(&session->lock);
+	hardware_destroy(session->hardware);
+	session->hardware = hardware;
+	pthread_mutex_unlock(&session->lock);
+	self->hardware_hash = hash;
+	self->settings_version = version;
+	self->site_at = now;
+	return changed;
+}
+
+/* Returns the old tree, which the hooks use until the next desk is set. */
+static struct tree *rebase(struct refresher *self, time_t now)
+{
+	struct session *session = self->session;
+
+	pthread_mutex_lock(&session->lock);
+	struct policy policy = session->settings->policy;
+	micro_su cluster_rate = tariff_cluster_rate(&session->settings->tariffs, session->hardware);
+
+	pthread_mutex_unlock(&session->lock);
+	return keeper_rebase(&self->keeper, records_tree(self->keeper.tree), &policy, cluster_rate, now);
+}
+
+static void swap_desk(struct session *session, struct desk desk, uint64_t submissions_seen)
+{
+	pthread_mutex_lock(&session->lock);
+	struct desk old = session->desk;
+
+	/* Jobs that came during the refresh are still provisional; later ones must stay behind them. */
+	for (uint32_t i = 0; desk.tree && old.tree == desk.tree && i < tree_size(desk.tree); i++)
+		if (old.tails[i].submission > submissions_seen && old.tails[i].standing < desk.tails[i].standing)
+			desk.tails[i] = old.tails[i];
+	session->desk = desk;
+	pthread_mutex_unlock(&session->lock);
+	free(old.balances);
+	free(old.room);
+	free(old.tails);
+}
+
+static void set_desk(struct refresher *self, uint64_t submissions_seen)
+{
+	const struct tree *tree = self->keeper.tree;
+	const struct outlook *outlook = &self->outlook;
+	struct desk desk = {
+		.tree = tree,
+		.balances = memory_copy(outlook->balances, tree_size(tree), sizeof(struct balance)),
+		.room = memory_copy(outlook->room, tree_size(tree), sizeof(micro_su)),
+		.tails = NEW(struct tail, tree_size(tree)),
+		.period = self->keeper.period,
+	};
+
+	for (uint32_t i = 0; i < tree_size(tree); i++)
+		desk.tails[i] = (struct tail){ outlook->next_standing[i], outlook->purses[tree_top(tree, i)].recovery, 0, outlook->demoted[i] };
+	swap_desk(self->session, desk, submissions_seen);
+}
+
+struct showing {
+	const struct bank *bank;
+	const struct outlook *outlook;
+	time_t now;
+};
+
+static int show_association(void *item, void *context)
+{
+	slurmdb_assoc_rec_t *record = item;
+	const struct showing *showing = context;
+	const struct bank *bank = showing->bank;
+	uint32_t position = id_index_find(&bank->tree->ids, record->id);
+
+	if (position == NOWHERE || !record->usage)
+		return 0;
+	uint32_t wallet = tree_at(bank->tree, position)->wallet;
+
+	record->usage->level_fs = money_in_su(wallet_settled(&bank->wallets[wallet], &bank->policy, showing->now) - showing->outlook->balances[wallet].held);
+	if (record->user)
+		record->usage->fs_factor = standing_factor(&bank->policy, showing->outlook->next_standing[position], showing->outlook->demoted[position]);
+	return 0;
+}
+
+static void publish(struct refresher *self, time_t now)
+{
+	struct session *session = self->session;
+	struct view_header header;
+	struct fault fault;
+
+	memset(&header, 0, sizeof(header));
+	header.ledger_id = session->ledger_id;
+	header.epoch = session->epoch;
+	header.at = self->published_at = now;
+	header.facts = self->facts;
+	pthread_mutex_lock(&session->lock);
+	header.facts.sets_priorities = session->rewrite;
+	session->health.lock_held_s = self->roster.lock_held_s;
+	session->health.lock_longest_s = self->roster.lock_longest_s;
+	header.health = self->published = session->health;
+	pthread_mutex_unlock(&session->lock);
+	if (header.facts.sets_priorities) {
+		assoc_mgr_lock_t locks = { .assoc = WRITE_LOCK };
+
+		assoc_mgr_lock(&locks);
+		if (assoc_mgr_assoc_list)
+			list_for_each(assoc_mgr_assoc_list, show_association, &(struct showing){ self->keeper.bank, &self->outlook, now });
+		assoc_mgr_unlock(&locks);
+	}
+	if (!session->fenced && !view_publish(session->segment_path, header, self->keeper.bank, &self->outlook, &self->roster.jobs, &fault))
+		session_report(session, AILS_VIEW, &fault);
+	else
+		session_report(session, AILS_VIEW, NULL);
+}
+
+static time_t tick_of(const struct refresher *self, time_t now)
+{
+	time_t step = (time_t)(self->roster.jobs.count / JOBS_PER_IDLE_SECOND) + 1;
+
+	/* The longest queues move only with stock's own period, when all terms are written anyway. */
+	if (step >= self->calc_period_s && llabs(now - self->terms_at) <= self->calc_period_s)
+		return self->terms_at;
+	return llabs(now - self->tick) >= step || self->terms_at > self->tick ? now : self->tick;
+}
+
+struct news {
+	bool site, jobs, ended, books, terms, health;
+	uint64_t submissions;
+};
+
+static struct news gather_news(struct refresher *self, time_t now)
+{
+	struct session *session = self->session;
+	struct news news = { .site = look_at_site(self, now) };
+	time_t terms_due = atomic_exchange(&session->terms_due, 0);
+
+	if (clock_seconds() - self->looked_at > 0.4 || news.site) {
+		uint64_t hash = records_tree_hash();
+
+		news.site |= hash != self->tree_hash;
+		self->tree_hash = hash;
+		self->looked_at = clock_seconds();
+	}
+	if (terms_due)
+		self->terms_at = terms_due;
+	news.terms = terms_due;
+	news.books = self->keeper.bank && keeper_is_behind(&self->keeper, now);
+	pthread_mutex_lock(&session->lock);
+	/* Slurm's clock counts whole seconds, so a scan in the second of a change proves nothing. */
+	news.ended = session->ended.count;
+news.jobs = session->touched.count || news.ended || self->roster.hooked || last_job_update >= self->scanned_at || now < self->scanned_at;
+	news.health = memcmp(session->health.ailments, self->published.ailments, sizeof(self->published.ailments)) != 0;
+	news.submissions = session->submissions;
+	pthread_mutex_unlock(&session->lock);
+	return news;
+}
+
+/* Returns whether it did more than look. */
+static bool refresh(struct refresher *self)
+{
+	struct session *session = self->session;
+	struct keeper *keeper = &self->keeper;
+	time_t now = time(NULL);
+	struct news news = gather_news(self, now);
+	bool thorough = news.site || llabs(now - self->thorough_at) > 15 * MINUTE;
+	struct tree *old_tree = NULL;
+
+	if (!self->site_at)
+		return false;
+	if (news.site)
+		old_tree = rebase(self, now);
+	self->roster.changed = false;
+	if (news.jobs || thorough) {
+		if (!roster_scan(&self->roster, keeper->tree, thorough, self->search_from)) {
+			/* The controller may yet resume, and we then start over. */
+			swap_desk(session, (struct desk){ 0 }, 0);
+			tree_destroy(old_tree);
+			self->settings_version = 0;
+			return false;
+		}
+		self->scanned_at = now;
+		self->thorough_at = thorough ? now : self->thorough_at;
+		self->search_from = 0;
+		session->jobs_searched = true;
+	}
+	now = time(NULL);
+	time_t tick = tick_of(self, now);
+	bool reorder = self->roster.changed || news.site || news.books || news.terms || news.ended || tick != self->tick;
+
+	if (!reorder && !news.health && llabs(now - self->published_at) < 5)
+		return news.jobs;
+	keeper_update(keeper, &self->roster, news.site, now);
+	self->tick = tick;
+	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, keeper->period, &self->roster.jobs, now, tick);
+	/* With no books to go by, holds stay as they are: every allocation would look unlimited. */
+	VEC_EACH (job, self->roster.jobs)
+		if (!keeper->loaded && (job->flags & HELD_BY_US) && job->started < keeper->started_at)
+			job->flags |= NOT_ADMITTED;
+	roster_write(&self->roster, keeper->bank, &self->outlook, keeper->period, self->terms_at ? self->terms_at : now, news.terms);
+	set_desk(self, news.submissions);
+	tree_destroy(old_tree);
+	keeper_save(keeper, &self->roster, now);
+	publish(self, now);
+	return true;
+}
+
+void *refresher_main(void *context)
+{
+	struct session *session = context;
+	struct refresher *self = NEW(struct refresher, 1);
+	double next = 0;
+
+	self->session = self->roster.session = session;
+	while (!session->store_tried && !session->stopping)
+		clock_pause(0.005);
+	self->search_from = keeper_start(&self->keeper, session, &self->roster);
+	for (; !session->stopping; clock_pause(TICK_S)) {
+		double start = clock_seconds();
+		double held = self->roster.lock_held_s;
+
+		if (start < next || !CONTROLLER_IS_UP() || !refresh(self))
+			continue;
+		double took = clock_seconds() - start;
+		double gap = GREATER((self->roster.lock_held_s - held) / LOCK_SHARE, 2 * took);
+
+		next = start + GREATER(LESSER(gap, LONGEST_GAP_S), LEAST_GAP_S);
+		pthread_mutex_lock(&session->lock);
+		session->health.refreshes++;
+		session->health.refresh_s = took;
+		pthread_mutex_unlock(&session->lock);
+	}
+	swap_desk(session, (struct desk){ 0 }, 0);
+	outlook_free(&self->outlook);
+	keeper_free(&self->keeper);
+	roster_free(&self->roster);
+	free(self);
+	session->refresher_done = true;
+	return NULL;
+}

@@ -1,0 +1,46 @@
+/* Our copy of slurmctld's live jobs, read and written in short slices. */
+#ifndef SLEDGER_CONTROLLER_ROSTER_H
+#define SLEDGER_CONTROLLER_ROSTER_H
+
+#include "plugins/controller/session.h"
+
+/* Kept beside each job. */
+struct watch {
+	uint64_t fingerprint; /* of what its description depends on; 0 if it is due again */
+	float factor; /* as last written, or negative */
+	uint32_t priority; /* as last seen or written */
+	uint32_t scan; /* the last that saw it */
+};
+
+struct roster {
+	struct session *session;
+	job_vec jobs;
+	VEC(struct watch) watches;
+	struct id_index position_of_job;
+	struct id_index holds; /* job id to submission time, as the ledger had them at the start */
+	uint32_t scans;
+	bool changed; /* by the last scan */
+bool hooked; /* some job has been through the submit hook since that began */
+	double lock_held_s, lock_longest_s;
+};
+
+/*
+ * Brings the roster up to date. With `thorough`, every job is described afresh. Jobs that ended
+ * after `search_from`, unless that is 0, are queued to be charged if they have not been.
+ * False if the controller is stopping.
+ */
+bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, time_t search_from);
+
+/* The run has been charged; the scan may have seen it just before. */
+void roster_strike(struct roster *roster, const struct entry *charge);
+
+/* Writes the priorities and holds that differ; with `all_terms`, Slurm's own terms too. */
+void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook, struct period period, time_t terms_at, bool all_terms);
+
+/* Takes slurmctld's locks for one slice, unless it is stopping. Then the lock is not held. */
+bool roster_lock(struct roster *roster, slurmctld_lock_t locks, double *since);
+void roster_unlock(struct roster *roster, slurmctld_lock_t locks, double since);
+
+void roster_free(struct roster *roster);
+
+#endif

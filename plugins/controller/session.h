@@ -1,0 +1,103 @@
+/*
+ * The state that the hooks, the refresher and the writer share, from sledger_open() until
+ * sledger_close().
+ *
+ * Locks are taken in this order: slurmctld's, the association locks, `lock`. `commit_lock` comes
+ * before `lock` too, and is never held with one of Slurm's. Nothing waits or touches a disk under
+ * `lock`.
+ */
+#ifndef SLEDGER_CONTROLLER_SESSION_H
+#define SLEDGER_CONTROLLER_SESSION_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "common/ledger/store.h"
+#include "plugins/controller/records.h"
+#include "plugins/controller/sledger.h"
+
+/* What the submit hooks need to know, as of the last refresh. Arrays run parallel to the tree. */
+struct desk {
+	const struct tree *tree;
+	struct balance *balances;
+	micro_su *room;
+	struct tail {
+		double standing;
+		micro_su recovery; /* of its top wallet */
+		uint64_t submission; /* the latest to go behind it */
+		bool demoted;
+	} *tails;
+	struct period period;
+};
+
+struct session {
+	char *cluster, *ledger_path, *segment_path;
+	bool shared_between_hosts, was_ordering;
+
+	atomic_bool stopping, refresher_done, writer_done;
+	atomic_bool fenced; /* another controller has the ledger */
+	atomic_bool reclaim; /* this one is in charge again */
+	atomic_bool rewriting; /* the refresher is inside the priority plugin */
+atomic_bool store_tried;
+	atomic_bool jobs_searched; /* for runs that ended unseen */
+	_Atomic int64_t epoch, ledger_id; /* 0 until the writer has claimed the store */
+	_Atomic time_t search_from; /* slurmdbd may know runs since then that we do not; 0 if none */
+	_Atomic time_t terms_due; /* stock's period has come round; 0 once served */
+	atomic_uint settings_version;
+
+	/* Held while charges move from `unsaved` to the store, so that a reader sees each once. */
+	pthread_mutex_t commit_lock;
+
+	pthread_mutex_t lock; /* for all that follows */
+	struct settings *settings;
+	struct hardware *hardware;
+	
+	struct desk desk;
+	struct health health;
+	sledger_rewrite *rewrite;
+
+	entry_vec unsaved; /* for the writer; the backlog has a copy */
+	entry_vec ended; /* for the refresher */
+	int backlog;
+	size_t next_slot;
+
+	VEC(struct mark) marks;
+	struct id_index mark_of_job;
+	VEC(struct touch {
+		uint32_t job_id;
+		bool held;
+	}) touched; /* jobs that have been through the submit hook */
+	uint64_t submissions;
+};
+
+/* NULL outside a session. Hooks may use it as long as Slurm has their plugin loaded. */
+extern struct session *_Atomic current_session;
+
+static inline struct price_list session_prices(const struct session *session)
+{
+	return (struct price_list){ session->settings, session->hardware };
+}
+
+/* Logs a change in health, once. `fault` is NULL when the ailment is over. Takes `lock`. */
+void session_report(struct session *session, enum ailment ailment, const struct fault *fault);
+
+/* Begins a write transaction that fails if another controller has claimed the store since. */
+void session_begin_write(struct session *session, struct store *store);
+
+/* Reopens a store that is closed, damaged or replaced, or that failed last time. */
+bool session_keep_open(const struct session *session, struct store **store, enum store_mode mode, struct fault *fault);
+
+/* The rest need `lock`. The result is valid until the next call. */
+struct mark *session_mark(struct session *session, const job_record_t *job);
+
+/* Queues the charge for the job's latest run, unless that has been done. Needs records_lock(). */
+void hooks_charge(struct session *session, const job_record_t *job, bool just_ended);
+
+void session_queue_charge(struct session *session, const struct entry *charge);
+
+bool hooks_are_running(void);
+
+void *writer_main(void *session);
+void *refresher_main(void *session);
+
+#endif

@@ -1,0 +1,32 @@
+/* What libsledger offers the plugins. Each plugin links it, so all share one ledger. */
+#ifndef SLEDGER_CONTROLLER_SLEDGER_H
+#define SLEDGER_CONTROLLER_SLEDGER_H
+
+#include "plugins/controller/slurm.h"
+
+/* jobcomp/sledger. Opening again reloads the settings. */
+int sledger_open(void);
+void sledger_close(void);
+void sledger_job_ended(job_record_t *job);
+
+/* The jobcomp plugin to forward to, or NULL. Free it with free(). */
+char *sledger_forward_type(void);
+
+/*
+ * priority/sledger. `rewrite` sums a job's priority afresh with this fair-share factor. It is
+ * called under the job write lock, and never after sledger_stop_ordering() has returned.
+ */
+typedef void sledger_rewrite(job_record_t *job, double factor, time_t terms_at, bool all_terms);
+int sledger_start_ordering(sledger_rewrite *rewrite);
+void sledger_stop_ordering(void);
+
+/* Stock multifactor's period has come round: every term is due, as of `when`. */
+void sledger_refresh_all(time_t when);
+
+/* The provisional factor of a job that is new or has changed. Sets `hold` if it must wait. */
+double sledger_job_submitted(job_record_t *job, bool *hold);
+
+/* job_submit/sledger. Sets an xmalloc'ed message, and returns Slurm's result. */
+int sledger_quote(const job_desc_msg_t *request, char **message);
+
+#endif

@@ -1,0 +1,277 @@
+/* The thread that commits charges in groups, and finds lost ones again in slurmdbd. */
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/ledger/journal.h"
+#include "plugins/controller/session.h"
+
+static const double TICK_S = 0.05;
+
+enum {
+	GROUP_MAX = 2000,
+	VERIFY_UP_TO_BYTES = 64 << 20, /* a larger store would delay the start; `check` does those */
+	SEARCH_MARGIN_S = 600, /* for clocks that differ between controllers */
+	SEARCH_STEP_S = 6 * 3600,
+};
+
+struct writer {
+	struct session *session;
+	struct store *store;
+	double retry_at, search_at, tended_at;
+	time_t whole_until, first_served;
+};
+
+static void renew_backlog(struct session *session)
+{
+	struct fault fault;
+
+	pthread_mutex_lock(&session->lock);
+	int old = session->backlog;
+
+	session->backlog = backlog_create(session->segment_path, session->ledger_id, &session->unsaved, &fault);
+	session->next_slot = session->unsaved.count;
+	pthread_mutex_unlock(&session->lock);
+	if (old >= 0)
+		close(old);
+	session_report(session, AILS_SEGMENT, session->backlog < 0 ? &fault : NULL);
+}
+
+/* An inherited charge carries the id of the ledger that it was meant for. */
+static void drop_strangers(struct session *session)
+{
+	size_t kept = 0;
+
+	pthread_mutex_lock(&session->lock);
+	size_t count = session->unsaved.count;
+
+	VEC_EACH (charge, session->unsaved) {
+		if (charge->id && charge->id != session->ledger_id)
+			entry_release(charge);
+		else
+			session->unsaved.items[kept++] = *charge;
+	}
+	session->unsaved.count = kept;
+	pthread_mutex_unlock(&session->lock);
+	if (kept < count)
+		info("sledger: the segment held %zu charges for another ledger; they are ignored", count - kept);
+}
+
+/* Raises the epoch, so that any controller that was here before can commit no more. */
+static bool claim(struct writer *self, struct fault *fault)
+{
+	struct session *session = self->session;
+	char host[HOST_NAME_MAX + 1] = "";
+	struct stat file;
+	/* A file that is there but empty has been damaged, and one that goes is not replaced. */
+	bool absent = stat(session->ledger_path, &file) != 0;
+
+	if (!session_keep_open(session, &self->store, absent && !session->ledger_id ? STORE_CREATE : STORE_WRITE, fault))
+		return false;
+	struct store *store = self->store;
+
+	store_begin(store, STORE_READ);
+	if (absent || file.st_size <= VERIFY_UP_TO_BYTES)
+		store_verify(store);
+	if (!store_end(store, fault) || !store_choose_journal(store, session->shared_between_hosts, fault))
+		return false;
+	gethostname(host, sizeof(host) - 1);
+	store_begin(store, STORE_WRITE);
+	/* Above our own too, in case an older copy of the store has been put back. */
+	int64_t epoch = GREATER(meta_number(store, "epoch"), session->epoch) + 1;
+	int64_t ledger_id = meta_number(store, "ledger_id");
+
+	if (!meta_number(store, "first_served")) {
+		meta_set(store, "first_served", META_NUM(time(NULL)));
+		meta_set(store, "whole_until", META_NUM(time(NULL)));
+	}
+	self->first_served = meta_number(store, "first_served");
+	self->whole_until = meta_number(store, "whole_until");
+	meta_set(store, "epoch", META_NUM(epoch));
+	meta_set(store, "host", META_TEXT(host));
+	if (!store_end(store, fault))
+		return false;
+	session->search_from = self->whole_until;
+	session->ledger_id = ledger_id;
+	session->epoch = epoch;
+	session->fenced = session->reclaim = false;
+	drop_strangers(session);
+	renew_backlog(session);
+	return true;
+}
+
+/* Commits one group. `whole_until` moves on only while nothing is known to be missing. */
+static bool commit(struct writer *self, size_t *left, struct fault *fault)
+{
+	struct session *session = self->session;
+	time_t now = time(NULL);
+	size_t recovered = 0;
+
+	pthread_mutex_lock(&session->lock);
+	size_t count = LESSER(session->unsaved.count, (size_t)GROUP_MAX);
+	struct entry *group = memory_copy(session->unsaved.items, count, sizeof(*group));
+	bool whole = count == session->unsaved.count && !session->search_from && session->jobs_searched;
+
+	*left = session->unsaved.count - count;
+	pthread_mutex_unlock(&session->lock);
+	if (!count && !(whole && now - self->whole_until >= MINUTE)) {
+		free(group);
+		return true;
+	}
+	session_begin_write(session, self->store);
+	for (size_t i = 0; i < count; i++)
+		recovered += journal_charge(self->store, &group[i], 0) && group[i].source == FROM_RECOVERY;
+	if (recovered)
+		meta_raise(self->store, "revision");
+	if (whole)
+		meta_set(self->store, "whole_until", META_NUM(now));
+	pthread_mutex_lock(&session->commit_lock);
+	bool done = store_end(self->store, fault);
+
+	pthread_mutex_lock(&session->lock);
+	if (done && count) {
+		session->unsaved.count -= count;
+		memmove(session->unsaved.items, session->unsaved.items + count, session->unsaved.count * sizeof(*group));
+	}
+	if (done && !session->unsaved.count && session->next_slot) {
+		backlog_empty(session->backlog);
+		session->next_slot = 0;
+	}
+	pthread_mutex_unlock(&session->lock);
+	pthread_mutex_unlock(&session->commit_lock);
+	for (size_t i = 0; done && i < count; i++)
+		entry_release(&group[i]);
+	free(group);
+	if (done && whole)
+		self->whole_until = now;
+	if (done && recovered)
+		info("sledger: charged %zu runs that had not reached the ledger", recovered);
+	return done;
+}
+
+static bool flush(struct writer *self, struct fault *fault)
+{
+	size_t left = 1;
+
+	while (left)
+		if (!commit(self, &left, fault))
+			return false;
+	return true;
+}
+
+struct search {
+	struct writer *writer;
+	time_t from, to;
+	bool failed;
+};
+
+static int consider(void *item, void *context)
+{
+	const slurmdb_job_rec_t *record = item;
+	struct search *search = context;
+	struct session *session = search->writer->session;
+	struct entry charge;
+	struct fault fault;
+
+	if (record->end < search->from || record->end > search->to)
+		return 0;
+	records_lock();
+	pthread_mutex_lock(&session->lock);
+	if (records_charge_from_database(session_prices(session), record, &charge) && money_valid(charge.su))
+		session_queue_charge(session, &charge);
+	bool full = session->unsaved.count >= GROUP_MAX;
+
+	pthread_mutex_unlock(&session->lock);
+	records_unlock();
+	search->failed = full && !flush(search->writer, &fault);
+	return search->failed ? -1 : 0;
+}
+
+/* Asks for one stretch of time, so that neither the reply nor the wait grows without bound. */
+static bool search_database(struct writer *self, time_t from, time_t to)
+{
+	struct search search = { self, from, to, false };
+	slurmdb_job_cond_t condition = {
+		.flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC | JOBCOND_FLAG_NO_DEFAULT_USAGE,
+		.db_flags = SLURMDB_JOB_FLAG_NOTSET,
+		.usage_start = from,
+		.usage_end = to + 1,
+		.cluster_list = list_create(NULL),
+	};
+
+	list_append(condition.cluster_list, self->session->cluster);
+	list_t *jobs = jobacct_storage_g_get_jobs_cond(acct_db_conn, getuid(), &condition);
+
+	list_destroy(condition.cluster_list);
+	if (!jobs)
+		return false;
+	list_for_each(jobs, consider, &search);
+	list_destroy(jobs);
+	return !search.failed;
+}
+
+/* Slurm sends slurmdbd what it had queued before our question, on the same connection. */
+static void search(struct writer *self)
+{
+	struct session *session = self->session;
+	time_t from = session->search_from;
+	struct fault fault;
+
+	if (!from || !session->jobs_searched || clock_seconds() < self->search_at || slurmctld_config.shutdown_time)
+		return;
+	time_t now = time(NULL);
+	time_t to = LESSER(from + SEARCH_STEP_S, now);
+
+	if (slurm_with_slurmdbd() && !(acct_db_conn && search_database(self, GREATER(from - SEARCH_MARGIN_S, self->first_served), to) && flush(self, &fault))) {
+		fault_set(&fault, "slurmdbd does not answer, so runs that ended just before the last stop may still be missing; it will be asked again");
+		session_report(session, AILS_RECOVERY, &fault);
+		self->search_at = clock_seconds() + 3;
+		return;
+	}
+	session_report(session, AILS_RECOVERY, NULL);
+	session->search_from = to < now ? to : 0;
+}
+
+static void write_all(struct writer *self)
+{
+	struct session *session = self->session;
+	struct fault fault;
+	bool claimed = self->store && !session->reclaim && !store_has_moved(self->store) && (!self->store->failed || self->store->busy) && session->epoch;
+
+	if (clock_seconds() < self->retry_at || (session->fenced && !session->reclaim))
+		return;
+	if ((claimed || claim(self, &fault)) && flush(self, &fault)) {
+		session_report(session, AILS_STORE, NULL);
+		return;
+	}
+	if (self->store && self->store->busy && session->epoch)
+		return;
+	fault_prefix(&fault, "charges are being kept in memory: ");
+	session_report(session, AILS_STORE, &fault);
+	self->retry_at = clock_seconds() + 1;
+}
+
+void *writer_main(void *context)
+{
+	struct session *session = context;
+	struct writer self = { .session = session };
+
+	for (; !session->stopping; clock_pause(TICK_S)) {
+		write_all(&self);
+		session->store_tried = true;
+		if (self.store && !self.store->failed && session->epoch && !session->fenced)
+			search(&self);
+		/* Once Slurm is stopping, the object may be a successor's. */
+		if (clock_seconds() - self.tended_at > 1 && !slurmctld_config.shutdown_time && !session->fenced) {
+			self.tended_at = clock_seconds();
+			if (!backlog_is_sound(session->backlog))
+				renew_backlog(session);
+		}
+	}
+	self.retry_at = 0;
+	write_all(&self);
+	store_close(self.store);
+	session->writer_done = true;
+	return NULL;
+}

@@ -1,0 +1,21 @@
+/* job_submit/sledger: tells the user what a job can cost, and refuses it where the site says so. */
+#include "plugins/controller/sledger.h"
+
+const char plugin_name[] = "sledger job submit plugin";
+const char plugin_type[] = "job_submit/sledger";
+const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+int job_submit(job_desc_msg_t *request, uint32_t uid, char **message)
+{
+	(void)uid;
+	return sledger_quote(request, message);
+}
+
+/* A change that makes a job too dear is met by a hold. Later releases pass a fourth argument. */
+int job_modify(job_desc_msg_t *request, job_record_t *job, uint32_t uid)
+{
+	(void)request;
+	(void)job;
+	(void)uid;
+	return SLURM_SUCCESS;
+}

@@ -1,0 +1,105 @@
+/* priority/sledger: multifactor, with the fair-share term of each job taken from the ledger. */
+#include "plugins/controller/sledger.h"
+#include "plugins/priority/stock.h"
+
+const char plugin_name[] = "sledger priority plugin";
+const char plugin_type[] = "priority/sledger";
+const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+/* For the job whose priority stock's code is summing on this thread. */
+static _Thread_local double job_factor;
+
+void set_priority_factors(time_t start_time, job_record_t *job_ptr)
+{
+	stock_set_priority_factors(start_time, job_ptr);
+	job_ptr->prio_factors->priority_fs = job_factor;
+}
+
+/* The common case, summed from the terms that stock left in the record, at a fraction of its cost. */
+static bool sum_plain_job(job_record_t *job, double factor)
+{
+	__typeof__(job->prio_factors) terms = job->prio_factors;
+
+	if (!terms || !terms->nice || terms->priority_tres || HAS_SEVERAL_PRIORITIES(job) || job->direct_set_prio || !IS_JOB_PENDING(job))
+		return false;
+	terms->priority_fs = factor * slurm_conf.priority_weight_fs;
+	double sum = terms->priority_age + terms->priority_assoc + terms->priority_fs + terms->priority_js + terms->priority_part + terms->priority_qos +
+		     (double)((int64_t)terms->priority_site - NICE_OFFSET) - (double)((int64_t)terms->nice - NICE_OFFSET);
+
+	job->priority = sum < 1 ? 1 : (uint32_t)(sum > UINT32_MAX ? UINT32_MAX : sum);
+	return true;
+}
+
+static void rewrite(job_record_t *job, double factor, time_t terms_at, bool all_terms)
+{
+	time_t last_update = last_job_update;
+
+	if (!all_terms && sum_plain_job(job, factor))
+		return;
+	job_factor = factor;
+	decay_apply_weighted_factors(job, &terms_at);
+	/* Stock moves it even when nothing differs, which would end a backfill pass. */
+	last_job_update = last_update;
+}
+
+int init(void)
+{
+	if (running_in_slurmctld() && sledger_start_ordering(rewrite) != SLURM_SUCCESS)
+		return SLURM_ERROR;
+	return stock_init();
+}
+
+FINI_RESULT fini(void)
+{
+	sledger_stop_ordering();
+	return stock_fini();
+}
+
+uint32_t priority_p_set(uint32_t last_priority, job_record_t *job)
+{
+	bool hold;
+
+	job_factor = sledger_job_submitted(job, &hold);
+	uint32_t priority = stock_priority_p_set(last_priority, job);
+
+	return hold ? 0 : priority;
+}
+
+static int apply_usage(void *job, void *start)
+{
+	decay_apply_new_usage(job, start);
+	return 0;
+}
+
+/* sshare's NormUsage and EffectvUsage, which Fair Tree would have set. */
+static int show_usage(void *item, void *unused)
+{
+	slurmdb_assoc_rec_t *association = item;
+	const slurmdb_assoc_rec_t *parent = association->usage->fs_assoc_ptr;
+
+	(void)unused;
+	if (association == assoc_mgr_root_assoc)
+		return 0;
+	set_assoc_usage_norm(association);
+	association->usage->usage_efctv = parent && parent->usage->usage_raw > 0 ? association->usage->usage_raw / parent->usage->usage_raw : 0;
+	return 0;
+}
+
+/*
+ * Stock's thread calls this each period. Usage goes in under one hold of the lock, and we return
+ * at once: a job that ends before stock notes the time is counted twice toward Slurm's limits.
+ */
+void fair_tree_decay(list_t *jobs, time_t start)
+{
+	slurmctld_lock_t job_locks = { .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK };
+	assoc_mgr_lock_t association_locks = { .assoc = WRITE_LOCK };
+
+	lock_slurmctld(job_locks);
+	list_for_each(jobs, apply_usage, &start);
+	unlock_slurmctld(job_locks);
+	assoc_mgr_lock(&association_locks);
+	if (assoc_mgr_assoc_list && assoc_mgr_root_assoc)
+		list_for_each(assoc_mgr_assoc_list, show_usage, NULL);
+	assoc_mgr_unlock(&association_locks);
+	sledger_refresh_all(start);
+}

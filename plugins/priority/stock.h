@@ -1,0 +1,13 @@
+/* Slurm's own multifactor plugin, as stock.c compiles it into ours. */
+#ifndef SLEDGER_PRIORITY_STOCK_H
+#define SLEDGER_PRIORITY_STOCK_H
+
+#include "plugins/controller/slurm.h"
+#include "src/plugins/priority/multifactor/fair_tree.h"
+
+int stock_init(void);
+FINI_RESULT stock_fini(void);
+uint32_t stock_priority_p_set(uint32_t last_priority, job_record_t *job);
+void stock_set_priority_factors(time_t when, job_record_t *job);
+
+#endif
