@@ -1,0 +1,564 @@
+/* The simulator against worked examples and against slow, plain versions of its own parts. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "common/base/text.h"
+#include "common/model/outlook.h"
+#include "common/settings.h"
+#include "tools/simulate/outcome.h"
+
+#define assert_near(actual, expected, tolerance)                                                   \
+	assert_true(fabs((double)(actual) - (double)(expected)) <= (tolerance))
+
+static struct policy default_policy(void)
+{
+	struct fault fault;
+	struct settings *settings = settings_parse("", "defaults", &fault);
+	struct policy policy = settings->policy;
+
+	settings_destroy(settings);
+	return policy;
+}
+
+static void submit(struct trace *trace, const char *account, const char *user, int64_t when,
+		   int64_t cores, int64_t run_s, int64_t limit_s)
+{
+	struct trace_record record = {
+		(int64_t)trace->jobs.count, -1, when, -1, cores, run_s, limit_s, account, user
+	};
+	struct fault fault;
+
+	assert_true(trace_add(trace, &record, &fault));
+}
+
+static struct workload *finish(struct trace *trace, int64_t cores, struct sharing sharing)
+{
+	trace_finish(trace, cores);
+	return workload_create(trace, sharing);
+}
+
+static void discard(struct workload *workload, struct trace *trace)
+{
+	workload_destroy(workload);
+	trace_free(trace);
+}
+
+static int64_t pick(uint64_t *seed, int64_t count)
+{
+	*seed = hash_number(*seed, 0);
+	return (int64_t)((*seed >> 16) % (uint64_t)count);
+}
+
+/* Nine users in three accounts overload 16 cores. In steps of 9 s, no amount needs rounding. */
+static struct workload *random_workload(struct trace *trace, uint64_t seed, int jobs,
+					struct sharing sharing)
+{
+	static const char *const names[] = { "a", "b", "c", "d", "e", "f", "g", "h", "i" };
+	int64_t now = 0;
+
+	for (int i = 0; i < jobs; i++) {
+		int64_t user = pick(&seed, 1 + pick(&seed, 9));
+		int64_t run_s = 9 * (1 + pick(&seed, 3000));
+		int64_t cores = 1 + pick(&seed, 1 + pick(&seed, 16));
+
+		now += pick(&seed, 2) ? 9 * pick(&seed, 1200) : 0;
+		submit(trace, names[user % 3], names[user], now, cores, run_s,
+		       run_s * (1 + pick(&seed, 3)));
+	}
+	return finish(trace, 16, sharing);
+}
+
+/* EASY backfill with nothing left out, on the priorities that the plugin's own path gives. */
+struct plain {
+	const struct workload *workload;
+	struct bank *bank;
+	struct outlook outlook;
+	job_vec jobs;
+	VEC(uint32_t) order;
+	int64_t *starts;
+};
+
+static void note_order(uint32_t position, void *context)
+{
+	struct plain *plain = context;
+
+	if (position < plain->jobs.count)
+		VEC_PUSH(plain->order, position);
+}
+
+static int64_t plain_free_cores(const struct plain *plain, int64_t when)
+{
+	int64_t cores = plain->workload->cores;
+
+	VEC_EACH (job, plain->jobs)
+		if (job->phase == PHASE_RUNNING && job->started + job->limit_s > when)
+			cores -= job->rate / MICRO;
+	return cores;
+}
+
+static int64_t plain_reservation(const struct plain *plain, int64_t cores)
+{
+	int64_t first = INT64_MAX;
+
+	VEC_EACH (job, plain->jobs)
+		if (job->phase == PHASE_RUNNING &&
+		    plain_free_cores(plain, job->started + job->limit_s) >= cores)
+			first = LESSER(first, job->started + job->limit_s);
+	return first;
+}
+
+static void plain_pass(struct plain *plain, int64_t now)
+{
+	struct balance *booked = NEW(struct balance, tree_size(plain->workload->tree));
+	int64_t reserved_at = 0;
+	int64_t reserved_cores = 0;
+
+	plain->order.count = 0;
+	outlook_draw_up(&plain->outlook, plain->bank, booked,
+			(struct period){ .start = 0, .end = DURATION_MAX }, &plain->jobs, now, now);
+	queue_each(&plain->outlook.queue, note_order, plain);
+	VEC_EACH (position, plain->order) {
+		struct job *job = &plain->jobs.items[*position];
+		int64_t cores = job->rate / MICRO;
+		bool delays = reserved_cores && now + job->limit_s > reserved_at &&
+			      plain_free_cores(plain, reserved_at) - cores < reserved_cores;
+
+		if (cores <= plain_free_cores(plain, now) && !delays) {
+			job->phase = PHASE_RUNNING;
+			job->started = job->since = plain->starts[job->id] = now;
+			bank_move(plain->bank,
+				  (struct movement){ now, job->association, job->rate, 0 });
+		} else if (!reserved_cores) {
+			reserved_cores = cores;
+			reserved_at = plain_reservation(plain, cores);
+		}
+	}
+	free(booked);
+}
+
+static int64_t plain_end(const struct plain *plain, const struct job *job)
+{
+	return job->phase == PHASE_RUNNING ? job->started + plain->workload->jobs[job->id].run_s
+					   : INT64_MAX;
+}
+
+static int64_t *plain_replay(const struct workload *workload, const struct policy *policy)
+{
+	struct plain plain = { workload, bank_create(workload->tree, policy, 0),
+			       .starts = NEW(int64_t, workload->count) };
+
+	bank_share_out(plain.bank, workload->cores * MICRO, NULL, (struct period){ 0 }, 0);
+	for (uint32_t next = 0; next < workload->count || plain.jobs.count;) {
+		int64_t now = next < workload->count ? workload->jobs[next].submit : INT64_MAX;
+		size_t kept = 0;
+
+		VEC_EACH (job, plain.jobs)
+			now = LESSER(now, plain_end(&plain, job));
+		VEC_EACH (job, plain.jobs) {
+			if (plain_end(&plain, job) == now)
+				bank_move(plain.bank, (struct movement){ now, job->association,
+									 -job->rate, 0 });
+			else
+				plain.jobs.items[kept++] = *job;
+		}
+		plain.jobs.count = kept;
+		for (; next < workload->count && workload->jobs[next].submit == now; next++) {
+			const struct trace_job *job = &workload->jobs[next];
+
+			VEC_PUSH(plain.jobs,
+				 (struct job){ .id = next,
+					       .association = workload_payer(workload, next),
+					       .tasks = 1,
+					       .tasks_allowed = 1,
+					       .limit_s = job->limit_s,
+					       .phase = PHASE_PENDING,
+					       .partitions = 1,
+					       .rate = job_rate(job),
+					       .payment = job_payment(job),
+					       .started = now });
+		}
+		plain_pass(&plain, now);
+	}
+	bank_destroy(plain.bank);
+	outlook_free(&plain.outlook);
+	free(plain.jobs.items);
+	free(plain.order.items);
+	return plain.starts;
+}
+
+static void check_against_plain(uint64_t seed, int jobs, bool flat, struct policy policy)
+{
+	struct trace trace = { 0 };
+	struct workload *workload = random_workload(
+		&trace, seed, jobs, (struct sharing){ .flat = flat, .by_use = seed % 2 });
+	struct outcome outcome = outcome_of(workload, "", wallets_create(workload, &policy));
+	int64_t *expected = plain_replay(workload, &policy);
+
+	assert_true(outcome.mean_wait_s > HOUR);
+	assert_memory_equal(outcome.starts, expected, workload->count * sizeof(*expected));
+	free(expected);
+	outcome_free(&outcome);
+	discard(workload, &trace);
+}
+
+static void a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 12; seed++) {
+		struct policy policy = default_policy();
+
+		policy.running_weight = (int64_t)(seed % 3) * MICRO / 2;
+		check_against_plain(seed, 600, true, policy);
+		check_against_plain(seed, 150, false, policy);
+		policy.order = ORDER_WALLET;
+		check_against_plain(seed, 150, seed < 6, policy);
+	}
+}
+
+static void batches_hold_every_payment_ahead_of_a_job_in_few_pieces(void **state)
+{
+	struct trace trace = { 0 };
+	batch_vec batches = { 0 };
+	micro_su ahead = 0;
+	micro_su batched = 0;
+
+	(void)state;
+	for (int i = 0; i < 20000; i++)
+		submit(&trace, "a", "a", i, 1 + i % 7, 60, 60 + i);
+
+	struct workload *workload = finish(&trace, 8, (struct sharing){ 0 });
+	struct waitlist *waitlist = waitlist_create(workload);
+
+	for (uint32_t job = 0; job < workload->count; job++) {
+		waitlist_add(waitlist, job);
+		if (job % 5 == 1) {
+			waitlist_claim(waitlist, job);
+			waitlist_remove(waitlist, job);
+		} else if (job < 19000) {
+			ahead += job_payment(&workload->jobs[job]);
+		}
+	}
+	waitlist_batches(waitlist, workload_wallet(workload, 0), 19000, WALLETS_EXACT_DEPTH,
+			 &batches);
+	VEC_EACH (batch, batches)
+		batched += batch->payments;
+	assert_int_equal(batched, ahead);
+	assert_in_range(batches.count, WALLETS_EXACT_DEPTH + 1, 80);
+	free(batches.items);
+	waitlist_destroy(waitlist);
+	discard(workload, &trace);
+}
+
+static void a_job_fills_a_gap_only_if_it_cannot_delay_the_reservation(void **state)
+{
+	static const int64_t expected[] = { 0, 100, 2, 200, 4 };
+	struct trace trace = { 0 };
+
+	(void)state;
+	submit(&trace, "a", "a", 0, 5, 100, 100);
+	submit(&trace, "a", "a", 1, 9, 100, 100); /* reserved for 100, with a core to spare */
+	submit(&trace, "a", "a", 2, 2, 50, 98);	  /* ends in time */
+	submit(&trace, "a", "a", 3, 2, 10, 500);  /* would too, but its limit does not say so */
+	submit(&trace, "a", "a", 4, 1, 500, 500); /* takes the spare core */
+
+	struct workload *workload = finish(&trace, 10, (struct sharing){ 0 });
+	struct outcome outcome = outcome_of(workload, "", fifo_create());
+
+	assert_memory_equal(outcome.starts, expected, sizeof(expected));
+	assert_near(outcome.mean_wait_s, (99 + 197) / 5.0, 1e-9);
+	assert_int_equal(outcome.longest_wait_s, 197);
+	assert_near(outcome.utilization, (500 + 900 + 100 + 20 + 500) / 5040.0, 1e-9);
+	assert_near(outcome.bounded_slowdown, (3 + 1.99 + 20.7) / 5, 1e-9);
+	outcome_free(&outcome);
+	discard(workload, &trace);
+}
+
+static double deficit_of_two_jobs(int64_t when)
+{
+	struct trace trace = { 0 };
+
+	submit(&trace, "a", "a", when, 4, HOUR, HOUR);
+	submit(&trace, "b", "b", when, 4, HOUR, HOUR);
+
+	struct workload *workload = finish(&trace, 4, (struct sharing){ 0 });
+	struct outcome outcome = outcome_of(workload, "", fifo_create());
+
+	outcome_free(&outcome);
+	discard(workload, &trace);
+	return outcome.daily_deficit;
+}
+
+static void a_user_who_waits_is_due_half_the_cores_meanwhile(void **state)
+{
+	(void)state;
+	assert_near(deficit_of_two_jobs(0), 2.0 / 8, 1e-9);
+	assert_near(deficit_of_two_jobs(DAY - HOUR / 2), 2.0 / 8, 1e-9);
+}
+
+/* Finds each level of weighted max-min by bisection, and passes the due down the tree. */
+static void plain_share_out(const struct tree *tree, uint32_t parent, const double *demand,
+			    double *due)
+{
+	double low = 0;
+	double high = due[parent];
+
+	for (int round = 0; round < 80; round++) {
+		double level = (low + high) / 2;
+		double sum = 0;
+
+		for (uint32_t i = parent + 1; i < tree_at(tree, parent)->end;
+		     i = tree_at(tree, i)->end) {
+			due[i] = fmin(demand[i], level * tree_at(tree, i)->shares);
+			sum += due[i];
+		}
+		*(sum < due[parent] ? &low : &high) = level;
+	}
+	for (uint32_t i = parent + 1; i < tree_at(tree, parent)->end; i = tree_at(tree, i)->end)
+		plain_share_out(tree, i, demand, due);
+}
+
+enum { SMALL_TREE = 16 };
+
+/* Adds what is owed from `now` to the next event or midnight, and returns that time. */
+static int64_t plain_stretch(const struct workload *workload, const int64_t *starts, int64_t now,
+			     double *owed)
+{
+	double demand[SMALL_TREE] = { 0 };
+	double running[SMALL_TREE] = { 0 };
+	int64_t next = (now / DAY + 1) * DAY;
+
+	for (uint32_t i = 0; i < workload->count; i++) {
+		const struct trace_job *job = &workload->jobs[i];
+		int64_t event = now < job->submit ? job->submit
+				: now < starts[i] ? starts[i]
+						  : starts[i] + job->run_s;
+
+		if (event <= now)
+			continue;
+		next = LESSER(next, event);
+		for (uint32_t at = workload_payer(workload, i); now >= job->submit && at != NOWHERE;
+		     at = tree_at(workload->tree, at)->parent) {
+			demand[at] += job->cores;
+			running[at] += now >= starts[i] ? job->cores : 0;
+		}
+	}
+
+	double due[SMALL_TREE] = { running[ROOT] };
+
+	plain_share_out(workload->tree, ROOT, demand, due);
+	for (uint32_t i = 0; i < SMALL_TREE; i++)
+		owed[i] += (due[i] - running[i]) * (double)(next - now);
+	return next;
+}
+
+static void the_deficit_is_each_days_shortfall_from_weighted_max_min(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 8; seed++) {
+		struct trace trace = { 0 };
+		struct workload *workload =
+			random_workload(&trace, seed, 200,
+					(struct sharing){ .flat = seed < 4, .by_use = seed % 2 });
+		struct outcome outcome = outcome_of(workload, "", fifo_create());
+		double deficit = 0;
+
+		for (int64_t midnight = 0; midnight < outcome.last_end; midnight += DAY) {
+			double owed[SMALL_TREE] = { 0 };
+
+			for (int64_t now = midnight; now < midnight + DAY;)
+				now = plain_stretch(workload, outcome.starts, now, owed);
+			for (uint32_t i = 0; i < tree_size(workload->tree); i++)
+				deficit += *tree_at(workload->tree, i)->user ? fmax(owed[i], 0) : 0;
+		}
+		assert_true(deficit > 0);
+		assert_near(outcome.daily_deficit, deficit / workload->use[ROOT], 1e-7);
+		outcome_free(&outcome);
+		discard(workload, &trace);
+	}
+}
+
+/* On one core a runs, then b. Whose next job goes first? */
+static bool fairtree_prefers_a(int64_t a_ran, int64_t b_ran, int64_t half_life_s, int64_t period_s)
+{
+	struct trace trace = { 0 };
+
+	submit(&trace, "a", "a", 0, 1, a_ran, 0);
+	submit(&trace, "b", "b", a_ran, 1, b_ran, 0);
+	submit(&trace, "b", "b", a_ran + 1, 1, 1, 0);
+	submit(&trace, "a", "a", a_ran + 2, 1, 1, 0);
+
+	struct workload *workload = finish(&trace, 1, (struct sharing){ 0 });
+	struct outcome outcome =
+		outcome_of(workload, "", fairtree_create(workload, half_life_s, period_s));
+	bool a_first = outcome.starts[3] < outcome.starts[2];
+
+	outcome_free(&outcome);
+	discard(workload, &trace);
+	return a_first;
+}
+
+static void fairtree_halves_old_usage_each_half_life(void **state)
+{
+	(void)state;
+	assert_false(fairtree_prefers_a(1000, 999, 0, 1));
+	/* Of a very long run 1/2 is left after a half-life, and a run of that length has got to
+	 * 1/2. */
+	assert_false(fairtree_prefers_a(100000, 999, 1000, 1));
+	assert_true(fairtree_prefers_a(100000, 1001, 1000, 1));
+}
+
+static void fairtree_sees_usage_only_as_of_its_last_calculation(void **state)
+{
+	(void)state;
+	assert_true(fairtree_prefers_a(200, 300, 0, 250));
+	assert_false(fairtree_prefers_a(200, 300, 0, 300));
+}
+
+static void fairtree_ranks_all_of_a_better_account_above_all_of_a_worse(void **state)
+{
+	struct trace trace = { 0 };
+
+	(void)state;
+	submit(&trace, "light", "heavy", 0, 1, 90, 0);
+	submit(&trace, "worn", "idle", 0, 1, 1, 0);
+	submit(&trace, "worn", "twin1", 0, 1, 50, 0);
+	submit(&trace, "worn", "twin2", 0, 1, 50, 0);
+
+	struct workload *workload = finish(&trace, 4, (struct sharing){ 0 });
+	struct outcome outcome = outcome_of(workload, "", fairtree_create(workload, 0, 1));
+	static const double expected[] = { 1, 0.75, 0.5, 0.5 };
+
+	for (uint32_t job = 0; job < workload->count; job++)
+		assert_near(outcome.factors[workload_payer(workload, job)], expected[job], 1e-12);
+	outcome_free(&outcome);
+	discard(workload, &trace);
+}
+
+struct side {
+	uint32_t queued, limit_hours;
+};
+
+static struct job hour_long_job(const struct tree *tree, int side, struct side demand, uint32_t id)
+{
+	return (struct job){ .id = id,
+			     .association = tree_find(tree, side ? "one" : "three", "user", ""),
+			     .tasks = 1,
+			     .tasks_allowed = 1,
+			     .phase = PHASE_PENDING,
+			     .partitions = 1,
+			     .limit_s = demand.limit_hours * HOUR,
+			     .rate = MICRO,
+			     .payment = demand.limit_hours * MICRO };
+}
+
+static void take_first(uint32_t position, void *context)
+{
+	if (*(uint32_t *)context == NOWHERE)
+		*(uint32_t *)context = position;
+}
+
+/* Each core frees once an hour, in turn. Whoever takes it submits another job at once. */
+static double steady_ratio(const struct side *sides, uint32_t idle_shares)
+{
+	enum { CORES = 8, DAYS = 90 };
+	struct policy policy = default_policy();
+	struct tree *tree = tree_create();
+	struct queue queue = { 0 };
+	struct job running[CORES] = { 0 };
+	job_vec waiting = { 0 };
+	double received[2] = { 0 };
+	uint32_t id = 0;
+
+	tree_add(tree, (struct association){ .account = "three", .shares = 3 });
+	tree_add(tree, (struct association){ .account = "one", .shares = 1 });
+	tree_add(tree, (struct association){ .account = "idle", .shares = idle_shares });
+	tree_add(tree, (struct association){ .account = "three", .user = "user", .shares = 1 });
+	tree_add(tree, (struct association){ .account = "one", .user = "user", .shares = 1 });
+	tree_finish(tree);
+
+	struct bank *bank = bank_create(tree, &policy, 0);
+	struct purse *purses = NEW(struct purse, tree_size(tree));
+
+	bank_share_out(bank, CORES * MICRO, NULL, (struct period){ 0 }, 0);
+	for (int side = 0; side < 2; side++)
+		for (uint32_t i = 0; i < sides[side].queued; i++)
+			VEC_PUSH(waiting, hour_long_job(tree, side, sides[side], id++));
+	for (int64_t now = 0; now < DAYS * DAY; now += HOUR / CORES) {
+		struct job *core = &running[now / (HOUR / CORES) % CORES];
+		uint32_t first = NOWHERE;
+
+		bank_move(bank, (struct movement){ now, core->association, -core->rate, 0 });
+		core->phase = PHASE_GONE;
+		for (uint32_t at = 0; at < tree_size(tree); at++) {
+			micro_su unspent = 0;
+
+			for (const struct job *job = running; job < running + CORES; job++)
+				if (job->association >= at &&
+				    job->association < tree_at(tree, at)->end)
+					unspent += job_unspent(job, &policy, now);
+			purses[at] = (struct purse){ purse_value(&policy,
+								 wallet_settled(&bank->wallets[at],
+										&policy, now),
+								 unspent, 0),
+						     bank->wallets[at].recovery };
+		}
+		queue_order(&queue, tree, &policy, purses, waiting.items, waiting.count);
+		queue_each(&queue, take_first, &first);
+		*core = waiting.items[first];
+		core->phase = PHASE_RUNNING;
+		core->since = now;
+		bank_move(bank, (struct movement){ now, core->association, core->rate, 0 });
+
+		int side = core->association == tree_find(tree, "one", "user", "");
+
+		received[side]++;
+		waiting.items[first] = hour_long_job(tree, side, sides[side], id++);
+	}
+	free(purses);
+	free(waiting.items);
+	queue_free(&queue);
+	bank_destroy(bank);
+	tree_destroy(tree);
+	return received[0] / received[1];
+}
+
+static void by_default_steady_demand_is_served_within_5_percent_of_its_shares(void **state)
+{
+	static const struct side cases[][2] = {
+		{ { 2, 1 }, { 60, 1 } }, { { 60, 1 }, { 2, 1 } }, { { 2, 4 }, { 60, 1 } },
+		{ { 60, 4 }, { 2, 1 } }, { { 2, 1 }, { 60, 4 } }, { { 60, 1 }, { 2, 4 } },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+		double ratio = steady_ratio(cases[i / 2], i % 2 ? 4 : 0);
+
+		if (fabs(ratio / 3 - 1) > 0.05)
+			fail_msg("case %zu, %s idle shares: %.3f to 1", i / 2,
+				 i % 2 ? "with" : "without", ratio);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_job_fills_a_gap_only_if_it_cannot_delay_the_reservation),
+		cmocka_unit_test(
+			a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would),
+		cmocka_unit_test(batches_hold_every_payment_ahead_of_a_job_in_few_pieces),
+		cmocka_unit_test(a_user_who_waits_is_due_half_the_cores_meanwhile),
+		cmocka_unit_test(the_deficit_is_each_days_shortfall_from_weighted_max_min),
+		cmocka_unit_test(fairtree_halves_old_usage_each_half_life),
+		cmocka_unit_test(fairtree_sees_usage_only_as_of_its_last_calculation),
+		cmocka_unit_test(fairtree_ranks_all_of_a_better_account_above_all_of_a_worse),
+		cmocka_unit_test(by_default_steady_demand_is_served_within_5_percent_of_its_shares),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,212 @@
+/*
+ * The policy "fairtree": Slurm's Fair Tree, as its documentation describes it.
+ *
+ * Slurm ranks all users by a walk down the tree that takes siblings in the order of their level
+ * fair share, and pools the children of those that tie. Comparing two users level by level gives
+ * the same order, and needs figures only for those who have jobs waiting.
+ */
+#include <math.h>
+
+#include "tools/simulate/ranker.h"
+
+struct usage {
+	double used; /* decayed core-seconds, as of `at` */
+	int64_t at, cores;
+	double counted; /* as of the calculation at `counted_at` */
+	int64_t counted_at;
+	double part; /* of its siblings' shares */
+	uint32_t depth;
+};
+
+struct fairtree {
+	struct ranker ranker;
+	const struct workload *workload;
+	double decay; /* per second */
+	int64_t period_s;
+	int64_t calculated_at;
+	struct usage *usage;
+};
+
+static void catch_up(struct fairtree *fairtree, int64_t now)
+{
+	fairtree->calculated_at = now - (now - fairtree->calculated_at) % fairtree->period_s;
+}
+
+static double used_by(const struct fairtree *fairtree, const struct usage *usage, int64_t when)
+{
+	double seconds = (double)(when - usage->at);
+
+	if (fairtree->decay <= 0)
+		return usage->used + (double)usage->cores * seconds;
+
+	double faded = -fairtree->decay * seconds;
+
+	return usage->used * exp(faded) -
+	       (usage->cores ? (double)usage->cores * expm1(faded) / fairtree->decay : 0);
+}
+
+static double counted(const struct fairtree *fairtree, struct usage *usage)
+{
+	if (usage->counted_at != fairtree->calculated_at) {
+		usage->counted = used_by(fairtree, usage, fairtree->calculated_at);
+		usage->counted_at = fairtree->calculated_at;
+	}
+	return usage->counted;
+}
+
+static void change_cores(struct fairtree *fairtree, uint32_t job, int64_t sign, int64_t now)
+{
+	const struct workload *workload = fairtree->workload;
+
+	catch_up(fairtree, now);
+	for (uint32_t at = workload_wallet(workload, job); at != NOWHERE;
+	     at = tree_at(workload->tree, at)->above) {
+		struct usage *usage = &fairtree->usage[at];
+
+		/* The last calculation's figure cannot be had once `at` has passed it. */
+		counted(fairtree, usage);
+		usage->used = used_by(fairtree, usage, now);
+		usage->at = now;
+		usage->cores += sign * workload->jobs[job].cores;
+	}
+}
+
+static void start(struct ranker *ranker, uint32_t job, int64_t now)
+{
+	change_cores((struct fairtree *)ranker, job, 1, now);
+}
+
+static void end(struct ranker *ranker, uint32_t job, int64_t now)
+{
+	change_cores((struct fairtree *)ranker, job, -1, now);
+}
+
+/* At that depth over the wallet. Below it is infinity, as Slurm has for Fairshare=parent. */
+static double level_fair_share(const struct fairtree *fairtree, uint32_t wallet, uint32_t depth)
+{
+	const struct tree *tree = fairtree->workload->tree;
+
+	if (depth > fairtree->usage[wallet].depth)
+		return HUGE_VAL;
+	while (fairtree->usage[wallet].depth > depth)
+		wallet = tree_at(tree, wallet)->above;
+
+	struct usage *usage = &fairtree->usage[wallet];
+	double used = counted(fairtree, usage);
+
+	if (usage->part <= 0)
+		return 0;
+	return used > 0
+		       ? usage->part *
+				 counted(fairtree, &fairtree->usage[tree_at(tree, wallet)->above]) /
+				 used
+		       : HUGE_VAL;
+}
+
+/* Negative if `a` ranks higher. */
+static int compare(const struct fairtree *fairtree, uint32_t a, uint32_t b)
+{
+	uint32_t deepest = GREATER(fairtree->usage[a].depth, fairtree->usage[b].depth);
+	int order = 0;
+
+	for (uint32_t depth = 1; !order && depth <= deepest; depth++) {
+		double of_a = level_fair_share(fairtree, a, depth);
+		double of_b = level_fair_share(fairtree, b, depth);
+
+		order = COMPARE(of_b, of_a);
+	}
+	return order;
+}
+
+static size_t choose(struct ranker *ranker, const struct waitlist *waitlist,
+		     const struct offer *offers, size_t count, int64_t now)
+{
+	struct fairtree *fairtree = (struct fairtree *)ranker;
+	size_t best = 0;
+
+	(void)waitlist;
+	catch_up(fairtree, now);
+	while (offers[best].job == NOWHERE)
+		best++;
+	for (size_t i = best + 1; i < count; i++) {
+		if (offers[i].job == NOWHERE)
+			continue;
+
+		int order = compare(fairtree, offers[i].wallet, offers[best].wallet);
+
+		if (order < 0 || (!order && offers[i].job < offers[best].job))
+			best = i;
+	}
+	return best;
+}
+
+static int by_rank(const void *left, const void *right, void *context)
+{
+	const struct fairtree *fairtree = context;
+	const struct tree *tree = fairtree->workload->tree;
+
+	return compare(fairtree, tree_at(tree, *(const uint32_t *)left)->wallet,
+		       tree_at(tree, *(const uint32_t *)right)->wallet);
+}
+
+/* A user's rank over the number of users; those that tie share the higher rank. */
+static void set_factors(struct ranker *ranker, double *factors, int64_t now)
+{
+	struct fairtree *fairtree = (struct fairtree *)ranker;
+	const struct tree *tree = fairtree->workload->tree;
+	uint32_t *users = NEW(uint32_t, tree_size(tree));
+	uint32_t count = 0;
+
+	catch_up(fairtree, now);
+	for (uint32_t i = 0; i < tree_size(tree); i++)
+		if (*tree_at(tree, i)->user)
+			users[count++] = i;
+	qsort_r(users, count, sizeof(*users), by_rank, fairtree);
+	for (uint32_t i = 0; i < count; i++) {
+		bool tied = i && !by_rank(&users[i - 1], &users[i], fairtree);
+
+		factors[users[i]] = tied ? factors[users[i - 1]] : (double)(count - i) / count;
+	}
+	free(users);
+}
+
+static void destroy(struct ranker *ranker)
+{
+	free(((struct fairtree *)ranker)->usage);
+	free(ranker);
+}
+
+struct ranker *fairtree_create(const struct workload *workload, int64_t half_life_s,
+			       int64_t period_s)
+{
+	const struct tree *tree = workload->tree;
+	struct fairtree *fairtree = NEW(struct fairtree, 1);
+	double *shares_below = NEW(double, tree_size(tree));
+
+	*fairtree = (struct fairtree){
+		.ranker = { .choose = choose,
+			    .start = start,
+			    .end = end,
+			    .factors = set_factors,
+			    .destroy = destroy },
+		.workload = workload,
+		.decay = half_life_s ? M_LN2 / (double)half_life_s : 0,
+		.period_s = period_s,
+		.calculated_at = workload->jobs[0].submit,
+		.usage = NEW(struct usage, tree_size(tree)),
+	};
+	for (uint32_t i = 1; i < tree_size(tree); i++)
+		if (tree_at(tree, i)->wallet == i)
+			shares_below[tree_at(tree, i)->above] += tree_at(tree, i)->shares;
+	for (uint32_t i = 1; i < tree_size(tree); i++) {
+		const struct association *association = tree_at(tree, i);
+
+		if (association->wallet != i)
+			continue;
+		fairtree->usage[i].depth = fairtree->usage[association->above].depth + 1;
+		fairtree->usage[i].part =
+			association->shares / fmax(shares_below[association->above], 1);
+	}
+	free(shares_below);
+	return &fairtree->ranker;
+}

@@ -1,0 +1,109 @@
+#include "tools/simulate/lineup.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+
+static const char *const kinds[] = {
+	[SLEDGER] = "sledger", [FAIRTREE] = "fairtree", [FIFO] = "fifo", NULL
+};
+
+static void take_settings(struct lineup *lineup, struct contender *contender,
+			  const struct settings *settings)
+{
+	contender->policy = settings->policy;
+	lineup->has_tariffs |=
+		settings->tariffs.partitions.count || settings->tariffs.qos_factors.count;
+}
+
+/* "sledger:trials/short.conf" is called sledger-short. */
+static bool load_settings(struct lineup *lineup, struct contender *contender, const char *path,
+			  struct fault *fault)
+{
+	struct settings *settings = settings_load(path, true, fault);
+	const char *file = basename(path);
+	const char *dot = strrchr(file, '.');
+
+	if (!settings)
+		return false;
+	take_settings(lineup, contender, settings);
+	settings_destroy(settings);
+	contender->name = text_make_printable(
+		text_format("sledger-%.*s",
+			    (int)(dot && dot != file ? (size_t)(dot - file) : strlen(file)), file));
+	return true;
+}
+
+static bool take_contender(struct lineup *lineup, struct contender *contender, char *word,
+			   const struct site *site, struct fault *fault)
+{
+	const char *kind = text_lower(strsep(&word, ":"));
+
+	while (kinds[contender->kind] && strcmp(kinds[contender->kind], kind) != 0)
+		contender->kind++;
+	if (!kinds[contender->kind] || (word && (contender->kind != SLEDGER || !*word)))
+		return FAIL(
+			fault,
+			"unknown policy \"%s%s%s\"; write sledger, sledger:FILE, fairtree or fifo",
+			kind, word ? ":" : "", word ? word : "");
+	if (word)
+		return load_settings(lineup, contender, word, fault);
+	contender->name = text_copy(kind);
+	if (contender->kind != SLEDGER)
+		return true;
+	if (!site->settings)
+		return FAIL(fault, "%s", site->settings_fault.text);
+	take_settings(lineup, contender, site->settings);
+	return true;
+}
+
+static bool add_contender(struct lineup *lineup, struct contender model, char *word,
+			  const struct site *site, struct fault *fault)
+{
+	if (lineup->count == POLICIES_MAX)
+		return FAIL(fault, "at most %d policies can be compared at once", POLICIES_MAX);
+
+	struct contender *added = &lineup->contenders[lineup->count++];
+
+	*added = model;
+	if (!take_contender(lineup, added, text_trim(word), site, fault))
+		return false;
+	for (const struct contender *other = lineup->contenders; other < added; other++)
+		if (!strcmp(other->name, added->name))
+			return FAIL(fault,
+				    "two policies would be called %s; drop one, or rename its file",
+				    added->name);
+	return true;
+}
+
+bool lineup_parse(struct lineup *lineup, const struct site *site, const struct request *request,
+		  struct fault *fault)
+{
+	/* Slurm's defaults. */
+	struct contender model = { .half_life_s = 7 * DAY, .period_s = 5 * MINUTE };
+	const char *given = request_text(request, "policy");
+	char *list = text_copy(given ? given : "sledger,fairtree,fifo");
+	bool sound = request_duration(request, "half-life", &model.half_life_s, fault) &&
+		     request_duration(request, "calc-period", &model.period_s, fault) &&
+		     (model.period_s || FAIL(fault, "--calc-period must be at least a second"));
+
+	for (char *rest = list; sound && rest;)
+		sound = add_contender(lineup, model, strsep(&rest, ","), site, fault);
+	free(list);
+	return sound;
+}
+
+void lineup_free(struct lineup *lineup)
+{
+	for (size_t i = 0; i < lineup->count; i++)
+		free(lineup->contenders[i].name);
+}
+
+struct ranker *contender_ranker(const struct contender *contender, const struct workload *workload)
+{
+	if (contender->kind == SLEDGER)
+		return wallets_create(workload, &contender->policy);
+	if (contender->kind == FAIRTREE)
+		return fairtree_create(workload, contender->half_life_s, contender->period_s);
+	return fifo_create();
+}

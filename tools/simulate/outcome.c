@@ -1,0 +1,108 @@
+#include "tools/simulate/outcome.h"
+
+#include <math.h>
+
+#include "common/base/text.h"
+
+/* In a slowdown, a shorter run counts as this long. */
+#define SHORTEST_RUN_S 10.0
+
+static bool is_top_level(const struct tree *tree, uint32_t position)
+{
+	const struct association *association = tree_at(tree, position);
+
+	return position != ROOT && tree_at(tree, association->parent)->wallet == ROOT &&
+	       (association->wallet == position || *association->user);
+}
+
+size_t busiest_wallets(const struct workload *workload, uint32_t *wallets, size_t most)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < tree_size(workload->tree); i++) {
+		if (!is_top_level(workload->tree, i) || workload->use[i] <= 0)
+			continue;
+
+		size_t at = count;
+
+		for (; at && workload->use[wallets[at - 1]] < workload->use[i]; at--)
+			if (at < most)
+				wallets[at] = wallets[at - 1];
+		if (at < most)
+			wallets[at] = i;
+		count += count < most;
+	}
+	return count;
+}
+
+static int ascending(const void *left, const void *right)
+{
+	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static void measure_waits(struct outcome *outcome, const struct workload *workload)
+{
+	int64_t *waits = NEW(int64_t, workload->count);
+	double slowdowns = 0;
+
+	outcome->waits = NEW(struct waits, tree_size(workload->tree));
+	for (uint32_t i = 0; i < workload->count; i++) {
+		const struct trace_job *job = &workload->jobs[i];
+
+		waits[i] = outcome->starts[i] - job->submit;
+		slowdowns +=
+			fmax((double)(waits[i] + job->run_s) / fmax(job->run_s, SHORTEST_RUN_S), 1);
+		outcome->last_end = GREATER(outcome->last_end, outcome->starts[i] + job->run_s);
+		for (uint32_t at = workload_payer(workload, i); at != NOWHERE;
+		     at = tree_at(workload->tree, at)->parent) {
+			outcome->waits[at].jobs++;
+			outcome->waits[at].seconds += (double)waits[i];
+		}
+	}
+	memory_sort(waits, workload->count, sizeof(*waits), ascending);
+	outcome->mean_wait_s = mean_wait(outcome->waits[ROOT]);
+	outcome->p99_wait_s = waits[((size_t)workload->count * 99 - 1) / 100];
+	outcome->longest_wait_s = waits[workload->count - 1];
+	outcome->bounded_slowdown = slowdowns / workload->count;
+	free(waits);
+}
+
+static void measure_fairness(struct outcome *outcome, const struct workload *workload)
+{
+	outcome->fairness = deficit_measure(workload, outcome->starts);
+	for (uint32_t i = 0; i < tree_size(workload->tree); i++) {
+		double deficit = outcome->fairness[i].deficit / workload->use[ROOT];
+
+		if (*tree_at(workload->tree, i)->user)
+			outcome->daily_deficit += deficit;
+		if (is_top_level(workload->tree, i))
+			outcome->top_level_deficit += deficit;
+	}
+}
+
+struct outcome outcome_of(const struct workload *workload, const char *name, struct ranker *ranker)
+{
+	struct outcome outcome = { .name = text_copy(name), .has_values = ranker->value };
+
+	outcome.watch.count = busiest_wallets(workload, outcome.watch.wallets, WATCHED_MAX);
+	outcome.starts = replay(workload, ranker, &outcome.watch);
+	measure_waits(&outcome, workload);
+	measure_fairness(&outcome, workload);
+	outcome.utilization = workload->use[ROOT] / (double)workload->cores /
+			      (double)(outcome.last_end - workload->jobs[0].submit);
+	if (ranker->factors) {
+		outcome.factors = NEW(double, tree_size(workload->tree));
+		ranker->factors(ranker, outcome.factors, outcome.last_end);
+	}
+	ranker->destroy(ranker);
+	return outcome;
+}
+
+void outcome_free(struct outcome *outcome)
+{
+	free(outcome->name);
+	free(outcome->starts);
+	free(outcome->fairness);
+	free(outcome->waits);
+	free(outcome->factors);
+}

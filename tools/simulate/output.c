@@ -1,0 +1,55 @@
+#include "tools/simulate/output.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/text.h"
+
+FILE *output_open(const char *path, struct fault *fault)
+{
+	FILE *file = fopen(path, "we");
+
+	if (!file)
+		fault_set(fault, "cannot write %s: %s", path, strerror(errno));
+	return file;
+}
+
+bool output_close(FILE *file, const char *path, struct fault *fault)
+{
+	bool failed = ferror(file);
+
+	return (!fclose(file) && !failed) ||
+	       FAIL(fault, "cannot write %s: %s", path, strerror(errno));
+}
+
+void output_csv_text(FILE *file, const char *text)
+{
+	char *copy = text_make_printable(text_copy(text));
+	const char *quote = strpbrk(copy, ",;\"") ? "\"" : "";
+
+	fputs(quote, file);
+	/* A spreadsheet must not take a name for a formula. */
+	if (*copy && strchr("=+-@", *copy))
+		fputc('\'', file);
+	for (const char *at = copy; *at; at++) {
+		if (*at == '"')
+			fputc('"', file);
+		fputc(*at, file);
+	}
+	fputs(quote, file);
+	free(copy);
+}
+
+void output_html_text(FILE *file, const char *text)
+{
+	char *copy = text_make_printable(text_copy(text));
+
+	for (const char *at = copy; *at; at++) {
+		if (strchr("&<>\"'", *at))
+			fprintf(file, "&#%d;", *at);
+		else
+			fputc(*at, file);
+	}
+	free(copy);
+}

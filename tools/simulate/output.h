@@ -1,0 +1,20 @@
+/* A file that the simulator writes, and names that stay text in it. */
+#ifndef SLEDGER_SIMULATE_OUTPUT_H
+#define SLEDGER_SIMULATE_OUTPUT_H
+
+#include <stdio.h>
+
+#include "common/base/fault.h"
+
+/* NULL on a fault. */
+FILE *output_open(const char *path, struct fault *fault);
+
+/* Fails if any write did. */
+bool output_close(FILE *file, const char *path, struct fault *fault);
+
+void output_csv_text(FILE *file, const char *text);
+
+/* Safe between tags and in a quoted attribute. */
+void output_html_text(FILE *file, const char *text);
+
+#endif
