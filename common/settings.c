@@ -17,7 +17,7 @@ static const struct policy default_policy = {
 	.refund_node_failure = true,
 };
 
-enum { DEFAULT_PORT = 6821, SECTION_MAX = 48 /* what inih keeps */ };
+enum { SECTION_MAX = 48 /* what inih keeps */ };
 
 struct word {
 	const char *text;
@@ -46,27 +46,49 @@ static bool parse_part(const char *text, int64_t *value)
 	return true;
 }
 
-#define YES(value) { "yes", value }, { "true", value }, { "on", value }
-#define NO { "no", 0 }, { "false", 0 }, { "off", 0 }
+#define YES(value)                                                                                 \
+	{ "yes", value }, { "true", value },                                                       \
+	{                                                                                          \
+		"on", value                                                                        \
+	}
+#define NO                                                                                         \
+	{ "no", 0 }, { "false", 0 },                                                               \
+	{                                                                                          \
+		"off", 0                                                                           \
+	}
 #define KIND(name, ...) static const struct kind name = { __VA_ARGS__ }
 
-KIND(rate, "a number of SU an hour, such as 128 or 0.75", money_parse, 0, MONEY_LIMIT / MICRO * 1000, { { 0 } });
-KIND(factor, "a number such as 2 or 0.6", money_parse, 0, MICRO * MICRO, { { 0 } });
+KIND(rate, "a number of SU an hour, such as 128 or 0.75", money_parse, 0,
+     MONEY_LIMIT / MICRO * 1000, { { 0 } });
+KIND(factor, "a number such as 2 or 0.6", money_parse, 0, MICRO *MICRO, { { 0 } });
 KIND(part, "a part from 0% to 100%", parse_part, 0, MICRO, { YES(MICRO), NO, { "none", 0 } });
 KIND(count, "a whole number", parse_count, 0, INT32_MAX, { { 0 } });
 KIND(positive, "a whole number from 1", parse_count, 1, INT32_MAX, { { 0 } });
 KIND(port, "a port from 1 to 65535", parse_count, 1, UINT16_MAX, { { 0 } });
 KIND(size, "a size such as 230G", parse_size, 1, INT32_MAX, { { 0 } });
 KIND(span, "a time such as 7-00:00:00", parse_duration, 1, 3660 * DAY, { { 0 } });
-KIND(span_or_none, "a time such as 7-00:00:00, or none", parse_duration, 0, 3660 * DAY, { { "none", 0 } });
+KIND(span_or_none, "a time such as 7-00:00:00, or none", parse_duration, 0, 3660 * DAY,
+     { { "none", 0 } });
 KIND(flag, "yes or no", .words = { YES(1), NO });
 KIND(orders, "queue or wallet", .words = { { "queue", ORDER_QUEUE }, { "wallet", ORDER_WALLET } });
-KIND(payments, "submit or start", .words = { { "submit", PAYMENT_AT_SUBMIT }, { "start", PAYMENT_AT_START } });
-KIND(recoveries, "shares or allocation", .words = { { "shares", RECOVERY_BY_SHARES }, { "allocation", RECOVERY_BY_ALLOCATION } });
-KIND(periods, "month, quarter, half or year", .words = { { "month", 1 }, { "quarter", 3 }, { "half", 6 }, { "year", 12 } });
+KIND(payments, "submit or start",
+     .words = { { "submit", PAYMENT_AT_SUBMIT }, { "start", PAYMENT_AT_START } });
+KIND(recoveries, "shares or allocation",
+     .words = { { "shares", RECOVERY_BY_SHARES }, { "allocation", RECOVERY_BY_ALLOCATION } });
+KIND(periods, "month, quarter, half or year",
+     .words = { { "month", 1 }, { "quarter", 3 }, { "half", 6 }, { "year", 12 } });
 KIND(lapses, "unlimited or exhausted", .words = { { "unlimited", 0 }, { "exhausted", 1 } });
-KIND(exhaustions, "demote, hold, refuse or ignore", .words = { { "demote", EXHAUSTED_DEMOTE }, { "hold", EXHAUSTED_HOLD }, { "refuse", EXHAUSTED_REFUSE }, { "ignore", EXHAUSTED_IGNORE } });
-KIND(rules, "fraction, max, sum, nodes or weights", .words = { { "fraction", RULE_FRACTION }, { "max", RULE_MAX }, { "sum", RULE_SUM }, { "nodes", RULE_NODES }, { "weights", RULE_WEIGHTS } });
+KIND(exhaustions, "demote, hold, refuse or ignore",
+     .words = { { "demote", EXHAUSTED_DEMOTE },
+		{ "hold", EXHAUSTED_HOLD },
+		{ "refuse", EXHAUSTED_REFUSE },
+		{ "ignore", EXHAUSTED_IGNORE } });
+KIND(rules, "fraction, max, sum, nodes or weights",
+     .words = { { "fraction", RULE_FRACTION },
+		{ "max", RULE_MAX },
+		{ "sum", RULE_SUM },
+		{ "nodes", RULE_NODES },
+		{ "weights", RULE_WEIGHTS } });
 
 #define SETTING(member) offsetof(struct settings, member)
 #define TARIFF(member) offsetof(struct tariff, member)
@@ -124,7 +146,8 @@ struct reading {
 
 static int64_t *tariff_value(struct tariff *tariff, const struct key *key)
 {
-	return strcmp(key->section, "partition") != 0 ? NULL : (int64_t *)((char *)tariff + key->offset);
+	return strcmp(key->section, "partition") != 0 ? NULL
+						      : (int64_t *)((char *)tariff + key->offset);
 }
 
 static struct tariff unset_tariff(void)
@@ -149,7 +172,8 @@ static char *next_line(char *buffer, int room, void *context)
 	reading->next = end + (text_starts(end, "\r\n") ? 2 : *end != '\0');
 	reading->line++;
 	if (length + 3 > (size_t)room) {
-		fault_set(reading->fault, "the line is too long; the limit is %d characters", room - 3);
+		fault_set(reading->fault, "the line is too long; the limit is %d characters",
+			  room - 3);
 		reading->fault_line = reading->line;
 		return NULL;
 	}
@@ -157,9 +181,11 @@ static char *next_line(char *buffer, int room, void *context)
 	return buffer;
 }
 
-static bool unknown_key(struct fault *fault, const char *kind, const char *section, const char *name)
+static bool unknown_key(struct fault *fault, const char *kind, const char *section,
+			const char *name)
 {
-	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos", "jobcomp", "server", NULL };
+	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos",
+						"jobcomp",   "server",	   NULL };
 	const char *known[COUNT_OF(keys) + 1] = { 0 };
 	const char *home = NULL;
 	size_t found = 0;
@@ -179,8 +205,10 @@ static bool unknown_key(struct fault *fault, const char *kind, const char *secti
 	if (!found)
 		return FAIL(fault, "unknown section [%s]; sledger.conf(5) lists them", section);
 	if (guess)
-		return FAIL(fault, "unknown key \"%s\" in [%s]; did you mean \"%s\"?", name, section, guess);
-	return FAIL(fault, "unknown key \"%s\" in [%s]; sledger.conf(5) lists the keys", name, section);
+		return FAIL(fault, "unknown key \"%s\" in [%s]; did you mean \"%s\"?", name,
+			    section, guess);
+	return FAIL(fault, "unknown key \"%s\" in [%s]; sledger.conf(5) lists the keys", name,
+		    section);
 }
 
 /* What the key's offset counts from. */
@@ -197,7 +225,8 @@ static void *section_base(struct reading *reading, const struct key *key, char *
 	}
 	if (strcmp(key->section, "partition") != 0)
 		return reading->settings;
-	uint32_t index = names_add(&tariffs->partition_names, strcasecmp(subject, "default") ? subject : "DEFAULT");
+	uint32_t index = names_add(&tariffs->partition_names,
+				   strcasecmp(subject, "default") ? subject : "DEFAULT");
 
 	if (index == tariffs->partitions.count) {
 		VEC_PUSH(tariffs->partitions, unset_tariff());
@@ -214,7 +243,8 @@ static bool parse_value(const struct kind *kind, const char *text, int64_t *valu
 			return true;
 		}
 	}
-	return kind->parse && kind->parse(text, value) && *value >= kind->least && *value <= kind->most;
+	return kind->parse && kind->parse(text, value) && *value >= kind->least &&
+	       *value <= kind->most;
 }
 
 static bool is_first_mention(struct reading *reading, const struct key *key, const char *subject)
@@ -224,12 +254,14 @@ static bool is_first_mention(struct reading *reading, const struct key *key, con
 
 	free(mention);
 	if (index < reading->seen_lines.count)
-		return FAIL(reading->fault, "\"%s\" is set on line %d too; keep one", key->name, reading->seen_lines.items[index]);
+		return FAIL(reading->fault, "\"%s\" is set on line %d too; keep one", key->name,
+			    reading->seen_lines.items[index]);
 	VEC_PUSH(reading->seen_lines, reading->line);
 	return true;
 }
 
-static bool read_setting(struct reading *reading, const char *section, const char *name, const char *text)
+static bool read_setting(struct reading *reading, const char *section, const char *name,
+			 const char *text)
 {
 	struct fault *fault = reading->fault;
 	const struct key *key = keys;
@@ -238,7 +270,8 @@ static bool read_setting(struct reading *reading, const char *section, const cha
 	char extra;
 
 	if (strlen(section) > SECTION_MAX)
-		return FAIL(fault, "the heading is too long; the limit is %d characters", SECTION_MAX);
+		return FAIL(fault, "the heading is too long; the limit is %d characters",
+			    SECTION_MAX);
 	if (sscanf(section, " %48s %48s %c", kind, subject, &extra) > 2 || strchr(subject, ','))
 		return FAIL(fault, "[%s] names more than one; give each a section", section);
 	text_lower(kind);
@@ -248,7 +281,8 @@ static bool read_setting(struct reading *reading, const char *section, const cha
 	bool named = !strcmp(kind, "partition") || !strcmp(kind, "qos");
 
 	if (named != (*subject != '\0'))
-		return FAIL(fault, "write [%s%s] instead of [%s]", kind, named ? " NAME" : "", section);
+		return FAIL(fault, "write [%s%s] instead of [%s]", kind, named ? " NAME" : "",
+			    section);
 	void *value = (char *)section_base(reading, key, subject) + key->offset;
 
 	if (!is_first_mention(reading, key, subject))
@@ -256,7 +290,8 @@ static bool read_setting(struct reading *reading, const char *section, const cha
 	if (!key->kind)
 		*(char **)value = *text ? text_copy(text) : NULL;
 	else if (!parse_value(key->kind, text, value))
-		return FAIL(fault, "%s cannot be \"%s\"; write %s", key->name, text, key->kind->hint);
+		return FAIL(fault, "%s cannot be \"%s\"; write %s", key->name, text,
+			    key->kind->hint);
 	return true;
 }
 
@@ -273,13 +308,16 @@ static int take_setting(void *context, const char *section, const char *name, co
 static bool check_tariff(const struct tariff *tariff, struct fault *fault)
 {
 	int64_t rule = tariff_rule(tariff, false);
-	bool has_rates = tariff->core_rate != UNSET || tariff->memory_rate != UNSET || tariff->gpu_rate != UNSET;
+	bool has_rates = tariff->core_rate != UNSET || tariff->memory_rate != UNSET ||
+			 tariff->gpu_rate != UNSET;
 
 	if (has_rates != (rule == RULE_MAX || rule == RULE_SUM))
-		return FAIL(fault, "core_rate, memory_rate and gpu_rate go with rule = max or sum, which need one of them");
+		return FAIL(fault, "core_rate, memory_rate and gpu_rate go with rule = max or sum, "
+				   "which need one of them");
 	if ((tariff->large_job_nodes == UNSET) != (tariff->large_job_factor == UNSET))
 		return FAIL(fault, "large_job_nodes and large_job_factor go together; set both");
-	if ((tariff->core_slice != UNSET && tariff->core_rate == UNSET) || (tariff->memory_slice_mib != UNSET && tariff->memory_rate == UNSET))
+	if ((tariff->core_slice != UNSET && tariff->core_rate == UNSET) ||
+	    (tariff->memory_slice_mib != UNSET && tariff->memory_rate == UNSET))
 		return FAIL(fault, "a slice needs its rate; set core_rate or memory_rate");
 	return true;
 }
@@ -298,7 +336,8 @@ static void finish_tariffs(struct reading *reading)
 				*value = *tariff_value(&tariffs->others, key);
 		}
 		if (!check_tariff(&tariffs->partitions.items[i], reading->fault)) {
-			fault_prefix(reading->fault, "in [partition %s], ", tariffs->partition_names.list.items[i]);
+			fault_prefix(reading->fault, "in [partition %s], ",
+				     tariffs->partition_names.list.items[i]);
 			reading->fault_line = reading->section_lines.items[i];
 		}
 	}
@@ -310,7 +349,7 @@ struct settings *settings_parse(const char *text, const char *origin, struct fau
 	struct reading reading = { .settings = settings, .next = text, .fault = fault };
 
 	settings->policy = default_policy;
-	settings->port = DEFAULT_PORT;
+	settings->port = SETTINGS_DEFAULT_PORT;
 	settings->text = text_copy(text);
 	int bad_line = ini_parse_stream(next_line, &reading, take_setting, &reading);
 

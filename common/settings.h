@@ -6,16 +6,16 @@
 #include "common/model/policy.h"
 #include "common/model/tariff.h"
 
-enum { SETTINGS_SIZE_MAX = 1024 * 1024 };
+enum { SETTINGS_SIZE_MAX = 1024 * 1024, SETTINGS_DEFAULT_PORT = 6821 };
 
 struct settings {
 	struct policy policy;
 	struct tariffs tariffs;
 	char *forward; /* another jobcomp plugin, or NULL */
 	int64_t port;
-	char *listen; /* NULL: every address */
+	char *listen;  /* NULL: every address */
 	char *servers; /* NULL: the controllers in slurm.conf */
-	char *text; /* as it was read */
+	char *text;    /* as it was read */
 };
 
 /* NULL on a fault, which names `origin`, the line and the mend. "" gives the defaults. */

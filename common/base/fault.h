@@ -11,7 +11,8 @@ struct fault {
 __attribute__((format(printf, 2, 3))) void fault_set(struct fault *fault, const char *format, ...);
 
 /* Puts context, such as a file and line, in front of what the fault already says. */
-__attribute__((format(printf, 2, 3))) void fault_prefix(struct fault *fault, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void fault_prefix(struct fault *fault, const char *format,
+							...);
 
 /* For `return FAIL(fault, "...")` in a function that returns success. */
 #define FAIL(fault, ...) (fault_set(fault, __VA_ARGS__), false)

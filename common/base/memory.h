@@ -13,16 +13,27 @@
 /* Zeroed, and never NULL even for no items. */
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_copy(const void *items, size_t count, size_t size);
-__attribute__((returns_nonnull)) void *memory_reserve(void *items, size_t *capacity, size_t count, size_t size);
-void memory_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+__attribute__((returns_nonnull)) void *memory_reserve(void *items, size_t *capacity, size_t count,
+						      size_t size);
+void memory_sort(void *items, size_t count, size_t size,
+		 int (*compare)(const void *, const void *));
 
 #define NEW(type, count) ((type *)memory_new(count, sizeof(type)))
 
-#define VEC(type) struct { type *items; size_t count, capacity; }
-#define VEC_RESERVE(vec, total) ((vec).items = memory_reserve((vec).items, &(vec).capacity, total, sizeof(__typeof__(*(vec).items))))
-#define VEC_PUSH(vec, ...) (VEC_RESERVE(vec, (vec).count + 1), (vec).items[(vec).count++] = (__VA_ARGS__))
+#define VEC(type)                                                                                  \
+	struct {                                                                                   \
+		type *items;                                                                       \
+		size_t count, capacity;                                                            \
+	}
+#define VEC_RESERVE(vec, total)                                                                    \
+	((vec).items = memory_reserve((vec).items, &(vec).capacity, total,                         \
+				      sizeof(__typeof__(*(vec).items))))
+#define VEC_PUSH(vec, ...)                                                                         \
+	(VEC_RESERVE(vec, (vec).count + 1), (vec).items[(vec).count++] = (__VA_ARGS__))
 #define VEC_SORT(vec, compare) memory_sort((vec).items, (vec).count, sizeof(*(vec).items), compare)
 #define VEC_FREE(vec) (free((vec).items), (vec).items = NULL, (vec).count = (vec).capacity = 0)
-#define VEC_EACH(item, vec) for (__typeof__(*(vec).items) *item = (vec).items; (vec).count && item < (vec).items + (vec).count; item++)
+#define VEC_EACH(item, vec)                                                                        \
+	for (__typeof__(*(vec).items) *item = (vec).items;                                         \
+	     (vec).count && item < (vec).items + (vec).count; item++)
 
 #endif

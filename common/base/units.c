@@ -85,7 +85,8 @@ bool parse_size(const char *text, int64_t *mib)
 	if (*text) {
 		double unit = unit_in_mib(*text++);
 
-		if (unit == 0 || (*text && strcasecmp(text, "B") != 0 && strcasecmp(text, "iB") != 0))
+		if (unit == 0 ||
+		    (*text && strcasecmp(text, "B") != 0 && strcasecmp(text, "iB") != 0))
 			return false;
 		size *= unit;
 	}
@@ -122,6 +123,7 @@ struct short_text duration_text(int64_t seconds)
 	if (seconds >= DAY)
 		used = snprintf(out.text, sizeof(out.text), "%" PRId64 "-", seconds / DAY);
 	snprintf(out.text + used, sizeof(out.text) - (size_t)used, "%02d:%02d:%02d",
-		 (int)(seconds % DAY / HOUR), (int)(seconds % HOUR / MINUTE), (int)(seconds % MINUTE));
+		 (int)(seconds % DAY / HOUR), (int)(seconds % HOUR / MINUTE),
+		 (int)(seconds % MINUTE));
 	return out;
 }

@@ -12,7 +12,9 @@ void books_extend_tree(struct store *store, struct tree *tree, struct period per
  * The period's balances, not rolled up, counting `unsaved` charges too. `jobs` matter only for
  * what earlier periods carry over. The caller frees the result.
  */
-struct balance *books_balances(struct store *store, const struct tree *tree, const struct policy *policy, struct period period, const entry_vec *unsaved, const job_vec *jobs, time_t now);
+struct balance *books_balances(struct store *store, const struct tree *tree,
+			       const struct policy *policy, struct period period,
+			       const entry_vec *unsaved, const job_vec *jobs, time_t now);
 
 /* How much of the journal a bank has taken in, besides the runs that ended before its time. */
 struct bookmark {
@@ -23,8 +25,12 @@ struct bookmark {
  * Starts from the checkpoint and replays what has happened since. After an import, or with no
  * checkpoint, it starts from full wallets, long enough ago for that not to matter.
  */
-struct bank *books_bank(struct store *store, const struct tree *tree, const struct policy *policy, micro_su cluster_rate, const struct balance *balances, const entry_vec *unsaved, const job_vec *jobs, time_t now, struct bookmark *bookmark);
+struct bank *books_bank(struct store *store, const struct tree *tree, const struct policy *policy,
+			micro_su cluster_rate, const struct balance *balances,
+			const entry_vec *unsaved, const job_vec *jobs, time_t now,
+			struct bookmark *bookmark);
 
-void books_checkpoint(struct store *store, const struct bank *bank, struct bookmark bookmark, time_t now);
+void books_checkpoint(struct store *store, const struct bank *bank, struct bookmark bookmark,
+		      time_t now);
 
 #endif

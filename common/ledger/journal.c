@@ -1,6 +1,8 @@
 #include "common/ledger/journal.h"
 
-void journal_split(const struct entry *entry, const struct calendar *calendar, void (*add)(const struct entry *entry, struct total total, void *context), void *context)
+void journal_split(const struct entry *entry, const struct calendar *calendar,
+		   void (*add)(const struct entry *entry, struct total total, void *context),
+		   void *context)
 {
 	int first;
 	int last;
@@ -13,7 +15,9 @@ void journal_split(const struct entry *entry, const struct calendar *calendar, v
 		struct total total = { .month = month, .granted = part, .grants = 1 };
 
 		if (entry_changes_use(entry))
-			total = (struct total){ .month = month, .used = entry->kind == ENTRY_CHARGE ? part : -part };
+			total = (struct total){ .month = month,
+						.used = entry->kind == ENTRY_CHARGE ? part
+										    : -part };
 		add(entry, total, context);
 	}
 }
@@ -37,13 +41,17 @@ int64_t journal_append(struct store *store, const struct entry *entry, int64_t b
 
 	if (!money_valid(entry->su))
 		store_refuse(store, "an amount is over the limit of 10^12 SU");
-	sql_run(store, "INSERT INTO journal VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-		ARGS(NUM(entry->kind), NUM(entry->source), NUM(entry->at), NUM(entry->su), NUM(entry->month), NUM(entry->months),
-		     NUM(entry->mends), NUM(entry->job_id), NUM(entry->array_id), NUM(entry->array_task), NUM(entry->started),
-		     NUM(entry->ended), NUM(entry->elapsed_s), NUM(entry->charged_s), NUM(entry->nodes), NUM(entry->cpus),
-		     NUM(entry->memory_mib), NUM(entry->gpus), NUM(entry->rate), NUM(entry->paid), TEXT(names[CLUSTER]),
-		     TEXT(names[ACCOUNT]), TEXT(names[USER]), TEXT(names[PARTITION]), TEXT(names[QOS]), TEXT(names[AUTHOR]),
-		     TEXT(names[REASON]), NUM(batch)));
+	sql_run(store,
+		"INSERT INTO journal VALUES "
+		"(NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+		ARGS(NUM(entry->kind), NUM(entry->source), NUM(entry->at), NUM(entry->su),
+		     NUM(entry->month), NUM(entry->months), NUM(entry->mends), NUM(entry->job_id),
+		     NUM(entry->array_id), NUM(entry->array_task), NUM(entry->started),
+		     NUM(entry->ended), NUM(entry->elapsed_s), NUM(entry->charged_s),
+		     NUM(entry->nodes), NUM(entry->cpus), NUM(entry->memory_mib), NUM(entry->gpus),
+		     NUM(entry->rate), NUM(entry->paid), TEXT(names[CLUSTER]), TEXT(names[ACCOUNT]),
+		     TEXT(names[USER]), TEXT(names[PARTITION]), TEXT(names[QOS]),
+		     TEXT(names[AUTHOR]), TEXT(names[REASON]), NUM(batch)));
 	journal_split(entry, &store->calendar, post, &(struct posting){ store, batch });
 	return sqlite3_last_insert_rowid(store->db);
 }
@@ -51,9 +59,12 @@ int64_t journal_append(struct store *store, const struct entry *entry, int64_t b
 bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry)
 {
 	int64_t *const numbers[] = {
-		&entry->id, &entry->kind, &entry->source, &entry->at, &entry->su, &entry->month, &entry->months, &entry->mends,
-		&entry->job_id, &entry->array_id, &entry->array_task, &entry->started, &entry->ended, &entry->elapsed_s,
-		&entry->charged_s, &entry->nodes, &entry->cpus, &entry->memory_mib, &entry->gpus, &entry->rate, &entry->paid,
+		&entry->id,	&entry->kind,	    &entry->source,	&entry->at,
+		&entry->su,	&entry->month,	    &entry->months,	&entry->mends,
+		&entry->job_id, &entry->array_id,   &entry->array_task, &entry->started,
+		&entry->ended,	&entry->elapsed_s,  &entry->charged_s,	&entry->nodes,
+		&entry->cpus,	&entry->memory_mib, &entry->gpus,	&entry->rate,
+		&entry->paid,
 	};
 	int column = 0;
 
@@ -67,25 +78,43 @@ bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry)
 	return true;
 }
 
-/* An export without a Cluster column leaves the name empty, which matches any. */
-#define SAME_RUN "job_id = ?1 AND (started = ?2 OR (started < ?3 AND ended > ?2)) AND (cluster = ?4 OR cluster = '' OR ?4 = '')"
-#define RUN_KEY(run) NUM((run)->job_id), NUM((run)->started), NUM((run)->ended), TEXT((run)->names[CLUSTER])
+/*
+ * An export without a Cluster column leaves the name empty, which matches any. One without
+ * JobIDRaw knows an array's task only by its place in the array, and has 0 for its job id.
+ */
+#define SAME_TIME                                                                                  \
+	" AND (started = ?2 OR (started < ?3 AND ended > ?2)) AND (cluster = ?4 OR cluster = '' "  \
+	"OR ?4 = '')"
+#define SAME_JOB "journal WHERE job_id = ?1" SAME_TIME
+#define SAME_TASK "journal WHERE array_id = ?1 AND array_id > 0 AND array_task = ?6" SAME_TIME
+#define RUN_TIME(run) NUM((run)->started), NUM((run)->ended), TEXT((run)->names[CLUSTER])
+#define COUNTS " AND kind = 1 AND (batch = ?5 OR batch IN published_batches)"
 
 int64_t journal_find_run(struct store *store, const struct entry *run, int64_t batch)
 {
-	return sql_run(store, "SELECT id FROM journal WHERE kind = 1 AND " SAME_RUN " AND (batch = ?5 OR batch IN published_batches)",
-		       ARGS(RUN_KEY(run), NUM(batch)));
+	int64_t id = 0;
+
+	if (run->job_id)
+		id = sql_run(store, "SELECT id FROM " SAME_JOB COUNTS,
+			     ARGS(NUM(run->job_id), RUN_TIME(run), NUM(batch)));
+	if (!id && run->array_id)
+		id = sql_run(
+			store, "SELECT id FROM " SAME_TASK COUNTS,
+			ARGS(NUM(run->array_id), RUN_TIME(run), NUM(batch), NUM(run->array_task)));
+	return id;
 }
 
-/* An import that is still staging may yet fail, so its copy of a run gives way to the controller's. */
-static void unstage(struct store *store, const struct entry *run)
+/* An import that is still staging may yet fail, so its copy of a run gives way to the controller's.
+ */
+static void unstage(struct store *store, sqlite3_stmt *rows)
 {
-	sqlite3_stmt *rows = sql_query(store, "SELECT * FROM journal WHERE " SAME_RUN " AND batch NOT IN published_batches", ARGS(RUN_KEY(run)));
 	struct entry staged;
 
 	while (journal_next(store, rows, &staged)) {
 		staged.su = -staged.su;
-		journal_split(&staged, &store->calendar, post, &(struct posting){ store, sql_number(rows, sqlite3_column_count(rows) - 1) });
+		journal_split(&staged, &store->calendar, post,
+			      &(struct posting){
+				      store, sql_number(rows, sqlite3_column_count(rows) - 1) });
 		sql_run(store, "DELETE FROM journal WHERE id = ?", ARGS(NUM(staged.id)));
 	}
 }
@@ -95,7 +124,16 @@ bool journal_charge(struct store *store, const struct entry *charge, int64_t bat
 	if (journal_find_run(store, charge, batch))
 		return false;
 	if (!batch)
-		unstage(store, charge);
+		unstage(store,
+			sql_query(store,
+				  "SELECT * FROM " SAME_JOB " AND batch NOT IN published_batches",
+				  ARGS(NUM(charge->job_id), RUN_TIME(charge))));
+	if (!batch && charge->array_id)
+		unstage(store,
+			sql_query(store,
+				  "SELECT * FROM " SAME_TASK " AND batch NOT IN published_batches",
+				  ARGS(NUM(charge->array_id), RUN_TIME(charge), NUM(0),
+				       NUM(charge->array_task))));
 	int64_t id = journal_append(store, charge, batch);
 
 	if (charge->refund_due && charge->su) {
@@ -112,10 +150,16 @@ bool journal_charge(struct store *store, const struct entry *charge, int64_t bat
 
 micro_su journal_net_charge(struct store *store, const struct entry *charge)
 {
-	return charge->su - sql_run(store, "SELECT sum(su) FROM entries WHERE job_id = ? AND mends = ?", ARGS(NUM(charge->job_id), NUM(charge->id)));
+	return charge->su -
+	       sql_run(store,
+		       "SELECT sum(su) FROM entries WHERE job_id = ? AND started = ? AND mends = ?",
+		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
 }
 
 bool journal_is_refunded(struct store *store, const struct entry *charge)
 {
-	return sql_run(store, "SELECT 1 FROM entries WHERE job_id = ? AND mends = ? AND kind = 2", ARGS(NUM(charge->job_id), NUM(charge->id)));
+	return sql_run(
+		store,
+		"SELECT 1 FROM entries WHERE job_id = ? AND started = ? AND mends = ? AND kind = 2",
+		ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
 }

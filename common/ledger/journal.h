@@ -25,6 +25,8 @@ micro_su journal_net_charge(struct store *store, const struct entry *charge);
 bool journal_is_refunded(struct store *store, const struct entry *charge);
 
 /* Calls `add` with each change that the entry makes to the totals. */
-void journal_split(const struct entry *entry, const struct calendar *calendar, void (*add)(const struct entry *entry, struct total total, void *context), void *context);
+void journal_split(const struct entry *entry, const struct calendar *calendar,
+		   void (*add)(const struct entry *entry, struct total total, void *context),
+		   void *context);
 
 #endif

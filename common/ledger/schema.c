@@ -19,7 +19,7 @@ static const char tables[] =
 	" qos TEXT, author TEXT, reason TEXT, batch INTEGER);"
 	"CREATE INDEX journal_by_job ON journal (job_id, started);"
 	"CREATE INDEX journal_by_time ON journal (at);"
-	"CREATE INDEX journal_by_array ON journal (array_id) WHERE array_id > 0;"
+	"CREATE INDEX journal_by_array ON journal (array_id, array_task) WHERE array_id > 0;"
 	"CREATE INDEX journal_by_admin ON journal (id) WHERE source = 4;"
 	"CREATE VIEW entries AS SELECT * FROM journal WHERE +batch IN published_batches;"
 	"CREATE VIEW published_batches AS SELECT batch FROM published;"
@@ -64,6 +64,7 @@ int schema_create(struct store *store)
 	meta_set(store, "ledger_id", META_NUM(id >> 1 | 1));
 	calendar_from_local_zone(&store->calendar);
 	for (int month = 0; month <= CALENDAR_MONTHS; month++)
-		sql_run(store, "INSERT INTO months VALUES (?, ?)", ARGS(NUM(month), NUM(store->calendar.starts[month])));
+		sql_run(store, "INSERT INTO months VALUES (?, ?)",
+			ARGS(NUM(month), NUM(store->calendar.starts[month])));
 	return SQLITE_OK;
 }

@@ -32,7 +32,8 @@ char *segment_path(const char *ledger_path, const char *host)
 	free(folder);
 	free(copy);
 	gethostname(own_host, sizeof(own_host) - 1);
-	return text_format("/dev/shm/sledger.%016" PRIx64 ".%08x", hash, (unsigned)hash_text(0, host ? host : own_host));
+	return text_format("/dev/shm/sledger.%016" PRIx64 ".%08x", hash,
+			   (unsigned)hash_text(0, host ? host : own_host));
 }
 
 int segment_open(const char *path, uid_t owner)
@@ -49,7 +50,8 @@ int segment_open(const char *path, uid_t owner)
 	return -1;
 }
 
-int segment_replace(const char *path, void (*fill)(int file, bool *failed, const void *context), const void *context, struct fault *fault)
+int segment_replace(const char *path, void (*fill)(int file, bool *failed, const void *context),
+		    const void *context, struct fault *fault)
 {
 	/* One name for each object, so that a controller killed just here leaves no pile behind. */
 	char *draft = text_format("%s.new", path);
@@ -88,7 +90,8 @@ static bool put(int backlog, size_t position, const struct entry *entry)
 		end = stpcpy(end, entry->names[i]) + 1;
 	}
 	slot.checksum = checksum(&slot);
-	return pwrite(backlog, &slot, sizeof(slot), (off_t)(position * sizeof(slot))) == sizeof(slot);
+	return pwrite(backlog, &slot, sizeof(slot), (off_t)(position * sizeof(slot))) ==
+	       sizeof(slot);
 }
 
 enum slot_state { SLOT_ABSENT, SLOT_EMPTY, SLOT_DAMAGED, SLOT_SOUND };
@@ -129,9 +132,12 @@ static void fill_backlog(int file, bool *failed, const void *context)
 		backlog_put(file, i, &contents->charges.items[i]);
 }
 
-int backlog_create(const char *path, int64_t ledger_id, const entry_vec *charges, struct fault *fault)
+int backlog_create(const char *path, int64_t ledger_id, const entry_vec *charges,
+		   struct fault *fault)
 {
-	return segment_replace(path, fill_backlog, &(struct backlog){ .charges = *charges, .ledger_id = ledger_id }, fault);
+	return segment_replace(path, fill_backlog,
+			       &(struct backlog){ .charges = *charges, .ledger_id = ledger_id },
+			       fault);
 }
 
 bool backlog_is_sound(int backlog)
@@ -140,7 +146,8 @@ bool backlog_is_sound(int backlog)
 	struct slot slot;
 	struct entry header;
 
-	return !fstat(backlog, &status) && status.st_nlink && get(backlog, 0, &slot, &header) == SLOT_SOUND;
+	return !fstat(backlog, &status) && status.st_nlink &&
+	       get(backlog, 0, &slot, &header) == SLOT_SOUND;
 }
 
 struct backlog backlog_read(const char *path, uid_t owner)

@@ -22,10 +22,12 @@ char *segment_path(const char *ledger_path, const char *host);
 int segment_open(const char *path, uid_t owner);
 
 /* Writes a whole object and puts it in place at once. Returns its descriptor, or -1. */
-int segment_replace(const char *path, void (*fill)(int file, bool *failed, const void *context), const void *context, struct fault *fault);
+int segment_replace(const char *path, void (*fill)(int file, bool *failed, const void *context),
+		    const void *context, struct fault *fault);
 
 /* A new backlog that holds `charges` in its first slots, locked to show that we are alive. */
-int backlog_create(const char *path, int64_t ledger_id, const entry_vec *charges, struct fault *fault);
+int backlog_create(const char *path, int64_t ledger_id, const entry_vec *charges,
+		   struct fault *fault);
 bool backlog_put(int backlog, size_t slot, const struct entry *charge);
 void backlog_empty(int backlog);
 
@@ -35,8 +37,8 @@ bool backlog_is_sound(int backlog);
 struct backlog {
 	entry_vec charges; /* some may be in the store already */
 	int64_t ledger_id; /* 0 if its writer never opened the store */
-	size_t damaged; /* slots that fail their checksum */
-	pid_t controller; /* 0 if it has ended */
+	size_t damaged;	   /* slots that fail their checksum */
+	pid_t controller;  /* 0 if it has ended */
 };
 
 /* Empty if there is none. A controller must not read its own: that would drop its lock. */

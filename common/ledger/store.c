@@ -38,7 +38,8 @@ void store_refuse(struct store *store, const char *format, ...)
 static void note_damage(struct store *store, const char *how)
 {
 	store->damaged = true;
-	store_refuse(store, "the ledger %s is damaged (%s); it is left as it is: restore a backup", store->path, how);
+	store_refuse(store, "the ledger %s is damaged (%s); it is left as it is: restore a backup",
+		     store->path, how);
 }
 
 static bool went_well(struct store *store, int result)
@@ -51,11 +52,13 @@ static bool went_well(struct store *store, int result)
 	if (kind == SQLITE_CORRUPT || kind == SQLITE_NOTADB)
 		note_damage(store, sqlite3_errmsg(store->db));
 	else
-		store_refuse(store, "cannot use the ledger %s: %s", store->path, sqlite3_errmsg(store->db));
+		store_refuse(store, "cannot use the ledger %s: %s", store->path,
+			     sqlite3_errmsg(store->db));
 	return false;
 }
 
-sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *values, size_t count)
+sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *values,
+			size_t count)
 {
 	sqlite3_stmt *statement = NULL;
 
@@ -139,7 +142,8 @@ void meta_raise(struct store *store, const char *key)
 
 void store_add_total(struct store *store, const char *account, const char *user, struct total total)
 {
-	char *key = text_format("%d %ld\n%s\n%s", (int)total.month, (long)total.batch, account, user);
+	char *key =
+		text_format("%d %ld\n%s\n%s", (int)total.month, (long)total.batch, account, user);
 	uint32_t index = names_add(&store->total_keys, key);
 
 	free(key);
@@ -154,7 +158,7 @@ void store_add_total(struct store *store, const char *account, const char *user,
 	sum->grants += total.grants;
 }
 
-static void write_totals(struct store *store)
+void store_write_totals(struct store *store)
 {
 	for (size_t i = 0; i < store->totals.count; i++) {
 		const struct total *total = &store->totals.items[i];
@@ -162,9 +166,11 @@ static void write_totals(struct store *store)
 		const char *account = strsep(&user, "\n");
 
 		sql_run(store,
-			"INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (month, account, user, batch) DO UPDATE SET "
+			"INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (month, "
+			"account, user, batch) DO UPDATE SET "
 			"used = used + ?5, granted = granted + ?6, grants = grants + ?7",
-			ARGS(NUM(total->month), TEXT(account), TEXT(user), NUM(total->batch), NUM(total->used), NUM(total->granted), NUM(total->grants)));
+			ARGS(NUM(total->month), TEXT(account), TEXT(user), NUM(total->batch),
+			     NUM(total->used), NUM(total->granted), NUM(total->grants)));
 	}
 	store->totals.count = 0;
 	names_free(&store->total_keys);
@@ -178,7 +184,7 @@ void store_begin(struct store *store, enum store_mode mode)
 
 bool store_end(struct store *store, struct fault *fault)
 {
-	write_totals(store);
+	store_write_totals(store);
 	VEC_EACH (prepared, store->prepared)
 		sqlite3_reset(prepared->statement);
 	sql_run(store, "COMMIT", NO_ARGS);
@@ -189,6 +195,14 @@ bool store_end(struct store *store, struct fault *fault)
 	sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 	*fault = store->fault;
 	return false;
+}
+
+void store_let_others_in(struct store *store)
+{
+	struct fault ignored;
+
+	if (!store->failed && store_end(store, &ignored))
+		store_begin(store, STORE_READ);
 }
 
 void store_verify(struct store *store)
@@ -210,7 +224,10 @@ bool store_has_moved(struct store *store)
 static bool on_local_disk(const char *path)
 {
 	enum { ZFS_MAGIC = 0x2fc12fc1, XFS_MAGIC = 0x58465342 };
-	static const unsigned long local[] = { EXT4_SUPER_MAGIC, XFS_MAGIC, BTRFS_SUPER_MAGIC, TMPFS_MAGIC, F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, ZFS_MAGIC };
+	static const unsigned long local[] = { EXT4_SUPER_MAGIC,  XFS_MAGIC,
+					       BTRFS_SUPER_MAGIC, TMPFS_MAGIC,
+					       F2FS_SUPER_MAGIC,  OVERLAYFS_SUPER_MAGIC,
+					       ZFS_MAGIC };
 	struct statfs system;
 
 	for (size_t i = 0; i < COUNT_OF(local) && !statfs(path, &system); i++)
@@ -245,13 +262,16 @@ static bool create_file(const char *path, struct fault *fault)
 	int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (file < 0)
-		return errno == EEXIST || FAIL(fault, "cannot create the ledger %s: %s", path, strerror(errno));
+		return errno == EEXIST ||
+		       FAIL(fault, "cannot create the ledger %s: %s", path, strerror(errno));
 	char *copy = text_copy(path);
 	struct stat folder;
-	bool owned = geteuid() || (!stat(dirname(copy), &folder) && !fchown(file, folder.st_uid, folder.st_gid));
+	bool owned = geteuid() ||
+		     (!stat(dirname(copy), &folder) && !fchown(file, folder.st_uid, folder.st_gid));
 
 	if (!owned)
-		fault_set(fault, "cannot give %s to the owner of its folder: %s", path, strerror(errno));
+		fault_set(fault, "cannot give %s to the owner of its folder: %s", path,
+			  strerror(errno));
 	free(copy);
 	close(file);
 	return owned;
@@ -264,7 +284,10 @@ static void check_format(struct store *store)
 	if (sql_run(store, "PRAGMA application_id", NO_ARGS) != SCHEMA_APPLICATION_ID)
 		note_damage(store, "it is empty, or another program's file");
 	else if (format != STORE_FORMAT)
-		store_refuse(store, "the ledger %s has format %ld, and this sledger knows %d; upgrade sledger", store->path, (long)format, STORE_FORMAT);
+		store_refuse(
+			store,
+			"the ledger %s has format %ld, and this sledger knows %d; upgrade sledger",
+			store->path, (long)format, STORE_FORMAT);
 	store_read_calendar(store);
 }
 
@@ -285,9 +308,11 @@ static bool prepare(struct store *store, enum store_mode mode, struct fault *fau
 	sql_run(store, "PRAGMA synchronous = EXTRA", NO_ARGS);
 	if (mode == STORE_READ)
 		sql_run(store, "PRAGMA query_only = ON", NO_ARGS);
-	if (mode == STORE_CREATE && !sql_run(store, "PRAGMA page_count", NO_ARGS) && !store->failed) {
+	if (mode == STORE_CREATE && !sql_run(store, "PRAGMA page_count", NO_ARGS) &&
+	    !store->failed) {
 		store_begin(store, STORE_WRITE);
-		if (!sql_run(store, "SELECT count(*) FROM sqlite_master", NO_ARGS) && !store->failed)
+		if (!sql_run(store, "SELECT count(*) FROM sqlite_master", NO_ARGS) &&
+		    !store->failed)
 			went_well(store, schema_create(store));
 		if (!store_end(store, fault) || !store_choose_journal(store, false, fault))
 			return false;
@@ -308,8 +333,10 @@ struct store *store_open(const char *path, enum store_mode mode, struct fault *f
 	store->path = text_copy(path);
 	store->patience_s = 10;
 	/* Readers open for writing too, so that they can roll back what a crash left. */
-	if (sqlite3_open_v2(path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-		fault_set(fault, "cannot open the ledger %s: %s", path, strerror(sqlite3_system_errno(store->db)));
+	if (sqlite3_open_v2(path, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+	    SQLITE_OK)
+		fault_set(fault, "cannot open the ledger %s: %s", path,
+			  strerror(sqlite3_system_errno(store->db)));
 	else if (prepare(store, mode, fault))
 		return store;
 	store_close(store);

@@ -49,8 +49,12 @@ bool store_choose_journal(struct store *store, bool shared_between_hosts, struct
 void store_begin(struct store *store, enum store_mode mode);
 bool store_end(struct store *store, struct fault *fault);
 
+/* Ends a read transaction and begins another, keeping any error. */
+void store_let_others_in(struct store *store);
+
 /* Makes the transaction fail. */
-__attribute__((format(printf, 2, 3))) void store_refuse(struct store *store, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void store_refuse(struct store *store, const char *format,
+							...);
 
 /* Opening does this too. */
 void store_read_calendar(struct store *store);
@@ -58,20 +62,33 @@ void store_read_calendar(struct store *store);
 /* SQLite's own check of the file, inside a transaction. */
 void store_verify(struct store *store);
 
-void store_add_total(struct store *store, const char *account, const char *user, struct total total);
+void store_add_total(struct store *store, const char *account, const char *user,
+		     struct total total);
+
+/* For a transaction that reads totals which it has changed. */
+void store_write_totals(struct store *store);
 
 struct sql_value {
 	const char *text;
 	int64_t number;
 };
 
-#define NUM(value) { NULL, (int64_t)(value) }
-#define TEXT(value) { (value), 0 }
-#define ARGS(...) (const struct sql_value[]){ __VA_ARGS__ }, sizeof((const struct sql_value[]){ __VA_ARGS__ }) / sizeof(struct sql_value)
+#define NUM(value)                                                                                 \
+	{                                                                                          \
+		NULL, (int64_t)(value)                                                             \
+	}
+#define TEXT(value)                                                                                \
+	{                                                                                          \
+		(value), 0                                                                         \
+	}
+#define ARGS(...)                                                                                  \
+	(const struct sql_value[]){ __VA_ARGS__ },                                                 \
+		sizeof((const struct sql_value[]){ __VA_ARGS__ }) / sizeof(struct sql_value)
 #define NO_ARGS NULL, 0
 
 /* `sql` must be a literal, and texts must outlive the rows. NULL after an error. */
-sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *values, size_t count);
+sqlite3_stmt *sql_query(struct store *store, const char *sql, const struct sql_value *values,
+			size_t count);
 bool sql_row(struct store *store, sqlite3_stmt *rows);
 
 /* Runs to the end. Returns the first column of the first row, or 0. */

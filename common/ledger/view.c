@@ -27,7 +27,8 @@ static bool read_block(int file, void *bytes, size_t size)
 	uint64_t checksum;
 	struct iovec parts[] = { { bytes, size }, { &checksum, sizeof(checksum) } };
 
-	return readv(file, parts, 2) == (ssize_t)(size + sizeof(checksum)) && checksum == hash_bytes(LAYOUT, bytes, size);
+	return readv(file, parts, 2) == (ssize_t)(size + sizeof(checksum)) &&
+	       checksum == hash_bytes(LAYOUT, bytes, size);
 }
 
 static void fill_view(int file, bool *failed, const void *context)
@@ -38,7 +39,8 @@ static void fill_view(int file, bool *failed, const void *context)
 	size_t count = 0;
 
 	write_block(file, failed, &view->header, sizeof(view->header));
-	write_block(file, failed, view->wallets.items, view->wallets.count * sizeof(struct view_wallet));
+	write_block(file, failed, view->wallets.items,
+		    view->wallets.count * sizeof(struct view_wallet));
 	write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
 	VEC_EACH (job, *draft->jobs) {
 		if (job->phase == PHASE_PENDING)
@@ -52,7 +54,8 @@ static void fill_view(int file, bool *failed, const void *context)
 	free(block);
 }
 
-bool view_publish(const char *segment, struct view_header header, const struct bank *bank, const struct outlook *outlook, const job_vec *jobs, struct fault *fault)
+bool view_publish(const char *segment, struct view_header header, const struct bank *bank,
+		  const struct outlook *outlook, const job_vec *jobs, struct fault *fault)
 {
 	struct draft draft = { .view.header = header, .jobs = jobs };
 	struct view *view = &draft.view;
@@ -90,7 +93,8 @@ static bool read_jobs(int file, struct view *view, size_t count)
 {
 	VEC_RESERVE(view->jobs, view->jobs.count + count);
 	view->jobs.count += count;
-	return read_block(file, view->jobs.items + view->jobs.count - count, count * sizeof(struct job));
+	return read_block(file, view->jobs.items + view->jobs.count - count,
+			  count * sizeof(struct job));
 }
 
 bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view)
@@ -103,7 +107,8 @@ bool view_read(const char *segment, uid_t owner, bool with_pending, struct view 
 	if (whole) {
 		view->wallets.count = view->header.wallets;
 		view->wallets.items = NEW(struct view_wallet, view->wallets.count);
-		whole = read_block(file, view->wallets.items, view->wallets.count * sizeof(struct view_wallet)) &&
+		whole = read_block(file, view->wallets.items,
+				   view->wallets.count * sizeof(struct view_wallet)) &&
 			read_jobs(file, view, view->header.running);
 	}
 	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)

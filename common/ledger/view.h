@@ -6,7 +6,16 @@
 #include "common/model/outlook.h"
 
 /* What may be wrong in the controller. Each has a sentence, empty while all is well. */
-enum ailment { AILS_SETTINGS, AILS_STORE, AILS_BOOKS, AILS_SEGMENT, AILS_VIEW, AILS_RECOVERY, AILS_CHARGE, AILMENTS };
+enum ailment {
+	AILS_SETTINGS,
+	AILS_STORE,
+	AILS_BOOKS,
+	AILS_SEGMENT,
+	AILS_VIEW,
+	AILS_RECOVERY,
+	AILS_CHARGE,
+	AILMENTS
+};
 
 struct health {
 	struct fault ailments[AILMENTS];
@@ -45,7 +54,8 @@ struct view {
 	job_vec jobs; /* `association` is a position in `wallets` */
 };
 
-bool view_publish(const char *segment, struct view_header header, const struct bank *bank, const struct outlook *outlook, const job_vec *jobs, struct fault *fault);
+bool view_publish(const char *segment, struct view_header header, const struct bank *bank,
+		  const struct outlook *outlook, const job_vec *jobs, struct fault *fault);
 
 /* Pending jobs are many, and are read only on request. False if the view is absent or damaged. */
 bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view);

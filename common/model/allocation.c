@@ -1,15 +1,19 @@
 #include "common/model/allocation.h"
 
-void allocation_add_charge(struct balance *balances, const struct tree *tree, struct period period, const struct entry *charge)
+void allocation_add_charge(struct balance *balances, const struct tree *tree, struct period period,
+			   const struct entry *charge)
 {
-	uint32_t payer = tree_payer(tree, charge->names[ACCOUNT], charge->names[USER], charge->names[PARTITION]);
+	uint32_t payer = tree_payer(tree, charge->names[ACCOUNT], charge->names[USER],
+				    charge->names[PARTITION]);
 	struct balance *balance = &balances[payer == NOWHERE ? ROOT : payer];
 
 	if (!charge->refund_due)
-		balance->used = money_add(balance->used, entry_between(charge, period.start, period.end));
+		balance->used =
+			money_add(balance->used, entry_between(charge, period.start, period.end));
 }
 
-void allocation_add_jobs(struct balance *balances, const struct policy *policy, struct period period, const job_vec *jobs, time_t now)
+void allocation_add_jobs(struct balance *balances, const struct policy *policy,
+			 struct period period, const job_vec *jobs, time_t now)
 {
 	bool current = period.start <= now && now < period.end;
 
@@ -19,9 +23,12 @@ void allocation_add_jobs(struct balance *balances, const struct policy *policy, 
 
 		balance->held = money_add(balance->held, unspent);
 		if (job->phase == PHASE_RUNNING || job->phase == PHASE_SUSPENDED) {
-			struct entry so_far = { .su = job_spent(job, now), .started = job->started, .ended = now };
+			struct entry so_far = { .su = job_spent(job, now),
+						.started = job->started,
+						.ended = now };
 
-			balance->used = money_add(balance->used, entry_between(&so_far, period.start, period.end));
+			balance->used = money_add(balance->used,
+						  entry_between(&so_far, period.start, period.end));
 			balance->held_running = money_add(balance->held_running, unspent);
 		}
 	}
@@ -38,7 +45,8 @@ void allocation_roll_up(struct balance *balances, const struct tree *tree)
 	}
 }
 
-void allocation_carry(struct balance *next, const struct balance *previous, const struct tree *tree, const struct policy *policy)
+void allocation_carry(struct balance *next, const struct balance *previous, const struct tree *tree,
+		      const struct policy *policy)
 {
 	for (uint32_t i = 0; i < tree_size(tree); i++) {
 		micro_su left = previous[i].allocation - previous[i].used;
@@ -51,17 +59,21 @@ void allocation_carry(struct balance *next, const struct balance *previous, cons
 	}
 }
 
-uint32_t allocation_tightest(const struct balance *balances, const struct tree *tree, uint32_t association)
+uint32_t allocation_tightest(const struct balance *balances, const struct tree *tree,
+			     uint32_t association)
 {
 	uint32_t tightest = NOWHERE;
 
 	for (uint32_t at = association; at != NOWHERE; at = tree_at(tree, at)->parent)
-		if (balances[at].limited && (tightest == NOWHERE || balance_available(&balances[at]) < balance_available(&balances[tightest])))
+		if (balances[at].limited &&
+		    (tightest == NOWHERE ||
+		     balance_available(&balances[at]) < balance_available(&balances[tightest])))
 			tightest = at;
 	return tightest;
 }
 
-uint32_t allocation_exhausted(const struct balance *balances, const struct tree *tree, uint32_t association)
+uint32_t allocation_exhausted(const struct balance *balances, const struct tree *tree,
+			      uint32_t association)
 {
 	for (uint32_t at = association; at != NOWHERE; at = tree_at(tree, at)->parent)
 		if (balances[at].limited && balances[at].used >= balances[at].allocation)
@@ -72,10 +84,12 @@ uint32_t allocation_exhausted(const struct balance *balances, const struct tree 
 void allocation_room(micro_su *room, const struct balance *balances, const struct tree *tree)
 {
 	for (uint32_t i = 0; i < tree_size(tree); i++)
-		room[i] = money_add(balances[i].allocation - balances[i].used, -balances[i].held_running);
+		room[i] = money_add(balances[i].allocation - balances[i].used,
+				    -balances[i].held_running);
 }
 
-bool allocation_admit(micro_su *room, const struct balance *balances, const struct tree *tree, uint32_t association, micro_su payment)
+bool allocation_admit(micro_su *room, const struct balance *balances, const struct tree *tree,
+		      uint32_t association, micro_su payment)
 {
 	if (!payment)
 		return true;

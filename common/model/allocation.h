@@ -15,14 +15,17 @@ struct balance {
 };
 
 /* Arrays of balances run parallel to the tree. These add to the payer alone. */
-void allocation_add_charge(struct balance *balances, const struct tree *tree, struct period period, const struct entry *charge);
-void allocation_add_jobs(struct balance *balances, const struct policy *policy, struct period period, const job_vec *jobs, time_t now);
+void allocation_add_charge(struct balance *balances, const struct tree *tree, struct period period,
+			   const struct entry *charge);
+void allocation_add_jobs(struct balance *balances, const struct policy *policy,
+			 struct period period, const job_vec *jobs, time_t now);
 
 /* Counts each association's use and payments toward all above it. Call it once. */
 void allocation_roll_up(struct balance *balances, const struct tree *tree);
 
 /* Brings what is left of the rolled-up `previous` period into `next`. */
-void allocation_carry(struct balance *next, const struct balance *previous, const struct tree *tree, const struct policy *policy);
+void allocation_carry(struct balance *next, const struct balance *previous, const struct tree *tree,
+		      const struct policy *policy);
 
 static inline micro_su balance_available(const struct balance *balance)
 {
@@ -30,15 +33,18 @@ static inline micro_su balance_available(const struct balance *balance)
 }
 
 /* The limited account at or above `association` with the least available, or NOWHERE. */
-uint32_t allocation_tightest(const struct balance *balances, const struct tree *tree, uint32_t association);
+uint32_t allocation_tightest(const struct balance *balances, const struct tree *tree,
+			     uint32_t association);
 
 /* The nearest account at or above `association` that has used its allocation, or NOWHERE. */
-uint32_t allocation_exhausted(const struct balance *balances, const struct tree *tree, uint32_t association);
+uint32_t allocation_exhausted(const struct balance *balances, const struct tree *tree,
+			      uint32_t association);
 
 /* Sets `room`, what each account has left for jobs that have yet to start. */
 void allocation_room(micro_su *room, const struct balance *balances, const struct tree *tree);
 
 /* Takes `payment` from the room at every level, or from none if it does not fit. */
-bool allocation_admit(micro_su *room, const struct balance *balances, const struct tree *tree, uint32_t association, micro_su payment);
+bool allocation_admit(micro_su *room, const struct balance *balances, const struct tree *tree,
+		      uint32_t association, micro_su payment);
 
 #endif

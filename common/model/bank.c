@@ -5,7 +5,7 @@ struct draw {
 	uint32_t job_id, association;
 	time_t started;
 	time_t since;
-	micro_su rate; /* since then; 0 while suspended */
+	micro_su rate;	/* since then; 0 while suspended */
 	micro_su drawn; /* until then */
 	bool seen, closed;
 };
@@ -37,7 +37,8 @@ void bank_destroy(struct bank *bank)
 	free(bank);
 }
 
-void bank_share_out(struct bank *bank, micro_su cluster_rate, const struct balance *balances, struct period period, time_t now)
+void bank_share_out(struct bank *bank, micro_su cluster_rate, const struct balance *balances,
+		    struct period period, time_t now)
 {
 	const struct tree *tree = bank->tree;
 	int64_t *shares_below = NEW(int64_t, tree_size(tree));
@@ -55,11 +56,15 @@ void bank_share_out(struct bank *bank, micro_su cluster_rate, const struct balan
 		if (bank->fixed_recovery[i] != UNSET)
 			recovery = bank->fixed_recovery[i];
 		else if (by_allocation && balances[i].limited)
-			recovery = money_scale(GREATER(balances[i].allocation, 0), HOUR, period.end - period.start);
+			recovery = money_scale(GREATER(balances[i].allocation, 0), HOUR,
+					       period.end - period.start);
 		else if (i == ROOT)
-			recovery = bank->policy.cluster_rate ? bank->policy.cluster_rate : cluster_rate;
+			recovery = bank->policy.cluster_rate ? bank->policy.cluster_rate
+							     : cluster_rate;
 		else if (association->shares)
-			recovery = money_scale(bank->wallets[association->above].recovery, association->shares, shares_below[association->above]);
+			recovery =
+				money_scale(bank->wallets[association->above].recovery,
+					    association->shares, shares_below[association->above]);
 		wallet_set_recovery(&bank->wallets[i], &bank->policy, now, recovery);
 	}
 	free(shares_below);
@@ -69,15 +74,19 @@ void bank_move(struct bank *bank, struct movement movement)
 {
 	const struct tree *tree = bank->tree;
 
-	for (uint32_t at = tree_at(tree, movement.association)->wallet; at != NOWHERE; at = tree_at(tree, at)->above) {
+	for (uint32_t at = tree_at(tree, movement.association)->wallet; at != NOWHERE;
+	     at = tree_at(tree, at)->above) {
 		if (movement.burn)
-			wallet_change_burn(&bank->wallets[at], &bank->policy, movement.when, movement.burn);
+			wallet_change_burn(&bank->wallets[at], &bank->policy, movement.when,
+					   movement.burn);
 		if (movement.credit)
-			wallet_credit(&bank->wallets[at], &bank->policy, movement.when, movement.credit);
+			wallet_credit(&bank->wallets[at], &bank->policy, movement.when,
+				      movement.credit);
 	}
 }
 
-static void plan(struct bank *bank, time_t when, uint32_t association, micro_su burn, micro_su credit)
+static void plan(struct bank *bank, time_t when, uint32_t association, micro_su burn,
+		 micro_su credit)
 {
 	if (burn || credit)
 		VEC_PUSH(bank->movements, (struct movement){ when, association, burn, credit });
@@ -91,7 +100,8 @@ static micro_su drawn_by(const struct draw *draw, time_t when)
 /* From `when` on the run burns `rate`, and until then it has cost `cost`. */
 static void redraw(struct bank *bank, struct draw *draw, time_t when, micro_su rate, micro_su cost)
 {
-	plan(bank, when, draw->association, rate - draw->rate, money_add(drawn_by(draw, when), -cost));
+	plan(bank, when, draw->association, rate - draw->rate,
+	     money_add(drawn_by(draw, when), -cost));
 	draw->since = when;
 	draw->rate = rate;
 	draw->drawn = cost;
@@ -108,7 +118,10 @@ static struct draw *find_draw(const struct bank *bank, int64_t job_id, time_t st
 static struct draw *open_draw(struct bank *bank, const struct job *job)
 {
 	id_index_set(&bank->draw_of_job, job->id, (uint32_t)bank->draws.count);
-	VEC_PUSH(bank->draws, (struct draw){ .job_id = job->id, .association = job->association, .started = job->started, .since = job->started });
+	VEC_PUSH(bank->draws, (struct draw){ .job_id = job->id,
+					     .association = job->association,
+					     .started = job->started,
+					     .since = job->started });
 	return &bank->draws.items[bank->draws.count - 1];
 }
 
@@ -139,7 +152,8 @@ void bank_settle(struct bank *bank, const struct entry *charge)
 
 	if (!draw) {
 		draw = &unseen;
-		draw->association = tree_payer(bank->tree, charge->names[ACCOUNT], charge->names[USER], charge->names[PARTITION]);
+		draw->association = tree_payer(bank->tree, charge->names[ACCOUNT],
+					       charge->names[USER], charge->names[PARTITION]);
 		if (draw->association == NOWHERE)
 			return;
 		redraw(bank, draw, charge->started, charge->rate, 0);

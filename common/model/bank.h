@@ -20,7 +20,7 @@ struct movement {
 struct bank {
 	const struct tree *tree;
 	struct policy policy;
-	struct wallet *wallets; /* parallel to the tree */
+	struct wallet *wallets;	  /* parallel to the tree */
 	micro_su *fixed_recovery; /* as set by an administrator, or UNSET */
 
 	VEC(struct movement) movements;
@@ -33,7 +33,8 @@ struct bank *bank_create(const struct tree *tree, const struct policy *policy, t
 void bank_destroy(struct bank *bank);
 
 /* Divides the cluster's SU per hour among the wallets. `balances` may be NULL. */
-void bank_share_out(struct bank *bank, micro_su cluster_rate, const struct balance *balances, struct period period, time_t now);
+void bank_share_out(struct bank *bank, micro_su cluster_rate, const struct balance *balances,
+		    struct period period, time_t now);
 
 /* Moves the payer's wallet and all above it at once. */
 void bank_move(struct bank *bank, struct movement movement);

@@ -10,7 +10,10 @@ enum { FIRST_YEAR = 1970 };
 void calendar_from_local_zone(struct calendar *calendar)
 {
 	for (int month = 0; month <= CALENDAR_MONTHS; month++) {
-		struct tm first = { .tm_year = FIRST_YEAR - 1900 + month / 12, .tm_mon = month % 12, .tm_mday = 1, .tm_isdst = -1 };
+		struct tm first = { .tm_year = FIRST_YEAR - 1900 + month / 12,
+				    .tm_mon = month % 12,
+				    .tm_mday = 1,
+				    .tm_isdst = -1 };
 
 		calendar->starts[month] = mktime(&first);
 	}
@@ -35,7 +38,8 @@ int calendar_month(const struct calendar *calendar, time_t when)
 struct period period_of_month(const struct calendar *calendar, int month, int months)
 {
 	month -= month % months;
-	return (struct period){ month, months, calendar->starts[month], calendar->starts[month + months] };
+	return (struct period){ month, months, calendar->starts[month],
+				calendar->starts[month + months] };
 }
 
 struct period period_at(const struct calendar *calendar, time_t when, int months)
@@ -43,7 +47,8 @@ struct period period_at(const struct calendar *calendar, time_t when, int months
 	return period_of_month(calendar, calendar_month(calendar, when), months);
 }
 
-bool period_parse(const struct calendar *calendar, const char *text, struct period *period, struct fault *fault)
+bool period_parse(const struct calendar *calendar, const char *text, struct period *period,
+		  struct fault *fault)
 {
 	long year = 0;
 	long number = 0;
@@ -77,9 +82,12 @@ bool period_parse(const struct calendar *calendar, const char *text, struct peri
 		months = 12;
 		number = 1;
 	}
-	if (year < FIRST_YEAR || year >= FIRST_YEAR + CALENDAR_MONTHS / 12 || !number || number * months > 12)
-		return FAIL(fault, "\"%s\" is not a period; write 2026Q4, 2026H2, 2026-12 or 2026", text);
-	*period = period_of_month(calendar, (int)((year - FIRST_YEAR) * 12 + (number - 1) * months), months);
+	if (year < FIRST_YEAR || year >= FIRST_YEAR + CALENDAR_MONTHS / 12 || !number ||
+	    number * months > 12)
+		return FAIL(fault, "\"%s\" is not a period; write 2026Q4, 2026H2, 2026-12 or 2026",
+			    text);
+	*period = period_of_month(calendar, (int)((year - FIRST_YEAR) * 12 + (number - 1) * months),
+				  months);
 	return true;
 }
 
@@ -94,6 +102,7 @@ struct short_text period_text(int month, int months)
 	else if (months == 1)
 		snprintf(out.text, sizeof(out.text), "%d-%02d", year, number);
 	else
-		snprintf(out.text, sizeof(out.text), "%d%c%d", year, months == 3 ? 'Q' : 'H', number);
+		snprintf(out.text, sizeof(out.text), "%d%c%d", year, months == 3 ? 'Q' : 'H',
+			 number);
 	return out;
 }

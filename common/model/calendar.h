@@ -34,7 +34,8 @@ struct period period_of_month(const struct calendar *calendar, int month, int mo
 struct period period_at(const struct calendar *calendar, time_t when, int months);
 
 /* 2026, 2026H2, 2026Q4 or 2026-12. */
-bool period_parse(const struct calendar *calendar, const char *text, struct period *period, struct fault *fault);
+bool period_parse(const struct calendar *calendar, const char *text, struct period *period,
+		  struct fault *fault);
 struct short_text period_text(int month, int months);
 
 #endif

@@ -30,7 +30,8 @@ void entries_release(entry_vec *entries)
 	VEC_FREE(*entries);
 }
 
-void entry_price(struct entry *entry, const struct resources *held, struct price price, int64_t limit_s)
+void entry_price(struct entry *entry, const struct resources *held, struct price price,
+		 int64_t limit_s)
 {
 	entry->nodes = held->nodes;
 	entry->cpus = held->cpus;

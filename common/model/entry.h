@@ -24,10 +24,10 @@ enum entry_name { CLUSTER, ACCOUNT, USER, PARTITION, QOS, AUTHOR, REASON, ENTRY_
 
 struct entry {
 	int64_t id, kind, source;
-	int64_t at; /* a run's end; otherwise when it was entered */
-	micro_su su; /* a charge raises use; a refund or adjustment lowers it */
+	int64_t at;	       /* a run's end; otherwise when it was entered */
+	micro_su su;	       /* a charge raises use; a refund or adjustment lowers it */
 	int64_t month, months; /* the period that it belongs to, unless it follows a run's time */
-	int64_t mends; /* the id of the charge that it refunds or corrects */
+	int64_t mends;	       /* the id of the charge that it refunds or corrects */
 
 	int64_t job_id, array_id, array_task;
 	int64_t started, ended;
@@ -35,13 +35,16 @@ struct entry {
 	int64_t charged_s;
 	int64_t nodes, cpus, memory_mib, gpus;
 	micro_su rate;
-	micro_su paid; /* UNSET where the time limit is unknown */
+	micro_su paid;	    /* UNSET where the time limit is unknown */
 	int64_t refund_due; /* not stored: the store adds the refund along with the charge */
 
 	const char *names[ENTRY_NAMES]; /* never NULL */
 };
 
-#define NO_NAMES { "", "", "", "", "", "", "" }
+#define NO_NAMES                                                                                   \
+	{                                                                                          \
+		"", "", "", "", "", "", ""                                                         \
+	}
 
 typedef VEC(struct entry) entry_vec;
 
@@ -50,8 +53,10 @@ void entry_keep(struct entry *entry);
 void entry_release(struct entry *entry);
 void entries_release(entry_vec *entries);
 
-/* Sets the resources, rate, charge and payment from `charged_s` and `limit_s`, which may be UNSET. */
-void entry_price(struct entry *entry, const struct resources *held, struct price price, int64_t limit_s);
+/* Sets the resources, rate, charge and payment from `charged_s` and `limit_s`, which may be UNSET.
+ */
+void entry_price(struct entry *entry, const struct resources *held, struct price price,
+		 int64_t limit_s);
 
 bool entry_changes_use(const struct entry *entry);
 bool entry_changes_allocation(const struct entry *entry);
@@ -60,7 +65,8 @@ bool entry_changes_allocation(const struct entry *entry);
 micro_su entry_between(const struct entry *entry, time_t from, time_t to);
 
 /* The months that it touches, and its part in each. The parts add up to `su` exactly. */
-void entry_months(const struct entry *entry, const struct calendar *calendar, int *first, int *last);
+void entry_months(const struct entry *entry, const struct calendar *calendar, int *first,
+		  int *last);
 micro_su entry_in_month(const struct entry *entry, const struct calendar *calendar, int month);
 
 const char *entry_kind_name(int64_t kind);

@@ -10,7 +10,8 @@ static int64_t divide_up(int64_t amount, int64_t each)
 	return each > 0 ? (amount + each - 1) / each : 0;
 }
 
-static int64_t estimate_memory(const struct pricing *pricing, const struct demand *demand, const struct resources *held, struct shape node)
+static int64_t estimate_memory(const struct pricing *pricing, const struct demand *demand,
+			       const struct resources *held, struct shape node)
 {
 	const struct partition *partition = pricing->partition;
 
@@ -32,18 +33,23 @@ static int64_t estimate_memory(const struct pricing *pricing, const struct deman
 	return times(per_cpu, held->cpus);
 }
 
-void estimate_resources(const struct pricing *pricing, const struct demand *demand, struct resources *resources)
+void estimate_resources(const struct pricing *pricing, const struct demand *demand,
+			struct resources *resources)
 {
 	const struct partition *partition = pricing->partition;
-	struct shape node = partition && partition->node.cores ? partition->node : pricing_node(pricing);
+	struct shape node =
+		partition && partition->node.cores ? partition->node : pricing_node(pricing);
 	int64_t threads = node.cores ? GREATER(node.cpus / node.cores, 1) : 1;
-	int64_t nodes = GREATER(GREATER(demand->nodes, 1), divide_up(demand->tasks, demand->tasks_per_node));
-	int64_t tasks = demand->tasks ? demand->tasks : times(nodes, GREATER(demand->tasks_per_node, 1));
+	int64_t nodes = GREATER(GREATER(demand->nodes, 1),
+				divide_up(demand->tasks, demand->tasks_per_node));
+	int64_t tasks =
+		demand->tasks ? demand->tasks : times(nodes, GREATER(demand->tasks_per_node, 1));
 	int64_t cpus = GREATER(demand->cpus, times(tasks, GREATER(demand->cpus_per_task, 1)));
 
 	if (demand->one_thread)
 		cpus = times(cpus, threads);
-	nodes = GREATER(nodes, GREATER(divide_up(cpus, node.cpus), divide_up(demand->gpus, node.gpus)));
+	nodes = GREATER(nodes,
+			GREATER(divide_up(cpus, node.cpus), divide_up(demand->gpus, node.gpus)));
 	resources->nodes = nodes;
 	resources->cpus = times(GREATER(divide_up(cpus, threads), nodes), threads);
 	resources->gpus = GREATER(demand->gpus, times(demand->gpus_per_node, nodes));

@@ -15,6 +15,7 @@ struct demand {
 };
 
 /* Sets nodes, CPUs, memory and GPUs, and leaves the other TRES in `resources` alone. */
-void estimate_resources(const struct pricing *pricing, const struct demand *demand, struct resources *resources);
+void estimate_resources(const struct pricing *pricing, const struct demand *demand,
+			struct resources *resources);
 
 #endif

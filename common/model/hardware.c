@@ -61,10 +61,10 @@ static void read_weights(struct partition *partition)
 struct partition *hardware_add_partition(struct hardware *hardware, struct partition partition)
 {
 	partition.weights = (__typeof__(partition.weights)){ 0 };
-partition.nodes = (__typeof__(partition.nodes)){ 0 };
-partition.mixed = false;
-partition.lead = 0;
-partition.name = text_copy(partition.name);
+	partition.nodes = (__typeof__(partition.nodes)){ 0 };
+	partition.mixed = false;
+	partition.lead = 0;
+	partition.name = text_copy(partition.name);
 	partition.weights_text = text_copy(partition.weights_text);
 	read_weights(&partition);
 	VEC_PUSH(hardware->partitions, partition);
@@ -103,7 +103,8 @@ static void join(const char *name, void *context)
 	hardware_add_member(joining->hardware, joining->partition, name);
 }
 
-void hardware_add_members(struct hardware *hardware, struct partition *partition, const char *node_list)
+void hardware_add_members(struct hardware *hardware, struct partition *partition,
+			  const char *node_list)
 {
 	hostlist_each(node_list, join, &(struct joining){ hardware, partition });
 }
@@ -115,12 +116,14 @@ struct hardware *hardware_copy(const struct hardware *hardware)
 	copy->weights_take_max = hardware->weights_take_max;
 	copy->weights_sum_gres = hardware->weights_sum_gres;
 	for (size_t i = 0; i < hardware->nodes.count; i++)
-		hardware_add_node(copy, hardware->node_names.list.items[i], hardware->nodes.items[i]);
+		hardware_add_node(copy, hardware->node_names.list.items[i],
+				  hardware->nodes.items[i]);
 	VEC_EACH (original, hardware->partitions) {
 		struct partition *partition = hardware_add_partition(copy, *original);
 
 		VEC_EACH (node, original->nodes)
-			hardware_add_member(copy, partition, hardware->node_names.list.items[*node]);
+			hardware_add_member(copy, partition,
+					    hardware->node_names.list.items[*node]);
 	}
 	return copy;
 }
@@ -169,16 +172,19 @@ uint64_t hardware_hash(const struct hardware *hardware)
 {
 	uint64_t hash = hardware->weights_take_max + 2U * hardware->weights_sum_gres;
 
-	hash = hash_bytes(hash, hardware->nodes.items, hardware->nodes.count * sizeof(struct shape));
+	hash = hash_bytes(hash, hardware->nodes.items,
+			  hardware->nodes.count * sizeof(struct shape));
 	VEC_EACH (name, hardware->node_names.list)
 		hash = hash_text(hash, *name);
 	VEC_EACH (partition, hardware->partitions) {
-		int64_t numbers[] = { partition->is_default, partition->exclusive, partition->default_time_s,
-				      partition->default_mib_per_cpu, partition->default_mib_per_node };
+		int64_t numbers[] = { partition->is_default, partition->exclusive,
+				      partition->default_time_s, partition->default_mib_per_cpu,
+				      partition->default_mib_per_node };
 
 		hash = hash_text(hash_text(hash, partition->name), partition->weights_text);
 		hash = hash_bytes(hash, numbers, sizeof(numbers));
-		hash = hash_bytes(hash, partition->nodes.items, partition->nodes.count * sizeof(uint32_t));
+		hash = hash_bytes(hash, partition->nodes.items,
+				  partition->nodes.count * sizeof(uint32_t));
 	}
 	return hash;
 }

@@ -21,7 +21,7 @@ struct partition {
 	bool is_default, exclusive;
 	int64_t default_time_s; /* DefaultTime, else MaxTime; 0 for no limit */
 	int64_t default_mib_per_cpu, default_mib_per_node;
-uint16_t over_minutes; /* OverTimeLimit, as Slurm has it; known only in the controller */
+	uint16_t over_minutes; /* OverTimeLimit, as Slurm has it; known only in the controller */
 
 	/* Filled in by hardware_add_partition() and hardware_add_member(). */
 	VEC(struct weight) weights;
@@ -48,7 +48,8 @@ void hardware_add_node(struct hardware *hardware, const char *name, struct shape
 /* Copies the strings. The result is valid until the next partition is added. */
 struct partition *hardware_add_partition(struct hardware *hardware, struct partition partition);
 void hardware_add_member(struct hardware *hardware, struct partition *partition, const char *node);
-void hardware_add_members(struct hardware *hardware, struct partition *partition, const char *node_list);
+void hardware_add_members(struct hardware *hardware, struct partition *partition,
+			  const char *node_list);
 
 /* NULL when unknown. A NULL name asks for the default partition. */
 const struct partition *hardware_partition(const struct hardware *hardware, const char *name);

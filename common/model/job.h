@@ -22,26 +22,27 @@ enum job_flag {
 struct job {
 	uint32_t id;
 	uint32_t array_id, array_task; /* array_id is 0 outside arrays; the task may be NOWHERE */
-	uint32_t association; /* position in the tree */
-	uint32_t tasks; /* over 1 only for a pending array */
-	uint32_t tasks_allowed; /* by its throttle */
+	uint32_t association;	       /* position in the tree */
+	uint32_t tasks;		       /* over 1 only for a pending array */
+	uint32_t tasks_allowed;	       /* by its throttle */
 	int32_t nice;
 	uint32_t limit_s; /* of this run: less than the job's after a resize */
-	uint32_t ran_s; /* as of `since` */
+	uint32_t ran_s;	  /* as of `since` */
 	uint8_t phase, flags;
 	uint64_t partitions; /* one bit for each */
 	micro_su rate;
 	micro_su payment; /* for one task */
-	time_t started; /* this run; while pending, the submission */
-	time_t since; /* when it last started, stopped or resumed */
-	double standing; /* in hours of recovery; set by queue_order() */
+	time_t started;	  /* this run; while pending, the submission */
+	time_t since;	  /* when it last started, stopped or resumed */
+	double standing;  /* in hours of recovery; set by queue_order() */
 };
 
 typedef VEC(struct job) job_vec;
 
 static inline int64_t job_ran(const struct job *job, time_t now)
 {
-	return job->ran_s + (job->phase == PHASE_RUNNING && now > job->since ? now - job->since : 0);
+	return job->ran_s +
+	       (job->phase == PHASE_RUNNING && now > job->since ? now - job->since : 0);
 }
 
 /* What the run has cost until `now`. */

@@ -12,7 +12,8 @@ micro_su money_scale(micro_su amount, int64_t numerator, int64_t denominator)
 
 	product += product < 0 ? -(denominator / 2) : denominator / 2;
 	/* Most products fit in 64 bits, where division is several times faster. */
-	__int128 result = product == (int64_t)product ? (int64_t)product / denominator : product / denominator;
+	__int128 result = product == (int64_t)product ? (int64_t)product / denominator
+						      : product / denominator;
 
 	if (result >= MONEY_LIMIT)
 		return MONEY_LIMIT;
@@ -40,7 +41,8 @@ bool money_parse(const char *text, micro_su *amount)
 	}
 	if (*text == '.') {
 		text++;
-		for (int64_t place = MICRO / 10; isdigit((unsigned char)*text); text++, place /= 10) {
+		for (int64_t place = MICRO / 10; isdigit((unsigned char)*text);
+		     text++, place /= 10) {
 			if (!place && *text != '0')
 				return false;
 			total += (*text - '0') * place;
@@ -54,8 +56,8 @@ bool money_parse(const char *text, micro_su *amount)
 struct short_text money_text(micro_su amount)
 {
 	struct short_text out;
-	int end = snprintf(out.text, sizeof(out.text), "%s%" PRId64 ".%06" PRId64, amount < 0 ? "-" : "",
-			   imaxabs(amount / MICRO), imaxabs(amount % MICRO));
+	int end = snprintf(out.text, sizeof(out.text), "%s%" PRId64 ".%06" PRId64,
+			   amount < 0 ? "-" : "", imaxabs(amount / MICRO), imaxabs(amount % MICRO));
 
 	while (out.text[end - 1] == '0')
 		end--;

@@ -31,7 +31,8 @@ struct ordering {
 	const struct job *jobs;
 };
 
-micro_su purse_value(const struct policy *policy, micro_su settled, micro_su running, micro_su queued)
+micro_su purse_value(const struct policy *policy, micro_su settled, micro_su running,
+		     micro_su queued)
 {
 	if (policy->order == ORDER_WALLET)
 		return money_add(settled, -money_add(running, queued));
@@ -56,7 +57,8 @@ static bool precedes(const struct place *a, const struct place *b)
 	return a->standing > b->standing || (a->standing == b->standing && a->arrival < b->arrival);
 }
 
-static void merge(struct place *to, const struct place *left, const struct place *middle, const struct place *end)
+static void merge(struct place *to, const struct place *left, const struct place *middle,
+		  const struct place *end)
 {
 	const struct place *right = middle;
 
@@ -117,7 +119,8 @@ static micro_su pass(struct queue *queue, const struct place *place)
 		}
 	}
 	if (!counted)
-		VEC_PUSH(queue->lanes, (struct lane){ place->partitions, place->demoted, place->weight });
+		VEC_PUSH(queue->lanes,
+			 (struct lane){ place->partitions, place->demoted, place->weight });
 	return ahead;
 }
 
@@ -125,7 +128,8 @@ static micro_su pass(struct queue *queue, const struct place *place)
  * Under the plain rule only the top wallet sets the factor. Each step down in the order of the
  * wallets below it costs about one point at the recommended weight.
  */
-static void price_by_wallet(const struct ordering *ordering, const struct purse *purse, struct place *places, size_t count)
+static void price_by_wallet(const struct ordering *ordering, const struct purse *purse,
+			    struct place *places, size_t count)
 {
 	double cap = (double)ordering->policy->cap_s / (double)HOUR;
 	double standing = fmin(standing_of(purse->value, purse->recovery), cap);
@@ -143,7 +147,8 @@ static void price_by_wallet(const struct ordering *ordering, const struct purse 
 }
 
 /* Sorts a wallet's queue by the standings that it came with, then prices it from this wallet. */
-static void price(const struct ordering *ordering, uint32_t wallet, struct place *places, size_t count)
+static void price(const struct ordering *ordering, uint32_t wallet, struct place *places,
+		  size_t count)
 {
 	const struct purse *purse = &ordering->purses[wallet];
 
@@ -160,12 +165,15 @@ static void price(const struct ordering *ordering, uint32_t wallet, struct place
 		if (place->later_tasks)
 			ahead += place->weight - ordering->jobs[place->job].payment;
 		place->penniless |= purse->recovery <= 0;
-		place->standing = place->penniless ? -HUGE_VAL : standing_of(purse->value - ahead, purse->recovery);
+		place->standing = place->penniless
+					  ? -HUGE_VAL
+					  : standing_of(purse->value - ahead, purse->recovery);
 	}
 }
 
 /* `places` holds the wallet's own jobs, then those of each wallet below it. */
-static void order_wallet(const struct ordering *ordering, uint32_t wallet, struct place *places, size_t count)
+static void order_wallet(const struct ordering *ordering, uint32_t wallet, struct place *places,
+			 size_t count)
 {
 	const struct tree *tree = ordering->tree;
 	size_t own = 0;
@@ -187,7 +195,8 @@ static void order_wallet(const struct ordering *ordering, uint32_t wallet, struc
 		price(ordering, wallet, places, count);
 }
 
-static void add_places(struct queue *queue, const struct policy *policy, const struct job *job, uint32_t position, uint32_t wallet)
+static void add_places(struct queue *queue, const struct policy *policy, const struct job *job,
+		       uint32_t position, uint32_t wallet)
 {
 	bool counts = !(job->flags & STUCK) && policy->order == ORDER_QUEUE;
 	struct place place = {
@@ -201,10 +210,12 @@ static void add_places(struct queue *queue, const struct policy *policy, const s
 	};
 
 	VEC_PUSH(queue->places, place);
-	/* An array's other tasks follow in doubling groups, between which colleagues' jobs can stand. */
+	/* An array's other tasks follow in doubling groups, between which colleagues' jobs can
+	 * stand. */
 	place.later_tasks = true;
 	for (int64_t placed = 1; counts && placed < job->tasks_allowed; placed *= 2) {
-		place.weight = money_scale(job->payment, LESSER(placed, job->tasks_allowed - placed), 1);
+		place.weight =
+			money_scale(job->payment, LESSER(placed, job->tasks_allowed - placed), 1);
 		VEC_PUSH(queue->places, place);
 	}
 }
@@ -212,7 +223,8 @@ static void add_places(struct queue *queue, const struct policy *policy, const s
 static void group_by_wallet(struct queue *queue, uint32_t wallets)
 {
 	size_t count = queue->places.count;
-	uint32_t *next = memset(VEC_RESERVE(queue->counts, wallets + 1), 0, (wallets + 1) * sizeof(*next));
+	uint32_t *next =
+		memset(VEC_RESERVE(queue->counts, wallets + 1), 0, (wallets + 1) * sizeof(*next));
 	struct place *grouped = VEC_RESERVE(queue->spare, count);
 
 	VEC_EACH (place, queue->places)
@@ -228,7 +240,8 @@ static void group_by_wallet(struct queue *queue, uint32_t wallets)
 	queue->spare = scattered;
 }
 
-void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy, const struct purse *purses, struct job *jobs, size_t count)
+void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
+		 const struct purse *purses, struct job *jobs, size_t count)
 {
 	struct ordering ordering = { queue, tree, policy, purses, jobs };
 	uint32_t previous = 0;

@@ -12,7 +12,8 @@ struct purse {
 };
 
 /* `running` and `queued` are the unspent payments of the wallet's jobs. */
-micro_su purse_value(const struct policy *policy, micro_su settled, micro_su running, micro_su queued);
+micro_su purse_value(const struct policy *policy, micro_su settled, micro_su running,
+		     micro_su queued);
 
 /* Working memory, kept between calls. Starts zeroed. */
 struct queue {
@@ -27,10 +28,12 @@ struct queue {
  * wallets at or above those jobs. Takes O(n log n), and no time for the size of the tree if the
  * jobs come in the order of their wallets.
  */
-void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy, const struct purse *purses, struct job *jobs, size_t count);
+void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
+		 const struct purse *purses, struct job *jobs, size_t count);
 
 /* After queue_order(): visits the pending jobs' positions, from the front of the queue. */
-void queue_each(struct queue *queue, void (*visit)(uint32_t position, void *context), void *context);
+void queue_each(struct queue *queue, void (*visit)(uint32_t position, void *context),
+		void *context);
 
 void queue_free(struct queue *queue);
 

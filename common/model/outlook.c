@@ -18,7 +18,8 @@ void outlook_free(struct outlook *outlook)
 	*outlook = (struct outlook){ 0 };
 }
 
-static void fill_purses(struct outlook *outlook, const struct bank *bank, const job_vec *jobs, time_t tick)
+static void fill_purses(struct outlook *outlook, const struct bank *bank, const job_vec *jobs,
+			time_t tick)
 {
 	const struct tree *tree = bank->tree;
 	micro_su *running = NEW(micro_su, tree_size(tree));
@@ -26,15 +27,19 @@ static void fill_purses(struct outlook *outlook, const struct bank *bank, const 
 	VEC_EACH (job, *jobs) {
 		if (job->phase != PHASE_RUNNING && job->phase != PHASE_SUSPENDED)
 			continue;
-		for (uint32_t at = tree_at(tree, job->association)->wallet; at != NOWHERE; at = tree_at(tree, at)->above)
-			running[at] = money_add(running[at], job_unspent(job, &bank->policy, GREATER(tick, bank->wallets[at].at)));
+		for (uint32_t at = tree_at(tree, job->association)->wallet; at != NOWHERE;
+		     at = tree_at(tree, at)->above)
+			running[at] = money_add(running[at],
+						job_unspent(job, &bank->policy,
+							    GREATER(tick, bank->wallets[at].at)));
 	}
 	for (uint32_t i = 0; i < tree_size(tree); i++) {
 		const struct wallet *wallet = &bank->wallets[i];
 		const struct balance *balance = &outlook->balances[i];
 
 		outlook->purses[i] = (struct purse){
-			purse_value(&bank->policy, wallet_settled(wallet, &bank->policy, tick), running[i], balance->held - balance->held_running),
+			purse_value(&bank->policy, wallet_settled(wallet, &bank->policy, tick),
+				    running[i], balance->held - balance->held_running),
 			wallet->recovery,
 		};
 	}
@@ -57,12 +62,14 @@ static void admit(uint32_t position, void *context)
 	struct job *job = &admission->jobs->items[position];
 
 	if (!(job->flags & HELD_BY_OTHERS) &&
-	    !allocation_admit(outlook->room, outlook->balances, admission->tree, job->association, money_scale(job->payment, job->tasks, 1)) &&
+	    !allocation_admit(outlook->room, outlook->balances, admission->tree, job->association,
+			      money_scale(job->payment, job->tasks, 1)) &&
 	    !(job->flags & PRIORITY_FIXED))
 		job->flags |= NOT_ADMITTED;
 }
 
-void outlook_draw_up(struct outlook *outlook, const struct bank *bank, const struct balance *booked, struct period period, job_vec *jobs, time_t now, time_t tick)
+void outlook_draw_up(struct outlook *outlook, const struct bank *bank, const struct balance *booked,
+		     struct period period, job_vec *jobs, time_t now, time_t tick)
 {
 	const struct tree *tree = bank->tree;
 	const struct policy *policy = &bank->policy;
@@ -81,9 +88,14 @@ void outlook_draw_up(struct outlook *outlook, const struct bank *bank, const str
 	allocation_room(outlook->room, outlook->balances, tree);
 	fill_purses(outlook, bank, jobs, tick);
 	for (uint32_t i = 0; i < size; i++) {
-		outlook->demoted[i] = policy->exhausted == EXHAUSTED_DEMOTE && allocation_exhausted(outlook->balances, tree, i) != NOWHERE;
+		outlook->demoted[i] = policy->exhausted == EXHAUSTED_DEMOTE &&
+				      allocation_exhausted(outlook->balances, tree, i) != NOWHERE;
 		if (*tree_at(tree, i)->user)
-			VEC_PUSH(*jobs, (struct job){ .association = i, .phase = PHASE_PENDING, .flags = PROBE | STUCK, .nice = INT32_MAX, .partitions = UINT64_MAX });
+			VEC_PUSH(*jobs, (struct job){ .association = i,
+						      .phase = PHASE_PENDING,
+						      .flags = PROBE | STUCK,
+						      .nice = INT32_MAX,
+						      .partitions = UINT64_MAX });
 	}
 	VEC_EACH (job, *jobs) {
 		job->flags &= (uint8_t) ~(DEMOTED | NOT_ADMITTED);

@@ -8,7 +8,7 @@
 /* The arrays run parallel to the tree. Starts zeroed; may be drawn up again and again. */
 struct outlook {
 	struct balance *balances; /* with live jobs, rolled up */
-	micro_su *room; /* left after the jobs admitted so far */
+	micro_su *room;		  /* left after the jobs admitted so far */
 	struct purse *purses;
 	double *next_standing; /* of a job submitted now */
 	bool *demoted;
@@ -22,7 +22,8 @@ struct outlook {
  * A wallet is read as of `tick` or its own last movement, whichever is later. A tick that lags
  * `now` spares a long queue from being rewritten each second for recovery alone.
  */
-void outlook_draw_up(struct outlook *outlook, const struct bank *bank, const struct balance *booked, struct period period, job_vec *jobs, time_t now, time_t tick);
+void outlook_draw_up(struct outlook *outlook, const struct bank *bank, const struct balance *booked,
+		     struct period period, job_vec *jobs, time_t now, time_t tick);
 
 void outlook_free(struct outlook *outlook);
 

@@ -14,7 +14,7 @@ struct policy {
 	int64_t order, payment, recovery;
 	int64_t cap_s;
 	int64_t debt_half_life_s; /* 0: debt does not fade */
-	int64_t running_weight; /* in millionths */
+	int64_t running_weight;	  /* in millionths */
 	int64_t unlimited_time_s;
 	micro_su cluster_rate; /* 0: from the nodes and tariffs */
 

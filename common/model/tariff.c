@@ -10,7 +10,8 @@ static int64_t or_else(int64_t setting, int64_t otherwise)
 	return setting == UNSET ? otherwise : setting;
 }
 
-struct pricing pricing_for(const struct tariffs *tariffs, const struct hardware *hardware, const char *partition, const char *qos, int64_t usage_factor)
+struct pricing pricing_for(const struct tariffs *tariffs, const struct hardware *hardware,
+			   const char *partition, const char *qos, int64_t usage_factor)
 {
 	uint32_t section = names_find(&tariffs->partition_names, partition);
 	uint32_t qos_section = names_find(&tariffs->qos_names, qos);
@@ -20,7 +21,8 @@ struct pricing pricing_for(const struct tariffs *tariffs, const struct hardware 
 	return (struct pricing){
 		.hardware = hardware,
 		.partition = hardware_partition(hardware, partition),
-		.tariff = section == NOWHERE ? &tariffs->others : &tariffs->partitions.items[section],
+		.tariff =
+			section == NOWHERE ? &tariffs->others : &tariffs->partitions.items[section],
 		.qos_factor = usage_factor,
 	};
 }
@@ -52,8 +54,10 @@ static struct shape capacity(const struct pricing *pricing, int64_t nodes, const
 	if (partition && partition->mixed && node_list)
 		all = hardware_sum(pricing->hardware, node_list);
 	if (partition && !all.cores)
-		all = (struct shape){ times(partition->node.cores, nodes), times(partition->node.cpus, nodes),
-				      times(partition->node.memory_mib, nodes), times(partition->node.gpus, nodes) };
+		all = (struct shape){ times(partition->node.cores, nodes),
+				      times(partition->node.cpus, nodes),
+				      times(partition->node.memory_mib, nodes),
+				      times(partition->node.gpus, nodes) };
 	if (tariff->cores != UNSET) {
 		int64_t cores = times(tariff->cores, nodes);
 
@@ -87,11 +91,13 @@ static micro_su part_of(micro_su whole, int64_t taken, int64_t available)
 	return available > 0 ? money_scale(whole, LESSER(taken, available), available) : 0;
 }
 
-static struct price by_fraction(const struct tariff *tariff, const struct resources *held, int64_t nodes, struct shape all)
+static struct price by_fraction(const struct tariff *tariff, const struct resources *held,
+				int64_t nodes, struct shape all)
 {
 	if (!all.cores)
 		return (struct price){ .rate = times(MICRO, held->cpus), .basis = BY_CPUS_ALONE };
-	micro_su whole = tariff->node_rate == UNSET ? times(MICRO, all.cores) : times(tariff->node_rate, nodes);
+	micro_su whole = tariff->node_rate == UNSET ? times(MICRO, all.cores)
+						    : times(tariff->node_rate, nodes);
 	struct price price = { .rate = part_of(whole, nodes, all.cores), .basis = BY_CORES };
 
 	take_larger(&price, part_of(whole, held->gpus, all.gpus), BY_GPUS);
@@ -108,13 +114,16 @@ static micro_su in_slices(micro_su rate, int64_t amount, int64_t unit, int64_t s
 	return times(or_else(rate, 0), (amount + slice - 1) / slice);
 }
 
-static struct price by_rates(const struct tariff *tariff, const struct resources *held, int64_t nodes, struct shape all, bool sum)
+static struct price by_rates(const struct tariff *tariff, const struct resources *held,
+			     int64_t nodes, struct shape all, bool sum)
 {
-	int64_t threads = or_else(tariff->threads, all.cores ? GREATER(all.cpus / all.cores, 1) : 1);
+	int64_t threads =
+		or_else(tariff->threads, all.cores ? GREATER(all.cpus / all.cores, 1) : 1);
 	int64_t cores = (held->cpus + threads - 1) / threads;
 	const micro_su terms[] = {
 		[BY_CORES] = in_slices(tariff->core_rate, cores, 1, tariff->core_slice),
-		[BY_MEMORY] = in_slices(tariff->memory_rate, held->memory_mib, 1024, tariff->memory_slice_mib),
+		[BY_MEMORY] = in_slices(tariff->memory_rate, held->memory_mib, 1024,
+					tariff->memory_slice_mib),
 		[BY_GPUS] = in_slices(tariff->gpu_rate, held->gpus, 1, UNSET),
 		[BY_NODES] = in_slices(tariff->node_rate, nodes, 1, UNSET),
 	};
@@ -148,7 +157,8 @@ static struct price by_weights(const struct pricing *pricing, const struct resou
 		else
 			sum += term;
 	}
-	return (struct price){ .rate = money_round(fmax(largest + sum, 0) * (double)MICRO), .basis = BY_WEIGHTS };
+	return (struct price){ .rate = money_round(fmax(largest + sum, 0) * (double)MICRO),
+			       .basis = BY_WEIGHTS };
 }
 
 static micro_su with_factor(micro_su rate, int64_t factor)
@@ -171,11 +181,14 @@ struct price tariff_price(const struct pricing *pricing, const struct resources 
 	if (rule == RULE_WEIGHTS)
 		price = by_weights(pricing, resources);
 	else if (rule == RULE_NODES)
-		price = (struct price){ .rate = times(or_else(tariff->node_rate, MICRO), nodes), .basis = BY_NODES };
+		price = (struct price){ .rate = times(or_else(tariff->node_rate, MICRO), nodes),
+					.basis = BY_NODES };
 	else if (rule == RULE_FRACTION)
-		price = by_fraction(tariff, resources, nodes, capacity(pricing, nodes, resources->node_list));
+		price = by_fraction(tariff, resources, nodes,
+				    capacity(pricing, nodes, resources->node_list));
 	else
-		price = by_rates(tariff, resources, nodes, capacity(pricing, nodes, resources->node_list), rule == RULE_SUM);
+		price = by_rates(tariff, resources, nodes,
+				 capacity(pricing, nodes, resources->node_list), rule == RULE_SUM);
 
 	price.rate = with_factor(with_factor(price.rate, tariff->factor), pricing->qos_factor);
 	if (tariff->large_job_nodes != UNSET && nodes >= tariff->large_job_nodes)
@@ -188,7 +201,8 @@ micro_su price_over(struct price price, int64_t seconds)
 {
 	if (seconds <= 0)
 		return 0;
-	return money_valid(price.rate) ? money_over(price.rate, GREATER(seconds, price.minimum_s)) : price.rate;
+	return money_valid(price.rate) ? money_over(price.rate, GREATER(seconds, price.minimum_s))
+				       : price.rate;
 }
 
 micro_su tariff_cluster_rate(const struct tariffs *tariffs, const struct hardware *hardware)
@@ -202,8 +216,13 @@ micro_su tariff_cluster_rate(const struct tariffs *tariffs, const struct hardwar
 
 		VEC_EACH (index, partition->nodes) {
 			const struct shape *node = &hardware->nodes.items[*index];
-			struct resources whole = { .nodes = 1, .cpus = node->cpus, .memory_mib = node->memory_mib,
-						   .gpus = node->gpus, .node_list = hardware->node_names.list.items[*index] };
+			struct resources whole = {
+				.nodes = 1,
+				.cpus = node->cpus,
+				.memory_mib = node->memory_mib,
+				.gpus = node->gpus,
+				.node_list = hardware->node_names.list.items[*index]
+			};
 			micro_su rate = tariff_price(&pricing, &whole).rate;
 
 			if (partition->is_default && rate) {
@@ -224,8 +243,10 @@ micro_su tariff_cluster_rate(const struct tariffs *tariffs, const struct hardwar
 const char *basis_name(enum basis basis)
 {
 	static const char *const names[] = {
-		[BY_CORES] = "cores", [BY_MEMORY] = "memory", [BY_GPUS] = "gpus", [BY_NODES] = "nodes",
-		[BY_SUM] = "sum", [BY_WEIGHTS] = "TRESBillingWeights", [BY_CPUS_ALONE] = "cpus",
+		[BY_CORES] = "cores",	  [BY_MEMORY] = "memory",
+		[BY_GPUS] = "gpus",	  [BY_NODES] = "nodes",
+		[BY_SUM] = "sum",	  [BY_WEIGHTS] = "TRESBillingWeights",
+		[BY_CPUS_ALONE] = "cpus",
 	};
 
 	return names[basis];

@@ -45,7 +45,8 @@ struct pricing {
 };
 
 /* `usage_factor` is Slurm's for the QOS, in millionths; the settings may overrule it. */
-struct pricing pricing_for(const struct tariffs *tariffs, const struct hardware *hardware, const char *partition, const char *qos, int64_t usage_factor);
+struct pricing pricing_for(const struct tariffs *tariffs, const struct hardware *hardware,
+			   const char *partition, const char *qos, int64_t usage_factor);
 
 /* A node of the partition as its tariff sees it; no cores if unknown. */
 struct shape pricing_node(const struct pricing *pricing);

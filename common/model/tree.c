@@ -11,7 +11,8 @@ struct key {
 	char text[3 * 256];
 };
 
-static const char *make_key(struct key *key, const char *account, const char *user, const char *partition)
+static const char *make_key(struct key *key, const char *account, const char *user,
+			    const char *partition)
 {
 	const char *parts[] = { account, user, partition };
 	char *end = key->text;
@@ -55,7 +56,8 @@ void tree_destroy(struct tree *tree)
 /* Gives the association its own names, in one block that `account` points at. */
 static void copy_names(struct association *association)
 {
-	const char **names[] = { &association->account, &association->user, &association->partition, &association->parent_account };
+	const char **names[] = { &association->account, &association->user, &association->partition,
+				 &association->parent_account };
 	size_t size = 0;
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -110,7 +112,9 @@ static void link_parents(struct tree *tree)
 
 		if (parent == NOWHERE) {
 			parent = tree_size(tree);
-			tree_add(tree, (struct association){ .account = name, .shares = 1, .retired = child.retired });
+			tree_add(tree, (struct association){ .account = name,
+							     .shares = 1,
+							     .retired = child.retired });
 		}
 		tree_at(tree, i)->parent = parent;
 	}
@@ -141,7 +145,8 @@ static int by_parent_then_name(const void *left, const void *right)
 }
 
 /* `sorted` is by parent, with each one's old position in `end`; `first` finds its children. */
-static void place(struct tree *tree, const struct association *sorted, const uint32_t *first, struct association next, uint32_t parent)
+static void place(struct tree *tree, const struct association *sorted, const uint32_t *first,
+		  struct association next, uint32_t parent)
 {
 	uint32_t old = next.end;
 	uint32_t position = tree_size(tree);
@@ -185,14 +190,16 @@ void tree_finish(struct tree *tree)
 	free(sorted);
 }
 
-uint32_t tree_find(const struct tree *tree, const char *account, const char *user, const char *partition)
+uint32_t tree_find(const struct tree *tree, const char *account, const char *user,
+		   const char *partition)
 {
 	struct key key;
 
 	return names_find(&tree->keys, make_key(&key, account, user, partition));
 }
 
-uint32_t tree_payer(const struct tree *tree, const char *account, const char *user, const char *partition)
+uint32_t tree_payer(const struct tree *tree, const char *account, const char *user,
+		    const char *partition)
 {
 	uint32_t payer = tree_find(tree, account, user, partition);
 

@@ -9,18 +9,18 @@ enum { ROOT = 0 };
 
 struct association {
 	const char *account;
-	const char *user; /* "" for an account */
-	const char *partition; /* "" unless the user's association is for one partition */
+	const char *user;	    /* "" for an account */
+	const char *partition;	    /* "" unless the user's association is for one partition */
 	const char *parent_account; /* for an account */
-	uint32_t id; /* Slurm's */
+	uint32_t id;		    /* Slurm's */
 	uint32_t shares;
 	bool retired; /* unknown to Slurm now, but it has a past in the ledger */
 
 	/* Positions, set by tree_finish(). */
 	uint32_t parent; /* NOWHERE for the root */
-	uint32_t end; /* one past the last descendant */
+	uint32_t end;	 /* one past the last descendant */
 	uint32_t wallet; /* itself, or the nearest ancestor that has a wallet */
-	uint32_t above; /* the wallet over that one; NOWHERE for the root's */
+	uint32_t above;	 /* the wallet over that one; NOWHERE for the root's */
 };
 
 struct person {
@@ -54,10 +54,12 @@ void tree_add_qos(struct tree *tree, const char *name, int64_t usage_factor);
 void tree_finish(struct tree *tree);
 
 /* Exactly that association, or NOWHERE. */
-uint32_t tree_find(const struct tree *tree, const char *account, const char *user, const char *partition);
+uint32_t tree_find(const struct tree *tree, const char *account, const char *user,
+		   const char *partition);
 
 /* Who pays for a run: the user in that partition, the user, the account, or NOWHERE. */
-uint32_t tree_payer(const struct tree *tree, const char *account, const char *user, const char *partition);
+uint32_t tree_payer(const struct tree *tree, const char *account, const char *user,
+		    const char *partition);
 
 /* The top-level wallet over an association: the one that competes with other accounts. */
 uint32_t tree_top(const struct tree *tree, uint32_t association);

@@ -5,7 +5,8 @@
 #include "common/base/memory.h"
 
 /* In debt, d(settled)/dt = net - fading x settled, which tends to net / fading. */
-static micro_su with_fading_debt(micro_su settled, micro_su net_per_hour, double fading, double seconds)
+static micro_su with_fading_debt(micro_su settled, micro_su net_per_hour, double fading,
+				 double seconds)
 {
 	double net = (double)net_per_hour / (double)HOUR;
 	double limit = net / fading;
@@ -32,7 +33,9 @@ micro_su wallet_settled(const struct wallet *wallet, const struct policy *policy
 	micro_su settled = money_add(wallet->settled, money_over(net, now - wallet->at));
 
 	if (policy->debt_half_life_s && (wallet->settled < 0 || settled < 0))
-		settled = with_fading_debt(wallet->settled, net, M_LN2 / (double)policy->debt_half_life_s, (double)(now - wallet->at));
+		settled = with_fading_debt(wallet->settled, net,
+					   M_LN2 / (double)policy->debt_half_life_s,
+					   (double)(now - wallet->at));
 	return LESSER(settled, wallet->cap);
 }
 
@@ -44,13 +47,16 @@ void wallet_credit(struct wallet *wallet, const struct policy *policy, time_t wh
 	wallet->at = GREATER(wallet->at, when);
 }
 
-void wallet_change_burn(struct wallet *wallet, const struct policy *policy, time_t when, micro_su change)
+void wallet_change_burn(struct wallet *wallet, const struct policy *policy, time_t when,
+			micro_su change)
 {
-	wallet_credit(wallet, policy, when, when < wallet->at ? -money_over(change, wallet->at - when) : 0);
+	wallet_credit(wallet, policy, when,
+		      when < wallet->at ? -money_over(change, wallet->at - when) : 0);
 	wallet->burn = money_add(wallet->burn, change);
 }
 
-void wallet_set_recovery(struct wallet *wallet, const struct policy *policy, time_t when, micro_su recovery)
+void wallet_set_recovery(struct wallet *wallet, const struct policy *policy, time_t when,
+			 micro_su recovery)
 {
 	micro_su cap = money_over(recovery, policy->cap_s);
 
@@ -62,7 +68,8 @@ void wallet_set_recovery(struct wallet *wallet, const struct policy *policy, tim
 	wallet->cap = cap;
 }
 
-time_t wallet_reaches(const struct wallet *wallet, const struct policy *policy, time_t now, micro_su target)
+time_t wallet_reaches(const struct wallet *wallet, const struct policy *policy, time_t now,
+		      micro_su target)
 {
 	struct wallet idle = *wallet;
 	time_t low = now - 1;

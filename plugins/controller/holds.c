@@ -20,8 +20,9 @@ bool holds_is_ours(const job_record_t *job, bool remembered)
 {
 	uint32_t reason = job->state_reason;
 
-	if (job->priority || job->direct_set_prio || reason == WAIT_HELD_USER || reason == FAIL_BAD_CONSTRAINTS ||
-	    reason == WAIT_RESV_DELETED || reason == FAIL_BURST_BUFFER_OP || reason == WAIT_MAX_REQUEUE)
+	if (job->priority || job->direct_set_prio || reason == WAIT_HELD_USER ||
+	    reason == FAIL_BAD_CONSTRAINTS || reason == WAIT_RESV_DELETED ||
+	    reason == FAIL_BURST_BUFFER_OP || reason == WAIT_MAX_REQUEUE)
 		return false;
 	return remembered || has_label(job);
 }

@@ -44,17 +44,19 @@ void sledger_refresh_all(time_t when)
 
 static void know_partition(struct session *session, const job_record_t *job)
 {
-	if (job->part_ptr && job->part_ptr->node_bitmap && !hardware_partition(session->hardware, job->part_ptr->name)) {
-	hardware_destroy(session->hardware);
-	session->hardware = records_hardware();
-}
+	if (job->part_ptr && job->part_ptr->node_bitmap &&
+	    !hardware_partition(session->hardware, job->part_ptr->name)) {
+		hardware_destroy(session->hardware);
+		session->hardware = records_hardware();
+	}
 }
 
 void hooks_charge(struct session *session, const job_record_t *job, bool just_ended)
 {
 	struct entry charge;
 
-	if (!job->start_time || !job->nodes || !*job->nodes || !job->tres_alloc_str || IS_JOB_REVOKED(job))
+	if (!job->start_time || !job->nodes || !*job->nodes || !job->tres_alloc_str ||
+	    IS_JOB_REVOKED(job))
 		return;
 	know_partition(session, job);
 	struct mark *mark = session_mark(session, job);
@@ -62,7 +64,10 @@ void hooks_charge(struct session *session, const job_record_t *job, bool just_en
 	/* Requeueing a job that has ended logs its end again. */
 	if (!mark->charged && records_charge(session_prices(session), job, mark, &charge)) {
 		if (!money_valid(charge.su)) {
-			fault_set(&session->health.ailments[AILS_CHARGE], "job %u was not charged: it comes to over 10^12 SU; check the tariff", job->job_id);
+			fault_set(&session->health.ailments[AILS_CHARGE],
+				  "job %u was not charged: it comes to over 10^12 SU; check the "
+				  "tariff",
+				  job->job_id);
 		} else if (just_ended) {
 			session_queue_charge(session, &charge);
 			entry_keep(&charge);
@@ -100,14 +105,16 @@ static double queue_at_tail(struct session *session, uint32_t association, micro
 	if (policy->order == ORDER_QUEUE || policy->payment == PAYMENT_AT_SUBMIT)
 		tail->standing -= own;
 	tail->submission = ++session->submissions;
-	return standing_factor(policy, policy->order == ORDER_QUEUE ? standing : tail->standing, tail->demoted);
+	return standing_factor(policy, policy->order == ORDER_QUEUE ? standing : tail->standing,
+			       tail->demoted);
 }
 
 /*
  * An array looks like one job here, and could start many tasks before the refresher saw it. So
  * a batch job under an allocation waits for the refresher's word.
  */
-static bool must_wait(struct session *session, const job_record_t *record, uint32_t association, micro_su payment)
+static bool must_wait(struct session *session, const job_record_t *record, uint32_t association,
+		      micro_su payment)
 {
 	struct desk *desk = &session->desk;
 
@@ -124,7 +131,9 @@ static void note_payment(struct session *session, uint32_t association, micro_su
 {
 	struct desk *desk = &session->desk;
 
-	for (uint32_t at = association; at != NOWHERE && session->settings->policy.payment == PAYMENT_AT_SUBMIT; at = tree_at(desk->tree, at)->parent)
+	for (uint32_t at = association;
+	     at != NOWHERE && session->settings->policy.payment == PAYMENT_AT_SUBMIT;
+	     at = tree_at(desk->tree, at)->parent)
 		desk->balances[at].held = money_add(desk->balances[at].held, payment);
 }
 
@@ -152,7 +161,8 @@ double sledger_job_submitted(job_record_t *record, bool *hold)
 		records_job(session_prices(session), record, NULL, &job);
 		if (association != NOWHERE && (is_new || !record->priority))
 			factor = queue_at_tail(session, association, job.payment);
-		/* Without the flag it may be a --test-only, which must not count against the real one. */
+		/* Without the flag it may be a --test-only, which must not count against the real
+		 * one. */
 		if (association != NOWHERE && is_new && record->batch_flag)
 			note_payment(session, association, job.payment);
 		*hold = must_wait(session, record, association, job.payment);
@@ -167,22 +177,31 @@ double sledger_job_submitted(job_record_t *record, bool *hold)
 static int judge(const struct session *session, const struct submission *submission, char **message)
 {
 	const struct desk *desk = &session->desk;
-	micro_su payment = money_scale(price_over(submission->price, submission->limit_s), submission->tasks, 1);
+	micro_su payment = money_scale(price_over(submission->price, submission->limit_s),
+				       submission->tasks, 1);
 	uint32_t association = find_association(session, submission->association_id);
-	uint32_t tightest = association == NOWHERE ? NOWHERE : allocation_tightest(desk->balances, desk->tree, association);
+	uint32_t tightest = association == NOWHERE
+				    ? NOWHERE
+				    : allocation_tightest(desk->balances, desk->tree, association);
 	micro_su available = tightest == NOWHERE ? 0 : balance_available(&desk->balances[tightest]);
-	bool refused = tightest != NOWHERE && payment && payment > available && session->settings->policy.exhausted == EXHAUSTED_REFUSE;
+	bool refused = tightest != NOWHERE && payment && payment > available &&
+		       session->settings->policy.exhausted == EXHAUSTED_REFUSE;
 
-	xstrfmtcat(*message, "%ssledger: %sthis job costs at most %s SU (%s SU/h for %s", *message ? "\n" : "", refused ? "refused: " : "",
-		   money_brief(payment).text, money_brief(submission->price.rate).text, duration_text(submission->limit_s).text);
+	xstrfmtcat(*message, "%ssledger: %sthis job costs at most %s SU (%s SU/h for %s",
+		   *message ? "\n" : "", refused ? "refused: " : "", money_brief(payment).text,
+		   money_brief(submission->price.rate).text,
+		   duration_text(submission->limit_s).text);
 	if (submission->tasks > 1)
 		xstrfmtcat(*message, ", %ld tasks", (long)submission->tasks);
 	xstrcat(*message, ")");
 	if (tightest != NOWHERE) {
-		char *account = text_make_printable(text_copy(tree_at(desk->tree, tightest)->account));
+		char *account =
+			text_make_printable(text_copy(tree_at(desk->tree, tightest)->account));
 
-		xstrfmtcat(*message, "; %s has %s of %s SU available in %s", account, money_brief(available).text,
-			   money_brief(desk->balances[tightest].allocation).text, period_text(desk->period.month, desk->period.months).text);
+		xstrfmtcat(*message, "; %s has %s of %s SU available in %s", account,
+			   money_brief(available).text,
+			   money_brief(desk->balances[tightest].allocation).text,
+			   period_text(desk->period.month, desk->period.months).text);
 		free(account);
 	}
 	return refused ? ESLURM_ACCOUNTING_POLICY : SLURM_SUCCESS;

@@ -11,7 +11,8 @@ static bool begin(struct keeper *keeper)
 {
 	struct fault fault;
 
-	if (!keeper->session->epoch || keeper->session->fenced || clock_seconds() < keeper->retry_at)
+	if (!keeper->session->epoch || keeper->session->fenced ||
+	    clock_seconds() < keeper->retry_at)
 		return false;
 	if (session_keep_open(keeper->session, &keeper->store, STORE_WRITE, &fault))
 		return true;
@@ -44,8 +45,10 @@ time_t keeper_start(struct keeper *keeper, struct session *session, struct roste
 		keeper->tree = catalog_load_tree(store);
 		keeper->calendar = store->calendar;
 		whole_until = meta_number(store, "whole_until");
-		for (sqlite3_stmt *rows = sql_query(store, "SELECT * FROM holds", NO_ARGS); sql_row(store, rows);)
-			id_index_set(&roster->holds, (uint32_t)sql_number(rows, 0), (uint32_t)sql_number(rows, 1));
+		for (sqlite3_stmt *rows = sql_query(store, "SELECT * FROM holds", NO_ARGS);
+		     sql_row(store, rows);)
+			id_index_set(&roster->holds, (uint32_t)sql_number(rows, 0),
+				     (uint32_t)sql_number(rows, 1));
 		keeper->saved_holds = roster->holds.count;
 		end(keeper);
 	} else {
@@ -56,7 +59,8 @@ time_t keeper_start(struct keeper *keeper, struct session *session, struct roste
 	return whole_until;
 }
 
-struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struct policy *policy, micro_su cluster_rate, time_t now)
+struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struct policy *policy,
+			   micro_su cluster_rate, time_t now)
 {
 	struct tree *old_tree = keeper->tree;
 	struct bank *old = keeper->bank;
@@ -71,7 +75,8 @@ struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struc
 			continue;
 		booked[same] = keeper->booked[i];
 		bank->fixed_recovery[same] = old->fixed_recovery[i];
-		bank->wallets[same].settled = wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
+		bank->wallets[same].settled =
+			wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
 	}
 	keeper->period = period_at(&keeper->calendar, now, (int)policy->period_months);
 	bank_share_out(bank, cluster_rate, booked, keeper->period, now);
@@ -90,9 +95,11 @@ bool keeper_is_behind(struct keeper *keeper, time_t now)
 	if (!begin(keeper))
 		return false;
 	store_begin(keeper->store, STORE_READ);
-	keeper->stale |= !keeper->complete && keeper->session->jobs_searched && !keeper->session->search_from;
-keeper->stale |= meta_number(keeper->store, "revision") != keeper->revision || keeper->epoch != keeper->session->epoch ||
-			 now >= keeper->period.end || now < keeper->period.start;
+	keeper->stale |= !keeper->complete && keeper->session->jobs_searched &&
+			 !keeper->session->search_from;
+	keeper->stale |= meta_number(keeper->store, "revision") != keeper->revision ||
+			 keeper->epoch != keeper->session->epoch || now >= keeper->period.end ||
+			 now < keeper->period.start;
 	return end(keeper) && keeper->stale;
 }
 
@@ -102,7 +109,8 @@ keeper->stale |= meta_number(keeper->store, "revision") != keeper->revision || k
  */
 static bool may_checkpoint(const struct keeper *keeper, time_t now)
 {
-	return keeper->loaded && keeper->epoch == keeper->session->epoch && (keeper->complete || now - keeper->started_at > LONGEST_RECOVERY_S);
+	return keeper->loaded && keeper->epoch == keeper->session->epoch &&
+	       (keeper->complete || now - keeper->started_at > LONGEST_RECOVERY_S);
 }
 
 /* A crash can leave Slurm believing that a job still runs, or make us forget a resize. */
@@ -114,7 +122,12 @@ static void recall_runs(struct keeper *keeper, struct roster *roster, const entr
 		roster_strike(roster, charge);
 	for (size_t i = 0; i < roster->jobs.count; i++) {
 		struct job *job = &roster->jobs.items[i];
-		struct entry run = { .job_id = job->id, .started = job->started, .ended = job->started, .names = NO_NAMES };
+		struct entry run = { .job_id = job->id,
+				     .array_id = job->array_id,
+				     .array_task = job->array_task,
+				     .started = job->started,
+				     .ended = job->started,
+				     .names = NO_NAMES };
 
 		if (job->phase == PHASE_PENDING)
 			continue;
@@ -122,12 +135,19 @@ static void recall_runs(struct keeper *keeper, struct roster *roster, const entr
 			job->phase = PHASE_GONE;
 		pthread_mutex_lock(&session->lock);
 		uint32_t position = id_index_find(&session->mark_of_job, job->id);
-		struct mark mark = position == NOWHERE ? (struct mark){ 0 } : session->marks.items[position];
+		struct mark mark =
+			position == NOWHERE ? (struct mark){ 0 } : session->marks.items[position];
 
 		pthread_mutex_unlock(&session->lock);
-		int64_t ran = mark.run_started == mark.job_started ? 0 :
-			sql_run(keeper->store, "SELECT sum(elapsed_s) FROM entries WHERE kind = 1 AND job_id = ? AND started >= ? AND ended <= ? HAVING max(ended) = ?3 AND min(started) = ?2",
-				ARGS(NUM(job->id), NUM(mark.job_started), NUM(mark.run_started)));
+		int64_t ran =
+			mark.run_started == mark.job_started
+				? 0
+				: sql_run(keeper->store,
+					  "SELECT sum(elapsed_s) FROM entries WHERE kind = 1 AND "
+					  "job_id = ? AND started >= ? AND ended <= ? GROUP BY "
+					  "job_id HAVING max(ended) = ?3 AND min(started) = ?2",
+					  ARGS(NUM(job->id), NUM(mark.job_started),
+					       NUM(mark.run_started)));
 
 		pthread_mutex_lock(&session->lock);
 		struct mark *live = position == NOWHERE ? NULL : &session->marks.items[position];
@@ -203,8 +223,10 @@ static void reload(struct keeper *keeper, struct roster *roster, time_t now)
 	if (!keeper->loaded)
 		recall_runs(keeper, roster, &unsaved);
 	struct period period = period_at(&store->calendar, now, (int)policy->period_months);
-	struct balance *booked = books_balances(store, keeper->tree, policy, period, &unsaved, &roster->jobs, now);
-	struct bank *bank = books_bank(store, keeper->tree, policy, keeper->cluster_rate, booked, &unsaved, &roster->jobs, time(NULL), &bookmark);
+	struct balance *booked =
+		books_balances(store, keeper->tree, policy, period, &unsaved, &roster->jobs, now);
+	struct bank *bank = books_bank(store, keeper->tree, policy, keeper->cluster_rate, booked,
+				       &unsaved, &roster->jobs, time(NULL), &bookmark);
 
 	if (end(keeper)) {
 		bank_destroy(keeper->bank);
@@ -269,7 +291,8 @@ static void save_holds(struct store *store, const struct roster *roster)
 	sql_run(store, "DELETE FROM holds", NO_ARGS);
 	VEC_EACH (job, roster->jobs)
 		if (job->flags & HELD_BY_US)
-			sql_run(store, "INSERT INTO holds VALUES (?, ?)", ARGS(NUM(job->id), NUM(job->started)));
+			sql_run(store, "INSERT INTO holds VALUES (?, ?)",
+				ARGS(NUM(job->id), NUM(job->started)));
 }
 
 /* A hook may replace the hardware and a reconfigure the settings, so copies are saved. */
@@ -292,9 +315,11 @@ static void save_catalog(struct keeper *keeper, time_t now)
 void keeper_save(struct keeper *keeper, const struct roster *roster, time_t now)
 {
 	uint64_t holds = hash_holds(roster);
-	bool checkpoint = may_checkpoint(keeper, now) && llabs(now - keeper->checkpoint_at) >= CHECKPOINT_EVERY_S;
+	bool checkpoint = may_checkpoint(keeper, now) &&
+			  llabs(now - keeper->checkpoint_at) >= CHECKPOINT_EVERY_S;
 
-	if (!(checkpoint || keeper->catalog_due || holds != keeper->saved_holds) || !keeper->loaded || !begin(keeper))
+	if (!(checkpoint || keeper->catalog_due || holds != keeper->saved_holds) ||
+	    !keeper->loaded || !begin(keeper))
 		return;
 	session_begin_write(keeper->session, keeper->store);
 	if (checkpoint)

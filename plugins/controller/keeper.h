@@ -15,8 +15,8 @@ struct keeper {
 	struct period period;
 	micro_su cluster_rate;
 
-	bool loaded; /* the books have been read from the store at least once */
-	bool stale; /* and are due to be read again */
+	bool loaded;   /* the books have been read from the store at least once */
+	bool stale;    /* and are due to be read again */
 	bool complete; /* with every run that was recovered at the start */
 	struct bookmark bookmark;
 	int64_t revision, epoch;
@@ -31,7 +31,8 @@ struct keeper {
 time_t keeper_start(struct keeper *keeper, struct session *session, struct roster *roster);
 
 /* Moves to another tree or policy in memory. Returns the old tree, for the caller to destroy. */
-struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struct policy *policy, micro_su cluster_rate, time_t now);
+struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struct policy *policy,
+			   micro_su cluster_rate, time_t now);
 
 /* Has anyone else written to the store, or has a period ended? */
 bool keeper_is_behind(struct keeper *keeper, time_t now);

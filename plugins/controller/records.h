@@ -39,11 +39,14 @@ void records_lock(void);
 void records_unlock(void);
 
 /* Everything but the association and the flags for holds. `mark` is NULL for a pending job. */
-void records_job(struct price_list prices, const job_record_t *record, const struct mark *mark, struct job *job);
+void records_job(struct price_list prices, const job_record_t *record, const struct mark *mark,
+		 struct job *job);
 
 /* The charge for the run that has just ended; false if there was none. Names are borrowed. */
-bool records_charge(struct price_list prices, const job_record_t *record, const struct mark *mark, struct entry *charge);
-bool records_charge_from_database(struct price_list prices, const slurmdb_job_rec_t *record, struct entry *charge);
+bool records_charge(struct price_list prices, const job_record_t *record, const struct mark *mark,
+		    struct entry *charge);
+bool records_charge_from_database(struct price_list prices, const slurmdb_job_rec_t *record,
+				  struct entry *charge);
 
 /* A job as sbatch asks for it, before Slurm has filled in any default. */
 struct submission {
@@ -52,7 +55,8 @@ struct submission {
 	int64_t limit_s, tasks;
 };
 
-bool records_submission(struct price_list prices, const job_desc_msg_t *request, struct submission *submission);
+bool records_submission(struct price_list prices, const job_desc_msg_t *request,
+			struct submission *submission);
 
 /* Seconds that the job has run until `when`, over all its sizes. */
 int64_t records_seconds_run(const job_record_t *record, time_t when);

@@ -3,7 +3,9 @@
 
 #include "common/base/text.h"
 
-static assoc_mgr_lock_t locks = { .assoc = READ_LOCK, .qos = READ_LOCK, .tres = READ_LOCK, .user = READ_LOCK };
+static assoc_mgr_lock_t locks = {
+	.assoc = READ_LOCK, .qos = READ_LOCK, .tres = READ_LOCK, .user = READ_LOCK
+};
 
 void records_lock(void)
 {
@@ -51,23 +53,28 @@ static void read_held(const char *tres, const char *nodes, struct resources *hel
 	}
 }
 
-static struct pricing pricing_in(struct price_list prices, const char *partition, const slurmdb_qos_rec_t *qos)
+static struct pricing pricing_in(struct price_list prices, const char *partition,
+				 const slurmdb_qos_rec_t *qos)
 {
-	return pricing_for(&prices.settings->tariffs, prices.hardware, name_or_empty(partition), qos ? name_or_empty(qos->name) : "", records_usage_factor(qos));
+	return pricing_for(&prices.settings->tariffs, prices.hardware, name_or_empty(partition),
+			   qos ? name_or_empty(qos->name) : "", records_usage_factor(qos));
 }
 
-static int64_t limit_seconds(struct price_list prices, const struct partition *partition, uint32_t minutes)
+static int64_t limit_seconds(struct price_list prices, const struct partition *partition,
+			     uint32_t minutes)
 {
 	if (minutes == NO_VAL && partition && partition->default_time_s)
 		return partition->default_time_s;
-	return given32(minutes) ? LESSER(minutes * MINUTE, DURATION_MAX) : prices.settings->policy.unlimited_time_s;
+	return given32(minutes) ? LESSER(minutes * MINUTE, DURATION_MAX)
+				: prices.settings->policy.unlimited_time_s;
 }
 
 static void ask_memory(struct demand *demand, uint64_t memory)
 {
 	if (memory >= NO_VAL64)
 		return;
-	*(memory & MEM_PER_CPU ? &demand->mib_per_cpu : &demand->mib_per_node) = (int64_t)LESSER(memory & ~MEM_PER_CPU, (uint64_t)COUNT_MAX);
+	*(memory & MEM_PER_CPU ? &demand->mib_per_cpu : &demand->mib_per_node) =
+		(int64_t)LESSER(memory & ~MEM_PER_CPU, (uint64_t)COUNT_MAX);
 	demand->all_memory = !memory;
 }
 
@@ -84,7 +91,9 @@ static int64_t gpus_in(const char *list)
 			continue;
 		while (number[-1] >= '0' && number[-1] <= '9')
 			number--;
-		total += number < end && strchr(":=", number[-1]) ? LESSER(strtol(number, NULL, 10), INT32_MAX) : 1;
+		total += number < end && strchr(":=", number[-1])
+				 ? LESSER(strtol(number, NULL, 10), INT32_MAX)
+				 : 1;
 	}
 	return total;
 }
@@ -114,7 +123,11 @@ static void bid_in(struct bid *bid, const char *partition)
 		bid->price = price;
 		bid->limit_s = limit_s;
 	}
-	bid->partitions |= pricing.partition ? UINT64_C(1) << (pricing.partition - bid->prices.hardware->partitions.items) % 64 : UINT64_MAX;
+	bid->partitions |= pricing.partition
+				   ? UINT64_C(1) << (pricing.partition -
+						     bid->prices.hardware->partitions.items) %
+							    64
+				   : UINT64_MAX;
 }
 
 static void bid_in_each(struct bid *bid, const char *partitions)
@@ -134,9 +147,12 @@ static void describe_pending(struct price_list prices, const job_record_t *recor
 {
 	const details_record *details = record->details;
 	const job_array_struct_t *array = record->array_recs;
-	struct bid bid = { .prices = prices, .qos = record->qos_ptr, .minutes = record->time_limit };
+	struct bid bid = { .prices = prices,
+			   .qos = record->qos_ptr,
+			   .minutes = record->time_limit };
 
-	for (uint32_t i = TRES_ARRAY_TOTAL_CNT; record->tres_req_cnt && i < LESSER(g_tres_count, (uint32_t)slurmctld_tres_cnt); i++)
+	for (uint32_t i = TRES_ARRAY_TOTAL_CNT;
+	     record->tres_req_cnt && i < LESSER(g_tres_count, (uint32_t)slurmctld_tres_cnt); i++)
 		add_tres(&bid.resources, i, record->tres_req_cnt[i]);
 	bid.demand = (struct demand){
 		.nodes = GREATER(given32(details->min_nodes), given32(details->max_nodes)),
@@ -150,7 +166,8 @@ static void describe_pending(struct price_list prices, const job_record_t *recor
 		.exclusive = WANTS_WHOLE_NODES(details),
 		.one_thread = details->mc_ptr && details->mc_ptr->threads_per_core == 1,
 	};
-	if (!bid.demand.mib_per_gpu && (details->pn_min_memory || (record->bit_flags & JOB_MEM_SET)))
+	if (!bid.demand.mib_per_gpu &&
+	    (details->pn_min_memory || (record->bit_flags & JOB_MEM_SET)))
 		ask_memory(&bid.demand, details->pn_min_memory);
 	bid_in_each(&bid, name_or_empty(record->partition));
 
@@ -164,7 +181,9 @@ static void describe_pending(struct price_list prices, const job_record_t *recor
 	if (array && array->task_cnt) {
 		job->tasks = job->tasks_allowed = array->task_cnt;
 		if (array->max_run_tasks)
-			job->tasks_allowed = LESSER(job->tasks, array->max_run_tasks - LESSER(array->tot_run_tasks, array->max_run_tasks));
+			job->tasks_allowed = LESSER(
+				job->tasks, array->max_run_tasks - LESSER(array->tot_run_tasks,
+									  array->max_run_tasks));
 	}
 }
 
@@ -172,7 +191,8 @@ int64_t records_seconds_run(const job_record_t *record, time_t when)
 {
 	if (IS_JOB_SUSPENDED(record))
 		return record->pre_sus_time;
-	return record->suspend_time ? record->pre_sus_time + when - record->suspend_time : when - record->start_time;
+	return record->suspend_time ? record->pre_sus_time + when - record->suspend_time
+				    : when - record->start_time;
 }
 
 static const char *partition_of(const job_record_t *record)
@@ -180,10 +200,12 @@ static const char *partition_of(const job_record_t *record)
 	return record->part_ptr ? record->part_ptr->name : name_or_empty(record->partition);
 }
 
-static void describe_started(struct price_list prices, const job_record_t *record, const struct mark *mark, struct job *job)
+static void describe_started(struct price_list prices, const job_record_t *record,
+			     const struct mark *mark, struct job *job)
 {
 	struct pricing pricing = pricing_in(prices, partition_of(record), record->qos_ptr);
-	int64_t limit_s = limit_seconds(prices, pricing.partition, record->time_limit) - mark->ran_before;
+	int64_t limit_s =
+		limit_seconds(prices, pricing.partition, record->time_limit) - mark->ran_before;
 	struct resources held;
 
 	read_held(record->tres_alloc_str, record->nodes, &held);
@@ -195,10 +217,12 @@ static void describe_started(struct price_list prices, const job_record_t *recor
 	job->payment = price_over(price, limit_s);
 	job->started = mark->run_started;
 	job->since = GREATER(mark->run_started, record->suspend_time);
-	job->ran_s = (uint32_t)GREATER(records_seconds_run(record, job->since) - mark->ran_before, 0);
+	job->ran_s =
+		(uint32_t)GREATER(records_seconds_run(record, job->since) - mark->ran_before, 0);
 }
 
-void records_job(struct price_list prices, const job_record_t *record, const struct mark *mark, struct job *job)
+void records_job(struct price_list prices, const job_record_t *record, const struct mark *mark,
+		 struct job *job)
 {
 	*job = (struct job){
 		.id = record->job_id,
@@ -227,7 +251,8 @@ static void price_run(struct price_list prices, const struct ended_run *run, str
 {
 	struct pricing pricing = pricing_in(prices, charge->names[PARTITION], run->qos);
 	int64_t limit_s = limit_seconds(prices, pricing.partition, run->minutes) - run->ran_before;
-	uint16_t over = run->over_minutes == NO_VAL16 ? slurm_conf.over_time_limit : run->over_minutes;
+	uint16_t over =
+		run->over_minutes == NO_VAL16 ? slurm_conf.over_time_limit : run->over_minutes;
 	int64_t longest = GREATER(limit_s + over * MINUTE + slurm_conf.kill_wait, 0);
 	struct resources held;
 
@@ -235,7 +260,8 @@ static void price_run(struct price_list prices, const struct ended_run *run, str
 	charge->at = charge->ended;
 	charge->names[CLUSTER] = name_or_empty(slurm_conf.cluster_name);
 	charge->names[QOS] = run->qos ? name_or_empty(run->qos->name) : "";
-	charge->refund_due = (run->state & JOB_STATE_BASE) == JOB_NODE_FAIL && prices.settings->policy.refund_node_failure;
+	charge->refund_due = (run->state & JOB_STATE_BASE) == JOB_NODE_FAIL &&
+			     prices.settings->policy.refund_node_failure;
 	charge->charged_s = charge->elapsed_s;
 	/* An entry for no time at all keeps an import from charging the run later. */
 	if (run->booting) {
@@ -261,7 +287,8 @@ static const char *user_of(const job_record_t *record)
 	return name_or_empty(record->user_name);
 }
 
-bool records_charge(struct price_list prices, const job_record_t *record, const struct mark *mark, struct entry *charge)
+bool records_charge(struct price_list prices, const job_record_t *record, const struct mark *mark,
+		    struct entry *charge)
 {
 	time_t ended = IS_JOB_RESIZING(record) ? record->resize_time : record->end_time;
 
@@ -281,8 +308,13 @@ bool records_charge(struct price_list prices, const job_record_t *record, const 
 	charge->names[USER] = user_of(record);
 	charge->names[PARTITION] = partition_of(record);
 	charge->names[AUTHOR] = "slurmctld";
-	price_run(prices, &(struct ended_run){ record->tres_alloc_str, record->nodes, record->qos_ptr, record->time_limit, record->job_state,
-					       record->part_ptr ? record->part_ptr->over_time_limit : NO_VAL16, mark->ran_before, mark->booting }, charge);
+	price_run(prices,
+		  &(struct ended_run){ record->tres_alloc_str, record->nodes, record->qos_ptr,
+				       record->time_limit, record->job_state,
+				       record->part_ptr ? record->part_ptr->over_time_limit
+							: NO_VAL16,
+				       mark->ran_before, mark->booting },
+		  charge);
 	return true;
 }
 
@@ -291,11 +323,13 @@ static int has_qos_id(void *qos, void *id)
 	return ((slurmdb_qos_rec_t *)qos)->id == *(uint32_t *)id;
 }
 
-bool records_charge_from_database(struct price_list prices, const slurmdb_job_rec_t *record, struct entry *charge)
+bool records_charge_from_database(struct price_list prices, const slurmdb_job_rec_t *record,
+				  struct entry *charge)
 {
 	uint32_t qos_id = record->qosid;
 
-	if (!record->start || record->end <= record->start || !record->elapsed || !record->tres_alloc_str || !*record->tres_alloc_str)
+	if (!record->start || record->end <= record->start || !record->elapsed ||
+	    !record->tres_alloc_str || !*record->tres_alloc_str)
 		return false;
 	*charge = (struct entry){
 		.source = FROM_RECOVERY,
@@ -311,15 +345,25 @@ bool records_charge_from_database(struct price_list prices, const slurmdb_job_re
 	charge->names[USER] = name_or_empty(record->user);
 	charge->names[PARTITION] = name_or_empty(record->partition);
 	charge->names[AUTHOR] = "slurmdbd";
-	const struct partition *partition = hardware_partition(prices.hardware, charge->names[PARTITION]);
+	const struct partition *partition =
+		hardware_partition(prices.hardware, charge->names[PARTITION]);
 
-	price_run(prices, &(struct ended_run){ .tres = record->tres_alloc_str, .nodes = record->nodes,
-		.qos = assoc_mgr_qos_list ? list_find_first(assoc_mgr_qos_list, has_qos_id, &qos_id) : NULL,
-		.minutes = record->timelimit, .state = record->state, .over_minutes = partition ? partition->over_minutes : NO_VAL16 }, charge);
+	price_run(prices,
+		  &(struct ended_run){
+			  .tres = record->tres_alloc_str,
+			  .nodes = record->nodes,
+			  .qos = assoc_mgr_qos_list
+					 ? list_find_first(assoc_mgr_qos_list, has_qos_id, &qos_id)
+					 : NULL,
+			  .minutes = record->timelimit,
+			  .state = record->state,
+			  .over_minutes = partition ? partition->over_minutes : NO_VAL16 },
+		  charge);
 	return true;
 }
 
-static const slurmdb_qos_rec_t *qos_asked(const job_desc_msg_t *request, slurmdb_assoc_rec_t *association)
+static const slurmdb_qos_rec_t *qos_asked(const job_desc_msg_t *request,
+					  slurmdb_assoc_rec_t *association)
 {
 	slurmdb_qos_rec_t wanted = { .name = request->qos };
 	slurmdb_qos_rec_t *found = NULL;
@@ -330,13 +374,18 @@ static const slurmdb_qos_rec_t *qos_asked(const job_desc_msg_t *request, slurmdb
 	return found;
 }
 
-bool records_submission(struct price_list prices, const job_desc_msg_t *request, struct submission *submission)
+bool records_submission(struct price_list prices, const job_desc_msg_t *request,
+			struct submission *submission)
 {
-	const char *partitions = request->partition || !default_part_loc ? request->partition : default_part_loc->name;
-	slurmdb_assoc_rec_t wanted = { .uid = request->user_id, .acct = request->account, .partition = (char *)partitions };
+	const char *partitions = request->partition || !default_part_loc ? request->partition
+									 : default_part_loc->name;
+	slurmdb_assoc_rec_t wanted = { .uid = request->user_id,
+				       .acct = request->account,
+				       .partition = (char *)partitions };
 	slurmdb_assoc_rec_t *association = NULL;
 
-	if (!partitions || assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, 0, &association, true) || !association)
+	if (!partitions || assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, 0, &association, true) ||
+	    !association)
 		return false;
 	int64_t tasks = given32(request->num_tasks);
 	struct bid bid = {
@@ -361,5 +410,6 @@ bool records_submission(struct price_list prices, const job_desc_msg_t *request,
 	bid_in_each(&bid, partitions);
 	*submission = (struct submission){ association->id, bid.price, bid.limit_s, 1 };
 	/* A partition that we do not know gives every bit; Slurm will have its own word on that. */
-	return bid.partitions != UINT64_MAX && (!request->array_inx || parse_task_count(request->array_inx, &submission->tasks));
+	return bid.partitions != UINT64_MAX &&
+	       (!request->array_inx || parse_task_count(request->array_inx, &submission->tasks));
 }

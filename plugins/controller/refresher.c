@@ -4,7 +4,7 @@
 #include "plugins/controller/keeper.h"
 
 static const double TICK_S = 0.05;
-static const double LEAST_GAP_S = 0.2; /* between the starts of two refreshes */
+static const double LEAST_GAP_S = 0.2;	/* between the starts of two refreshes */
 static const double LOCK_SHARE = 0.025; /* of wall time, at most, under constant change */
 static const double LONGEST_GAP_S = 5;
 
@@ -30,14 +30,17 @@ struct refresher {
 /* Returns whether prices or the policy may have changed. */
 static bool look_at_site(struct refresher *self, time_t now)
 {
-	static const slurmctld_lock_t locks = { .conf = READ_LOCK, .node = READ_LOCK, .part = READ_LOCK };
+	static const slurmctld_lock_t locks = { .conf = READ_LOCK,
+						.node = READ_LOCK,
+						.part = READ_LOCK };
 	struct session *session = self->session;
 	unsigned version = session->settings_version;
 	struct roster uncounted = { .session = session };
 	double since;
 
 	/* Nodes change shape when they register, which moves no clock that we could watch. */
-	if (version == self->settings_version && last_part_update < self->site_at && llabs(now - self->site_at) < MINUTE)
+	if (version == self->settings_version && last_part_update < self->site_at &&
+	    llabs(now - self->site_at) < MINUTE)
 		return false;
 	if (!roster_lock(&uncounted, locks, &since))
 		return false;
@@ -71,7 +74,8 @@ static struct tree *rebase(struct refresher *self, time_t now)
 	micro_su cluster_rate = tariff_cluster_rate(&session->settings->tariffs, session->hardware);
 
 	pthread_mutex_unlock(&session->lock);
-	return keeper_rebase(&self->keeper, records_tree(self->keeper.tree), &policy, cluster_rate, now);
+	return keeper_rebase(&self->keeper, records_tree(self->keeper.tree), &policy, cluster_rate,
+			     now);
 }
 
 static void swap_desk(struct session *session, struct desk desk, uint64_t submissions_seen)
@@ -79,9 +83,11 @@ static void swap_desk(struct session *session, struct desk desk, uint64_t submis
 	pthread_mutex_lock(&session->lock);
 	struct desk old = session->desk;
 
-	/* Jobs that came during the refresh are still provisional; later ones must stay behind them. */
+	/* Jobs that came during the refresh are still provisional; later ones must stay behind
+	 * them. */
 	for (uint32_t i = 0; desk.tree && old.tree == desk.tree && i < tree_size(desk.tree); i++)
-		if (old.tails[i].submission > submissions_seen && old.tails[i].standing < desk.tails[i].standing)
+		if (old.tails[i].submission > submissions_seen &&
+		    old.tails[i].standing < desk.tails[i].standing)
 			desk.tails[i] = old.tails[i];
 	session->desk = desk;
 	pthread_mutex_unlock(&session->lock);
@@ -103,7 +109,9 @@ static void set_desk(struct refresher *self, uint64_t submissions_seen)
 	};
 
 	for (uint32_t i = 0; i < tree_size(tree); i++)
-		desk.tails[i] = (struct tail){ outlook->next_standing[i], outlook->purses[tree_top(tree, i)].recovery, 0, outlook->demoted[i] };
+		desk.tails[i] = (struct tail){ outlook->next_standing[i],
+					       outlook->purses[tree_top(tree, i)].recovery, 0,
+					       outlook->demoted[i] };
 	swap_desk(self->session, desk, submissions_seen);
 }
 
@@ -124,9 +132,13 @@ static int show_association(void *item, void *context)
 		return 0;
 	uint32_t wallet = tree_at(bank->tree, position)->wallet;
 
-	record->usage->level_fs = money_in_su(wallet_settled(&bank->wallets[wallet], &bank->policy, showing->now) - showing->outlook->balances[wallet].held);
+	record->usage->level_fs =
+		money_in_su(wallet_settled(&bank->wallets[wallet], &bank->policy, showing->now) -
+			    showing->outlook->balances[wallet].held);
 	if (record->user)
-		record->usage->fs_factor = standing_factor(&bank->policy, showing->outlook->next_standing[position], showing->outlook->demoted[position]);
+		record->usage->fs_factor =
+			standing_factor(&bank->policy, showing->outlook->next_standing[position],
+					showing->outlook->demoted[position]);
 	return 0;
 }
 
@@ -152,10 +164,12 @@ static void publish(struct refresher *self, time_t now)
 
 		assoc_mgr_lock(&locks);
 		if (assoc_mgr_assoc_list)
-			list_for_each(assoc_mgr_assoc_list, show_association, &(struct showing){ self->keeper.bank, &self->outlook, now });
+			list_for_each(assoc_mgr_assoc_list, show_association,
+				      &(struct showing){ self->keeper.bank, &self->outlook, now });
 		assoc_mgr_unlock(&locks);
 	}
-	if (!session->fenced && !view_publish(session->segment_path, header, self->keeper.bank, &self->outlook, &self->roster.jobs, &fault))
+	if (!session->fenced && !view_publish(session->segment_path, header, self->keeper.bank,
+					      &self->outlook, &self->roster.jobs, &fault))
 		session_report(session, AILS_VIEW, &fault);
 	else
 		session_report(session, AILS_VIEW, NULL);
@@ -165,7 +179,8 @@ static time_t tick_of(const struct refresher *self, time_t now)
 {
 	time_t step = (time_t)(self->roster.jobs.count / JOBS_PER_IDLE_SECOND) + 1;
 
-	/* The longest queues move only with stock's own period, when all terms are written anyway. */
+	/* The longest queues move only with stock's own period, when all terms are written anyway.
+	 */
 	if (step >= self->calc_period_s && llabs(now - self->terms_at) <= self->calc_period_s)
 		return self->terms_at;
 	return llabs(now - self->tick) >= step || self->terms_at > self->tick ? now : self->tick;
@@ -194,10 +209,13 @@ static struct news gather_news(struct refresher *self, time_t now)
 	news.terms = terms_due;
 	news.books = self->keeper.bank && keeper_is_behind(&self->keeper, now);
 	pthread_mutex_lock(&session->lock);
-	/* Slurm's clock counts whole seconds, so a scan in the second of a change proves nothing. */
+	/* Slurm's clock counts whole seconds, so a scan in the second of a change proves nothing.
+	 */
 	news.ended = session->ended.count;
-news.jobs = session->touched.count || news.ended || self->roster.hooked || last_job_update >= self->scanned_at || now < self->scanned_at;
-	news.health = memcmp(session->health.ailments, self->published.ailments, sizeof(self->published.ailments)) != 0;
+	news.jobs = session->touched.count || news.ended || self->roster.hooked ||
+		    last_job_update >= self->scanned_at || now < self->scanned_at;
+	news.health = memcmp(session->health.ailments, self->published.ailments,
+			     sizeof(self->published.ailments)) != 0;
 	news.submissions = session->submissions;
 	pthread_mutex_unlock(&session->lock);
 	return news;
@@ -233,18 +251,22 @@ static bool refresh(struct refresher *self)
 	}
 	now = time(NULL);
 	time_t tick = tick_of(self, now);
-	bool reorder = self->roster.changed || news.site || news.books || news.terms || news.ended || tick != self->tick;
+	bool reorder = self->roster.changed || news.site || news.books || news.terms ||
+		       news.ended || tick != self->tick;
 
 	if (!reorder && !news.health && llabs(now - self->published_at) < 5)
 		return news.jobs;
 	keeper_update(keeper, &self->roster, news.site, now);
 	self->tick = tick;
-	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, keeper->period, &self->roster.jobs, now, tick);
+	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, keeper->period,
+			&self->roster.jobs, now, tick);
 	/* With no books to go by, holds stay as they are: every allocation would look unlimited. */
 	VEC_EACH (job, self->roster.jobs)
-		if (!keeper->loaded && (job->flags & HELD_BY_US) && job->started < keeper->started_at)
+		if (!keeper->loaded && (job->flags & HELD_BY_US) &&
+		    job->started < keeper->started_at)
 			job->flags |= NOT_ADMITTED;
-	roster_write(&self->roster, keeper->bank, &self->outlook, keeper->period, self->terms_at ? self->terms_at : now, news.terms);
+	roster_write(&self->roster, keeper->bank, &self->outlook, keeper->period,
+		     self->terms_at ? self->terms_at : now, news.terms);
 	set_desk(self, news.submissions);
 	tree_destroy(old_tree);
 	keeper_save(keeper, &self->roster, now);

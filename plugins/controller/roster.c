@@ -52,18 +52,27 @@ static bool is_stuck(const job_record_t *record, time_t now)
 static uint64_t fingerprint(const job_record_t *record)
 {
 	uint32_t reason = record->state_reason;
-	uint64_t print = hash_number((uint64_t)record->job_state << 32 | record->time_limit, (uint64_t)record->assoc_id << 32 | record->qos_id);
+	uint64_t print = hash_number((uint64_t)record->job_state << 32 | record->time_limit,
+				     (uint64_t)record->assoc_id << 32 | record->qos_id);
 
 	if (!IS_JOB_PENDING(record))
-		return hash_number(hash_number(hash_number(print, (uint64_t)record->start_time), (uint64_t)record->suspend_time), (uint64_t)record->resize_time) | 1;
+		return hash_number(hash_number(hash_number(print, (uint64_t)record->start_time),
+					       (uint64_t)record->suspend_time),
+				   (uint64_t)record->resize_time) |
+		       1;
 	if (reason == WAIT_RESOURCES || reason == FAIL_DEFER)
 		reason = WAIT_PRIORITY;
-	print = hash_number(print, (uint64_t)reason << 32 | (uint64_t)record->direct_set_prio << 1 | !record->priority);
+	print = hash_number(print, (uint64_t)reason << 32 | (uint64_t)record->direct_set_prio << 1 |
+					   !record->priority);
 	if (record->array_recs)
-		print = hash_number(print, (uint64_t)record->array_recs->task_cnt << 32 | record->array_recs->tot_run_tasks) + record->array_recs->max_run_tasks * 2UL;
+		print = hash_number(print, (uint64_t)record->array_recs->task_cnt << 32 |
+						   record->array_recs->tot_run_tasks) +
+			record->array_recs->max_run_tasks * 2UL;
 	/* A held job can be changed, and lose our label, with no hook. */
 	if (!record->priority)
-		print = hash_number(hash_text(print, record->state_desc), hash_text(hash_text(0, record->tres_req_str), record->partition));
+		print = hash_number(
+			hash_text(print, record->state_desc),
+			hash_text(hash_text(0, record->tres_req_str), record->partition));
 	return print | 1;
 }
 
@@ -93,7 +102,9 @@ static void describe(struct scan *scan, const job_record_t *record, struct job *
 	struct session *session = scan->roster->session;
 	struct mark *mark = IS_JOB_PENDING(record) ? NULL : session_mark(session, record);
 	uint32_t association = id_index_find(&scan->tree->ids, record->assoc_id);
-	bool remembered = (job->flags & HELD_BY_US) || id_index_find(&scan->roster->holds, record->job_id) == (uint32_t)record->details->submit_time;
+	bool remembered =
+		(job->flags & HELD_BY_US) || id_index_find(&scan->roster->holds, record->job_id) ==
+						     (uint32_t)record->details->submit_time;
 
 	if (mark)
 		mark->booting = IS_JOB_POWER_UP_NODE(record);
@@ -134,7 +145,8 @@ static void visit(struct scan *scan, const job_record_t *record)
 	}
 	if (!record->details || IS_JOB_REVOKED(record))
 		return;
-	bool as_expected = scan->expected < roster->jobs.count && roster->jobs.items[scan->expected].id == record->job_id;
+	bool as_expected = scan->expected < roster->jobs.count &&
+			   roster->jobs.items[scan->expected].id == record->job_id;
 	uint32_t position = as_expected ? scan->expected : enrol(roster, record->job_id);
 	struct watch *watch = &roster->watches.items[position];
 	uint64_t print = fingerprint(record);
@@ -160,7 +172,8 @@ static void take_touched(struct roster *roster)
 	VEC_EACH (touch, roster->session->touched) {
 		uint32_t position = enrol(roster, touch->job_id);
 
-		roster->watches.items[position] = (struct watch){ .factor = -1, .scan = roster->scans };
+		roster->watches.items[position] =
+			(struct watch){ .factor = -1, .scan = roster->scans };
 		if (touch->held)
 			roster->jobs.items[position].flags |= HELD_BY_US;
 		roster->changed = roster->hooked = true;
@@ -270,7 +283,8 @@ void roster_strike(struct roster *roster, const struct entry *charge)
 	uint32_t position = id_index_find(&roster->position_of_job, (uint32_t)charge->job_id);
 	struct job *job = position == NOWHERE ? NULL : &roster->jobs.items[position];
 
-	if (job && (job->phase == PHASE_PENDING ? job->started <= charge->started : job->started == charge->started)) {
+	if (job && (job->phase == PHASE_PENDING ? job->started <= charge->started
+						: job->started == charge->started)) {
 		job->phase = PHASE_GONE;
 		roster->watches.items[position].fingerprint = 0;
 	}
@@ -288,8 +302,11 @@ static bool place_hold(const struct rewriting *pass, const struct job *job, job_
 {
 	const struct tree *tree = pass->bank->tree;
 	uint32_t account = allocation_tightest(pass->outlook->balances, tree, job->association);
-	char *why = text_format("needs %s SU, more than %s has left in %s", money_brief(money_scale(job->payment, job->tasks, 1)).text,
-				tree_at(tree, account == NOWHERE ? job->association : account)->account, period_text(pass->period.month, pass->period.months).text);
+	char *why =
+		text_format("needs %s SU, more than %s has left in %s",
+			    money_brief(money_scale(job->payment, job->tasks, 1)).text,
+			    tree_at(tree, account == NOWHERE ? job->association : account)->account,
+			    period_text(pass->period.month, pass->period.months).text);
 	bool changed = holds_place(record, text_make_printable(why));
 
 	free(why);
@@ -302,13 +319,15 @@ static float factor_of(const struct rewriting *pass, const struct job *job)
 }
 
 /* The record may have changed since the scan, so it has the last word. */
-static void write_job(struct rewriting *pass, sledger_rewrite *rewrite, struct job *job, struct watch *watch, job_record_t *record)
+static void write_job(struct rewriting *pass, sledger_rewrite *rewrite, struct job *job,
+		      struct watch *watch, job_record_t *record)
 {
 	uint32_t before = record->priority;
 	bool ours = holds_is_ours(record, job->flags & HELD_BY_US);
 	bool changed = false;
 
-	if (IS_JOB_PENDING(record) && (job->flags & NOT_ADMITTED) && rewrite && (ours || (before && !record->direct_set_prio))) {
+	if (IS_JOB_PENDING(record) && (job->flags & NOT_ADMITTED) && rewrite &&
+	    (ours || (before && !record->direct_set_prio))) {
 		changed = place_hold(pass, job, record);
 		job->flags |= HELD_BY_US;
 	} else if (IS_JOB_PENDING(record) && ours && (job->flags & HELD_BY_US)) {
@@ -326,19 +345,23 @@ static void write_job(struct rewriting *pass, sledger_rewrite *rewrite, struct j
 		last_job_update = time(NULL);
 }
 
-static bool is_due(const struct rewriting *pass, bool sets_priorities, const struct job *job, const struct watch *watch)
+static bool is_due(const struct rewriting *pass, bool sets_priorities, const struct job *job,
+		   const struct watch *watch)
 {
 	if (!sets_priorities)
 		return job->flags & HELD_BY_US;
 	if (job->phase != PHASE_PENDING)
 		return pass->all_terms && job->phase != PHASE_GONE;
 	if (job->flags & (HELD_BY_US | NOT_ADMITTED))
-		return watch->factor < 0 || !(job->flags & HELD_BY_US) || !(job->flags & NOT_ADMITTED) || pass->all_terms;
-	return !(job->flags & HELD_BY_OTHERS) && (pass->all_terms || watch->factor != factor_of(pass, job));
+		return watch->factor < 0 || !(job->flags & HELD_BY_US) ||
+		       !(job->flags & NOT_ADMITTED) || pass->all_terms;
+	return !(job->flags & HELD_BY_OTHERS) &&
+	       (pass->all_terms || watch->factor != factor_of(pass, job));
 }
 
 /* Returns how many of the positions it got through. */
-static size_t write_slice(struct roster *roster, struct rewriting *pass, const uint32_t *positions, size_t count, double since)
+static size_t write_slice(struct roster *roster, struct rewriting *pass, const uint32_t *positions,
+			  size_t count, double since)
 {
 	struct session *session = roster->session;
 	job_record_t *records[HANDFUL];
@@ -355,7 +378,8 @@ static size_t write_slice(struct roster *roster, struct rewriting *pass, const u
 		size_t handful = LESSER(count - done, (size_t)HANDFUL);
 
 		for (size_t i = 0; i < handful; i++)
-			if ((records[i] = find_job_record(roster->jobs.items[positions[done + i]].id)))
+			if ((records[i] =
+				     find_job_record(roster->jobs.items[positions[done + i]].id)))
 				prefetch(records[i]);
 		for (size_t i = 0; i < handful; i++)
 			if (records[i])
@@ -365,14 +389,16 @@ static size_t write_slice(struct roster *roster, struct rewriting *pass, const u
 
 			/* Without a fingerprint it has been through a hook since the scan. */
 			if (records[i] && watch->fingerprint)
-				write_job(pass, rewrite, &roster->jobs.items[positions[done]], watch, records[i]);
+				write_job(pass, rewrite, &roster->jobs.items[positions[done]],
+					  watch, records[i]);
 		}
 	}
 	session->rewriting = false;
 	return done;
 }
 
-void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook, struct period period, time_t terms_at, bool all_terms)
+void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook,
+		  struct period period, time_t terms_at, bool all_terms)
 {
 	struct rewriting pass = { bank, outlook, period, terms_at, all_terms, false };
 	VEC(uint32_t) due = { 0 };

@@ -7,9 +7,9 @@
 /* Kept beside each job. */
 struct watch {
 	uint64_t fingerprint; /* of what its description depends on; 0 if it is due again */
-	float factor; /* as last written, or negative */
-	uint32_t priority; /* as last seen or written */
-	uint32_t scan; /* the last that saw it */
+	float factor;	      /* as last written, or negative */
+	uint32_t priority;    /* as last seen or written */
+	uint32_t scan;	      /* the last that saw it */
 };
 
 struct roster {
@@ -20,7 +20,7 @@ struct roster {
 	struct id_index holds; /* job id to submission time, as the ledger had them at the start */
 	uint32_t scans;
 	bool changed; /* by the last scan */
-bool hooked; /* some job has been through the submit hook since that began */
+	bool hooked;  /* some job has been through the submit hook since that began */
 	double lock_held_s, lock_longest_s;
 };
 
@@ -35,7 +35,8 @@ bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, 
 void roster_strike(struct roster *roster, const struct entry *charge);
 
 /* Writes the priorities and holds that differ; with `all_terms`, Slurm's own terms too. */
-void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook, struct period period, time_t terms_at, bool all_terms);
+void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook,
+		  struct period period, time_t terms_at, bool all_terms);
 
 /* Takes slurmctld's locks for one slice, unless it is stopping. Then the lock is not held. */
 bool roster_lock(struct roster *roster, slurmctld_lock_t locks, double *since);

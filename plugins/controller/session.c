@@ -36,12 +36,17 @@ void session_begin_write(struct session *session, struct store *store)
 	if (store->failed || epoch == session->epoch)
 		return;
 	session->fenced = epoch > session->epoch;
-	store_refuse(store, session->fenced ? "another controller has taken over the ledger %s" : "the ledger %s has been replaced", store->path);
+	store_refuse(store,
+		     session->fenced ? "another controller has taken over the ledger %s"
+				     : "the ledger %s has been replaced",
+		     store->path);
 }
 
-bool session_keep_open(const struct session *session, struct store **store, enum store_mode mode, struct fault *fault)
+bool session_keep_open(const struct session *session, struct store **store, enum store_mode mode,
+		       struct fault *fault)
 {
-	if (*store && !(*store)->damaged && (!(*store)->failed || (*store)->busy) && !store_has_moved(*store))
+	if (*store && !(*store)->damaged && (!(*store)->failed || (*store)->busy) &&
+	    !store_has_moved(*store))
 		return true;
 	store_close(*store);
 	*store = store_open(session->ledger_path, mode, fault);
@@ -61,19 +66,24 @@ struct mark *session_mark(struct session *session, const job_record_t *job)
 	}
 	struct mark *mark = &session->marks.items[position];
 	/* During a resize, resize_time is already the end of the run and not its start. */
-	time_t run_started = IS_JOB_RESIZING(job) ? job->start_time : GREATER(job->start_time, job->resize_time);
+	time_t run_started =
+		IS_JOB_RESIZING(job) ? job->start_time : GREATER(job->start_time, job->resize_time);
 
-	if (!mark->job_id || mark->job_started != job->start_time || mark->run_started < run_started) {
-		*mark = (struct mark){ .job_id = job->job_id, .job_started = job->start_time, .run_started = run_started };
+	if (!mark->job_id || mark->job_started != job->start_time ||
+	    mark->run_started < run_started) {
+		*mark = (struct mark){ .job_id = job->job_id,
+				       .job_started = job->start_time,
+				       .run_started = run_started };
 		/* Exact unless it was suspended since the resize; the store then knows better. */
 		if (run_started > job->start_time)
-			mark->ran_before = job->suspend_time > run_started ? LESSER(run_started - job->start_time, job->pre_sus_time) : records_seconds_run(job, run_started);
+			mark->ran_before =
+				job->suspend_time > run_started
+					? LESSER(run_started - job->start_time, job->pre_sus_time)
+					: records_seconds_run(job, run_started);
 	}
 	mark->seen = true;
 	return mark;
 }
-
-
 
 void session_queue_charge(struct session *session, const struct entry *charge)
 {
@@ -92,7 +102,7 @@ void session_queue_charge(struct session *session, const struct entry *charge)
 
 static struct settings *load_settings(struct fault *fault)
 {
-	char *path = get_extra_conf_path("sledger.conf");
+	char *path = get_extra_conf_path((char *)"sledger.conf");
 	struct settings *settings = settings_load(path, false, fault);
 
 	xfree(path);
@@ -123,7 +133,8 @@ static bool load_first_prices(struct session *session)
 		session->hardware = hardware_create();
 	}
 	session->settings = load_settings(&fault);
-	if (!session->settings && last_good && (session->settings = settings_parse(last_good, "", &ignored)))
+	if (!session->settings && last_good &&
+	    (session->settings = settings_parse(last_good, "", &ignored)))
 		keep_last_settings(session, &fault);
 	if (!session->settings)
 		error("sledger: %s", fault.text);
@@ -148,19 +159,22 @@ static void reload_settings(struct session *session)
 	pthread_mutex_unlock(&session->lock);
 }
 
-/* Takes over what an earlier slurmctld left, in an object of our own, since it may still be running. */
+/* Takes over what an earlier slurmctld left, in an object of our own, since it may still be
+ * running. */
 static void inherit_backlog(struct session *session)
 {
 	struct backlog left = backlog_read(session->segment_path, geteuid());
 	struct fault fault;
 
 	if (left.damaged)
-		error("sledger: the segment %s is damaged; slurmdbd will be asked for what it held", session->segment_path);
+		error("sledger: the segment %s is damaged; slurmdbd will be asked for what it held",
+		      session->segment_path);
 	VEC_EACH (charge, left.charges)
 		charge->id = left.ledger_id;
 	session->unsaved = left.charges;
 	session->next_slot = left.charges.count;
-	session->backlog = backlog_create(session->segment_path, left.ledger_id, &session->unsaved, &fault);
+	session->backlog =
+		backlog_create(session->segment_path, left.ledger_id, &session->unsaved, &fault);
 }
 
 static void destroy(struct session *session)
@@ -175,12 +189,13 @@ static void destroy(struct session *session)
 	settings_destroy(session->settings);
 	hardware_destroy(session->hardware);
 	free(session->cluster);
-free(session->segment_path);
+	free(session->segment_path);
 	free(session->ledger_path);
 	free(session);
 }
 
-static void start_thread(struct session *session, void *(*run)(void *), atomic_bool *done, const char *name)
+static void start_thread(struct session *session, void *(*run)(void *), atomic_bool *done,
+			 const char *name)
 {
 	pthread_t thread;
 	sigset_t all;
@@ -205,7 +220,7 @@ static struct session *start(void)
 	pthread_mutex_init(&session->lock, NULL);
 	pthread_mutex_init(&session->commit_lock, NULL);
 	session->cluster = text_copy(slurm_conf.cluster_name);
-session->ledger_path = text_format("%s/sledger.db", slurm_conf.state_save_location);
+	session->ledger_path = text_format("%s/sledger.db", slurm_conf.state_save_location);
 	session->segment_path = segment_path(session->ledger_path, NULL);
 	session->shared_between_hosts = slurm_conf.control_cnt > 1;
 	session->backlog = -1;
@@ -248,7 +263,8 @@ void sledger_close(void)
 	if (!session)
 		return;
 	session->stopping = true;
-	for (int waits = 0; waits < 500 && !(session->writer_done && session->refresher_done); waits++)
+	for (int waits = 0; waits < 500 && !(session->writer_done && session->refresher_done);
+	     waits++)
 		clock_pause(0.01);
 	/* A submit hook that found the session just before may still be using it. */
 	if (session->writer_done && session->refresher_done && !hooks_are_running())
@@ -264,7 +280,8 @@ char *sledger_forward_type(void)
 	char *type = NULL;
 
 	if (settings && settings->forward)
-		type = text_format("%s%s", strchr(settings->forward, '/') ? "" : "jobcomp/", settings->forward);
+		type = text_format("%s%s", strchr(settings->forward, '/') ? "" : "jobcomp/",
+				   settings->forward);
 	settings_destroy(own);
 	return type;
 }
@@ -276,15 +293,15 @@ static void set_rewrite(sledger_rewrite *rewrite)
 
 	wanted_rewrite = rewrite;
 	if (session) {
-		
+
 		pthread_mutex_lock(&session->lock);
 		session->rewrite = rewrite;
 		pthread_mutex_unlock(&session->lock);
 		while (!rewrite && session->rewriting)
-	clock_pause(0.001);
-/* A reconfigure that failed hands the ledger back to the old process. */
-session->reclaim = rewrite && session->was_ordering;
-session->was_ordering |= !rewrite;
+			clock_pause(0.001);
+		/* A reconfigure that failed hands the ledger back to the old process. */
+		session->reclaim = rewrite && session->was_ordering;
+		session->was_ordering |= !rewrite;
 	}
 	pthread_mutex_unlock(&lifecycle);
 }

@@ -23,10 +23,10 @@ struct desk {
 	micro_su *room;
 	struct tail {
 		double standing;
-		micro_su recovery; /* of its top wallet */
+		micro_su recovery;   /* of its top wallet */
 		uint64_t submission; /* the latest to go behind it */
 		bool demoted;
-	} *tails;
+	} * tails;
 	struct period period;
 };
 
@@ -35,13 +35,14 @@ struct session {
 	bool shared_between_hosts, was_ordering;
 
 	atomic_bool stopping, refresher_done, writer_done;
-	atomic_bool fenced; /* another controller has the ledger */
-	atomic_bool reclaim; /* this one is in charge again */
+	atomic_bool fenced;    /* another controller has the ledger */
+	atomic_bool reclaim;   /* this one is in charge again */
 	atomic_bool rewriting; /* the refresher is inside the priority plugin */
-atomic_bool store_tried;
-	atomic_bool jobs_searched; /* for runs that ended unseen */
+	atomic_bool store_tried;
+	atomic_bool jobs_searched;	  /* for runs that ended unseen */
 	_Atomic int64_t epoch, ledger_id; /* 0 until the writer has claimed the store */
-	_Atomic time_t search_from; /* slurmdbd may know runs since then that we do not; 0 if none */
+	_Atomic time_t
+		search_from;	  /* slurmdbd may know runs since then that we do not; 0 if none */
 	_Atomic time_t terms_due; /* stock's period has come round; 0 once served */
 	atomic_uint settings_version;
 
@@ -51,13 +52,13 @@ atomic_bool store_tried;
 	pthread_mutex_t lock; /* for all that follows */
 	struct settings *settings;
 	struct hardware *hardware;
-	
+
 	struct desk desk;
 	struct health health;
 	sledger_rewrite *rewrite;
 
 	entry_vec unsaved; /* for the writer; the backlog has a copy */
-	entry_vec ended; /* for the refresher */
+	entry_vec ended;   /* for the refresher */
 	int backlog;
 	size_t next_slot;
 
@@ -85,7 +86,8 @@ void session_report(struct session *session, enum ailment ailment, const struct 
 void session_begin_write(struct session *session, struct store *store);
 
 /* Reopens a store that is closed, damaged or replaced, or that failed last time. */
-bool session_keep_open(const struct session *session, struct store **store, enum store_mode mode, struct fault *fault);
+bool session_keep_open(const struct session *session, struct store **store, enum store_mode mode,
+		       struct fault *fault);
 
 /* The rest need `lock`. The result is valid until the next call. */
 struct mark *session_mark(struct session *session, const job_record_t *job);

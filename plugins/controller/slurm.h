@@ -16,7 +16,8 @@
 #include "src/slurmctld/locks.h"
 #include "src/slurmctld/slurmctld.h"
 
-#define SLURM_SINCE(major, minor, micro) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, micro))
+#define SLURM_SINCE(major, minor, micro)                                                           \
+	(SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, micro))
 
 #if !SLURM_SINCE(22, 5, 0)
 #error "sledger needs Slurm 22.05 or later"

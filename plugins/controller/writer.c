@@ -11,7 +11,8 @@ static const double TICK_S = 0.05;
 
 enum {
 	GROUP_MAX = 2000,
-	VERIFY_UP_TO_BYTES = 64 << 20, /* a larger store would delay the start; `check` does those */
+	VERIFY_UP_TO_BYTES =
+		64 << 20,      /* a larger store would delay the start; `check` does those */
 	SEARCH_MARGIN_S = 600, /* for clocks that differ between controllers */
 	SEARCH_STEP_S = 6 * 3600,
 };
@@ -30,7 +31,8 @@ static void renew_backlog(struct session *session)
 	pthread_mutex_lock(&session->lock);
 	int old = session->backlog;
 
-	session->backlog = backlog_create(session->segment_path, session->ledger_id, &session->unsaved, &fault);
+	session->backlog = backlog_create(session->segment_path, session->ledger_id,
+					  &session->unsaved, &fault);
 	session->next_slot = session->unsaved.count;
 	pthread_mutex_unlock(&session->lock);
 	if (old >= 0)
@@ -55,7 +57,8 @@ static void drop_strangers(struct session *session)
 	session->unsaved.count = kept;
 	pthread_mutex_unlock(&session->lock);
 	if (kept < count)
-		info("sledger: the segment held %zu charges for another ledger; they are ignored", count - kept);
+		info("sledger: the segment held %zu charges for another ledger; they are ignored",
+		     count - kept);
 }
 
 /* Raises the epoch, so that any controller that was here before can commit no more. */
@@ -67,14 +70,16 @@ static bool claim(struct writer *self, struct fault *fault)
 	/* A file that is there but empty has been damaged, and one that goes is not replaced. */
 	bool absent = stat(session->ledger_path, &file) != 0;
 
-	if (!session_keep_open(session, &self->store, absent && !session->ledger_id ? STORE_CREATE : STORE_WRITE, fault))
+	if (!session_keep_open(session, &self->store,
+			       absent && !session->ledger_id ? STORE_CREATE : STORE_WRITE, fault))
 		return false;
 	struct store *store = self->store;
 
 	store_begin(store, STORE_READ);
 	if (absent || file.st_size <= VERIFY_UP_TO_BYTES)
 		store_verify(store);
-	if (!store_end(store, fault) || !store_choose_journal(store, session->shared_between_hosts, fault))
+	if (!store_end(store, fault) ||
+	    !store_choose_journal(store, session->shared_between_hosts, fault))
 		return false;
 	gethostname(host, sizeof(host) - 1);
 	store_begin(store, STORE_WRITE);
@@ -111,7 +116,8 @@ static bool commit(struct writer *self, size_t *left, struct fault *fault)
 	pthread_mutex_lock(&session->lock);
 	size_t count = LESSER(session->unsaved.count, (size_t)GROUP_MAX);
 	struct entry *group = memory_copy(session->unsaved.items, count, sizeof(*group));
-	bool whole = count == session->unsaved.count && !session->search_from && session->jobs_searched;
+	bool whole =
+		count == session->unsaved.count && !session->search_from && session->jobs_searched;
 
 	*left = session->unsaved.count - count;
 	pthread_mutex_unlock(&session->lock);
@@ -121,7 +127,8 @@ static bool commit(struct writer *self, size_t *left, struct fault *fault)
 	}
 	session_begin_write(session, self->store);
 	for (size_t i = 0; i < count; i++)
-		recovered += journal_charge(self->store, &group[i], 0) && group[i].source == FROM_RECOVERY;
+		recovered += journal_charge(self->store, &group[i], 0) &&
+			     group[i].source == FROM_RECOVERY;
 	if (recovered)
 		meta_raise(self->store, "revision");
 	if (whole)
@@ -132,7 +139,8 @@ static bool commit(struct writer *self, size_t *left, struct fault *fault)
 	pthread_mutex_lock(&session->lock);
 	if (done && count) {
 		session->unsaved.count -= count;
-		memmove(session->unsaved.items, session->unsaved.items + count, session->unsaved.count * sizeof(*group));
+		memmove(session->unsaved.items, session->unsaved.items + count,
+			session->unsaved.count * sizeof(*group));
 	}
 	if (done && !session->unsaved.count && session->next_slot) {
 		backlog_empty(session->backlog);
@@ -178,7 +186,8 @@ static int consider(void *item, void *context)
 		return 0;
 	records_lock();
 	pthread_mutex_lock(&session->lock);
-	if (records_charge_from_database(session_prices(session), record, &charge) && money_valid(charge.su))
+	if (records_charge_from_database(session_prices(session), record, &charge) &&
+	    money_valid(charge.su))
 		session_queue_charge(session, &charge);
 	bool full = session->unsaved.count >= GROUP_MAX;
 
@@ -193,7 +202,8 @@ static bool search_database(struct writer *self, time_t from, time_t to)
 {
 	struct search search = { self, from, to, false };
 	slurmdb_job_cond_t condition = {
-		.flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC | JOBCOND_FLAG_NO_DEFAULT_USAGE,
+		.flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC |
+			 JOBCOND_FLAG_NO_DEFAULT_USAGE,
 		.db_flags = SLURMDB_JOB_FLAG_NOTSET,
 		.usage_start = from,
 		.usage_end = to + 1,
@@ -218,13 +228,18 @@ static void search(struct writer *self)
 	time_t from = session->search_from;
 	struct fault fault;
 
-	if (!from || !session->jobs_searched || clock_seconds() < self->search_at || slurmctld_config.shutdown_time)
+	if (!from || !session->jobs_searched || clock_seconds() < self->search_at ||
+	    slurmctld_config.shutdown_time)
 		return;
 	time_t now = time(NULL);
 	time_t to = LESSER(from + SEARCH_STEP_S, now);
 
-	if (slurm_with_slurmdbd() && !(acct_db_conn && search_database(self, GREATER(from - SEARCH_MARGIN_S, self->first_served), to) && flush(self, &fault))) {
-		fault_set(&fault, "slurmdbd does not answer, so runs that ended just before the last stop may still be missing; it will be asked again");
+	if (slurm_with_slurmdbd() &&
+	    !(acct_db_conn &&
+	      search_database(self, GREATER(from - SEARCH_MARGIN_S, self->first_served), to) &&
+	      flush(self, &fault))) {
+		fault_set(&fault, "slurmdbd does not answer, so runs that ended just before the "
+				  "last stop may still be missing; it will be asked again");
 		session_report(session, AILS_RECOVERY, &fault);
 		self->search_at = clock_seconds() + 3;
 		return;
@@ -237,7 +252,8 @@ static void write_all(struct writer *self)
 {
 	struct session *session = self->session;
 	struct fault fault;
-	bool claimed = self->store && !session->reclaim && !store_has_moved(self->store) && (!self->store->failed || self->store->busy) && session->epoch;
+	bool claimed = self->store && !session->reclaim && !store_has_moved(self->store) &&
+		       (!self->store->failed || self->store->busy) && session->epoch;
 
 	if (clock_seconds() < self->retry_at || (session->fenced && !session->reclaim))
 		return;
@@ -263,7 +279,8 @@ void *writer_main(void *context)
 		if (self.store && !self.store->failed && session->epoch && !session->fenced)
 			search(&self);
 		/* Once Slurm is stopping, the object may be a successor's. */
-		if (clock_seconds() - self.tended_at > 1 && !slurmctld_config.shutdown_time && !session->fenced) {
+		if (clock_seconds() - self.tended_at > 1 && !slurmctld_config.shutdown_time &&
+		    !session->fenced) {
 			self.tended_at = clock_seconds();
 			if (!backlog_is_sound(session->backlog))
 				renew_backlog(session);

@@ -16,13 +16,17 @@ static plugin_context_t *other_context;
 
 static void load_other(void)
 {
-	static const char *symbols[] = { "jobcomp_p_set_location", "jobcomp_p_get_jobs", JOBCOMP_END_NAME, "jobcomp_p_record_job_start" };
+	static const char *symbols[] = { "jobcomp_p_set_location", "jobcomp_p_get_jobs",
+					 JOBCOMP_END_NAME, "jobcomp_p_record_job_start" };
 	char *type = sledger_forward_type();
 
 	if (type && strcmp(type, plugin_type) != 0) {
-		other_context = plugin_context_create("jobcomp", type, (void **)&other, symbols, (3 + JOBCOMP_HAS_START) * sizeof(*symbols));
+		other_context = plugin_context_create("jobcomp", type, (void **)&other, symbols,
+						      (3 + JOBCOMP_HAS_START) * sizeof(*symbols));
 		if (!other_context)
-			error("sledger: cannot load %s, which sledger.conf names under [jobcomp] forward", type);
+			error("sledger: cannot load %s, which sledger.conf names under [jobcomp] "
+			      "forward",
+			      type);
 	}
 	free(type);
 }

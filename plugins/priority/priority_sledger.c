@@ -15,16 +15,20 @@ void set_priority_factors(time_t start_time, job_record_t *job_ptr)
 	job_ptr->prio_factors->priority_fs = job_factor;
 }
 
-/* The common case, summed from the terms that stock left in the record, at a fraction of its cost. */
+/* The common case, summed from the terms that stock left in the record, at a fraction of its cost.
+ */
 static bool sum_plain_job(job_record_t *job, double factor)
 {
 	__typeof__(job->prio_factors) terms = job->prio_factors;
 
-	if (!terms || !terms->nice || terms->priority_tres || HAS_SEVERAL_PRIORITIES(job) || job->direct_set_prio || !IS_JOB_PENDING(job))
+	if (!terms || !terms->nice || terms->priority_tres || HAS_SEVERAL_PRIORITIES(job) ||
+	    job->direct_set_prio || !IS_JOB_PENDING(job))
 		return false;
 	terms->priority_fs = factor * slurm_conf.priority_weight_fs;
-	double sum = terms->priority_age + terms->priority_assoc + terms->priority_fs + terms->priority_js + terms->priority_part + terms->priority_qos +
-		     (double)((int64_t)terms->priority_site - NICE_OFFSET) - (double)((int64_t)terms->nice - NICE_OFFSET);
+	double sum = terms->priority_age + terms->priority_assoc + terms->priority_fs +
+		     terms->priority_js + terms->priority_part + terms->priority_qos +
+		     (double)((int64_t)terms->priority_site - NICE_OFFSET) -
+		     (double)((int64_t)terms->nice - NICE_OFFSET);
 
 	job->priority = sum < 1 ? 1 : (uint32_t)(sum > UINT32_MAX ? UINT32_MAX : sum);
 	return true;
@@ -81,7 +85,10 @@ static int show_usage(void *item, void *unused)
 	if (association == assoc_mgr_root_assoc)
 		return 0;
 	set_assoc_usage_norm(association);
-	association->usage->usage_efctv = parent && parent->usage->usage_raw > 0 ? association->usage->usage_raw / parent->usage->usage_raw : 0;
+	association->usage->usage_efctv =
+		parent && parent->usage->usage_raw > 0
+			? association->usage->usage_raw / parent->usage->usage_raw
+			: 0;
 	return 0;
 }
 

@@ -17,4 +17,5 @@ extern const char plugin_type[];
 
 #include "src/plugins/priority/multifactor/priority_multifactor.c" /* NOLINT(bugprone-suspicious-include) */
 
-extern __typeof__(set_priority_factors) stock_set_priority_factors __attribute__((alias("set_priority_factors")));
+extern __typeof__(set_priority_factors) stock_set_priority_factors
+	__attribute__((alias("set_priority_factors")));
