@@ -1,0 +1,21 @@
+#include "tools/commands/command.h"
+
+#include <string.h>
+
+const struct command *const commands[] = {
+	&quote_command,	    &balance_command,  &share_command,
+	&statement_command, &explain_command,  &receipt_command,
+	&grant_command,	    &transfer_command, &refund_command,
+	&adjust_command,    &set_command,      &import_command,
+	&reconcile_command, &simulate_command, &check_command,
+	&backup_command,    &metrics_command,  NULL,
+};
+
+const struct command *command_find(const char *name)
+{
+	const struct command *const *command = commands;
+
+	while (*command && strcmp((*command)->name, name) != 0)
+		command++;
+	return *command;
+}

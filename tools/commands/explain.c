@@ -1,0 +1,316 @@
+/* explain: why a job stands where it does, and what would change that. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/base/text.h"
+#include "tools/commands/command.h"
+#include "tools/site/access.h"
+#include "tools/site/job_name.h"
+#include "tools/text/moment.h"
+
+struct inquiry {
+	struct snapshot *snapshot;
+	struct access access;
+	struct wallets wallets;
+	const struct job *job;
+	json_object *result;
+};
+
+static const struct job *find_job(const struct inquiry *inquiry, struct job_name name)
+{
+	const job_vec *lists[] = { &inquiry->snapshot->pending, &inquiry->snapshot->running };
+	const struct job *found = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		VEC_EACH (job, *lists[i]) {
+			const struct association *whose =
+				tree_at(inquiry->access.tree, job->association);
+			/* Tasks that have not started are one record. */
+			bool may_be_in_it =
+				!found && job->array_id == name.id && job->array_task == NOWHERE;
+
+			if (!access_sees_jobs(&inquiry->access,
+					      *whose->user ? whose->parent : NOWHERE, whose->user))
+				continue;
+			if (job_name_matches(name, job->id, job->array_id, job->array_task))
+				return job;
+			found = may_be_in_it ? job : found;
+		}
+	}
+	return found;
+}
+
+static void tell_payment(const struct inquiry *inquiry)
+{
+	const struct job *job = inquiry->job;
+	const struct policy *policy = &inquiry->snapshot->settings->policy;
+	micro_su payment = money_scale(job->payment, job->tasks, 1);
+	bool due = job->phase != PHASE_PENDING || policy->payment == PAYMENT_AT_SUBMIT;
+	char *tasks =
+		job->tasks > 1 ? text_format(", for each of %u tasks", job->tasks) : text_copy("");
+
+	put_money(inquiry->result, "paid", due ? payment : 0);
+	put_money(inquiry->result, "su_per_hour", job->rate);
+	put_count(inquiry->result, "limit_s", job->limit_s);
+	add_note(inquiry->result,
+		 "It %s %s SU: %s SU an hour for its limit of %s%s. What it does not use is "
+		 "returned.",
+		 due ? "paid" : "will pay, at its start,", money_brief(payment).text,
+		 money_brief(job->rate).text, duration_text(job->limit_s).text, tasks);
+	free(tasks);
+}
+
+static void tell_use(const struct inquiry *inquiry)
+{
+	const struct snapshot *snapshot = inquiry->snapshot;
+	micro_su spent = job_spent(inquiry->job, snapshot->now);
+
+	put_money(inquiry->result, "used", spent);
+	add_note(inquiry->result,
+		 "It has used %s SU so far. If it ended now, %s SU would be returned.",
+		 money_brief(spent).text,
+		 money_brief(job_unspent(inquiry->job, &snapshot->settings->policy, snapshot->now))
+			 .text);
+}
+
+static double factor_of(const struct inquiry *inquiry, const struct job *job)
+{
+	return standing_factor(&inquiry->snapshot->settings->policy, job->standing,
+			       job->flags & DEMOTED);
+}
+
+static void tell_ahead(const struct inquiry *inquiry, uint32_t top)
+{
+	const struct tree *tree = inquiry->access.tree;
+	const struct job *job = inquiry->job;
+	double factor = factor_of(inquiry, job);
+	int64_t own = 0;
+	int64_t colleagues = 0;
+	int64_t others = 0;
+	micro_su paid = 0;
+
+	VEC_EACH (other, inquiry->snapshot->pending) {
+		double its = factor_of(inquiry, other);
+
+		if ((other->flags & STUCK) || !(other->partitions & job->partitions) ||
+		    its < factor || (its == factor && other->id >= job->id))
+			continue;
+		if (tree_top(tree, other->association) != top) {
+			others++;
+			continue;
+		}
+		++*(other->association == job->association ? &own : &colleagues);
+		paid = money_add(paid, money_scale(other->payment,
+						   other->association == job->association
+							   ? other->tasks_allowed
+							   : 1,
+						   1));
+	}
+	put_count(inquiry->result, "own_jobs_ahead", own);
+	put_count(inquiry->result, "colleagues_jobs_ahead", colleagues);
+	put_count(inquiry->result, "other_jobs_ahead", others);
+	put_money(inquiry->result, "paid_ahead", paid);
+	if (own + colleagues + others)
+		add_note(inquiry->result,
+			 "Ahead of it by fair share stand %ld of its owner's jobs and %ld of "
+			 "colleagues', which paid %s SU from that wallet, and %ld from other "
+			 "wallets.",
+			 (long)own, (long)colleagues, money_brief(paid).text, (long)others);
+	else
+		add_note(inquiry->result,
+			 "No job in its partition stands ahead of it by fair share.");
+}
+
+static void tell_recovery(const struct inquiry *inquiry, uint32_t top)
+{
+	const struct bank *bank = inquiry->wallets.bank;
+	const struct wallet *wallet = &bank->wallets[top];
+	time_t now = inquiry->snapshot->now;
+	time_t full = wallet_reaches(wallet, &bank->policy, now, wallet->cap);
+	time_t solvent = wallet_reaches(wallet, &bank->policy, now, 0);
+
+	put_time(inquiry->result, "full_at", wallet->recovery ? full : 0);
+	if (!wallet->recovery)
+		add_note(inquiry->result, "That wallet has no shares, so it never recovers.");
+	else if (full <= now)
+		add_note(inquiry->result, "Apart from payments, that wallet is full.");
+	else if (solvent > now)
+		add_note(inquiry->result,
+			 "If nothing more ran, that wallet would be out of debt at %s, and full at "
+			 "%s.",
+			 moment_text(solvent).text, moment_text(full).text);
+	else
+		add_note(inquiry->result, "If nothing more ran, that wallet would be full at %s.",
+			 moment_text(full).text);
+}
+
+static void tell_shorter_limit(const struct inquiry *inquiry, micro_su recovery)
+{
+	const struct job *job = inquiry->job;
+	const struct policy *policy = &inquiry->snapshot->settings->policy;
+	micro_su saved = money_scale(job->payment, job->tasks, 2);
+	double standing = job->standing;
+
+	if (policy->order == ORDER_WALLET && policy->payment == PAYMENT_AT_SUBMIT && recovery)
+		standing += standing_of(saved, recovery);
+	put_money(inquiry->result, "half_limit_saves", saved);
+	if (standing > job->standing)
+		add_note(inquiry->result,
+			 "With half the limit it would pay %s SU less, its factor would be %.4f, "
+			 "and it would fit more gaps in backfill.",
+			 money_brief(saved).text,
+			 standing_factor(policy, standing, job->flags & DEMOTED));
+	else
+		add_note(inquiry->result,
+			 "With half the limit it would pay %s SU less, which lifts its wallet's "
+			 "later jobs, and it would fit more gaps in backfill. Its own factor would "
+			 "stay.",
+			 money_brief(saved).text);
+}
+
+static void tell_obstacles(const struct inquiry *inquiry)
+{
+	const struct snapshot *snapshot = inquiry->snapshot;
+	const struct job *job = inquiry->job;
+	const struct balance *balances = inquiry->wallets.balances;
+	uint32_t tightest = allocation_tightest(balances, snapshot->tree, job->association);
+	uint32_t exhausted = allocation_exhausted(balances, snapshot->tree, job->association);
+
+	put_flag(inquiry->result, "demoted", job->flags & DEMOTED);
+	put_flag(inquiry->result, "held_for_allocation", job->flags & HELD_BY_US);
+	if ((job->flags & DEMOTED) && exhausted != NOWHERE)
+		add_note(inquiry->result,
+			 "Account %s has used its allocation, so the factor is divided by 100 "
+			 "until a grant or %s.",
+			 tree_at(snapshot->tree, exhausted)->account,
+			 moment_text(snapshot->period.end).text);
+	if ((job->flags & HELD_BY_US) && tightest != NOWHERE)
+		add_note(inquiry->result,
+			 "It is held: its payment is more than account %s has left after the jobs "
+			 "ahead. A grant, a return or a shorter limit releases it.",
+			 tree_at(snapshot->tree, tightest)->account);
+	else if (job->flags & HELD_BY_OTHERS)
+		add_note(inquiry->result, "It is held by its owner or an administrator.");
+	else if (job->flags & STUCK)
+		add_note(inquiry->result, "It cannot start now whatever its priority; squeue gives "
+					  "the reason. Meanwhile it stands ahead of nobody.");
+	if (job->flags & PRIORITY_FIXED)
+		add_note(inquiry->result,
+			 "An administrator has fixed its priority, so the factor has no effect.");
+	if (!snapshot->view.header.facts.sets_priorities)
+		add_note(inquiry->result,
+			 "This site does not use priority/sledger, so the factor has no effect.");
+}
+
+static void tell_place(const struct inquiry *inquiry)
+{
+	const struct job *job = inquiry->job;
+	uint32_t top = tree_top(inquiry->access.tree, job->association);
+	const struct association *owner = tree_at(inquiry->access.tree, top);
+	const struct wallet *wallet = &inquiry->wallets.bank->wallets[top];
+	const char *name = *owner->user ? owner->user : owner->account;
+	micro_su value = wallets_value(&inquiry->wallets, top, inquiry->snapshot->now);
+
+	put_text(inquiry->result, "wallet", name);
+	put_number(inquiry->result, "factor", factor_of(inquiry, job), 6);
+	add_note(inquiry->result,
+		 "Its fair-share factor is %.4f, of at most 1. The wallet of %s decides that.",
+		 factor_of(inquiry, job), name);
+	if (access_sees(&inquiry->access, top)) {
+		put_money(inquiry->result, "value", value);
+		put_money(inquiry->result, "recovery_per_hour", wallet->recovery);
+		add_note(inquiry->result,
+			 "That wallet has %s of at most %s SU after all payments, and recovers %s "
+			 "SU an hour.",
+			 money_brief(value).text, money_brief(wallet->cap).text,
+			 money_brief(wallet->recovery).text);
+		tell_recovery(inquiry, top);
+	}
+	tell_ahead(inquiry, top);
+	tell_obstacles(inquiry);
+	tell_shorter_limit(inquiry, wallet->recovery);
+}
+
+static void tell(struct inquiry *inquiry, const struct site *site)
+{
+	static const char *const states[] = { [PHASE_PENDING] = "pending",
+					      [PHASE_RUNNING] = "running",
+					      [PHASE_SUSPENDED] = "suspended" };
+	const struct job *job = inquiry->job;
+	const struct association *whose = tree_at(inquiry->access.tree, job->association);
+
+	put_count(inquiry->result, "job_id", job->id);
+	put_text(inquiry->result, "state", states[job->phase]);
+	put_text(inquiry->result, "account", whose->account);
+	put_name(inquiry->result, "user", whose->user);
+	add_note(inquiry->result, "Job %s, of %s in account %s, is %s.",
+		 job_name_text(job->id, job->array_id, job->array_task).text, whose->user,
+		 whose->account, states[job->phase]);
+	tell_payment(inquiry);
+	if (job->phase != PHASE_PENDING) {
+		tell_use(inquiry);
+		return;
+	}
+	inquiry->wallets = snapshot_wallets(inquiry->snapshot, site);
+	tell_place(inquiry);
+	wallets_free(&inquiry->wallets);
+}
+
+static bool run(const struct site *site, const struct request *request, json_object *result,
+		struct fault *fault)
+{
+	const char *text = request_text(request, "job");
+	struct snapshot snapshot;
+	struct inquiry inquiry = { .snapshot = &snapshot, .result = result };
+	struct job_name name;
+
+	if (!job_name_parse(text ? text : "", &name, fault))
+		return false;
+	/* A job that was submitted a moment ago is not in the view yet. */
+	for (int tries = 0;; tries++) {
+		if (!snapshot_open(&snapshot, site, NULL, true, fault))
+			return false;
+		inquiry.access = access_for(&snapshot, site, request);
+		inquiry.job = find_job(&inquiry, name);
+		if (inquiry.job)
+			tell(&inquiry, site);
+		else
+			fault_set(fault,
+				  "job %s is not queued or running, or is not yours to see; for "
+				  "one that has ended, try: sledger statement -j %s",
+				  text, text);
+		if (inquiry.job)
+			snapshot_describe(&snapshot, result);
+		access_free(&inquiry.access);
+
+		bool again = !inquiry.job && snapshot.live && tries < SNAPSHOT_TRIES;
+		bool done = snapshot_close(&snapshot, inquiry.job, fault);
+
+		if (!again)
+			return done;
+		snapshot_await_next();
+	}
+}
+
+static void print(json_object *result, const struct request *request)
+{
+	if (table_is_parsable(request))
+		table_print(result,
+			    COLUMNS({ "job_id", CELL_NUMBER }, { "state", CELL_TEXT },
+				    { "account", CELL_TEXT }, { "user", CELL_TEXT },
+				    { "paid", CELL_MONEY }, { "wallet", CELL_TEXT },
+				    { "value", CELL_MONEY }, { "factor", CELL_NUMBER },
+				    { "paid_ahead", CELL_MONEY }, { "full_at", CELL_TIME }),
+			    request);
+}
+
+const struct command explain_command = {
+	.name = "explain",
+	.operands = "JOB",
+	.summary = "Say why a job stands where it does in the queue",
+	.flags = NO_FLAGS,
+	.served = true,
+	.run = run,
+	.print = print,
+};

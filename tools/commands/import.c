@@ -1,0 +1,283 @@
+/* import: charges the runs in a site's sacct history. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "common/ledger/catalog.h"
+#include "tools/commands/command.h"
+#include "tools/sacct/history.h"
+#include "tools/site/change.h"
+#include "tools/site/job_name.h"
+#include "tools/site/staging.h"
+#include "tools/text/moment.h"
+
+enum { LISTED_MAX = 100 };
+
+struct import {
+	const struct site *site;
+	bool dry;
+	char *author;
+	struct hardware *hardware;
+	struct tree *tree;
+	struct staging staging;
+
+	int64_t runs, duplicates, unfinished, never_ran, by_cpus, without_account;
+	micro_su su, refunded;
+	struct names unknown_accounts, other_clusters, runaways;
+};
+
+static void list(struct names *names, const char *name)
+{
+	if (names->list.count < LISTED_MAX)
+		names_add(names, name);
+}
+
+static void count(const struct entry *charge, bool is_new, void *context)
+{
+	struct import *import = context;
+
+	import->duplicates += !is_new;
+	if (!is_new)
+		return;
+	import->runs++;
+	import->su = money_add(import->su, charge->su);
+	import->refunded = money_add(import->refunded, charge->refund_due ? charge->su : 0);
+}
+
+/* A dry run's total is right as long as the name sets no price. */
+static bool has_whole_names(const struct import *import, const struct sacct_job *job,
+			    struct fault *fault)
+{
+	const struct tariffs *tariffs = &import->site->settings->tariffs;
+	unsigned needed = import->dry ? 0 : 1U << CLUSTER | 1U << ACCOUNT | 1U << USER;
+
+	needed |= tariffs->partitions.count || import->hardware->partitions.count ? 1U << PARTITION
+										  : 0;
+	needed |= tariffs->qos_factors.count || import->tree->usage_factors.count ? 1U << QOS : 0;
+	return !(job->cut_names & needed) ||
+	       FAIL(fault,
+		    "the table cuts a name short (\"%s\"); export with --parsable2, as "
+		    "in: " SACCT_COMMAND,
+		    job->names[__builtin_ctz(job->cut_names & needed)]);
+}
+
+static void note_names(struct import *import, const struct sacct_job *job)
+{
+	const char *cluster = import->site->slurm.cluster;
+	uint32_t account = tree_find(import->tree, job->names[ACCOUNT], "", "");
+
+	if (!*job->names[ACCOUNT])
+		import->without_account++;
+	else if (tree_size(import->tree) > 1 &&
+		 (account == NOWHERE || tree_at(import->tree, account)->retired))
+		list(&import->unknown_accounts, job->names[ACCOUNT]);
+	if (cluster && *job->names[CLUSTER] && strcmp(cluster, job->names[CLUSTER]) != 0)
+		list(&import->other_clusters, job->names[CLUSTER]);
+}
+
+static bool visit(const struct sacct_job *job, void *context, struct fault *fault)
+{
+	struct import *import = context;
+	struct entry charge;
+
+	import->unfinished += job->outcome == SACCT_UNFINISHED;
+	import->never_ran += job->outcome == SACCT_NEVER_RAN;
+	if (job->outcome == SACCT_UNFINISHED && job->limit_s != UNSET &&
+	    job->elapsed_s > job->limit_s + HOUR)
+		list(&import->runaways,
+		     job_name_text(job->job_id, job->array_id, job->array_task).text);
+	if (job->outcome != SACCT_FINISHED)
+		return true;
+	if (!has_whole_names(import, job, fault))
+		return false;
+	import->by_cpus += history_charge(job, import->site->settings, import->hardware,
+					  import->tree, &charge) == BY_CPUS_ALONE;
+	charge.names[AUTHOR] = import->author;
+	charge.names[REASON] = "imported";
+	note_names(import, job);
+	if (!money_valid(charge.su))
+		return FAIL(fault, "the run comes to over 10^12 SU");
+	if (charge.started && (charge.job_id || charge.array_id))
+		return staging_add(&import->staging, &charge, fault);
+	count(&charge, true, import);
+	return true;
+}
+
+static void put_names(json_object *result, const char *key, const struct names *names,
+		      const char *sentence)
+{
+	json_object *items = put_list(result, key);
+	char *joined = text_copy("");
+
+	VEC_EACH (name, names->list) {
+		char *longer = text_format("%s%s%s", joined, *joined ? ", " : "",
+					   text_make_printable(*name));
+
+		json_object_array_add(items, json_object_new_string(*name));
+		free(joined);
+		joined = longer;
+	}
+	if (*joined)
+		add_note(result, "%s: %s", sentence, joined);
+	free(joined);
+}
+
+static void put_tally(json_object *result, const struct import *import, int64_t steps)
+{
+	put_count(result, "runs", import->runs);
+	put_money(result, "su", import->su);
+	put_money(result, "refunded", import->refunded);
+	put_count(result, "duplicates", import->duplicates);
+	put_count(result, "skipped", import->unfinished + import->never_ran);
+	put_count(result, "unfinished", import->unfinished);
+	put_count(result, "never_ran", import->never_ran);
+	put_count(result, "steps", steps);
+	put_count(result, "priced_by_cpus", import->by_cpus);
+	put_flag(result, "dry_run", import->dry);
+	if (import->by_cpus)
+		add_note(result,
+			 "The size of a node is unknown for %ld runs, so they cost CPUs x hours; "
+			 "describe their partitions in sledger.conf to price them otherwise.",
+			 (long)import->by_cpus);
+	if (import->without_account && !import->dry)
+		add_note(result, "%ld runs have no account, and go to \"" HISTORY_NO_ACCOUNT "\".",
+			 (long)import->without_account);
+	put_names(result, "unknown_accounts", &import->unknown_accounts,
+		  "Charged, though Slurm has no such account now");
+	put_names(result, "other_clusters", &import->other_clusters,
+		  "Charged, though they ran on another cluster");
+	put_names(result, "runaways", &import->runaways,
+		  "Not charged: still running long past their limits (see sacctmgr show "
+		  "runawayjobs)");
+	if (import->dry)
+		add_note(result, "This was a dry run: nothing is charged.");
+}
+
+static bool read_catalog(struct import *import, struct store *store, struct fault *fault)
+{
+	if (store)
+		store_begin(store, STORE_READ);
+	import->hardware = site_hardware(import->site, store);
+	import->tree = store ? catalog_load_tree(store) : tree_create();
+	tree_finish(import->tree);
+	return !store || store_end(store, fault);
+}
+
+static bool stage(struct import *import, struct store *store, const struct request *request,
+		  json_object *result, struct fault *fault)
+{
+	struct sacct_reading reading = { .needs = import->dry ? 0 : NEEDS_JOB_ID | NEEDS_START,
+					 .visit = visit,
+					 .context = import };
+	const char *file = request_text(request, "file");
+	const char *zone = request_text(request, "timezone");
+	time_t end = time(NULL);
+	time_t start = 0;
+
+	import->staging.count = count;
+	import->staging.context = import;
+	/* After the ledger is open, so that a new one has the site's zone and not the file's. */
+	if ((zone && !moment_use_zone(zone, fault)) ||
+	    !request_time(request, "start", &start, fault) ||
+	    !request_time(request, "end", &end, fault) ||
+	    !staging_begin(&import->staging, store, fault))
+		return false;
+
+	bool done =
+		staging_end(&import->staging, history_read(request, start, end, &reading, fault),
+			    import->author, file ? file : "sacct", fault);
+
+	put_tally(result, import, reading.steps);
+	return done;
+}
+
+/* A dry run goes through a ledger of its own, which finds duplicates in bounded memory. */
+static bool rehearse(struct import *import, const struct request *request, json_object *result,
+		     struct fault *fault)
+{
+	const char *parent = getenv("TMPDIR");
+	char *folder = text_format("%s/sledger.XXXXXX", parent && *parent ? parent : P_tmpdir);
+	bool made = mkdtemp(folder) || FAIL(fault, "cannot make a folder like %s: %m", folder);
+	char *path = text_format("%s/rehearsal", folder);
+	char *lock = text_format("%s.lock", path);
+	struct store *store = made ? store_open(path, STORE_CREATE, fault) : NULL;
+
+	if (store) {
+		sql_run(store, "PRAGMA journal_mode = MEMORY", NO_ARGS);
+		sql_run(store, "PRAGMA synchronous = OFF", NO_ARGS);
+	}
+
+	bool done = store && stage(import, store, request, result, fault);
+
+	store_close(store);
+	unlink(lock);
+	unlink(path);
+	rmdir(folder);
+	free(lock);
+	free(path);
+	free(folder);
+	return done;
+}
+
+static bool run(const struct site *site, const struct request *request, json_object *result,
+		struct fault *fault)
+{
+	struct import import = { .site = site, .dry = request_text(request, "dry-run") };
+	bool has_ledger = site_has_ledger(site);
+	const char *file = request_text(request, "file");
+
+	if (!file == !request_text(request, "start") || (file && request_text(request, "end")))
+		return FAIL(
+			fault,
+			"give a file (\"-\" for standard input), or -S to have sacct run for you");
+	if (!site->settings)
+		return FAIL(fault, "%s", site->settings_fault.text);
+	if (file && strcmp(file, "-") != 0 && access(file, R_OK))
+		return FAIL(fault, "cannot read %s: %m", file);
+
+	struct store *store = has_ledger || !import.dry
+				      ? site_open_store(site,
+							import.dry   ? STORE_READ
+							: has_ledger ? STORE_WRITE
+								     : STORE_CREATE,
+							fault)
+				      : NULL;
+
+	import.author = change_author();
+	import.staging.also_in = import.dry ? store : NULL;
+
+	bool done = (store || (import.dry && !has_ledger)) && read_catalog(&import, store, fault) &&
+		    (import.dry ? rehearse(&import, request, result, fault)
+				: stage(&import, store, request, result, fault));
+
+	names_free(&import.unknown_accounts);
+	names_free(&import.other_clusters);
+	names_free(&import.runaways);
+	tree_destroy(import.tree);
+	hardware_destroy(import.hardware);
+	store_close(store);
+	free(import.author);
+	return done;
+}
+
+static void print(json_object *result, const struct request *request)
+{
+	table_print(result,
+		    COLUMNS({ "runs", CELL_NUMBER }, { "su", CELL_MONEY },
+			    { "refunded", CELL_MONEY }, { "duplicates", CELL_NUMBER },
+			    { "unfinished", CELL_NUMBER }, { "never_ran", CELL_NUMBER },
+			    { "steps", CELL_NUMBER }),
+		    request);
+}
+
+const struct command import_command = {
+	.name = "import",
+	.operands = "[FILE]",
+	.summary = "Charge past runs from sacct, all or none, and never twice",
+	.details = "FILE is sacct's output in any form, or a spreadsheet's CSV of it; gzip too; "
+		   "\"-\" is standard input.\nThe best export is:\n  " SACCT_COMMAND,
+	.flags = FLAGS({ "dry-run", 'n', NULL, "only add it up; needs no ledger" }, HISTORY_FLAGS),
+	.run = run,
+	.print = print,
+};

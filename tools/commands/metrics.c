@@ -1,0 +1,130 @@
+/* metrics: balances, wallets and health, in Prometheus's text format. */
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/commands/command.h"
+#include "tools/site/access.h"
+
+static const struct metric {
+	const char *key, *help;
+} of_controller[] = {
+	{ "controller_up", "Whether slurmctld is running and publishing values." },
+	{ "faults", "Faults that slurmctld reports; sledger check names them." },
+	{ "running_jobs", "Jobs under way." },
+	{ "pending_jobs", "Job records in the queue." },
+	{ "unsaved_charges", "Charges in shared memory that are not yet in the store." },
+	{ "refreshes_total", "Refreshes of the queue's order since slurmctld started." },
+	{ "refresh_seconds", "How long the latest refresh took." },
+	{ "job_lock_held_seconds_total", "Time for which refreshes have held slurmctld's job lock." },
+	{ "job_lock_longest_seconds", "The longest single hold of that lock." },
+	{ 0 },
+}, of_accounts[] = {
+	{ "allocation_su", "The account's allocation in this period." },
+	{ "used_su", "Used in this period, running jobs so far included." },
+	{ "held_su", "Paid by queued and running jobs and not yet used." },
+	{ "available_su", "The allocation less what is used and held." },
+	{ "wallet_value_su", "The account's fair-share value." },
+	{ "wallet_recovery_su", "What the account's wallet recovers each hour." },
+	{ 0 },
+};
+
+static void put_controller(json_object *result, const struct snapshot *snapshot)
+{
+	const struct view_header *header = &snapshot->view.header;
+	int64_t faults = 0;
+
+	put_count(result, "controller_up", snapshot->live);
+	put_count(result, "unsaved_charges", (int64_t)snapshot->unsaved.count);
+	if (!snapshot->live)
+		return;
+	for (size_t i = 0; i < AILMENTS; i++)
+		faults += *header->health.ailments[i].text != '\0';
+	put_count(result, "faults", faults);
+	put_count(result, "running_jobs", (int64_t)header->running);
+	put_count(result, "pending_jobs", (int64_t)header->pending);
+	put_count(result, "refreshes_total", header->health.refreshes);
+	put_number(result, "refresh_seconds", header->health.refresh_s, 6);
+	put_number(result, "job_lock_held_seconds_total", header->health.lock_held_s, 6);
+	put_number(result, "job_lock_longest_seconds", header->health.lock_longest_s, 6);
+}
+
+static void put_account(json_object *row, const struct wallets *wallets, uint32_t account,
+			time_t now)
+{
+	const struct association *whose = tree_at(wallets->bank->tree, account);
+	const struct balance *balance = &wallets->balances[account];
+
+	put_text(row, "account", whose->account);
+	put_money(row, "used_su", balance->used);
+	put_money(row, "held_su", balance->held);
+	if (balance->limited) {
+		put_money(row, "allocation_su", balance->allocation);
+		put_money(row, "available_su", balance_available(balance));
+	}
+	if (whose->wallet == account) {
+		put_money(row, "wallet_value_su", wallets_value(wallets, account, now));
+		put_money(row, "wallet_recovery_su", wallets->bank->wallets[account].recovery);
+	}
+}
+
+static bool run(const struct site *site, const struct request *request, json_object *result,
+		struct fault *fault)
+{
+	struct snapshot snapshot;
+
+	if (!snapshot_open(&snapshot, site, NULL, false, fault))
+		return false;
+
+	struct access access = access_for(&snapshot, site, request);
+	struct wallets wallets = snapshot_wallets(&snapshot, site);
+	json_object *accounts = put_list(result, "accounts");
+
+	put_controller(result, &snapshot);
+	for (uint32_t i = 0; i < tree_size(snapshot.tree); i++)
+		if (!*tree_at(snapshot.tree, i)->user && access_sees(&access, i))
+			put_account(add_row(accounts), &wallets, i, snapshot.now);
+	put_flag(result, "live", snapshot.live);
+	wallets_free(&wallets);
+	access_free(&access);
+	return snapshot_close(&snapshot, true, fault);
+}
+
+static void print_heading(const struct metric *metric)
+{
+	printf("# HELP sledger_%s %s\n# TYPE sledger_%s %s\n", metric->key, metric->help,
+	       metric->key, strstr(metric->key, "_total") ? "counter" : "gauge");
+}
+
+static void print_sample(const struct metric *metric, json_object *account)
+{
+	printf("sledger_%s{account=\"", metric->key);
+	for (const char *at = get_text(account, "account"); *at; at++)
+		printf(strchr("\"\\", *at) ? "\\%c" : "%c", *at);
+	printf("\"} %s\n", get_text(account, metric->key));
+}
+
+static void print(json_object *result, const struct request *request)
+{
+	(void)request;
+	for (const struct metric *metric = of_controller; metric->key; metric++) {
+		if (!get_item(result, metric->key))
+			continue;
+		print_heading(metric);
+		printf("sledger_%s %s\n", metric->key, get_text(result, metric->key));
+	}
+	for (const struct metric *metric = of_accounts; metric->key; metric++) {
+		print_heading(metric);
+		JSON_EACH (account, get_item(result, "accounts"))
+			if (get_item(account, metric->key))
+				print_sample(metric, account);
+	}
+}
+
+const struct command metrics_command = {
+	.name = "metrics",
+	.summary = "Print balances, wallets and health for Prometheus",
+	.flags = NO_FLAGS,
+	.served = true,
+	.run = run,
+	.print = print,
+};

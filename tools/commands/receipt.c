@@ -1,0 +1,142 @@
+/* receipt: what a run has cost, for the end of a batch job's output. */
+#include <stdio.h>
+
+#include "common/ledger/journal.h"
+#include "tools/commands/command.h"
+#include "tools/site/access.h"
+#include "tools/site/job_name.h"
+
+/* The run under way, as the charge that it would be now; else the job's latest charge. */
+static bool find_run(struct snapshot *snapshot, struct job_name name, struct entry *run,
+		     micro_su *still_held)
+{
+	VEC_EACH (job, snapshot->running) {
+		const struct association *whose = tree_at(snapshot->tree, job->association);
+
+		if (name.task < 0
+			    ? job->id != name.id
+			    : !job_name_matches(name, job->id, job->array_id, job->array_task))
+			continue;
+		*run = (struct entry){ .job_id = job->id,
+				       .su = job_spent(job, snapshot->now),
+				       .paid = job->payment,
+				       .rate = job->rate,
+				       .charged_s = job_ran(job, snapshot->now),
+				       .names = NO_NAMES };
+		run->names[ACCOUNT] = whose->account;
+		run->names[USER] = whose->user;
+		*still_held = job_unspent(job, &snapshot->settings->policy, snapshot->now);
+		return true;
+	}
+
+	return journal_next(snapshot->store,
+			    sql_query(snapshot->store,
+				      "SELECT * FROM entries WHERE kind = 1 AND " JOB_NAME_SQL
+				      " AND (?2 >= 0 OR job_id = ?1) ORDER BY +at DESC",
+				      ARGS(NUM(name.id), NUM(name.task))),
+			    run);
+}
+
+static void put_receipt(json_object *result, const struct snapshot *snapshot,
+			const struct access *access, const struct entry *run, micro_su still_held)
+{
+	uint32_t account = tree_find(snapshot->tree, run->names[ACCOUNT], "", "");
+
+	put_count(result, "job_id", run->job_id);
+	put_text(result, "account", run->names[ACCOUNT]);
+	put_money(result, "su", run->su);
+	put_money(result, "su_per_hour", run->rate);
+	put_count(result, "charged_s", run->charged_s);
+	if (run->paid != UNSET) {
+		put_money(result, "paid", run->paid);
+		put_money(result, "returned", run->paid - run->su);
+	}
+
+	struct balance *balances = snapshot_balances(snapshot, snapshot->period);
+	uint32_t tightest = account == NOWHERE
+				    ? NOWHERE
+				    : allocation_tightest(balances, snapshot->tree, account);
+
+	if (tightest != NOWHERE && access_sees(access, tightest)) {
+		put_text(result, "limited_by", tree_at(snapshot->tree, tightest)->account);
+		put_text(result, "period",
+			 period_text(snapshot->period.month, snapshot->period.months).text);
+		put_money(result, "allocation", balances[tightest].allocation);
+		put_money(result, "available",
+			  money_add(balance_available(&balances[tightest]), still_held));
+	}
+	put_flag(result, "live", snapshot->live);
+	free(balances);
+}
+
+static bool run(const struct site *site, const struct request *request, json_object *result,
+		struct fault *fault)
+{
+	const char *text = request_text(request, "job");
+	struct snapshot snapshot;
+	struct job_name name;
+
+	if (!job_name_parse(text ? text : "", &name, fault))
+		return false;
+	/* A short job can end before the view has seen it start. */
+	for (int tries = 0;; tries++) {
+		struct entry found;
+		micro_su still_held = 0;
+
+		if (!snapshot_open(&snapshot, site, NULL, false, fault))
+			return false;
+
+		struct access access = access_for(&snapshot, site, request);
+		bool known =
+			find_run(&snapshot, name, &found, &still_held) &&
+			access_sees_jobs(&access,
+					 tree_find(snapshot.tree, found.names[ACCOUNT], "", ""),
+					 found.names[USER]);
+		bool again = !known && snapshot.live && tries < SNAPSHOT_TRIES;
+
+		if (known)
+			put_receipt(result, &snapshot, &access, &found, still_held);
+		else
+			fault_set(fault, "job %s has not run, or is not yours to see", text);
+		access_free(&access);
+		known = snapshot_close(&snapshot, known, fault);
+		if (!again)
+			return known;
+		snapshot_await_next();
+	}
+}
+
+static void print(json_object *result, const struct request *request)
+{
+	if (table_is_parsable(request)) {
+		table_print(result,
+			    COLUMNS({ "job_id", CELL_NUMBER }, { "account", CELL_TEXT },
+				    { "charged_s", CELL_DURATION }, { "paid", CELL_MONEY },
+				    { "su", CELL_MONEY }, { "returned", CELL_MONEY },
+				    { "available", CELL_MONEY }),
+			    request);
+		return;
+	}
+	printf("sledger: job %s cost %s SU (%s SU/h for %s)", get_text(result, "job_id"),
+	       get_brief(result, "su").text, get_brief(result, "su_per_hour").text,
+	       duration_text(get_count(result, "charged_s")).text);
+	if (get_money(result, "returned") > 0)
+		printf("; %s of the %s paid is returned", get_brief(result, "returned").text,
+		       get_brief(result, "paid").text);
+	if (get_item(result, "limited_by"))
+		printf("\nsledger: %s has %s of %s SU available in %s",
+		       get_text(result, "limited_by"), get_brief(result, "available").text,
+		       get_brief(result, "allocation").text, get_text(result, "period"));
+	putchar('\n');
+}
+
+const struct command receipt_command = {
+	.name = "receipt",
+	.operands = "JOB",
+	.summary = "Show what a job's run has cost, and what its account has left",
+	.details = "A running job is shown as if it ended now.",
+	.flags = NO_FLAGS,
+	.served = true,
+	.run = run,
+	.print = print,
+};

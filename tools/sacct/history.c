@@ -1,0 +1,147 @@
+#include "tools/sacct/history.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "tools/text/moment.h"
+
+/* slurmdbd builds each answer in memory, and may refuse a long range. */
+static const time_t STRETCH_S = 7 * DAY;
+
+struct relay {
+	struct sacct_reading *target;
+	struct sacct_reading reading;
+	time_t start, end; /* of the stretch; 0 for a file */
+	bool is_last;
+	int64_t jobs;
+	double shown_at;
+};
+
+static void show_progress(struct relay *relay)
+{
+	double part = input_progress(relay->reading.input);
+
+	if (clock_seconds() - relay->shown_at < 0.25 || !isatty(STDERR_FILENO))
+		return;
+	relay->shown_at = clock_seconds();
+	fprintf(stderr, part < 0 ? "\r%ld jobs" : "\r%ld jobs, %.0f%%", (long)relay->jobs,
+		100 * part);
+}
+
+/* A run belongs to the stretch in which it ended, though sacct lists it in each that it touches. */
+static bool pass_on(const struct sacct_job *job, void *context, struct fault *fault)
+{
+	struct relay *relay = context;
+
+	if (++relay->jobs % 1024 == 0)
+		show_progress(relay);
+	if (relay->end &&
+	    (job->ended ? job->ended < relay->start || job->ended >= relay->end : !relay->is_last))
+		return true;
+	return relay->target->visit(job, relay->target->context, fault);
+}
+
+static bool read_stretch(struct relay *relay, struct fault *fault)
+{
+	struct short_text start = moment_text(relay->start - HOUR);
+	struct short_text end = moment_text(relay->end + HOUR);
+	const char *arguments[] = { "sacct",	   "-a",	   "-X",       "-D", "-P",
+				    "--noconvert", "-S",	   start.text, "-E", end.text,
+				    "-o",	   (SACCT_FORMAT), NULL };
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+	int status;
+	pid_t child;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return FAIL(fault, "cannot run sacct: %m");
+	setenv("SLURM_TIME_FORMAT", "%s", 1);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+
+	int error =
+		posix_spawnp(&child, "sacct", &actions, NULL, (char *const *)arguments, environ);
+
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	relay->reading.input = input_from_descriptor(ends[0], "sacct's output");
+
+	bool done = !error && sacct_read(&relay->reading, fault);
+
+	input_close(relay->reading.input);
+	if (error)
+		return FAIL(fault, "cannot run sacct: %s", strerror(error));
+	if (waitpid(child, &status, 0) != child || (status && (done || WIFEXITED(status))))
+		return FAIL(fault, "sacct failed; is slurmdbd running?");
+	return done;
+}
+
+bool history_read(const struct request *request, time_t start, time_t end,
+		  struct sacct_reading *reading, struct fault *fault)
+{
+	const char *file = request_text(request, "file");
+	struct relay relay = { reading,
+			       { .needs = reading->needs, .visit = pass_on, .context = &relay },
+			       .shown_at = clock_seconds() };
+	bool done = true;
+
+	if (file) {
+		relay.reading.columns = request_text(request, "columns");
+		relay.reading.delimiter = request_text(request, "delimiter");
+		done = (relay.reading.input = input_open(file, fault)) &&
+		       sacct_read(&relay.reading, fault);
+		input_close(relay.reading.input);
+	} else if (start >= end) {
+		return FAIL(fault, "the start is not before the end");
+	}
+	for (relay.start = start; !file && done && relay.start < end; relay.start = relay.end) {
+		relay.end = LESSER(relay.start + STRETCH_S, end);
+		relay.is_last = relay.end == end;
+		done = read_stretch(&relay, fault);
+	}
+	if (relay.jobs >= 1024 && isatty(STDERR_FILENO))
+		fputs("\r\033[K", stderr);
+	reading->steps = relay.reading.steps;
+	return done;
+}
+
+struct entry history_run(const struct sacct_job *job)
+{
+	struct entry run = {
+		.kind = ENTRY_CHARGE,
+		.source = FROM_IMPORT,
+		.at = job->ended,
+		.job_id = job->job_id,
+		.array_id = job->array_id,
+		.array_task = job->array_task,
+		.started = job->started,
+		.ended = job->ended,
+		.elapsed_s = job->elapsed_s,
+		.charged_s = job->elapsed_s,
+	};
+
+	memcpy(run.names, job->names, sizeof(run.names));
+	if (!*run.names[ACCOUNT])
+		run.names[ACCOUNT] = HISTORY_NO_ACCOUNT;
+	return run;
+}
+
+enum basis history_charge(const struct sacct_job *job, const struct settings *settings,
+			  const struct hardware *hardware, const struct tree *tree,
+			  struct entry *charge)
+{
+	struct pricing pricing =
+		pricing_for(&settings->tariffs, hardware, job->names[PARTITION], job->names[QOS],
+			    tree_usage_factor(tree, job->names[QOS]));
+	struct price price = tariff_price(&pricing, &job->held);
+
+	*charge = history_run(job);
+	charge->refund_due = job->node_failed && settings->policy.refund_node_failure;
+	entry_price(charge, &job->held, price, job->limit_s);
+	return price.basis;
+}

@@ -1,0 +1,101 @@
+#include "tools/site/access.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+
+enum tie { MEMBER = 1, COORDINATOR = 2, BELOW = 4 /* a sub-account is the caller's */ };
+
+static void find_ties(struct access *access, const struct person *person)
+{
+	const struct tree *tree = access->tree;
+
+	for (uint32_t i = 0; i < tree_size(tree); i++) {
+		const struct association *each = tree_at(tree, i);
+
+		if (!*each->user && *person->coordinates) {
+			char *marked = text_format("\n%s\n", each->account);
+
+			if (strstr(person->coordinates, marked) ||
+			    (i != ROOT && (access->ties[each->parent] & COORDINATOR)))
+				access->ties[i] |= COORDINATOR;
+			free(marked);
+		}
+		if (each->retired || strcmp(each->user, access->user) != 0)
+			continue;
+		access->ties[each->parent] |= MEMBER;
+		for (uint32_t at = tree_at(tree, each->parent)->parent; at != NOWHERE && at != ROOT;
+		     at = tree_at(tree, at)->parent)
+			access->ties[at] |= BELOW;
+	}
+}
+
+struct access access_for(const struct snapshot *snapshot, const struct site *site,
+			 const struct request *request)
+{
+	const struct tree *tree = snapshot->tree;
+	uid_t slurm_user;
+	struct access access = {
+		.tree = tree,
+		.sees_all =
+			!request->remote || !request->uid ||
+			(slurm_conf_uid(&site->slurm, &slurm_user) && request->uid == slurm_user),
+		.private_usage =
+			site->slurm.private_usage || snapshot->view.header.facts.private_usage,
+		.user = "",
+		.default_account = "",
+		.ties = NEW(uint8_t, tree_size(tree)),
+	};
+
+	for (size_t i = 0; i < tree->people.count && !*access.user; i++) {
+		if (tree->people.items[i].uid != request->uid)
+			continue;
+		access.user = tree->person_names.list.items[i];
+		access.default_account = tree->people.items[i].default_account;
+		access.sees_all |= tree->people.items[i].is_operator;
+		find_ties(&access, &tree->people.items[i]);
+	}
+	return access;
+}
+
+void access_free(struct access *access)
+{
+	free(access->ties);
+}
+
+bool access_sees(const struct access *access, uint32_t association)
+{
+	const struct association *whose = tree_at(access->tree, association);
+
+	if (*whose->user)
+		return access_sees_jobs(access, whose->parent, whose->user) ||
+		       (!access->private_usage && access_is_member(access, whose->parent));
+	return access_sees_jobs(access, association, "") ||
+	       (!access->private_usage && (access->ties[association] & BELOW));
+}
+
+bool access_sees_jobs(const struct access *access, uint32_t account, const char *user)
+{
+	uint8_t ties = account == NOWHERE ? 0 : access->ties[account];
+
+	return access->sees_all || (ties & COORDINATOR) ||
+	       (*user ? !strcmp(user, access->user) : ties & MEMBER);
+}
+
+bool access_is_member(const struct access *access, uint32_t account)
+{
+	return access->ties[account] & MEMBER;
+}
+
+uint32_t access_account(const struct access *access, const struct snapshot *snapshot,
+			const struct request *request, struct fault *fault)
+{
+	const char *name = request_text(request, "account");
+	uint32_t account = name ? snapshot_account(snapshot, name, fault) : ROOT;
+
+	if (!name || access->sees_all || (account != NOWHERE && access_sees(access, account)))
+		return account;
+	/* The same words whether or not it exists. */
+	fault_set(fault, "you have no account \"%s\"", name);
+	return NOWHERE;
+}

@@ -1,0 +1,114 @@
+#include "tools/site/site.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "common/ledger/catalog.h"
+
+static const char *find_slurm_conf(void)
+{
+	static const char *const usual[] = { SLURM_CONFDIR "/slurm.conf",
+					     "/run/slurm/conf/slurm.conf" /* configless */ };
+	const char *given = getenv("SLURM_CONF");
+
+	if (given && *given)
+		return given;
+	for (size_t i = 0; i < COUNT_OF(usual); i++)
+		if (!access(usual[i], F_OK))
+			return usual[i];
+	return NULL;
+}
+
+struct site *site_open(const char *settings_path, const char *ledger_path, struct fault *fault)
+{
+	struct site *site = NEW(struct site, 1);
+	const char *slurm_conf = find_slurm_conf();
+	char *folder = text_copy(slurm_conf ? slurm_conf : SLURM_CONFDIR "/slurm.conf");
+	bool sound = true;
+
+	if (slurm_conf && slurm_conf_read(slurm_conf, false, &site->slurm, fault))
+		site->slurm_conf_path = text_copy(slurm_conf);
+	else if (slurm_conf)
+		sound = settings_path || ledger_path;
+	site->settings_given = settings_path;
+	site->settings_path = settings_path ? text_copy(settings_path)
+					    : text_format("%s/sledger.conf", dirname(folder));
+	site->settings_exist = !access(site->settings_path, F_OK);
+	site->settings =
+		settings_load(site->settings_path, site->settings_given, &site->settings_fault);
+	site->ledger_given = ledger_path;
+	if (ledger_path)
+		site->ledger_path = text_copy(ledger_path);
+	else if (site->slurm_conf_path)
+		site->ledger_path = text_format("%s/sledger.db", site->slurm.state_folder
+									 ? site->slurm.state_folder
+									 : "/var/spool");
+	free(folder);
+	if (settings_path && !site->settings)
+		sound = FAIL(fault, "%s", site->settings_fault.text);
+	if (sound) {
+		*fault->text = '\0';
+		return site;
+	}
+	site_close(site);
+	return NULL;
+}
+
+void site_close(struct site *site)
+{
+	if (!site)
+		return;
+	slurm_conf_free(&site->slurm);
+	settings_destroy(site->settings);
+	free(site->slurm_conf_path);
+	free(site->settings_path);
+	free(site->ledger_path);
+	free(site);
+}
+
+bool site_has_ledger(const struct site *site)
+{
+	return site->ledger_path && !access(site->ledger_path, R_OK);
+}
+
+bool site_ledger_is_elsewhere(const struct site *site)
+{
+	return site->slurm_conf_path && !site->ledger_given && !site_has_ledger(site);
+}
+
+struct store *site_open_store(const struct site *site, enum store_mode mode, struct fault *fault)
+{
+	if (!site->ledger_path)
+		fault_set(fault, "there is no slurm.conf to say where the ledger is; set "
+				 "SLURM_CONF, or pass --ledger FILE");
+	else if (access(site->ledger_path, R_OK | W_OK) && errno == EACCES)
+		fault_set(fault,
+			  "only root and SlurmUser may do this, on the controller: the ledger %s "
+			  "is closed to you",
+			  site->ledger_path);
+	else if (mode != STORE_CREATE && access(site->ledger_path, F_OK))
+		fault_set(fault,
+			  "there is no ledger at %s; slurmctld, an import or a grant starts one",
+			  site->ledger_path);
+	else
+		return store_open(site->ledger_path, mode, fault);
+	return NULL;
+}
+
+struct hardware *site_hardware(const struct site *site, struct store *store)
+{
+	struct hardware *hardware = store ? catalog_load_hardware(store) : hardware_create();
+	struct slurm_conf conf = { 0 };
+	struct fault ignored;
+
+	if (!hardware->partitions.count && site->slurm_conf_path &&
+	    slurm_conf_read(site->slurm_conf_path, true, &conf, &ignored)) {
+		hardware_destroy(hardware);
+		hardware = conf.hardware;
+		conf.hardware = NULL;
+	}
+	slurm_conf_free(&conf);
+	return hardware;
+}

@@ -1,0 +1,38 @@
+/* Where this site keeps its settings and its ledger. */
+#ifndef SLEDGER_SITE_SITE_H
+#define SLEDGER_SITE_SITE_H
+
+#include "common/ledger/store.h"
+#include "common/settings.h"
+#include "tools/site/slurm_conf.h"
+
+struct site {
+	char *slurm_conf_path; /* NULL if there is no such file */
+	struct slurm_conf slurm;
+
+	char *settings_path;
+	bool settings_given, settings_exist;
+	struct settings *settings; /* NULL if the file is bad, for the reason in `settings_fault` */
+	struct fault settings_fault;
+
+	char *ledger_path; /* NULL if unknown */
+	bool ledger_given;
+};
+
+/* The paths are those of --config and --ledger, or NULL. A bad --config file is a fault. */
+struct site *site_open(const char *settings_path, const char *ledger_path, struct fault *fault);
+void site_close(struct site *site);
+
+/* As on a login node, or for a plain user. */
+bool site_ledger_is_elsewhere(const struct site *site);
+bool site_has_ledger(const struct site *site);
+
+struct store *site_open_store(const struct site *site, enum store_mode mode, struct fault *fault);
+
+/*
+ * As the controller last recorded them in `store`, inside a transaction; if that is NULL or has
+ * none, from slurm.conf; without that, none. To be destroyed.
+ */
+struct hardware *site_hardware(const struct site *site, struct store *store);
+
+#endif

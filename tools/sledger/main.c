@@ -1,0 +1,94 @@
+/* sledger: runs a subcommand here, or asks sledgerd to, and prints the result. */
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/commands/options.h"
+#include "tools/sledger/client.h"
+#include "tools/sledger/pawsey.h"
+
+enum { EXIT_USAGE = 2 };
+
+static bool execute(const struct command *command, const struct request *request,
+		    json_object **result, struct fault *fault)
+{
+	struct site *site =
+		site_open(request_text(request, "config"), request_text(request, "ledger"), fault);
+	enum answer answer = NO_ANSWER;
+
+	if (!site)
+		return false;
+
+	bool must_ask = command->served && site_ledger_is_elsewhere(site);
+
+	/* Settings of the caller's own are a what-if, which sledgerd cannot answer. */
+	if (must_ask && !(command->works_without_ledger && site->settings_given))
+		answer = client_ask(site, command, request, result, fault);
+	if (answer == NO_ANSWER && (!must_ask || command->works_without_ledger)) {
+		*result = json_object_new_object();
+		answer = command->run(site, request, *result, fault) ? ANSWERED : REFUSED;
+	}
+	site_close(site);
+	return answer == ANSWERED;
+}
+
+static void print(const struct command *command, json_object *result, const struct request *request)
+{
+	if (request_text(request, "json")) {
+		puts(result_text(result));
+		return;
+	}
+	if (command->print)
+		command->print(result, request);
+	fflush(stdout);
+	JSON_EACH (note, get_item(result, "notes"))
+		fprintf(table_is_parsable(request) ? stderr : stdout, "%s\n",
+			json_object_get_string(note));
+}
+
+static int respond(const struct command *command, const struct request *request,
+		   struct fault *fault)
+{
+	bool pawsey = command == &pawsey_command;
+	json_object *result = NULL;
+	int status = EXIT_SUCCESS;
+
+	if (request_text(request, "version")) {
+		puts("sledger " PACKAGE_VERSION);
+	} else if (!command || request_text(request, "help")) {
+		options_print_help(pawsey ? PAWSEY_PROGRAM : "sledger", command);
+	} else if (execute(pawsey ? pawsey_as_balance(request) : command, request, &result,
+			   fault)) {
+		print(command, result, request);
+		status = (int)get_count(result, "exit_status");
+		*fault->text = '\0';
+	} else {
+		status = command == &check_command ? EXIT_USAGE : EXIT_FAILURE;
+	}
+	json_object_put(result);
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	fault_set(fault, "cannot write the output: %s", strerror(errno));
+	return EXIT_FAILURE;
+}
+
+int main(int count, char **arguments)
+{
+	struct request request = { json_object_new_object(), getuid(), false };
+	const struct command *command =
+		strcmp(program_invocation_short_name, PAWSEY_PROGRAM) ? NULL : &pawsey_command;
+	struct fault fault = { "" };
+	int status = EXIT_USAGE;
+
+	setlocale(LC_CTYPE, "");
+	tzset();
+	if (command ? options_parse_for(command, count, arguments, &request, &fault)
+		    : options_parse(count, arguments, &command, &request, &fault))
+		status = respond(command, &request, &fault);
+	if (*fault.text)
+		fprintf(stderr, "sledger: %s\n", fault.text);
+	json_object_put(request.values);
+	return status;
+}

@@ -1,0 +1,186 @@
+#include "tools/text/grants.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/base/text.h"
+#include "tools/text/fields.h"
+#include "tools/text/input.h"
+
+enum part { PART_ACCOUNT, PART_SU, PART_PERIOD, PART_REASON, PARTS };
+
+static const char *const headings[PARTS][7] = {
+	{ "account", "project", "projectid" },
+	{ "su", "sus", "amount", "allocation", "serviceunits", "grant" },
+	{ "period", "quarter", "year" },
+	{ "reason", "comment", "note" },
+};
+
+struct sheet {
+	struct dialect dialect;
+	field_vec fields;
+	size_t columns[PARTS]; /* counted from 1; 0 for none */
+	size_t width;	       /* 0 until the header is found */
+};
+
+static bool take_header(struct sheet *sheet, char *line, struct fault *fault)
+{
+	size_t columns[PARTS] = { 0 };
+	const char *twice = NULL;
+
+	if (!dialect_from_header(line, &sheet->dialect) ||
+	    !fields_split(line, &sheet->dialect, &sheet->fields))
+		return true;
+	for (size_t i = 0; i < sheet->fields.count; i++) {
+		for (size_t part = 0; part < PARTS; part++) {
+			for (const char *const *name = headings[part]; *name; name++) {
+				if (!heading_is(sheet->fields.items[i], *name))
+					continue;
+				twice = columns[part] ? headings[part][0] : twice;
+				columns[part] = i + 1;
+			}
+		}
+	}
+	if (!columns[PART_ACCOUNT] || !columns[PART_SU])
+		return true;
+	memcpy(sheet->columns, columns, sizeof(columns));
+	sheet->width = sheet->fields.count;
+	return !twice || FAIL(fault, "two columns could be the %s; keep one", twice);
+}
+
+/* Is every mark followed by exactly three digits, as thousands are? */
+static bool groups_thousands(const char *text, char mark)
+{
+	for (const char *at = text; (at = strchr(at, mark)); at++)
+		if (at == text || strspn(at + 1, "0123456789") != 3)
+			return false;
+	return true;
+}
+
+/* A spreadsheet that separates by commas has a decimal point; in any other, 1,000 could be one. */
+static bool parse_amount(const char *text, bool decimal_point, micro_su *su, struct fault *fault)
+{
+	char plain[48] = "";
+	size_t length = 0;
+	const char *last = NULL;
+
+	for (const char *at = text; *at; at++)
+		last = *at == ',' || *at == '.' ? at : last;
+
+	char mark = *(last ? last : ".");
+	char other = mark == '.' ? ',' : '.';
+	bool thousands =
+		last && !strchr(text, other) && groups_thousands(text, mark) && *text != '0';
+
+	if (thousands && strchr(text, mark) == last && !decimal_point)
+		return FAIL(fault,
+			    "\"%s\" could be thousands or a fraction; write it without a "
+			    "separator, or with another number of places",
+			    text);
+	if (thousands && (mark == ',' || strchr(text, mark) != last)) {
+		other = mark;
+		mark = '\0';
+	}
+	for (const char *at = text; *at && length + 1 < sizeof(plain); at++) {
+		/* Spaces, their unbreakable kinds and apostrophes only ever group digits. */
+		if (*at != other && !strchr(" '\xc2\xa0\xe2\x80\xaf", *at))
+			plain[length++] = *(*at == mark ? "." : at);
+	}
+	return (groups_thousands(text, other) && money_parse(plain, su)) ||
+	       FAIL(fault, "\"%s\" is not an amount of SU", text);
+}
+
+static const char *field(const struct sheet *sheet, enum part part)
+{
+	size_t column = sheet->columns[part];
+
+	return column && column <= sheet->fields.count ? sheet->fields.items[column - 1] : "";
+}
+
+static bool take_row(struct sheet *sheet, int64_t line, grant_vec *grants, struct fault *fault)
+{
+	micro_su su;
+
+	if (fields_are_empty(&sheet->fields))
+		return true;
+	for (size_t i = sheet->width; i < sheet->fields.count; i++)
+		if (*sheet->fields.items[i])
+			return FAIL(fault,
+				    "the row has more fields than the header; put quotes round one "
+				    "that holds \"%s\"",
+				    sheet->dialect.delimiter);
+	if (grants->count == GRANTS_MAX)
+		return FAIL(fault, "a file may hold at most %d grants", GRANTS_MAX);
+	if (!*field(sheet, PART_ACCOUNT))
+		return FAIL(fault, "the row has no account");
+	if (!parse_amount(field(sheet, PART_SU), !strcmp(sheet->dialect.delimiter, ","), &su,
+			  fault))
+		return false;
+	VEC_PUSH(*grants, (struct grant){ text_copy(field(sheet, PART_ACCOUNT)),
+					  text_copy(field(sheet, PART_PERIOD)),
+					  text_copy(field(sheet, PART_REASON)), su, line });
+	return true;
+}
+
+/* A quoted field may go on over several lines. */
+static bool read_row(struct sheet *sheet, struct input *input, const char *first, grant_vec *grants,
+		     struct fault *fault)
+{
+	int64_t line = input->line;
+	char *row = text_copy(first);
+	char *split = text_copy(row);
+	bool whole;
+
+	for (const char *more; !(whole = fields_split(split, &sheet->dialect, &sheet->fields)) &&
+			       input->line < line + 100 && (more = input_line(input));) {
+		free(split);
+		split = text_format("%s %s", row, more);
+		free(row);
+		row = text_copy(split);
+	}
+
+	bool done = whole ? take_row(sheet, line, grants, fault)
+			  : FAIL(fault, "a quote is never closed");
+
+	free(split);
+	free(row);
+	return done;
+}
+
+bool grants_read(const char *path, grant_vec *grants, struct fault *fault)
+{
+	struct input *input = input_open(path, fault);
+	struct sheet sheet = { 0 };
+	bool done = input;
+
+	for (char *text;
+	     done && (sheet.width || input->line < 100) && (text = input_line(input));) {
+		int64_t line = input->line;
+
+		done = sheet.width ? read_row(&sheet, input, text, grants, fault)
+				   : take_header(&sheet, text, fault);
+		if (!done)
+			fault_prefix(fault, "%s:%ld: ", input->name, (long)line);
+	}
+	if (input && input->failed)
+		done = FAIL(fault, "%s", input->fault.text);
+	else if (done && !grants->count)
+		done = FAIL(fault,
+			    sheet.width ? "%s has no grants under its header"
+					: "%s has no header with the columns account and su, as "
+					  "in: account,su,period,reason",
+			    input->name);
+	free(sheet.fields.items);
+	input_close(input);
+	return done;
+}
+
+void grants_free(grant_vec *grants)
+{
+	VEC_EACH (grant, *grants) {
+		free(grant->account);
+		free(grant->period);
+		free(grant->reason);
+	}
+	VEC_FREE(*grants);
+}
