@@ -20,7 +20,7 @@ enum {
 const char plot_style[] =
 	"figure{margin:0}figcaption{font-weight:600}figcaption span{font-weight:400;color:#555}"
 	"svg{width:100%;display:block}svg text{font-size:12px;fill:#444}svg line{stroke:#e3e3e3}"
-	"svg line.zero{stroke:#888}polyline{fill:none;stroke:currentColor;stroke-width:1.4}"
+	"svg line.zero{stroke:#888}polyline{fill:none;stroke:currentColor;stroke-linejoin:round}"
 	"rect{fill:currentColor}.label{font-size:12px;color:#444;text-align:center;overflow:hidden;"
 	"text-overflow:ellipsis;white-space:nowrap}.key{margin:.2em 0;font-size:13px}"
 	".key "
@@ -33,7 +33,7 @@ struct axis {
 	double low, high, step;
 };
 
-/* From a round number to a round number, with zero between. */
+/* Takes in zero and every value, with ticks at round numbers. */
 static struct axis axis_for(const struct plot *plot)
 {
 	double low = 0;
@@ -46,11 +46,11 @@ static struct axis axis_for(const struct plot *plot)
 	if (high - low < 1e-9)
 		high = 1;
 
-	double rough = (high - low) / (TICKS + 1);
+	double rough = (high - low) / (TICKS + 3);
 	double step = pow(10, floor(log10(rough)));
 
 	step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : 2;
-	return (struct axis){ floor(low / step) * step, ceil(high / step - 1e-9) * step, step };
+	return (struct axis){ low * 1.03, high * 1.03, step };
 }
 
 static double height_of(struct axis axis, double value)
@@ -83,7 +83,7 @@ static struct axis begin(FILE *file, const struct plot *plot)
 	fprintf(file, "</p>\n<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"", WIDTH, HEIGHT);
 	output_html_text(file, plot->title);
 	fputs("\">\n", file);
-	for (long tick = lround(axis.low / axis.step); tick <= lround(axis.high / axis.step);
+	for (long tick = lround(ceil(axis.low / axis.step)); (double)tick * axis.step <= axis.high;
 	     tick++) {
 		double y = height_of(axis, (double)tick * axis.step);
 
@@ -113,9 +113,10 @@ void plot_lines(FILE *file, const struct plot *plot)
 		output_html_text(file, plot->labels[point]);
 		fputs("</text>\n", file);
 	}
-	/* Backwards, so that the first lies on top. */
+	/* Backwards and ever thinner, so that lines which coincide all show. */
 	for (size_t series = plot->series; series-- > 0;) {
-		fprintf(file, "<polyline class=\"c%zu\" points=\"", series % COLOURS);
+		fprintf(file, "<polyline class=\"c%zu\" stroke-width=\"%.1f\" points=\"",
+			series % COLOURS, plot->coincide ? 1.2 + 1.4 * (double)series : 1.4);
 		for (size_t point = 0; point < plot->points; point++)
 			fprintf(file, "%.1f,%.1f ", position_of(plot, point),
 				height_of(axis, plot->values[series * plot->points + point]));

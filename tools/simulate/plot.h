@@ -15,6 +15,7 @@ struct plot {
 	const char *const *names;  /* of the series */
 	const double *values;	   /* all the points of one series, then of the next */
 	const char *const *labels; /* of the points */
+	bool coincide;		   /* the lines are likely to lie on one another */
 };
 
 /* The points are evenly spaced, and a few of their labels are shown. */

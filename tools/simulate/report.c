@@ -1,5 +1,6 @@
 #include "tools/simulate/report.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #include "common/base/text.h"
@@ -27,7 +28,7 @@ struct page {
 
 	size_t shown;
 	uint32_t accounts[ACCOUNTS_SHOWN];
-	const char *account_names[ACCOUNTS_SHOWN];
+	char *account_names[ACCOUNTS_SHOWN];
 };
 
 static void write_table(const struct page *page)
@@ -42,7 +43,7 @@ static void write_table(const struct page *page)
 		output_html_text(page->file, outcome->name);
 		fprintf(page->file, "<td>%.1f%%<td>%s<td>%s<td>%s<td>%.1f<td>%.2f%%\n",
 			100 * outcome->utilization,
-			duration_text(llround(outcome->mean_wait_s)).text,
+			duration_text((int64_t)outcome->mean_wait_s).text,
 			duration_text(outcome->p99_wait_s).text,
 			duration_text(outcome->longest_wait_s).text, outcome->bounded_slowdown,
 			100 * outcome->daily_deficit);
@@ -91,7 +92,8 @@ static void plot_values(const struct page *page, const struct outcome *outcome)
 		values[i] = outcome->watch.values[i / SAMPLES][i % SAMPLES];
 	plot_over_time(page,
 		       (struct plot){ title, "SU, busiest wallets", outcome->watch.count, SAMPLES,
-				      page->account_names, values, NULL },
+				      (const char *const *)page->account_names, values, NULL,
+				      false },
 		       sample_time(page->workload, 0), sample_time(page->workload, SAMPLES - 1));
 	free(title);
 }
@@ -127,8 +129,9 @@ static void plot_by_account(const struct page *page, const char *title, const ch
 				   page->accounts[i % page->shown]);
 		values[i] = isfinite(values[i]) ? values[i] : 0;
 	}
-	plot_bars(page->file, &(struct plot){ title, unit, page->count, page->shown, page->policies,
-					      values, page->account_names });
+	plot_bars(page->file,
+		  &(struct plot){ title, unit, page->count, page->shown, page->policies, values,
+				  (const char *const *)page->account_names, false });
 }
 
 /* Sizes go up by a power of two, the least that reaches the widest job. */
@@ -166,8 +169,9 @@ static void plot_by_size(const struct page *page)
 		for (size_t policy = 0; policy < page->count; policy++)
 			values[policy * sizes + size] = mean_wait(waits[policy][size]) / HOUR;
 	}
-	plot_bars(page->file, &(struct plot){ "Mean wait by job size", "hours, by cores",
-					      page->count, sizes, page->policies, values, labels });
+	plot_bars(page->file,
+		  &(struct plot){ "Mean wait by job size", "hours, by cores", page->count, sizes,
+				  page->policies, values, labels, false });
 }
 
 static void plot_utilization(const struct page *page)
@@ -196,8 +200,17 @@ static void plot_utilization(const struct page *page)
 	}
 	plot_over_time(page,
 		       (struct plot){ "Utilisation", "% of cores", page->count, BINS,
-				      page->policies, values, NULL },
+				      page->policies, values, NULL, true },
 		       from, to);
+}
+
+/* A bare number would read as a value. */
+static char *wallet_label(const struct association *association)
+{
+	const char *name = *association->user ? association->user : association->account;
+	const char *kind = *association->user ? "user " : "group ";
+
+	return text_format("%s%s", isdigit((unsigned char)*name) ? kind : "", name);
 }
 
 static void write_head(FILE *file, json_object *result)
@@ -230,12 +243,8 @@ bool report_write(const char *path, const struct workload *workload, const struc
 	for (size_t i = 0; i < count; i++)
 		page.policies[i] = outcomes[i].name;
 	page.shown = busiest_wallets(workload, page.accounts, ACCOUNTS_SHOWN);
-	for (size_t i = 0; i < page.shown; i++) {
-		const struct association *association = tree_at(workload->tree, page.accounts[i]);
-
-		page.account_names[i] =
-			*association->user ? association->user : association->account;
-	}
+	for (size_t i = 0; i < page.shown; i++)
+		page.account_names[i] = wallet_label(tree_at(workload->tree, page.accounts[i]));
 	write_head(page.file, result);
 	write_table(&page);
 	fputs("<main>\n", page.file);
@@ -249,5 +258,7 @@ bool report_write(const char *path, const struct workload *workload, const struc
 	plot_by_account(&page, "Mean wait by account", "hours, busiest wallets", hours_waited);
 	plot_by_size(&page);
 	fputs("</main>\n</html>\n", page.file);
+	for (size_t i = 0; i < page.shown; i++)
+		free(page.account_names[i]);
 	return output_close(page.file, path, fault);
 }
