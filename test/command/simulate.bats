@@ -80,7 +80,7 @@ shares_under() {
 		row 11 0 60 1 -1 -1 -1
 	} >>flood.swf
 	sledger simulate flood.swf --json | jq -e '.jobs == 6 and .limits_raised == 1 and .left_out ==
-		{no_run_time: 1, no_cores: 1, too_wide: 1, no_submit_time: 1, part_of_a_job: 1, unfinished: 0}'
+		{no_run_time: 1, no_cores: 1, too_wide: 1, no_submit_time: 1, part_of_a_job: 1, unfinished: 0, duplicate: 0}'
 	sledger simulate flood.swf | grep -Fx 'Left out 1: wider than the cluster.'
 }
 
@@ -89,6 +89,11 @@ shares_under() {
 		jq -e '.jobs == 3 and .cores == 4 and .left_out.unfinished == 1'
 	grep -Fx 3,bob,4,1772409660,1772413200,1772416800 out/sledger.csv
 	sledger simulate flood.txt --cores 12 --json | jq -e 'all(.policies[]; .mean_wait_s == 0)'
+}
+
+@test "a job that two joined dumps both list is replayed once" {
+	{ cat flood.txt && tail -n +2 flood.txt; } >joined.txt
+	shows '.jobs == 3 and .cores == 4 and .left_out.duplicate == 3' simulate joined.txt
 }
 
 @test "several settings are compared side by side" {
@@ -131,7 +136,7 @@ shares_under() {
 }
 
 @test "a spreadsheet of shares is read as it was saved, and what it lacks gets one share" {
-	printf '\xef\xbb\xbfShares for 2026\r\n\r\nACCOUNT;User;Shares\r\n"Physics";;3\r\n;;\r\n;bob;7\r\n' >shares.csv
+	printf '\xef\xbb\xbfShares for 2026\r\n\r\nACCOUNT;User;Shares\r\n"Physics";;3.0\r\n;;\r\n;bob;7\r\nTotal;;10\r\n' >shares.csv
 	[ "$(shares_under flood.txt --shares shares.csv)" = \
 		"biology/<root=1 biology/bob<biology=7 physics/<root=3 physics/ann<physics=1" ]
 	sledger simulate flood.txt --shares shares.csv | grep -F 'lacks: 2 in all'
@@ -154,6 +159,10 @@ shares_under() {
 	refuses "long.swf:1: the run time is over the limit" sledger simulate long.swf
 	gzip -c flood.swf | head -c 60 >cut.gz
 	refuses "cut short" sledger simulate cut.gz
+	sed '2s/^1/one/' flood.swf >first.swf
+	refuses "first.swf:2: field 1, the job number" sledger simulate first.swf
+	sed -n '1p; /batch/p' flood.txt >steps.txt
+	refuses "steps.txt has only steps" sledger simulate steps.txt
 	head -n 1 flood.swf >none.swf
 	refuses "none.swf has no jobs" sledger simulate none.swf
 	refuses "5 left out: wider than the cluster" sledger simulate flood.swf --cores 3

@@ -1,8 +1,10 @@
 /* simulate: replays a history of jobs under several policies, and compares them. */
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/base/text.h"
 #include "tools/commands/command.h"
@@ -17,6 +19,7 @@ static const struct {
 	[NO_SUBMIT_TIME] = { "no_submit_time", "no submit time" },
 	[UNFINISHED] = { "unfinished", "not finished" },
 	[PART_OF_A_JOB] = { "part_of_a_job", "only a part of a job" },
+	[DUPLICATE] = { "duplicate", "listed twice" },
 	[TOO_WIDE] = { "too_wide", "wider than the cluster" },
 };
 
@@ -66,10 +69,10 @@ static bool read_sharing(const struct request *request, struct shares *shares,
 	if (!choice || sharing->by_use || !strcasecmp(choice, "equal"))
 		return true;
 	sharing->listed = shares;
-	if (shares_read(choice, shares, fault))
-		return true;
-	fault_prefix(fault, "--shares takes equal, use or a file: ");
-	return false;
+	if (strcmp(choice, "-") != 0 && access(choice, F_OK) && errno == ENOENT)
+		return FAIL(fault, "--shares takes equal, use or a file, and there is no file %s",
+			    choice);
+	return shares_read(choice, shares, fault);
 }
 
 static bool has_jobs(const struct trace *trace, const char *path, struct fault *fault)
@@ -121,8 +124,9 @@ static void describe_input(json_object *result, const struct workload *workload,
 
 	put_count(result, "jobs", workload->count);
 	put_count(result, "cores", workload->cores);
-	add_note(result, "Replayed %u job%s on %ld cores%s.", workload->count,
-		 workload->count == 1 ? "" : "s", (long)workload->cores, origin);
+	add_note(result, "Replayed %u job%s on %ld core%s%s.", workload->count,
+		 workload->count == 1 ? "" : "s", (long)workload->cores,
+		 workload->cores == 1 ? "" : "s", origin);
 	json_object_object_add(result, "left_out", left_out);
 	for (size_t i = 0; i < OMISSIONS; i++) {
 		put_count(left_out, omissions[i].key, trace->left_out[i]);

@@ -1,5 +1,7 @@
 #include "tools/simulate/shares.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -26,6 +28,7 @@ struct sheet {
 	field_vec fields;
 	size_t columns[PARTS]; /* counted from 1; 0 for none */
 	size_t width;	       /* 0 until the header is found */
+	uint64_t sum;	       /* of the shares so far */
 	bool indented;	       /* as by sshare, a space for each level under root */
 	const char *path[SHARES_DEPTH_MAX + 1]; /* the last account at each level */
 };
@@ -126,14 +129,27 @@ static bool check_names(const struct sheet *sheet, struct fault *fault)
 
 static bool parse_shares(const char *text, uint32_t *shares, struct fault *fault)
 {
-	int64_t count = SHARES_OF_PARENT;
+	const char *point = strchr(text, '.');
+	char *end;
+	double count = strtod(text, &end);
 
-	if (strcasecmp(text, "parent") != 0 &&
-	    (!parse_count(text, &count) || count >= SHARES_OF_PARENT))
+	*shares = SHARES_OF_PARENT;
+	if (!strcasecmp(text, "parent"))
+		return true;
+	/* A spreadsheet may write 3 as 3.0, but 3.000 could be three thousand. */
+	if (!isdigit((unsigned char)*text) || *end || count >= SHARES_OF_PARENT ||
+	    count != floor(count) || (point && !strcmp(point, ".000")))
 		return FAIL(fault, "shares must be a whole number under 4294967295 with no "
 				   "separators, or \"parent\"");
 	*shares = (uint32_t)count;
 	return true;
+}
+
+/* An account may well be called "total", but hardly with the sum of all the shares above it. */
+static bool is_total(const struct sheet *sheet, uint32_t count)
+{
+	return !strcasecmp(sheet->fields.items[0], "total") && count == sheet->sum &&
+	       sheet->shares->rows.count > 1;
 }
 
 static bool add_share(struct sheet *sheet, uint32_t count, size_t level, int64_t line,
@@ -191,9 +207,12 @@ static bool take_row(struct sheet *sheet, char *line, int64_t number, struct fau
 		return FAIL(fault, "accounts may be at most %d deep", SHARES_DEPTH_MAX);
 	if (sheet->shares->rows.count == SHARES_ROWS_MAX)
 		return FAIL(fault, "a file may hold at most %d associations", SHARES_ROWS_MAX);
-	return check_names(sheet, fault) &&
-	       parse_shares(field(sheet, PART_SHARES), &count, fault) &&
-	       add_share(sheet, count, level, number, fault);
+	if (!check_names(sheet, fault) || !parse_shares(field(sheet, PART_SHARES), &count, fault))
+		return false;
+	if (is_total(sheet, count))
+		return true;
+	sheet->sum += count;
+	return add_share(sheet, count, level, number, fault);
 }
 
 static bool check_depth(const struct shares *shares, const char *name, struct fault *fault)

@@ -55,15 +55,17 @@ static bool is_row(const char *line)
 	return true;
 }
 
+/* A spreadsheet's row may start with a semicolon too, but with no blank and no "key:" after it. */
+static bool is_comment(const char *line)
+{
+	return *line == ';' && (line[1] == ' ' || line[1 + strcspn(line + 1, ":;\r\n")] == ':');
+}
+
 bool swf_recognize(const char *start)
 {
 	for (int lines = 0; *start && lines <= TITLE_LINES_MAX; lines++) {
 		start += strspn(start, BLANKS "\r\n");
-		/* A spreadsheet's empty row is semicolons alone; a comment has a blank after its
-		 * one. */
-		if (is_row(start) || text_starts(start, "; ") ||
-		    (*start == ';' && isalpha((unsigned char)start[1]) &&
-		     start[strcspn(start + 1, ":;\r\n") + 1] == ':'))
+		if (is_row(start) || is_comment(start))
 			return true;
 		start += strcspn(start, "\r\n");
 	}
@@ -162,7 +164,10 @@ bool swf_read(struct input *input, struct trace *trace, struct fault *fault)
 			take_comment(text_trim(line + 1), trace);
 			continue;
 		}
-		begun |= isdigit((unsigned char)*line) || input->line > TITLE_LINES_MAX;
+		/* Above the first job there may be a title, which is not a job with a bad number.
+		 */
+		begun |= isdigit((unsigned char)*line) || is_row(line + strcspn(line, BLANKS)) ||
+			 input->line > TITLE_LINES_MAX;
 		if (*line && begun && !take_row(line, trace, fault)) {
 			fault_prefix(fault, "%s:%ld: ", input->name, (long)input->line);
 			return false;

@@ -85,31 +85,71 @@ static bool take_sacct_job(const struct sacct_job *job, void *context, struct fa
 	return trace_add(context, &record, fault);
 }
 
+/* Ids break ties, so that the order of a file's lines does not matter. */
+static int by_submission(const void *left, const void *right)
+{
+	const struct trace_job *a = left;
+	const struct trace_job *b = right;
+	int order = COMPARE(a->submit, b->submit);
+
+	order = order ? order : COMPARE(a->id, b->id);
+	order = order ? order : COMPARE(a->array_task, b->array_task);
+	order = order ? order : COMPARE(a->recorded_start, b->recorded_start);
+	return order ? order : COMPARE(a->serial, b->serial);
+}
+
+static bool is_same_run(const struct trace_job *a, const struct trace_job *b)
+{
+	return a->id == b->id && a->array_task == b->array_task && a->submit == b->submit &&
+	       a->recorded_start == b->recorded_start && a->owner == b->owner;
+}
+
+/* Where dumps of several months are joined, a job that spans two of them comes twice. */
+static void drop_duplicates(struct trace *trace)
+{
+	size_t kept = 0;
+
+	VEC_EACH (job, trace->jobs) {
+		if (kept && is_same_run(&trace->jobs.items[kept - 1], job))
+			leave_out(trace, DUPLICATE);
+		else
+			trace->jobs.items[kept++] = *job;
+	}
+	trace->jobs.count = kept;
+}
+
 bool trace_read(struct trace *trace, const char *path, const char *columns, const char *delimiter,
 		struct fault *fault)
 {
 	struct input *input = input_open(path, fault);
+	struct sacct_reading reading = { .input = input,
+					 .columns = columns,
+					 .delimiter = delimiter,
+					 .needs = NEEDS_SUBMIT,
+					 .visit = take_sacct_job,
+					 .context = trace };
 	size_t size;
-	bool done;
 
 	if (!input)
 		return false;
-	if (!columns && !delimiter && swf_recognize(input_peek(input, &size))) {
-		done = swf_read(input, trace, fault);
-	} else {
-		struct sacct_reading reading = { .input = input,
-						 .columns = columns,
-						 .delimiter = delimiter,
-						 .needs = NEEDS_SUBMIT,
-						 .visit = take_sacct_job,
-						 .context = trace };
 
-		trace->dated = true;
-		done = sacct_read(&reading, fault);
-	}
+	bool is_swf = !columns && !delimiter && swf_recognize(input_peek(input, &size));
+	bool done = is_swf ? swf_read(input, trace, fault) : sacct_read(&reading, fault);
+
 	if (input->failed)
 		done = FAIL(fault, "%s", input->fault.text);
+	else if (done && reading.steps && !trace->jobs.count && !trace->left_out[UNFINISHED] &&
+		 !trace->left_out[NO_RUN_TIME])
+		done = FAIL(fault,
+			    "%s has only steps, with ids such as 7.0, and no whole job; run sacct "
+			    "with -X",
+			    input->name);
 	input_close(input);
+	VEC_SORT(trace->jobs, by_submission);
+	if (!is_swf) {
+		trace->dated = true;
+		drop_duplicates(trace);
+	}
 	return done;
 }
 
@@ -147,20 +187,6 @@ int64_t trace_peak_cores(const struct trace *trace)
 	return peak;
 }
 
-/* Ids break ties, so that the order of a file's lines does not matter. */
-static int by_submission(const void *left, const void *right)
-{
-	const struct trace_job *a = left;
-	const struct trace_job *b = right;
-
-	if (a->submit != b->submit)
-		return COMPARE(a->submit, b->submit);
-	if (a->id != b->id)
-		return COMPARE(a->id, b->id);
-	return a->array_task != b->array_task ? COMPARE(a->array_task, b->array_task)
-					      : COMPARE(a->serial, b->serial);
-}
-
 void trace_finish(struct trace *trace, int64_t cores)
 {
 	size_t kept = 0;
@@ -176,7 +202,6 @@ void trace_finish(struct trace *trace, int64_t cores)
 		trace->jobs.items[kept++] = *job;
 	}
 	trace->jobs.count = kept;
-	VEC_SORT(trace->jobs, by_submission);
 }
 
 void trace_free(struct trace *trace)

@@ -30,13 +30,14 @@ enum omission {
 	NO_SUBMIT_TIME,
 	UNFINISHED,
 	PART_OF_A_JOB,
+	DUPLICATE,
 	TOO_WIDE,
 	OMISSIONS
 };
 
 /* Starts zeroed. */
 struct trace {
-	VEC(struct trace_job) jobs;
+	VEC(struct trace_job) jobs; /* by submission, once read */
 	VEC(struct owner) owners;
 	struct names owner_keys;
 	int64_t cores; /* of the cluster; 0 until known */
@@ -62,7 +63,7 @@ bool trace_add(struct trace *trace, const struct trace_record *record, struct fa
 /* The most cores that were ever in use at once, by the recorded starts. */
 int64_t trace_peak_cores(const struct trace *trace);
 
-/* Leaves out what cannot run on `cores`, and sorts the rest by submission. */
+/* Leaves out what cannot run on `cores`, and makes every limit at least the run time. */
 void trace_finish(struct trace *trace, int64_t cores);
 
 void trace_free(struct trace *trace);
