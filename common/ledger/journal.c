@@ -121,7 +121,14 @@ static void unstage(struct store *store, sqlite3_stmt *rows)
 
 bool journal_charge(struct store *store, const struct entry *charge, int64_t batch)
 {
-	if (journal_find_run(store, charge, batch))
+	int64_t first = journal_find_run(store, charge, batch);
+
+	if (first && charge->source == FROM_CONTROLLER)
+		sql_run(store,
+			"REPLACE INTO repeats SELECT ?, ?2 FROM journal WHERE id = ? AND ended != "
+			"?2",
+			ARGS(NUM(charge->job_id), NUM(charge->ended), NUM(first)));
+	if (first)
 		return false;
 	if (!batch)
 		unstage(store,
@@ -146,6 +153,27 @@ bool journal_charge(struct store *store, const struct entry *charge, int64_t bat
 		journal_append(store, &refund, batch);
 	}
 	return true;
+}
+
+void journal_drop_known(struct store *store, entry_vec *charges)
+{
+	struct id_index latest = { 0 };
+	uint32_t kept = 0;
+
+	VEC_EACH (charge, *charges) {
+		uint32_t other = id_index_find(&latest, (uint32_t)charge->job_id);
+
+		if ((other != NOWHERE && charges->items[other].started < charge->ended &&
+		     charges->items[other].ended > charge->started) ||
+		    journal_find_run(store, charge, 0)) {
+			entry_release(charge);
+			continue;
+		}
+		id_index_set(&latest, (uint32_t)charge->job_id, kept);
+		charges->items[kept++] = *charge;
+	}
+	charges->count = kept;
+	id_index_free(&latest);
 }
 
 micro_su journal_net_charge(struct store *store, const struct entry *charge)

@@ -17,6 +17,9 @@ int64_t journal_find_run(struct store *store, const struct entry *run, int64_t b
 /* Appends the charge, and any refund that is due, unless the run has been charged. */
 bool journal_charge(struct store *store, const struct entry *charge, int64_t batch);
 
+/* Leaves only the charges that are not in the journal, and only the first for each run. */
+void journal_drop_known(struct store *store, entry_vec *charges);
+
 /* Reads a row of "SELECT * FROM entries". The names last until the next row. */
 bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry);
 

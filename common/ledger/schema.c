@@ -38,6 +38,8 @@ static const char tables[] =
 
 	/* The checkpoint: how far each wallet that is not full stood below its cap. */
 	"CREATE TABLE wallets (account TEXT, user TEXT, partition_name TEXT, shortfall INTEGER);"
+	/* Ends that Slurm reported for runs that had ended already. slurmdbd keeps the last. */
+	"CREATE TABLE repeats (job_id INTEGER, ended INTEGER, PRIMARY KEY (job_id, ended)) WITHOUT ROWID;"
 	"CREATE TABLE holds (job_id INTEGER PRIMARY KEY, submitted INTEGER);"
 
 	/* The catalog: Slurm's records, as the controller last saw them. */

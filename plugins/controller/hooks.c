@@ -61,13 +61,16 @@ void hooks_charge(struct session *session, const job_record_t *job, bool just_en
 	know_partition(session, job);
 	struct mark *mark = session_mark(session, job);
 
-	/* Requeueing a job that has ended logs its end again. */
-	if (!mark->charged && records_charge(session_prices(session), job, mark, &charge)) {
+	/* Requeueing a job that has ended logs its end again; the store only takes note of that. */
+	if ((just_ended || !mark->charged) &&
+	    records_charge(session_prices(session), job, mark, &charge)) {
 		if (!money_valid(charge.su)) {
 			fault_set(&session->health.ailments[AILS_CHARGE],
 				  "job %u was not charged: it comes to over 10^12 SU; check the "
 				  "tariff",
 				  job->job_id);
+		} else if (mark->charged) {
+			session_queue_charge(session, &charge);
 		} else if (just_ended) {
 			session_queue_charge(session, &charge);
 			entry_keep(&charge);

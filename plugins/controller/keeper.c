@@ -165,7 +165,6 @@ static entry_vec begin_snapshot(struct keeper *keeper, entry_vec *ended)
 {
 	struct session *session = keeper->session;
 	entry_vec unsaved = { 0 };
-	size_t kept = 0;
 
 	pthread_mutex_lock(&session->commit_lock);
 	store_begin(keeper->store, STORE_READ);
@@ -179,13 +178,7 @@ static entry_vec begin_snapshot(struct keeper *keeper, entry_vec *ended)
 	session->ended = (entry_vec){ 0 };
 	pthread_mutex_unlock(&session->lock);
 	pthread_mutex_unlock(&session->commit_lock);
-	VEC_EACH (charge, unsaved) {
-		if (journal_find_run(keeper->store, charge, 0))
-			entry_release(charge);
-		else
-			unsaved.items[kept++] = *charge;
-	}
-	unsaved.count = kept;
+	journal_drop_known(keeper->store, &unsaved);
 	return unsaved;
 }
 

@@ -116,7 +116,11 @@ static bool compare(struct comparison *comparison, const struct sacct_job *job, 
 	bool same = id && same_resources(&charge, job);
 	struct entry fix;
 
-	if (same && charge.elapsed_s == job->elapsed_s)
+	/* Where Slurm reported a run's end again, the first end stands and slurmdbd has the last.
+	 */
+	if (same && (charge.elapsed_s == job->elapsed_s ||
+		     sql_run(store, "SELECT 1 FROM repeats WHERE job_id = ? AND ended = ?",
+			     ARGS(NUM(charge.job_id), NUM(job->ended)))))
 		return true;
 
 	const struct settings *settings = settings_at(comparison, job->ended, fault);

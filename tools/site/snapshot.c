@@ -58,19 +58,6 @@ static bool choose_settings(struct snapshot *snapshot, const struct site *site, 
 	return snapshot->settings;
 }
 
-static void drop_saved_charges(struct snapshot *snapshot)
-{
-	size_t kept = 0;
-
-	VEC_EACH (charge, snapshot->unsaved) {
-		if (journal_find_run(snapshot->store, charge, 0))
-			entry_release(charge);
-		else
-			snapshot->unsaved.items[kept++] = *charge;
-	}
-	snapshot->unsaved.count = kept;
-}
-
 static uint32_t place_of(const struct snapshot *snapshot, size_t row)
 {
 	uint32_t position =
@@ -126,7 +113,7 @@ static bool read_store(struct snapshot *snapshot, const struct site *site, const
 	snapshot->tree_is_slurms = tree_size(snapshot->tree) > 1;
 	books_extend_tree(store, snapshot->tree, snapshot->period);
 	tree_finish(snapshot->tree);
-	drop_saved_charges(snapshot);
+	journal_drop_known(store, &snapshot->unsaved);
 	place_jobs(snapshot);
 	return true;
 }

@@ -1,0 +1,46 @@
+#!/usr/bin/env bats
+# A backup controller takes the ledger over, and hands it back.
+
+load helpers
+
+setup_file() {
+	BACKUP=1 SLURM_LINES=SlurmctldTimeout=4 SLEDGER_LINES='[allocation]
+exhausted = hold' cluster_up
+}
+
+host_is() {
+	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT value FROM meta WHERE key = 'host'")" "$1" && is_live
+}
+
+@test "a ledger that two hosts share has no write-ahead log" {
+	same "$(sqlite3 "$LEDGER" 'PRAGMA journal_mode')" delete
+}
+
+@test "jobs, payments and holds carry through a takeover and a hand-back" {
+	sledger grant a 300
+	first=$(submit alice 600 --exclusive)
+	second=$(submit alice 600 --exclusive)
+	held=$(submit alice 1 --exclusive)
+	eventually is "$second" RUNNING
+	restart_controller
+	cluster stop slurmctld KILL
+	eventually host_is ctl2
+	eventually holds a 384 4
+	has "$(job_field "$held" Reason)" "sledger: needs 128 SU"
+	scancel "$first"
+	eventually is_charged "$first"
+	eventually is_charged "$held"
+
+	cluster start slurmctld
+	eventually host_is ctl1
+	scancel "$second"
+	eventually is_charged "$second"
+	eventually holds a 0
+	eventually agrees_with_sacct
+	eventually sledger check
+}
+
+@test "the command tries the next controller when the first does not answer" {
+	sed -i 's/^listen = .*/&\nhosts = 127.0.0.2, 127.0.0.1/' "$CLUSTER_DIR/etc/sledger.conf"
+	AS=alice shows '.accounts[0].allocation == 300' balance
+}

@@ -1,0 +1,192 @@
+#!/usr/bin/env bats
+# Each run is charged once, whatever happens to the controller.
+
+load helpers
+
+setup_file() {
+	cluster_up
+}
+
+segment() {
+	sledger check --quick --json | jq -r .segment
+}
+
+# Runs a job to its end, and waits until slurmdbd has it.
+run_job() {
+	job=$(submit alice 1 --exclusive)
+	eventually is "$job" COMPLETED
+}
+
+is_in_slurmdbd() {
+	same "$(sacct -nXP -j "$1" -o State)" COMPLETED
+}
+
+# While another process has the store's write lock, charges get no further than the segment.
+block_store() {
+	mkfifo "$BATS_TEST_TMPDIR/sql"
+	sqlite3 "$LEDGER" <"$BATS_TEST_TMPDIR/sql" >"$BATS_TEST_TMPDIR/blocked" 3>&- &
+	blocker=$!
+	exec 4>"$BATS_TEST_TMPDIR/sql"
+	printf '.timeout 5000\nBEGIN IMMEDIATE;\nSELECT 1;\n' >&4
+	eventually test -s "$BATS_TEST_TMPDIR/blocked"
+}
+
+unblock_store() {
+	exec 4>&-
+	wait "$blocker"
+}
+
+is_stored() {
+	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT count(*) FROM journal WHERE job_id = $1")" "${2:-1}"
+}
+
+@test "a job is charged once through a reconfigure and a kill at each step" {
+	job=$(submit alice 600 -H --exclusive)
+	for step in true "scontrol release $job" "scancel $job"; do
+		$step
+		[[ $step != *release* ]] || eventually is "$job" RUNNING
+		reconfigure
+		# Slurm itself saves its jobs only every few seconds.
+		restart_controller
+		restart_controller KILL
+	done
+	eventually is_charged "$job"
+	eventually holds a 0
+	eventually agrees_with_sacct
+}
+
+@test "a charge that is only in the segment survives kill -9, with slurmdbd down" {
+	cluster stop slurmdbd
+	block_store
+	run_job
+	is_charged "$job"
+	cluster stop slurmctld KILL
+	unblock_store
+	is_stored "$job" 0
+	cluster start slurmctld -c
+	eventually is_stored "$job"
+	eventually refuses "slurmdbd does not answer" sledger check
+	cluster start slurmdbd
+	eventually sledger check
+}
+
+@test "a charge lost with the power is found again in slurmdbd" {
+	block_store
+	run_job
+	eventually is_in_slurmdbd "$job"
+	cluster stop slurmctld KILL
+	rm "$(segment)"*
+	unblock_store
+	is_charged "$job" 0
+	cluster start slurmctld -c
+	eventually shows '.entries | length == 1 and .[0].author == "slurmdbd" and .[0].su_per_hour == 128' statement -j "$job"
+}
+
+@test "or, with slurmdbd down, in slurmctld's own jobs" {
+	cluster stop slurmdbd
+	block_store
+	run_job
+	cluster stop slurmctld
+	rm "$(segment)"*
+	unblock_store
+	is_charged "$job" 0
+	cluster start slurmctld
+	eventually is_charged "$job"
+	cluster start slurmdbd
+	eventually sledger check
+}
+
+@test "slurmctld -c leaves nothing held" {
+	submit alice 1 -H --exclusive
+	eventually holds a 128
+	restart_controller TERM -c
+	eventually holds a 0
+}
+
+@test "a damaged segment is not trusted, and stops nothing" {
+	for file in "$(segment)" "$(segment).view"; do
+		head -c 4096 /dev/urandom | dd of="$file" conv=notrunc status=none
+	done
+	run_job
+	eventually is_stored "$job"
+	cluster stop slurmctld KILL
+	head -c 4096 /dev/urandom | dd of="$(segment)" conv=notrunc status=none
+	restart_controller
+	eventually sledger check
+	is_charged "$job"
+}
+
+@test "with a read-only ledger, jobs run and their charges wait" {
+	cluster stop slurmctld
+	chmod 400 "$LEDGER"
+	cluster start slurmctld
+	run_job
+	eventually grep "charges are being kept in memory" "$CLUSTER_DIR/log/slurmctld.log"
+	is_stored "$job" 0
+	chmod 600 "$LEDGER"*
+	eventually is_stored "$job"
+	eventually sledger check
+}
+
+@test "with a full disk, jobs run and their charges wait" {
+	state=$CLUSTER_DIR/state
+	cluster stop slurmctld
+	cp -a "$state" "$BATS_TEST_TMPDIR"
+	mount -t tmpfs -o size=8m tmpfs "$state" || skip "cannot mount a small disk here"
+	cp -a "$BATS_TEST_TMPDIR/state/." "$state"
+	restart_controller
+	running --exclusive
+	eventually sledger check
+	cat /dev/zero >"$state/filler" || true
+	scancel "$job"
+	eventually refuses "disk is full" sledger check
+	is_charged "$job"
+	rm "$state/filler"
+	eventually is_stored "$job"
+	eventually sledger check
+	cluster stop slurmctld
+	cp -a "$state/." "$BATS_TEST_TMPDIR/state"
+	umount "$state"
+	cp -a "$BATS_TEST_TMPDIR/state/." "$state"
+}
+
+@test "a damaged ledger is left as it is, and a restored backup gets back every run since" {
+	sledger grant a 5000
+	sledger backup "$BATS_TEST_TMPDIR/copy.db"
+	run_job
+	before=$job
+	eventually is_in_slurmdbd "$before"
+	cluster stop slurmctld
+	head -c 100 /dev/urandom | dd of="$LEDGER" conv=notrunc status=none
+	sum=$(cksum <"$LEDGER")
+	cluster start slurmctld
+	run_job
+	refuses "is damaged" sledger check
+	cluster stop slurmctld
+	same "$(cksum <"$LEDGER")" "$sum"
+
+	mkdir "$BATS_TEST_TMPDIR/damaged"
+	mv "$LEDGER"* "$BATS_TEST_TMPDIR/damaged"
+	install -m 600 -o 20000 "$BATS_TEST_TMPDIR/copy.db" "$LEDGER"
+	cluster start slurmctld
+	eventually is_charged "$before"
+	eventually is_charged "$job"
+	shows '.accounts[0].allocation == 5000' balance -A a
+	eventually sledger check
+}
+
+@test "two clusters on one host stay apart" {
+	run_job
+	entries=$(sledger statement)
+	(
+		CLUSTER=other CLUSTER_PORT=$((${CLUSTER_PORT:-17100} + 50)) NODES=1 cluster_up
+		trap cluster_down EXIT
+		submit bob 600 -H --exclusive
+		run_job
+		eventually shows '.entries | length == 1 and .[0].cluster == "other"' statement
+		eventually holds b 128
+		same "$("$(dirname "$LEDGER")/../bin/sledger" statement | wc -l)" 2
+	)
+	same "$(sledger statement)" "$entries"
+	holds b 0
+}

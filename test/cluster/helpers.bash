@@ -1,0 +1,139 @@
+# A private cluster for one bats file, and the jobs and questions that its tests need.
+
+here=$(dirname "${BASH_SOURCE[0]}")
+# shellcheck source=test/helpers.bash
+. "$here/../helpers.bash"
+
+TWO_ACCOUNTS='add account a,b
+add user alice,carol account=a
+add user bob account=b'
+
+# Takes the variables of tools/demo/cluster-config.
+cluster_up() {
+	CLUSTER_DIR=$(mktemp -d /tmp/sledger-test.XXXXXX)
+	export CLUSTER_DIR
+	ACCOUNTS=${ACCOUNTS:-$TWO_ACCOUNTS} cluster up "${CLUSTER_PORT:-17100}"
+	export PATH=$CLUSTER_DIR/bin:$PATH LEDGER=$CLUSTER_DIR/state/sledger.db
+}
+
+cluster_down() {
+	cluster down
+	! mountpoint -q "$CLUSTER_DIR/state" || umount "$CLUSTER_DIR/state"
+	[ -n "${KEEP:-}" ] || rm -rf "$CLUSTER_DIR"
+}
+
+cluster() {
+	"$here/../../tools/demo/cluster" "$1" "$CLUSTER_DIR" "${@:2}"
+}
+
+teardown_file() {
+	cluster_down
+}
+
+teardown() {
+	[ -n "${BATS_TEST_COMPLETED:-}" ] || { squeue; grep -a 'sledger:\|fatal' "$CLUSTER_DIR/log/slurmctld.log" | tail; } || true
+	cluster pid slurmctld >/dev/null || cluster start slurmctld
+	clear_queue
+}
+
+# submit USER SECONDS [OPTION]...: prints the id of a job that sleeps.
+submit() {
+	local said
+
+	said=$(as_user "$1" sbatch --parsable -o /dev/null -t 60 "${@:3}" --wrap "exec sleep $2" 2>&1) || {
+		echo "$said" >&2
+		return 1
+	}
+	tail -n 1 <<<"$said"
+}
+
+# Sets $job to one of alice's that has run for long enough to cost something.
+running() {
+	job=$(submit alice 600 "$@")
+	eventually is "$job" RUNNING
+	sleep 1.1
+}
+
+job_field() {
+	squeue -h -t all -j "$1" -O "$2:200" | sed 's/ *$//'
+}
+
+is() {
+	same "$(job_field "$1" State | sort -u)" "$2"
+}
+
+queue_is_empty() {
+	local jobs
+
+	jobs=$(squeue -h) && same "$jobs" ""
+}
+
+clear_queue() {
+	squeue -h -o %F | sort -u | xargs -r scancel -Q
+	eventually queue_is_empty
+}
+
+# Jobs stay queued while the partitions are down.
+partitions() {
+	scontrol update PartitionName=work State="$1"
+	scontrol update PartitionName=gpu State="$1"
+}
+
+# Fills every CPU node with a job of root's, and prints its id.
+occupy() {
+	local job
+
+	job=$(submit root 3000 -N "$(grep -c nid "$CLUSTER_DIR/etc/nodes")" --exclusive)
+	eventually is "$job" RUNNING && echo "$job"
+}
+
+priority_of() {
+	job_field "$1" PriorityLong
+}
+
+# Is each of these jobs ahead of the next?
+in_order() {
+	while (($# > 1)); do
+		so "$(priority_of "$1") > $(priority_of "$2")" || return 1
+		shift
+	done
+}
+
+holds() {
+	shows ".accounts[0].held | near($2; ${3:-0.000002})" balance -A "$1"
+}
+
+is_charged() {
+	shows "[.entries[] | select(.kind == \"charge\")] | length == ${2:-1}" statement -j "$1"
+}
+
+is_live() {
+	shows '.live' share
+}
+
+# Replaces all but the lines that the cluster itself needs.
+settle_on() {
+	sed -i '7,$d' "$CLUSTER_DIR/etc/sledger.conf"
+	printf '%s\n' "$@" >>"$CLUSTER_DIR/etc/sledger.conf"
+	reconfigure
+}
+
+reconfigure() {
+	eventually scontrol reconfigure
+	sleep 1
+	eventually is_live
+}
+
+restart_controller() {
+	cluster stop slurmctld "${1:-TERM}"
+	cluster start slurmctld "${@:2}"
+	eventually is_live
+}
+
+slurm_is_at_least() {
+	so "$(slurmctld -V | sed -E 's/.* ([0-9]+\.[0-9]+).*/\1/') >= $1" >/dev/null
+}
+
+agrees_with_sacct() {
+	"$here/audit"
+}

@@ -1,0 +1,59 @@
+# Assertions for every bats test.
+
+# Does the JSON of "sledger ARGUMENT..." satisfy the jq filter? $AS names a user to ask as.
+shows() {
+	local filter=$1 json
+
+	shift
+	json=$(${AS:+as_user "$AS"} sledger "$@" --json) || [ -n "$json" ] || return 1
+	jq -e 'def near(x; within): (. - x) | fabs <= within; def near(x): near(x; 0.000002);'" $filter" <<<"$json" >/dev/null || {
+		echo "not true of sledger $*: $filter"
+		jq -c . <<<"$json" | cut -c 1-3000
+		return 1
+	}
+}
+
+# Runs the command, which must fail and say this.
+refuses() {
+	local words=$1 said
+
+	shift
+	if said=$("$@" 2>&1); then
+		echo "it succeeded: $*: $said"
+		return 1
+	fi
+	has "$said" "$words"
+}
+
+has() {
+	[[ $1 == *"$2"* ]] || {
+		echo "\"$2\" is not in: $1"
+		return 1
+	}
+}
+
+same() {
+	[ "$1" = "$2" ] || {
+		echo "got \"$1\", not \"$2\""
+		return 1
+	}
+}
+
+# Is this arithmetic true? Decimals are allowed.
+so() {
+	awk "BEGIN { exit !($1) }" || {
+		echo "not so: $1"
+		return 1
+	}
+}
+
+# Tries until the command succeeds, for $PATIENCE seconds.
+eventually() {
+	local deadline=$((SECONDS + ${PATIENCE:-40}))
+
+	while ((SECONDS < deadline)); do
+		"$@" >/dev/null 2>&1 && return 0
+		sleep 0.1
+	done
+	"$@"
+}

@@ -1,0 +1,220 @@
+/* The order of the queue, and which jobs an allocation admits. */
+#include "common/model/outlook.h"
+#include "test/unit/support.h"
+
+static const time_t T0 = 1800000000;
+
+/* Each of the three accounts recovers 128 SU an hour. */
+struct scene {
+	struct tree *tree;
+	struct bank *bank;
+	struct balance booked[16];
+	struct outlook outlook;
+	job_vec jobs;
+};
+
+static struct scene *scene_with(const char *settings)
+{
+	struct scene *scene = NEW(struct scene, 1);
+	struct policy policy = policy_of(settings);
+
+	scene->tree = tree_of("a/alice a/carol sub<a sub/erin b/bob c/dave");
+	scene->bank = bank_create(scene->tree, &policy, T0);
+	bank_share_out(scene->bank, SU(384), NULL, (struct period){ 0 }, T0);
+	return scene;
+}
+
+static void scene_destroy(struct scene *scene)
+{
+	outlook_free(&scene->outlook);
+	free(scene->jobs.items);
+	bank_destroy(scene->bank);
+	tree_destroy(scene->tree);
+	free(scene);
+}
+
+static struct job *submit(struct scene *scene, const char *account, const char *user, double su)
+{
+	VEC_PUSH(scene->jobs, (struct job){ .id = (uint32_t)scene->jobs.count + 1,
+					    .association = at(scene->tree, account, user),
+					    .tasks = 1,
+					    .tasks_allowed = 1,
+					    .phase = PHASE_PENDING,
+					    .partitions = 1,
+					    .rate = SU(128),
+					    .payment = SU(su),
+					    .started = T0 });
+	return &scene->jobs.items[scene->jobs.count - 1];
+}
+
+static const struct job *draw_up(struct scene *scene, time_t now)
+{
+	outlook_draw_up(&scene->outlook, scene->bank, scene->booked,
+			(struct period){ .end = INT64_MAX }, &scene->jobs, now, now);
+	return scene->jobs.items;
+}
+
+static double hours_behind(const struct scene *scene, size_t job)
+{
+	return (double)scene->bank->policy.cap_s / (double)HOUR - scene->jobs.items[job].standing;
+}
+
+static void limit(struct scene *scene, const char *account, double su)
+{
+	scene->booked[at(scene->tree, account, "")] =
+		(struct balance){ .allocation = SU(su), .limited = true };
+}
+
+TEST(a_job_stands_behind_earlier_payments_and_not_its_own)
+{
+	struct scene *scene = scene_with("");
+
+	submit(scene, "b", "bob", 1280);
+	submit(scene, "b", "bob", 128);
+	submit(scene, "b", "bob", 256)->nice = -1;
+	draw_up(scene, T0);
+	assert_near(hours_behind(scene, 2), 0, 1e-9);
+	assert_near(hours_behind(scene, 0), 2, 1e-9);
+	assert_near(hours_behind(scene, 1), 12, 1e-9);
+	scene_destroy(scene);
+}
+
+TEST(users_reorder_only_their_own_accounts_jobs)
+{
+	struct scene *scene = scene_with("");
+
+	for (int i = 0; i < 1000; i++)
+		submit(scene, "a", "alice", 128);
+	submit(scene, "a", "carol", 128);
+	submit(scene, "sub", "erin", 128);
+	submit(scene, "b", "bob", 128);
+	draw_up(scene, T0);
+	assert_near(hours_behind(scene, 1000), 1, 1e-9);
+	assert_near(hours_behind(scene, 1001), 2, 1e-9);
+	assert_near(hours_behind(scene, 1), 3, 1e-9);
+	assert_near(hours_behind(scene, 1002), 0, 1e-9);
+	scene_destroy(scene);
+}
+
+TEST(only_jobs_that_can_start_in_the_same_partition_stand_ahead)
+{
+	struct scene *scene = scene_with("");
+
+	submit(scene, "b", "bob", 128)->flags = STUCK;
+	submit(scene, "b", "bob", 256)->partitions = 2;
+	submit(scene, "b", "bob", 512);
+	submit(scene, "b", "bob", 128)->partitions = 3;
+	draw_up(scene, T0);
+	assert_near(hours_behind(scene, 2), 0, 1e-9);
+	assert_near(hours_behind(scene, 3), 6, 1e-9);
+	scene_destroy(scene);
+}
+
+TEST(the_order_does_not_depend_on_how_slurm_lists_the_jobs)
+{
+	static const char *const owners[][2] = {
+		{ "a", "alice" }, { "a", "carol" }, { "sub", "erin" }, { "b", "bob" }
+	};
+
+	for (uint64_t round = 1, seed = 1; round <= 100; round++) {
+		struct scene *scene = scene_with("");
+		double standings[50];
+
+		for (size_t i = 0; i < COUNT_OF(standings); i++) {
+			const char *const *owner = owners[random_below(&seed, 4)];
+
+			submit(scene, owner[0], owner[1], (double)random_below(&seed, 500))
+				->partitions = 1 + (uint64_t)random_below(&seed, 3);
+		}
+		draw_up(scene, T0);
+		for (size_t i = 0; i < COUNT_OF(standings); i++) {
+			struct job *other = &scene->jobs.items[random_below(&seed, (int64_t)i + 1)];
+			struct job job = scene->jobs.items[i];
+
+			standings[i] = job.standing;
+			scene->jobs.items[i] = *other;
+			*other = job;
+		}
+		draw_up(scene, T0);
+		VEC_EACH (job, scene->jobs)
+			assert_near(job->standing, standings[job->id - 1], 0);
+		scene_destroy(scene);
+	}
+}
+
+/* Eight nodes run hour-long jobs for 30 days. Like Slurm, it starts a leading array on all of them.
+ */
+static double share_of_array(const char *account, const char *user)
+{
+	struct scene *scene = scene_with("");
+	int starts[2] = { 0 };
+
+	submit(scene, "a", "alice", 128)->tasks = 5000;
+	scene->jobs.items[0].tasks_allowed = 5000;
+	for (int i = 0; i < 50; i++)
+		submit(scene, account, user, 128);
+	for (time_t now = T0; now < T0 + 30 * DAY; now += HOUR) {
+		const struct job *jobs = draw_up(scene, now);
+
+		for (size_t node = 0, next = 1; node < 8; node++) {
+			size_t chosen = jobs[0].standing >= jobs[next].standing ? 0 : next++;
+
+			starts[chosen != 0]++;
+			bank_move(scene->bank,
+				  (struct movement){ now, jobs[chosen].association, 0, -SU(128) });
+		}
+	}
+	scene_destroy(scene);
+	return starts[0] / (double)(starts[0] + starts[1]);
+}
+
+TEST(an_array_gets_the_same_share_as_separate_jobs)
+{
+	assert_near(share_of_array("b", "bob"), 0.5, 0.01);
+	assert_near(share_of_array("a", "carol"), 0.5, 0.01);
+}
+
+TEST(a_running_job_counts_as_used_so_far_and_held_for_the_rest)
+{
+	struct scene *scene = scene_with("");
+	struct job *job = submit(scene, "sub", "erin", 128 * 24);
+
+	job->phase = PHASE_RUNNING;
+	job->since = T0;
+	limit(scene, "a", 10000);
+	draw_up(scene, T0 + 10 * HOUR);
+
+	const struct balance *balance = &scene->outlook.balances[at(scene->tree, "a", "")];
+
+	assert_int_equal(balance->used, SU(1280));
+	assert_int_equal(balance->held, SU(1792));
+	assert_int_equal(balance_available(balance), SU(6928));
+	scene_destroy(scene);
+}
+
+TEST(jobs_are_admitted_in_queue_order_at_every_level)
+{
+	struct scene *scene = scene_with("[allocation]\nexhausted = hold");
+
+	limit(scene, "a", 700);
+	limit(scene, "sub", 128);
+	submit(scene, "sub", "erin", 256);
+	submit(scene, "sub", "erin", 128);
+	submit(scene, "a", "alice", 100)->tasks = 10;
+	submit(scene, "a", "carol", 500);
+	submit(scene, "a", "carol", 500);
+
+	const struct job *jobs = draw_up(scene, T0);
+
+	for (size_t i = 0; i < 5; i++)
+		assert_int_equal(!(jobs[i].flags & NOT_ADMITTED), i % 2);
+	scene_destroy(scene);
+}
+
+RUN_TESTS(IT(a_job_stands_behind_earlier_payments_and_not_its_own),
+	  IT(users_reorder_only_their_own_accounts_jobs),
+	  IT(only_jobs_that_can_start_in_the_same_partition_stand_ahead),
+	  IT(the_order_does_not_depend_on_how_slurm_lists_the_jobs),
+	  IT(an_array_gets_the_same_share_as_separate_jobs),
+	  IT(a_running_job_counts_as_used_so_far_and_held_for_the_rest),
+	  IT(jobs_are_admitted_in_queue_order_at_every_level))
