@@ -192,11 +192,11 @@ static int64_t *plain_replay(const struct workload *workload, const struct polic
 	return plain.starts;
 }
 
-static void check_against_plain(uint64_t seed, int jobs, bool flat, struct policy policy)
+static void check_against_plain(uint64_t seed, int jobs, struct sharing sharing,
+				struct policy policy)
 {
 	struct trace trace = { 0 };
-	struct workload *workload = random_workload(
-		&trace, seed, jobs, (struct sharing){ .flat = flat, .by_use = seed % 2 });
+	struct workload *workload = random_workload(&trace, seed, jobs, sharing);
 	struct outcome outcome = outcome_of(workload, "", wallets_create(workload, &policy));
 	int64_t *expected = plain_replay(workload, &policy);
 
@@ -214,11 +214,36 @@ static void a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would(v
 		struct policy policy = default_policy();
 
 		policy.running_weight = (int64_t)(seed % 3) * MICRO / 2;
-		check_against_plain(seed, 600, true, policy);
-		check_against_plain(seed, 150, false, policy);
+		check_against_plain(seed, 600, (struct sharing){ .flat = true, .by_use = seed % 2 },
+				    policy);
+		check_against_plain(seed, 600, (struct sharing){ .by_use = seed % 2 }, policy);
 		policy.order = ORDER_WALLET;
-		check_against_plain(seed, 150, seed < 6, policy);
+		check_against_plain(seed, 150,
+				    (struct sharing){ .flat = seed < 6, .by_use = seed % 2 },
+				    policy);
 	}
+}
+
+static void the_plugins_order_holds_under_nested_accounts_with_parent_and_zero_shares(void **state)
+{
+	static const struct {
+		const char *account, *user, *parent;
+		uint32_t shares;
+	} rows[] = {
+		{ "a", "", "both", 3 }, { "b", "", "both", 1 }, { "a", "d", "", SHARES_OF_PARENT },
+		{ "b", "e", "", 5 },	{ "c", "f", "", 0 },
+	};
+	struct shares shares = { 0 };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		VEC_PUSH(shares.rows,
+			 (struct share){ text_copy(rows[i].account), text_copy(rows[i].user),
+					 text_copy(rows[i].parent), rows[i].shares, 0 });
+	for (uint64_t seed = 0; seed < 20; seed++)
+		check_against_plain(seed, 120, (struct sharing){ .listed = &shares },
+				    default_policy());
+	shares_free(&shares);
 }
 
 static void batches_hold_every_payment_ahead_of_a_job_in_few_pieces(void **state)
@@ -244,12 +269,12 @@ static void batches_hold_every_payment_ahead_of_a_job_in_few_pieces(void **state
 			ahead += job_payment(&workload->jobs[job]);
 		}
 	}
-	waitlist_batches(waitlist, workload_wallet(workload, 0), 19000, WALLETS_EXACT_DEPTH,
-			 &batches);
+	waitlist_batches(waitlist, workload_wallet(workload, 0), 19000,
+			 (struct stretch){ 0, MONEY_LIMIT }, &batches);
 	VEC_EACH (batch, batches)
 		batched += batch->payments;
 	assert_int_equal(batched, ahead);
-	assert_in_range(batches.count, WALLETS_EXACT_DEPTH + 1, 80);
+	assert_in_range(batches.count, SINGLE_JOBS + 1, 80);
 	free(batches.items);
 	waitlist_destroy(waitlist);
 	discard(workload, &trace);
@@ -551,6 +576,8 @@ int main(void)
 		cmocka_unit_test(a_job_fills_a_gap_only_if_it_cannot_delay_the_reservation),
 		cmocka_unit_test(
 			a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would),
+		cmocka_unit_test(
+			the_plugins_order_holds_under_nested_accounts_with_parent_and_zero_shares),
 		cmocka_unit_test(batches_hold_every_payment_ahead_of_a_job_in_few_pieces),
 		cmocka_unit_test(a_user_who_waits_is_due_half_the_cores_meanwhile),
 		cmocka_unit_test(the_deficit_is_each_days_shortfall_from_weighted_max_min),

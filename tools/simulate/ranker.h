@@ -36,9 +36,6 @@ struct ranker *fifo_create(void);
 struct ranker *fairtree_create(const struct workload *workload, int64_t half_life_s,
 			       int64_t period_s);
 
-/* The order is exactly the plugin's while no user shares an account and has more jobs waiting. */
-enum { WALLETS_EXACT_DEPTH = 32 };
-
 struct ranker *wallets_create(const struct workload *workload, const struct policy *policy);
 
 #endif

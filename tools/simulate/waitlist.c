@@ -280,14 +280,36 @@ micro_su waitlist_payments(const struct waitlist *waitlist, uint32_t wallet, uin
 				       : payments_before(line, waitlist->seats[job].in_line));
 }
 
+/* The job that takes the line's payments past `amount`, or NOWHERE. Sets those ahead of it. */
+static uint32_t job_past(const struct line *line, micro_su amount, __int128 *ahead)
+{
+	uint32_t place = 0;
+
+	*ahead = 0;
+	for (uint32_t step = 1U << (31 - __builtin_clz(line->count)); step; step /= 2) {
+		if (place + step <= line->count && *ahead + line->sums[place + step] <= amount) {
+			place += step;
+			*ahead += line->sums[place];
+		}
+	}
+	return place < line->count ? line->jobs[place] : NOWHERE;
+}
+
 void waitlist_batches(const struct waitlist *waitlist, uint32_t wallet, uint32_t job,
-		      uint32_t singles, batch_vec *batches)
+		      struct stretch stretch, batch_vec *batches)
 {
 	const struct line *line = &waitlist->lines[wallet];
-	uint32_t next = line->front;
 	__int128 passed = 0;
+	uint32_t next = stretch.from > 0 ? job_past(line, stretch.from, &passed) : line->front;
 
-	for (batches->count = 0; next != job && batches->count < singles;
+	batches->count = 0;
+	if (next > job) {
+		next = job;
+		passed = waitlist_payments(waitlist, wallet, job);
+	}
+	if (passed)
+		VEC_PUSH(*batches, (struct batch){ line->front, as_money(passed) });
+	for (; next != job && passed <= stretch.to && batches->count < SINGLE_JOBS;
 	     next = waitlist->seats[next].next) {
 		micro_su payment = job_payment(&waitlist->workload->jobs[next]);
 
@@ -299,7 +321,8 @@ void waitlist_batches(const struct waitlist *waitlist, uint32_t wallet, uint32_t
 
 	uint32_t end = job == NOWHERE ? line->added : waitlist->seats[job].in_line;
 
-	for (uint32_t at = waitlist->seats[next].in_line, size = 1; at < end; at += size) {
+	for (uint32_t at = waitlist->seats[next].in_line, size = 1;
+	     at < end && passed <= stretch.to; at += size) {
 		size += size / 4 + 1;
 
 		__int128 through = payments_before(line, LESSER(at + size, end));

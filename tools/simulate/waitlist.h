@@ -60,11 +60,19 @@ struct batch {
 
 typedef VEC(struct batch) batch_vec;
 
+/* The part of a queue that matters job by job, as the payments ahead of its two ends. */
+struct stretch {
+	micro_su from, to;
+};
+
+enum { SINGLE_JOBS = 32 };
+
 /*
- * Replaces `batches` with the wallet's jobs ahead of `job`: `singles` of them one by one, then the
- * rest in batches that grow by a quarter each.
+ * Replaces `batches` with the wallet's jobs ahead of `job`. Those before the stretch are one batch
+ * and those after it are dropped. In it, SINGLE_JOBS come one by one, and the rest in batches that
+ * grow by a quarter each.
  */
 void waitlist_batches(const struct waitlist *waitlist, uint32_t wallet, uint32_t job,
-		      uint32_t singles, batch_vec *batches);
+		      struct stretch stretch, batch_vec *batches);
 
 #endif

@@ -1,9 +1,9 @@
 /*
  * The policy "sledger": the plugins' bank and queue order.
  *
- * queue_order() is given a short queue that puts the offered jobs in the same order as the whole
- * one would. Jobs behind an offer are dropped, and those ahead of it come in batches, since only
- * their payments matter.
+ * queue_order() is given a short queue in which the same offer wins as in the whole one. Jobs that
+ * are sure to stand behind the winner are dropped, and those sure to stand ahead are added up. The
+ * rest come one by one; only under nested accounts can there be so many that they are batched.
  */
 #include <math.h>
 
@@ -123,21 +123,71 @@ static void add_job(struct wallets *wallets, uint32_t wallet, uint32_t id, micro
 					      .payment = payment });
 }
 
-/* `merged` says that other wallets' jobs can stand between this one's. */
-static void add_ahead(struct wallets *wallets, const struct waitlist *waitlist, struct offer offer,
-		      bool merged)
+static void add_offer(struct wallets *wallets, const struct offer *offers, size_t i)
 {
-	micro_su ahead = waitlist_payments(waitlist, offer.wallet, offer.job);
+	wallets->places.items[i] = wallets->jobs.count;
+	if (offers[i].job != NOWHERE)
+		add_job(wallets, offers[i].wallet, offers[i].job,
+			job_payment(&wallets->workload->jobs[offers[i].job]));
+}
 
-	if (!ahead)
-		return;
-	if (!merged) {
-		add_job(wallets, offer.wallet, 0, ahead);
-		return;
+/* For a wallet whose jobs no other's can stand between. */
+static void add_in_one(struct wallets *wallets, const struct waitlist *waitlist,
+		       const struct offer *offers, size_t i)
+{
+	micro_su ahead = waitlist_payments(waitlist, offers[i].wallet, offers[i].job);
+
+	if (ahead)
+		add_job(wallets, offers[i].wallet, 0, ahead);
+	add_offer(wallets, offers, i);
+}
+
+/* Where the wallet's jobs have that standing, give or take a rounding error. */
+static struct stretch stretch_at(const struct purse *purse, double standing)
+{
+	if (!isfinite(standing))
+		return (struct stretch){ 0, MONEY_LIMIT };
+
+	double value = standing * (double)purse->recovery;
+	double ahead = (double)purse->value - value;
+	double error = 2 + 1e-12 * (fabs(value) + fabs(ahead));
+
+	return (struct stretch){ money_round(ahead - error), money_round(ahead + error) };
+}
+
+/* Of one account's users, only the best offer can win. `alone`: no other queue merges with theirs.
+ */
+static void add_siblings(struct wallets *wallets, const struct waitlist *waitlist,
+			 const struct offer *offers, size_t first, size_t past, bool alone)
+{
+	double best = -HUGE_VAL;
+
+	for (size_t i = first; i < past; i++) {
+		const struct purse *purse = &wallets->purses[offers[i].wallet];
+
+		if (offers[i].job != NOWHERE)
+			best = fmax(best,
+				    standing_of(purse->value - waitlist_payments(waitlist,
+										 offers[i].wallet,
+										 offers[i].job),
+						purse->recovery));
 	}
-	waitlist_batches(waitlist, offer.wallet, offer.job, WALLETS_EXACT_DEPTH, &wallets->batches);
-	VEC_EACH (batch, wallets->batches)
-		add_job(wallets, offer.wallet, batch->first, batch->payments);
+	for (size_t i = first; i < past; i++) {
+		struct stretch stretch = stretch_at(&wallets->purses[offers[i].wallet], best);
+
+		stretch.from = alone ? stretch.from : 0;
+		waitlist_batches(waitlist, offers[i].wallet, offers[i].job, stretch,
+				 &wallets->batches);
+		VEC_EACH (batch, wallets->batches)
+			add_job(wallets, offers[i].wallet, batch->first, batch->payments);
+		add_offer(wallets, offers, i);
+	}
+}
+
+static bool are_siblings(const struct tree *tree, uint32_t a, uint32_t b)
+{
+	return *tree_at(tree, a)->user && *tree_at(tree, b)->user &&
+	       tree_at(tree, a)->above == tree_at(tree, b)->above;
 }
 
 /* Adds the offers from `first` on that are under one top-level wallet, and returns their end. */
@@ -151,13 +201,20 @@ static size_t add_account(struct wallets *wallets, const struct waitlist *waitli
 	       wallets->top[offers[past].wallet] == wallets->top[offers[first].wallet];
 	     past++)
 		offered |= offers[past].job != NOWHERE;
-	for (size_t i = first; offered && i < past; i++) {
+	if (!offered)
+		return past;
+	for (size_t i = first; i < past; i++)
 		fill_purses(wallets, waitlist, offers[i].wallet, now);
-		add_ahead(wallets, waitlist, offers[i], past - first > 1);
-		wallets->places.items[i] = wallets->jobs.count;
-		if (offers[i].job != NOWHERE)
-			add_job(wallets, offers[i].wallet, offers[i].job,
-				job_payment(&wallets->workload->jobs[offers[i].job]));
+	for (size_t i = first, next; i < past; i = next) {
+		next = i + 1;
+		if (past - first == 1 || wallets->bank->policy.order == ORDER_WALLET) {
+			add_in_one(wallets, waitlist, offers, i);
+			continue;
+		}
+		while (next < past &&
+		       are_siblings(wallets->workload->tree, offers[i].wallet, offers[next].wallet))
+			next++;
+		add_siblings(wallets, waitlist, offers, i, next, next - i == past - first);
 	}
 	return past;
 }
