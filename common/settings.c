@@ -9,9 +9,9 @@
 #include "common/base/text.h"
 
 static const struct policy default_policy = {
-	.cap_s = 7 * DAY,
+	.cap_s = 12 * DAY,
 	.debt_half_life_s = 7 * DAY,
-	.running_weight = MICRO,
+	.running_weight = MICRO / 2,
 	.unlimited_time_s = 7 * DAY,
 	.period_months = 3,
 	.refund_node_failure = true,

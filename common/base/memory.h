@@ -28,8 +28,13 @@ void memory_sort(void *items, size_t count, size_t size,
 #define VEC_RESERVE(vec, total)                                                                    \
 	((vec).items = memory_reserve((vec).items, &(vec).capacity, total,                         \
 				      sizeof(__typeof__(*(vec).items))))
+/* The value is worked out first, so it may depend on the array. */
 #define VEC_PUSH(vec, ...)                                                                         \
-	(VEC_RESERVE(vec, (vec).count + 1), (vec).items[(vec).count++] = (__VA_ARGS__))
+	__extension__({                                                                            \
+		__typeof__(*(vec).items) pushed = (__VA_ARGS__);                                   \
+		VEC_RESERVE(vec, (vec).count + 1);                                                 \
+		(vec).items[(vec).count++] = pushed;                                               \
+	})
 #define VEC_SORT(vec, compare) memory_sort((vec).items, (vec).count, sizeof(*(vec).items), compare)
 #define VEC_FREE(vec) (free((vec).items), (vec).items = NULL, (vec).count = (vec).capacity = 0)
 #define VEC_EACH(item, vec)                                                                        \

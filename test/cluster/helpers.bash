@@ -54,6 +54,15 @@ running() {
 	sleep 1.1
 }
 
+# Slurm makes a requeued job wait two minutes. A second is enough for slurmd to accept it again.
+run_again() {
+	eventually is "$1" PENDING
+	sleep 1.1
+	scontrol update "JobId=$1" StartTime=now
+	eventually is "$1" RUNNING
+	sleep 1.1
+}
+
 job_field() {
 	squeue -h -t all -j "$1" -O "$2:200" | sed 's/ *$//'
 }

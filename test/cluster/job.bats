@@ -17,14 +17,6 @@ $TWO_ACCOUNTS
 add user alice account=b" cluster_up
 }
 
-# Slurm makes a requeued job wait two minutes.
-run_again() {
-	eventually is "$1" PENDING
-	scontrol update "JobId=$1" StartTime=now
-	eventually is "$1" RUNNING
-	sleep 1.1
-}
-
 @test "an array pays for every task, and a partial cancel returns those tasks' payments" {
 	job=$(submit alice 1 -H -a 1-10%2 --exclusive)
 	eventually holds a 1280

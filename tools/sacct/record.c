@@ -315,7 +315,7 @@ static enum sacct_outcome outcome_of(const struct record *record, const struct f
 	const char *nodes = record->values[FIELD_NODE_LIST];
 
 	if (facts->state == STATE_LIVE || facts->id.is_range ||
-	    (record->values[FIELD_END] && !job->ended))
+	    (!record->values[FIELD_STATE] && record->values[FIELD_END] && !job->ended))
 		return SACCT_UNFINISHED;
 	if (!job->elapsed_s || (record->values[FIELD_START] && !job->started) ||
 	    (nodes && !strncasecmp(nodes, "None assig", strlen("None assig"))))

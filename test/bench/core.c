@@ -1,0 +1,112 @@
+/* Times the order of a large queue, and the writer's commits. Usage: core NEW-LEDGER */
+#include <stdio.h>
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/ledger/journal.h"
+#include "common/model/order.h"
+#include "common/settings.h"
+
+/* Four levels of accounts with ten under each, then users. */
+static struct tree *five_levels(int users)
+{
+	struct tree *tree = tree_create();
+
+	for (int leaf = 0; leaf < users; leaf++) {
+		char digits[16];
+
+		snprintf(digits, sizeof(digits), "%05d", leaf);
+		for (int depth = 1; depth <= 5; depth++) {
+			char *account = text_format("%.*s", LESSER(depth, 4), digits);
+			char *parent = text_format("%.*s", depth - 1, digits);
+
+			tree_add(tree, (struct association){ .account = account,
+							     .parent_account = parent,
+							     .user = depth == 5 ? digits : "",
+							     .shares = 1 });
+			free(parent);
+			free(account);
+		}
+	}
+	tree_finish(tree);
+	return tree;
+}
+
+static double time_order(const struct policy *policy, uint32_t count)
+{
+	struct tree *tree = five_levels((int)count / 10);
+	struct purse *purses = NEW(struct purse, tree_size(tree));
+	struct job *jobs = NEW(struct job, count);
+	struct queue queue = { 0 };
+
+	for (uint32_t i = 0; i < tree_size(tree); i++)
+		purses[i] = (struct purse){ (micro_su)(hash_number(1, i) % 100000) * MICRO,
+					    100 * MICRO };
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t at = (uint32_t)(hash_number(3, i) % tree_size(tree));
+
+		while (!*tree_at(tree, at)->user)
+			at++;
+		jobs[i] = (struct job){ .id = i + 1,
+					.association = at,
+					.tasks = 1,
+					.phase = PHASE_PENDING,
+					.partitions = 1,
+					.payment = (micro_su)(hash_number(2, i) % 1000) * MICRO };
+	}
+
+	double start = clock_seconds();
+
+	queue_order(&queue, tree, policy, purses, jobs, count);
+
+	double took = clock_seconds() - start;
+
+	queue_free(&queue);
+	free(jobs);
+	free(purses);
+	tree_destroy(tree);
+	return took;
+}
+
+/* In the writer's groups, each synced to disk, over 10,000 users. */
+static double charges_per_s(const char *path)
+{
+	enum { GROUP = 2000, CHARGES = 100 * GROUP };
+	struct fault fault;
+	struct store *store = store_open(path, STORE_CREATE, &fault);
+	double start = clock_seconds();
+
+	for (int job = 1; store && job <= CHARGES; job++) {
+		char user[16];
+
+		snprintf(user, sizeof(user), "u%d", job % 10000);
+		if (job % GROUP == 1)
+			store_begin(store, STORE_WRITE);
+		journal_charge(store,
+			       &(struct entry){ .kind = ENTRY_CHARGE,
+						.job_id = job,
+						.su = MICRO,
+						.started = 1800000000,
+						.at = 1800000000 + job,
+						.ended = 1800000000 + job,
+						.names = { "c", "a", user, "p", "", "", "" } },
+			       0);
+		if (job % GROUP == 0 && !store_end(store, &fault))
+			abort();
+	}
+	store_close(store);
+	return store ? CHARGES / (clock_seconds() - start) : 0;
+}
+
+int main(int count, char **arguments)
+{
+	struct fault fault;
+	struct settings *settings = settings_parse("", "", &fault);
+
+	printf("order_100000_jobs_s %.3f\n", time_order(&settings->policy, 100000));
+	printf("order_1000000_jobs_s %.3f\n", time_order(&settings->policy, 1000000));
+	if (count > 1)
+		printf("durable_charges_per_s %.0f\n", charges_per_s(arguments[1]));
+	settings_destroy(settings);
+	return 0;
+}

@@ -1,0 +1,68 @@
+# What the benchmarks share. They print lines of "side round measure value" into medians.
+
+# shellcheck source=test/cluster/helpers.bash
+. "$(dirname "${BASH_SOURCE[0]}")/../cluster/helpers.bash"
+
+export SLEDGER_BUILD=${SLEDGER_BUILD:-$(realpath "$here/../..")/build}
+export ROUNDS=${ROUNDS:-5} PATIENCE=300
+
+# medians PEER OURS: each side's median, and the median of the rounds' ratios.
+medians() {
+	jq -Rnr --arg peer "$1" --arg ours "$2" '
+		def median: sort | if length > 0 then .[(length - 1) / 2 | floor] else "-" end;
+		[inputs | split(" ") | {side: .[0], round: .[1], measure: .[2], value: (.[3] | tonumber)}]
+		| ["measure", $peer, $ours, "ratio"], (group_by(.measure)[] | [
+			.[0].measure, (map(select(.side == $peer).value) | median), (map(select(.side == $ours).value) | median),
+			([group_by(.round)[] | map({(.side): .value}) | add | select(.[$peer] > 0 and .[$ours]) | 1000 * .[$ours] / .[$peer] | round / 1000] | median)])
+		| @tsv' | awk '{ printf "%-28s %12s %12s %8s\n", $1, $2, $3, $4 }'
+}
+
+seconds_of() {
+	local start=$EPOCHREALTIME
+
+	"$@" >/dev/null
+	awk "BEGIN { printf \"%.3f\", $EPOCHREALTIME - $start }"
+}
+
+# Accounts p1... with users u1 to u49. sacctmgr would take minutes; the SQL is for Slurm 22.05.
+add_associations() {
+	cluster stop slurmctld
+	cluster stop slurmdbd
+	awk -v accounts="$1" 'BEGIN {
+		print "BEGIN; UPDATE demo_assoc_table SET rgt = 1000000 WHERE id_assoc = 1;"
+		insert = "INSERT INTO demo_assoc_table (creation_time, acct, user, parent_acct, lft, rgt, is_def) VALUES"
+		for (u = 1; u < 50; u++)
+			printf "INSERT IGNORE INTO user_table (creation_time, name) VALUES (1, \"u%d\");\n", u
+		for (a = 1; a <= accounts; a++) {
+			printf "INSERT INTO acct_table (creation_time, name, description, organization) VALUES (1, \"p%d\", \"\", \"\");\n", a
+			printf "%s (1, \"p%d\", \"\", \"root\", %d, %d, 0);\n", insert, a, 100 * a, 100 * a + 99
+			for (u = 1; u < 50; u++)
+				printf "%s (1, \"p%d\", \"u%d\", \"\", %d, %d, 0);\n", insert, a, u, 100 * a + 2 * u - 1, 100 * a + 2 * u
+		}
+		print "COMMIT;"
+	}' | database slurm_acct_db
+	cluster start slurmdbd
+	cluster start slurmctld
+}
+
+# One node is kept full, so that the jobs of partition "full" wait; those of "free" run.
+bench_cluster_up() {
+	SLURM_LINES='SchedulerParameters=defer,bf_continue,sched_interval=2,bf_interval=5,default_queue_depth=1000
+PriorityCalcPeriod=1
+PriorityWeightAge=1000
+MaxJobCount=300000
+MinJobAge=30
+MessageTimeout=100
+PlugStackConfig=/dev/null
+SlurmctldDebug=error
+PartitionName=full Nodes=nid1 DefMemPerCPU=100
+PartitionName=free Nodes=nid[2-4] DefMemPerCPU=100 PriorityTier=2' ACCOUNTS='add account probe
+add user u1 account=probe' cluster_up
+	trap cluster_down EXIT
+	add_associations $(($1 / 50))
+	eventually is "$(submit root 99999 -p full --exclusive -t 1-0)" RUNNING
+}
+
+load() {
+	inside "$SLEDGER_BUILD/bench_load" "$@"
+}

@@ -1,0 +1,285 @@
+/*
+ * Drives slurmctld through Slurm's API, and prints lines of "measure value".
+ * Usage: load fill|submit|measure|react ACCOUNTS COUNT
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include <slurm/slurm.h>
+
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+#include "test/bench/stopwatch.h"
+
+/* As test/bench/controller and the cluster set them up. */
+enum { FIRST_UID = 20006, GID = 20000, USERS = 49, PERIOD_S = 60 };
+
+static unsigned accounts;
+static atomic_uint serial;
+static atomic_bool churning;
+
+struct order {
+	const char *partition, *account; /* a NULL account goes round them all */
+	const char *script;
+	uint32_t minutes, cpus, nice;
+};
+
+static const struct order waiting = { "full", NULL, "#!/bin/sh\n", 60, 1, 0 };
+static const struct order brief = { "free", NULL, "#!/bin/sh\nsleep 1\n", 5, 1, 0 };
+
+static uint32_t submit(struct order order)
+{
+	unsigned number = serial++;
+	char *environment[] = { (char *)"PATH=/bin", NULL };
+	submit_response_msg_t *response;
+	job_desc_msg_t job;
+	char account[32];
+
+	snprintf(account, sizeof(account), "p%u", 1 + number % accounts);
+	slurm_init_job_desc_msg(&job);
+	job.account = order.account ? (char *)order.account : account;
+	job.user_id = FIRST_UID + (order.account ? 0 : number / accounts % USERS);
+	job.group_id = GID;
+	job.partition = (char *)order.partition;
+	job.script = (char *)order.script;
+	job.time_limit = order.minutes + number % 7;
+	job.min_cpus = job.num_tasks = order.cpus;
+	job.nice = NICE_OFFSET + order.nice;
+	job.environment = environment;
+	job.env_size = 1;
+	job.work_dir = (char *)"/";
+	job.std_out = (char *)"/dev/null";
+	if (slurm_submit_batch_job(&job, &response)) {
+		slurm_perror("load: submit");
+		exit(1);
+	}
+
+	uint32_t id = response->job_id;
+
+	slurm_free_submit_response_response_msg(response);
+	return id;
+}
+
+static job_info_t look_at(uint32_t id)
+{
+	job_info_msg_t *message;
+
+	if (slurm_load_job(&message, id, SHOW_ALL)) {
+		slurm_perror("load: job");
+		exit(1);
+	}
+
+	job_info_t job = message->job_array[0];
+
+	slurm_free_job_info_msg(message);
+	return job;
+}
+
+static void await_state(uint32_t id, uint32_t least)
+{
+	while ((look_at(id).job_state & JOB_STATE_BASE) < least)
+		clock_pause(0.02);
+}
+
+/* Ten jobs a second come, run and go. */
+static void *churn(void *unused)
+{
+	for (; churning; clock_pause(0.1))
+		submit(brief);
+	return unused;
+}
+
+static pthread_t start_churn(void)
+{
+	pthread_t thread;
+
+	churning = true;
+	pthread_create(&thread, NULL, churn, NULL);
+	return thread;
+}
+
+static void stop_churn(pthread_t thread)
+{
+	churning = false;
+	pthread_join(thread, NULL);
+}
+
+static void time_submits(unsigned count, bool keep)
+{
+	uint32_t *ids = NEW(uint32_t, count);
+	double start = clock_seconds();
+
+	for (unsigned i = 0; i < count; i++)
+		ids[i] = submit(waiting);
+	printf("submits_per_s %.0f\n", count / (clock_seconds() - start));
+	for (unsigned i = 0; !keep && i < count; i++)
+		slurm_kill_job(ids[i], SIGKILL, 0);
+	free(ids);
+}
+
+/* The jobs are queued first, so that submitting them is not part of the time. */
+static void time_completions(void)
+{
+	uint32_t ids[750];
+	update_part_msg_t partition;
+
+	slurm_init_part_desc_msg(&partition);
+	partition.name = (char *)"free";
+	partition.state_up = PARTITION_DOWN;
+	slurm_update_partition(&partition);
+	for (size_t i = 0; i < COUNT_OF(ids); i++)
+		ids[i] = submit((struct order){ "free", NULL, waiting.script, 5, 1, 0 });
+	partition.state_up = PARTITION_UP;
+	slurm_update_partition(&partition);
+
+	double start = clock_seconds();
+
+	for (size_t i = 0; i < COUNT_OF(ids); i++)
+		await_state(ids[i], JOB_COMPLETE);
+	printf("completions_per_s %.1f\n", (double)COUNT_OF(ids) / (clock_seconds() - start));
+}
+
+static int ascending(const void *left, const void *right)
+{
+	return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+static void print_hooks(struct stopwatch *watch)
+{
+	static const char *const names[] = { "submit", "quote", "end" };
+
+	for (size_t hook = 0; hook < HOOKS; hook++) {
+		size_t count = LESSER(watch->calls[hook], (unsigned)SAMPLES_MAX);
+
+		qsort(watch->hook_s[hook], count, sizeof(double), ascending);
+		if (count)
+			printf("%s_hook_us %.1f\n", names[hook],
+			       1e6 * watch->hook_s[hook][count / 2]);
+	}
+}
+
+static void print_backfill(void)
+{
+	stats_info_response_msg_t *stats;
+
+	if (slurm_get_statistics(&stats, &(stats_info_request_msg_t){ STAT_COMMAND_GET }))
+		exit(1);
+	printf("backfill_depth %.0f\nbackfill_cycles %u\nbackfill_starts %u\n",
+	       (double)stats->bf_depth_sum / GREATER(stats->bf_cycle_counter, 1),
+	       stats->bf_cycle_counter, stats->bf_backfilled_jobs);
+}
+
+static void pause_until(double when)
+{
+	if (when > clock_seconds())
+		clock_pause(when - clock_seconds());
+}
+
+/* Stock's second pass falls in the quiet stretch, and so stands for a whole period with no change.
+ */
+static void measure(unsigned submits)
+{
+	struct stopwatch *watch = stopwatch_map();
+	pthread_t thread = start_churn();
+
+	clock_pause(5);
+	slurm_reset_statistics(&(stats_info_request_msg_t){ STAT_COMMAND_RESET });
+
+	double start = clock_seconds();
+
+	watch->held_s = watch->longest_s = 0;
+	pause_until(watch->first_pass_at + PERIOD_S - 20);
+	printf("lock_percent_under_change %.2f\n", 100 * watch->held_s / (clock_seconds() - start));
+	print_backfill();
+	stop_churn(thread);
+	pause_until(watch->first_pass_at + PERIOD_S - 3);
+	watch->held_s = 0;
+	clock_pause(10);
+	printf("lock_ms_per_quiet_period %.2f\nlongest_hold_ms %.2f\n", 1000 * watch->held_s,
+	       1000 * watch->longest_s);
+	time_submits(submits, false);
+	time_completions();
+	print_hooks(watch);
+}
+
+/* Until the probe's priority has moved by a hundredth. */
+static void time_reaction(const char *event, uint32_t probe, uint32_t before)
+{
+	double start = clock_seconds();
+
+	while (labs((long)look_at(probe).priority - (long)before) < (long)before / 100)
+		clock_pause(0.02);
+	printf("reaction_to_%s_s %.2f\n", event, clock_seconds() - start);
+}
+
+static void grant(const char *su)
+{
+	const char *arguments[] = { "sledger", "set", "probe", "--allocation", su, NULL };
+	posix_spawn_file_actions_t quiet;
+	pid_t child;
+
+	posix_spawn_file_actions_init(&quiet);
+	posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	if (posix_spawnp(&child, "sledger", &quiet, NULL, (char *const *)arguments, environ) ||
+	    waitpid(child, NULL, 0) < 0)
+		exit(1);
+	posix_spawn_file_actions_destroy(&quiet);
+}
+
+static uint32_t settled_priority(uint32_t probe)
+{
+	clock_pause(2.3);
+	return look_at(probe).priority;
+}
+
+/* A job of an account of its own is watched while that account submits, starts and ends others. */
+static void react(void)
+{
+	pthread_t thread = start_churn();
+
+	grant("0");
+
+	uint32_t probe = submit((struct order){ "full", "probe", waiting.script, 1, 1, 100 });
+	uint32_t before = settled_priority(probe);
+
+	grant("999999999");
+	time_reaction("grant", probe, before);
+	before = settled_priority(probe);
+
+	uint32_t other = submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
+
+	time_reaction("submit", probe, before);
+	slurm_kill_job(other, SIGKILL, 0);
+	before = settled_priority(probe);
+	other = submit((struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
+	await_state(other, JOB_RUNNING);
+	time_reaction("start", probe, before);
+	before = settled_priority(probe);
+	slurm_kill_job(other, SIGKILL, 0);
+	time_reaction("end", probe, before);
+	slurm_kill_job(probe, SIGKILL, 0);
+	stop_churn(thread);
+}
+
+int main(int count, char **arguments)
+{
+	if (count != 4)
+		return 2;
+
+	unsigned jobs = (unsigned)strtoul(arguments[3], NULL, 10);
+
+	accounts = (unsigned)strtoul(arguments[2], NULL, 10);
+	slurm_init(NULL);
+	if (!strcmp(arguments[1], "measure"))
+		measure(jobs);
+	else if (!strcmp(arguments[1], "react"))
+		react();
+	else
+		time_submits(jobs, !strcmp(arguments[1], "fill"));
+	return 0;
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# What takes hours or months, on a fast clock.
+
+load helpers
+
+teardown() {
+	cluster_down
+}
+
+teardown_file() {
+	:
+}
+
+now() {
+	inside date +%s
+}
+
+is_past() {
+	so "$(now) > $1"
+}
+
+@test "at a quarter's end a run is split, and a held job is released" {
+	export TZ=Australia/Perth
+	SPEED=60 START='2027-03-31 23:42:00' SLEDGER_LINES='[allocation]
+exhausted = hold' cluster_up
+	sledger grant a 100 --period 2027Q1
+	sledger grant a 1000 --period 2027Q2
+	midnight=$(date -d '2027-04-01 00:00' +%s)
+	held=$(submit alice 10 --exclusive)
+	across=$(submit alice $((midnight + 120 - $(now))) -n 64 -N 1 -t 30)
+	eventually is_charged "$across"
+	eventually is_charged "$held"
+	shows ".entries[0].start | . >= $midnight and . < $midnight + 180" statement -j "$held"
+	started=$(sledger statement -j "$across" --json | jq '.entries[0].start')
+	shows ".accounts[0].used | near(($midnight - $started) * 64 / 3600)" balance -A a --period 2027Q1
+	shows ".accounts[0].used | near($(sledger statement -A a --json | jq '[.entries[] | select(.kind == "charge").su] | add'))" balance -A a --period 2027
+}
+
+@test "a job that times out is charged for its overrun, but not for an outage" {
+	SPEED=60 SLURM_LINES='OverTimeLimit=2' cluster_up
+	job=$(submit alice 9000 --exclusive -t 1)
+	eventually is_charged "$job"
+	is "$job" TIMEOUT
+	shows '.entries[0] | .charged_s >= 180 and .charged_s <= 210 and .returned < 0' statement -j "$job"
+
+	job=$(submit alice 9000 --exclusive -t 5)
+	eventually is "$job" RUNNING
+	cluster stop slurmctld
+	eventually is_past $(($(now) + 600))
+	cluster start slurmctld
+	eventually shows '.entries[0] | .elapsed_s > 600 and .charged_s == 300 + 120 + 30' statement -j "$job"
+}
+
+@test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {
+	SPEED=60 NODES=8 SLURM_LINES='PlugStackConfig=/dev/null
+SchedulerParameters=bf_continue,batch_sched_delay=0,sched_interval=10' SLEDGER_LINES='[fairshare]
+cluster_rate = 1024' ACCOUNTS="$TWO_ACCOUNTS
+modify user root set fairshare=0
+modify account a set fairshare=3" cluster_up
+	partitions DOWN
+	for _ in {1..130}; do
+		submit alice 240 --exclusive -t 5
+	done
+	for _ in {1..400}; do
+		submit bob 240 --exclusive -t 5
+	done
+	partitions UP
+	from=$(($(now) + 5 * 300))
+	until=$((from + 3000))
+	PATIENCE=120 eventually is_past $((until + 400))
+	so "$(squeue -h -t PD -u alice | wc -l) > 0"
+	shows "[.entries | group_by(.account)[] | map(.su_per_hour * ([([.end, $until] | min) - ([.start, $from] | max), 0] | max)) | add]
+		| .[0] / .[1] | debug | near(3; 0.15)" statement
+}

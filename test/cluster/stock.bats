@@ -1,0 +1,133 @@
+#!/usr/bin/env bats
+# Slurm's own features, under stock multifactor and under sledger; and the way there and back.
+
+load helpers
+
+setup_file() {
+	SLURM_LINES='PriorityType=priority/multifactor
+PriorityDecayHalfLife=0
+PriorityUsageResetPeriod=NONE
+PriorityMaxAge=1
+PriorityWeightAge=1000
+PriorityWeightQOS=2000
+PriorityWeightJobSize=3000
+PriorityWeightPartition=4000
+PriorityWeightAssoc=500
+PriorityWeightTRES=CPU=700
+PriorityCalcPeriod=1
+PrivateData=jobs
+AccountingStorageEnforce=associations,limits,qos,safe
+JobCompLoc=@DIR@/log/ends
+PartitionName=fast Nodes=nid[1-4] DefMemPerCPU=1840 PriorityJobFactor=5' SLEDGER_LINES='[jobcomp]
+forward = jobcomp/filetxt' ACCOUNTS="add qos high priority=10
+modify account root set qos=normal,high DefaultQOS=normal
+$TWO_ACCOUNTS
+modify user bob set priority=7
+add account multifactor,sledger GrpTRESRunMins=cpu=8000 GrpTRESMins=cpu=20000
+add user dave account=multifactor,sledger" SPEED=10 cluster_up
+}
+
+use() {
+	sed -i "s|^PriorityType=.*|PriorityType=priority/$1|" "$CLUSTER_DIR/etc/slurm.conf"
+	restart_controller
+}
+
+# All but fair share, for each partition of each job, in the order of submission.
+terms() {
+	sprio -h -S i,r -o '%u %r %A %B %J %P %Q %N %S %T' | tr -s ' '
+}
+
+has_aged() {
+	same "$(sprio -h -o %A | sort -u | tr -d ' ')" 1000
+}
+
+sums_add_up() {
+	for job in $(squeue -h -t PD -p work -o '%A %P' | sed -n 's/ work$//p'); do
+		so "($(priority_of "$job") - $(sprio -h -j "$job" -o %Y)) ^ 2 <= 1" || return 1
+	done
+}
+
+queue_a_mix() {
+	occupy
+	submit alice 1 -N 2 -n 40
+	submit alice 1 -q high
+	submit bob 1 -p work,fast --nice=50
+	scontrol update "JobId=$(submit carol 1 -N 4 --exclusive)" SiteFactor=321
+	eventually has_aged
+}
+
+@test "beside stock multifactor, jobs are charged and no priority changes" {
+	running
+	sledger set a --value -99999
+	waiting=$(submit alice 1 -N 4 --exclusive)
+	eventually shows '.factor < 0.5' explain "$waiting"
+	so "$(sprio -h -j "$waiting" -o %f) == $(sshare -nPU -u alice -o FairShare)"
+	scancel "$job"
+	eventually is_charged "$job"
+}
+
+@test "the site's own jobcomp plugin still gets every record" {
+	job=$(submit bob 5)
+	eventually is_charged "$job"
+	grep "^JobId=$job UserId=bob" "$CLUSTER_DIR/log/ends"
+	has "$(sacct -a -c -n -j "$job" -o JobID,State)" COMPLETED
+}
+
+@test "every other term, a fixed priority and PrivateData are as under stock" {
+	for plugin in multifactor sledger; do
+		use $plugin
+		queue_a_mix
+		terms >"$BATS_TEST_TMPDIR/$plugin"
+		eventually sums_add_up
+		same "$(as_user bob sprio -h -o %u | sort -u | tr -d ' ')" bob
+		fixed=$(submit alice 1)
+		scontrol update "JobId=$fixed" Priority=4242
+		submit alice 1 -N 4 --exclusive -t 1-0
+		sleep 7
+		same "$(priority_of "$fixed")" 4242
+		clear_queue
+	done
+	same "$(wc -l <"$BATS_TEST_TMPDIR/sledger")" 5
+	diff "$BATS_TEST_TMPDIR"/{multifactor,sledger}
+}
+
+waits_for() {
+	same "$(job_field "$1" Reason)" "$2"
+}
+
+usage_is_that_of() {
+	local usage run_minutes
+
+	IFS='|' read -r usage run_minutes < <(sshare -nP -A "$1" -o RawUsage,TRESRunMins)
+	same "${run_minutes%%,*}" cpu=0 && same "$usage" "$(sacct -anXP -A "$1" -o CPUTimeRAW | paste -sd+ | xargs -I{} awk 'BEGIN { print {} }')"
+}
+
+@test "GrpTRESRunMins, GrpTRESMins and RawUsage work as under stock" {
+	for plugin in multifactor sledger; do
+		use $plugin
+		first=$(submit dave 70 -A $plugin --exclusive)
+		second=$(submit dave 10 -A $plugin --exclusive)
+		too_long=$(submit dave 10 -A $plugin --exclusive -t 157)
+		eventually waits_for "$second" AssocGrpCPURunMinutesLimit
+		eventually waits_for "$too_long" AssocGrpCPUMinutesLimit
+		eventually is "$first" COMPLETED
+		eventually is "$second" COMPLETED
+		scancel "$too_long"
+		eventually usage_is_that_of $plugin
+	done
+}
+
+@test "a site can switch on and back with jobs in the queue, and no job stays held" {
+	use multifactor
+	blocker=$(occupy)
+	sledger grant a 1
+	settle_on '[allocation]' 'exhausted = hold'
+	hers=$(submit alice 1 --exclusive)
+	his=$(submit bob 1 --exclusive)
+	use sledger
+	eventually waits_for "$hers" "sledger: needs 128 SU, more than a has left in $(sledger balance --json | jq -r .period)"
+	use multifactor
+	scancel "$blocker"
+	eventually is "$his" COMPLETED
+	eventually is "$hers" COMPLETED
+}
