@@ -15,3 +15,6 @@ include common/local.am
 include plugins/local.am
 include tools/local.am
 include test/local.am
+include etc/local.am
+include doc/local.am
+include packaging/local.am

@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 
 static const struct policy default_policy = {
-	.cap_s = 12 * DAY,
+	.cap_s = 28 * DAY,
 	.debt_half_life_s = 7 * DAY,
 	.running_weight = MICRO / 2,
 	.unlimited_time_s = 7 * DAY,
