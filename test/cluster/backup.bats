@@ -24,7 +24,7 @@ host_is() {
 	eventually is "$second" RUNNING
 	restart_controller
 	cluster stop slurmctld KILL
-	eventually host_is ctl2
+	eventually host_is 0x7f000002
 	eventually holds a 384 4
 	has "$(job_field "$held" Reason)" "sledger: needs 128 SU"
 	scancel "$first"
@@ -32,7 +32,7 @@ host_is() {
 	eventually is_charged "$held"
 
 	cluster start slurmctld
-	eventually host_is ctl1
+	eventually host_is localhost
 	scancel "$second"
 	eventually is_charged "$second"
 	eventually holds a 0
