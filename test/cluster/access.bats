@@ -75,7 +75,7 @@ status_of() {
 		printf 'GET /v1/bal' >&$socket || true
 	done
 	AS=alice shows '.accounts[0].account == "a"' balance
-	timeout 20 cat <&$socket
+	timeout 20 cat <&"$socket"
 }
 
 @test "metrics are as Prometheus wants them" {

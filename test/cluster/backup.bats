@@ -32,7 +32,7 @@ host_is() {
 	eventually is_charged "$held"
 
 	cluster start slurmctld
-	eventually host_is localhost
+	eventually host_is 0x7f000001
 	scancel "$second"
 	eventually is_charged "$second"
 	eventually holds a 0

@@ -51,6 +51,17 @@ exhausted = hold' cluster_up
 	eventually shows '.entries[0] | .elapsed_s > 600 and .charged_s == 300 + 120 + 30' statement -j "$job"
 }
 
+@test "each run of a scrontab entry is charged" {
+	SPEED=20 SLURM_LINES='ScronParameters=enable
+SchedulerParameters=bf_continue,sched_interval=5' cluster_up
+	command -v scrontab || skip "this Slurm's packages have no scrontab"
+	printf '#SCRON -t 60 -o /dev/null\n* * * * * sleep 10\n' | as_user alice scrontab -
+	eventually is_charged "$(squeue -h -u alice -o %A)" 2
+	eventually holds a 1
+	as_user alice scrontab -r
+	eventually holds a 0
+}
+
 @test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {
 	SPEED=60 NODES=8 SLURM_LINES='PlugStackConfig=/dev/null
 SchedulerParameters=bf_continue,batch_sched_delay=0,sched_interval=10' SLEDGER_LINES='[fairshare]

@@ -6,7 +6,6 @@ load helpers
 setup_file() {
 	SLURM_LINES='PreemptType=preempt/qos
 PreemptMode=REQUEUE
-ScronParameters=enable
 SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2
 PartitionName=cheap Nodes=nid[1-4] DefMemPerCPU=1840' SLEDGER_LINES='[partition cheap]
 node_rate = 32' ACCOUNTS="add qos urgent preempt=normal
@@ -133,20 +132,6 @@ add user alice account=b" cluster_up
 	scontrol create reservation=now StartTime=now Duration=90 Nodes=nid2 Users=alice Flags=IGNORE_JOBS
 	eventually is_charged "$(submit alice 1 --reservation now)"
 	eventually scontrol delete reservation=now
-}
-
-@test "each run of a scrontab entry is charged" {
-	command -v scrontab || skip "this Slurm's packages have no scrontab"
-	printf '#SCRON -t 60 -o /dev/null\n0 0 1 1 * sleep 1\n' | as_user alice scrontab -
-	job=$(squeue -h -u alice -o %A)
-	for runs in 1 2; do
-		scontrol update "JobId=$job" StartTime=now
-		eventually is_charged "$job" $runs
-		eventually is "$job" PENDING
-	done
-	eventually holds a 1
-	as_user alice scrontab -r
-	eventually holds a 0
 }
 
 @test "an account keeps its use when the user is deleted and the account is moved" {

@@ -63,7 +63,7 @@ adds_up() {
 }
 
 @test "a bar or a line break in a job's name, constraint or submit line leaves one job" {
-	cat >jobs <<-'END'
+	cat >rows <<-'END'
 		JobID|JobName|User|Constraints|Start|Elapsed|NCPUS|SubmitLine
 		1|plain|alice|intel|2026-10-13T09:00:00|01:00:00|1|sbatch --wrap 'a | b | c'
 		2|two
@@ -72,16 +72,16 @@ adds_up() {
 		'
 		3|x|alice||2026-10-13T09:00:00|01:00:00|4|sbatch
 	END
-	adds_up '.runs == 3 and .su == 7' jobs
+	adds_up '.runs == 3 and .su == 7' rows
 	printf 'JobID|JobName|State|User|Constraints|Elapsed|NCPUS\n1|a|b|FAILED|alice|intel|amd|01:00:00|3\n' | adds_up '.su == 3' -
 	printf 'JobID|JobName|User|Constraints|Elapsed|NCPUS\n1|a|b|alice|c|01:00:00|3\n' | refuses "two ways" sledger import -n -
 }
 
 @test "a bad row is named with its line and cause, and nothing is imported" {
-	cp "$SAMPLE" jobs
-	seq 1000 41000 | sed 's/.*/&|&|x|a|alice|work|FAILED||1791882000|1791882060|01:00||1|/' >>jobs
-	sed -n '2s/|01:00:00|/|an hour|/p; 5p' "$SAMPLE" >>jobs
-	refuses 'jobs: line 40012: Elapsed cannot be "an hour"' sledger import jobs
+	cp "$SAMPLE" rows
+	seq 1000 41000 | sed 's/.*/&|&|x|a|alice|work|FAILED||1791882000|1791882060|01:00||1|/' >>rows
+	sed -n '2s/|01:00:00|/|an hour|/p; 5p' "$SAMPLE" >>rows
+	refuses 'rows: line 40012: Elapsed cannot be "an hour"' sledger import rows
 	shows '.entries == []' statement
 	same "$(sqlite3 sledger.db 'SELECT count(*) FROM journal')" 0
 	head -c -30 "$SAMPLE" | refuses "line 10: the row has" sledger import -n -
@@ -103,9 +103,9 @@ adds_up() {
 }
 
 @test "a missing column is named with the sacct command, and a dry run makes do" {
-	cut -d '|' -f 1,11,13 "$SAMPLE" >jobs
-	refuses "there is no Start column; this gives all that is used: sacct" sledger import jobs
-	adds_up '.su == 188' jobs
+	cut -d '|' -f 1,11,13 "$SAMPLE" >rows
+	refuses "there is no Start column; this gives all that is used: sacct" sledger import rows
+	adds_up '.su == 188' rows
 	printf 'CPUTimeRAW\n7200\n' | adds_up '.su == 2' -
 }
 
@@ -115,22 +115,22 @@ adds_up() {
 }
 
 @test "a run through the night when clocks go back lasts as long as it did" {
-	printf 'JobID|Start|End|NCPUS\n1|2026-10-25T01:30:00|2026-10-25T03:30:00|128\n' >jobs
-	TZ=Europe/Berlin adds_up '.su == 384' jobs
+	printf 'JobID|Start|End|NCPUS\n1|2026-10-25T01:30:00|2026-10-25T03:30:00|128\n' >rows
+	TZ=Europe/Berlin adds_up '.su == 384' rows
 	printf 'JobID|Start|End|Elapsed|NCPUS\n1|2026-10-25T02:30:00|2026-10-25T03:30:00|01:00:00|1\n' | sledger import - --timezone Europe/Berlin
 	shows '.entries[0].start | todate == "2026-10-25T01:30:00Z"' statement
 }
 
 @test "a step whose id a table has cut is never a job" {
-	cat >jobs <<-'END'
+	cat >rows <<-'END'
 		JobID         Partition  AllocCPUS    Elapsed
 		------------ ---------- ---------- ----------
 		1234567_10         work          4   01:00:00
 		1234567_10.+                     4   01:00:00
 		12345678_10+                     4   01:00:00
 	END
-	adds_up '.runs == 1 and .su == 4' jobs
-	cut -c 1-13,25- jobs | refuses 'cuts JobID short ("12345678_10+")' sledger import -n -
+	adds_up '.runs == 1 and .su == 4' rows
+	cut -c 1-13,25- rows | refuses 'cuts JobID short ("12345678_10+")' sledger import -n -
 }
 
 @test "a job that has run for years past its limit is reported, and not charged" {
@@ -146,15 +146,15 @@ adds_up() {
 @test "reconcile finds runs that are missing, extra or different, and mends them at their own rate" {
 	sledger import "$SAMPLE"
 	sledger reconcile "$SAMPLE"
-	sed '/^101_4/d; 2s/|01:00:00|/|00:30:00|/; $s/.*/140|140|new|b|bob|work|FAILED||1792141200|1792144800|01:00:00||3|/' "$SAMPLE" >jobs
-	shows '.findings | map([.problem, .su]) | sort == [["different", -64], ["extra", -2], ["missing", 3]]' reconcile jobs
+	sed '/^101_4/d; 2s/|01:00:00|/|00:30:00|/; $s/.*/140|140|new|b|bob|work|FAILED||1792141200|1792144800|01:00:00||3|/' "$SAMPLE" >rows
+	shows '.findings | map([.problem, .su]) | sort == [["different", -64], ["extra", -2], ["missing", 3]]' reconcile rows
 	printf '[partition work]\ncore_rate = 10\n' >sledger.conf
-	run sledger reconcile jobs
+	run sledger reconcile rows
 	same "$status" 1
-	shows '.findings[] | select(.problem == "different") | .su == -64' reconcile jobs
+	shows '.findings[] | select(.problem == "different") | .su == -64' reconcile rows
 	rm sledger.conf
-	sledger reconcile jobs --fix
-	sledger reconcile jobs
+	sledger reconcile rows --fix
+	sledger reconcile rows
 	shows '.accounts | map(.used) == [64, 61]' balance --period 2026
 	sledger check
 }

@@ -135,6 +135,9 @@ static void put_tally(json_object *result, const struct import *import, int64_t 
 	put_count(result, "steps", steps);
 	put_count(result, "priced_by_cpus", import->by_cpus);
 	put_flag(result, "dry_run", import->dry);
+	if (steps && !(import->runs + import->duplicates + import->unfinished + import->never_ran))
+		add_note(result, "Every row is a step. If a spreadsheet turned the id 123 into "
+				 "123.0, save that column as text.");
 	if (import->by_cpus)
 		add_note(result,
 			 "The size of a node is unknown for %ld runs, so they cost CPUs x hours; "
