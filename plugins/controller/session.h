@@ -99,7 +99,7 @@ void session_queue_charge(struct session *session, const struct entry *charge);
 
 bool hooks_are_running(void);
 
-void *writer_main(void *session);
-void *refresher_main(void *session);
+void *writer_main(void *context);
+void *refresher_main(void *context);
 
 #endif

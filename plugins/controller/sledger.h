@@ -24,7 +24,7 @@ void sledger_stop_ordering(void);
 void sledger_refresh_all(time_t when);
 
 /* The provisional factor of a job that is new or has changed. Sets `hold` if it must wait. */
-double sledger_job_submitted(job_record_t *job, bool *hold);
+double sledger_job_submitted(job_record_t *record, bool *hold);
 
 /* job_submit/sledger. Sets an xmalloc'ed message, and returns Slurm's result. */
 int sledger_quote(const job_desc_msg_t *request, char **message);

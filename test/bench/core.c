@@ -43,7 +43,7 @@ static double time_order(const struct policy *policy, uint32_t count)
 		purses[i] = (struct purse){ (micro_su)(hash_number(1, i) % 100000) * MICRO,
 					    100 * MICRO };
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t at = (uint32_t)(hash_number(3, i) % tree_size(tree));
+		uint32_t at = (uint32_t)(hash_number(3, i) % (count / 10));
 
 		while (!*tree_at(tree, at)->user)
 			at++;

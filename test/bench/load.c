@@ -17,7 +17,7 @@
 #include "test/bench/stopwatch.h"
 
 /* As test/bench/controller and the cluster set them up. */
-enum { FIRST_UID = 20006, GID = 20000, USERS = 49, PERIOD_S = 60 };
+enum { FIRST_UID = 20006, GID = 20000, USERS = 49, PERIOD_S = 60, COMPLETIONS = 750 };
 
 static unsigned accounts;
 static atomic_uint serial;
@@ -125,7 +125,7 @@ static void time_submits(unsigned count, bool keep)
 /* The jobs are queued first, so that submitting them is not part of the time. */
 static void time_completions(void)
 {
-	uint32_t ids[750];
+	uint32_t ids[COMPLETIONS];
 	update_part_msg_t partition;
 
 	slurm_init_part_desc_msg(&partition);
@@ -141,7 +141,7 @@ static void time_completions(void)
 
 	for (size_t i = 0; i < COUNT_OF(ids); i++)
 		await_state(ids[i], JOB_COMPLETE);
-	printf("completions_per_s %.1f\n", (double)COUNT_OF(ids) / (clock_seconds() - start));
+	printf("completions_per_s %.1f\n", (double)COMPLETIONS / (clock_seconds() - start));
 }
 
 static int ascending(const void *left, const void *right)

@@ -39,8 +39,7 @@ static void note_taken(const pthread_rwlock_t *lock)
 }
 
 /* The job lock is the first of slurmctld's own that stock's thread takes for writing. */
-int pthread_rwlock_wrlock(
-	pthread_rwlock_t *lock) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
 {
 	Dl_info owner;
 
@@ -57,8 +56,7 @@ int pthread_rwlock_wrlock(
 	return result;
 }
 
-int pthread_rwlock_rdlock(
-	pthread_rwlock_t *lock) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
 {
 	REAL("pthread_rwlock_rdlock");
 
@@ -68,8 +66,7 @@ int pthread_rwlock_rdlock(
 	return result;
 }
 
-int pthread_rwlock_unlock(
-	pthread_rwlock_t *lock) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
 	REAL("pthread_rwlock_unlock");
 	if (lock == job_lock && taken_at > 0) {

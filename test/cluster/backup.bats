@@ -32,7 +32,8 @@ host_is() {
 	eventually is_charged "$held"
 
 	cluster start slurmctld
-	eventually host_is 0x7f000001
+	# Slurm 26.05 takes half a minute to hand back.
+	PATIENCE=90 eventually host_is 0x7f000001
 	scancel "$second"
 	eventually is_charged "$second"
 	eventually holds a 0

@@ -47,8 +47,7 @@ static void count_call(void)
 	_exit(committed);
 }
 
-ssize_t pwrite64(int file, const void *bytes, size_t size,
-		 off64_t offset) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
 {
 	count_call();
 	if (calls_left) {
@@ -60,7 +59,7 @@ ssize_t pwrite64(int file, const void *bytes, size_t size,
 	return syscall(SYS_pwrite64, file, bytes, size, offset);
 }
 
-int fdatasync(int file) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+int fdatasync(int file)
 {
 	count_call();
 	VEC_EACH (undo, unsynced)
@@ -69,7 +68,7 @@ int fdatasync(int file) /* NOLINT(readability-inconsistent-declaration-parameter
 	return 0;
 }
 
-int fsync(int file) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+int fsync(int file)
 {
 	return fdatasync(file);
 }

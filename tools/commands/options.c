@@ -113,7 +113,7 @@ static bool parse(const struct command *command, int count, char **arguments, in
 		if (!take_operand(&operands, arguments[optind], request, fault))
 			return false;
 	operands += strspn(operands, " ]");
-	if (isalpha((unsigned char)*operands) && !strchr(operands, ']') &&
+	if (command && isalpha((unsigned char)*operands) && !strchr(operands, ']') &&
 	    !request_text(request, "help"))
 		return FAIL(fault, "%.*s is missing; write: sledger %s %s",
 			    (int)strcspn(operands, " "), operands, command->name,

@@ -67,9 +67,25 @@ static const char *text_at(json_object *job, const char *pointer)
 						json_object_object_get(value, "infinite"))
 				? json_object_object_get(value, "number")
 				: NULL;
-	if (json_object_is_type(value, json_type_array))
-		value = json_object_array_get_idx(value, 0);
 	return json_object_get_string(value);
+}
+
+/* From 23.11 it is a list, in which a run that a requeue or resize ended is PENDING or RUNNING too.
+ */
+static const char *state_of(json_object *job)
+{
+	json_object *state = NULL;
+
+	json_pointer_get(job, "/state/current", &state);
+	if (!json_object_is_type(state, json_type_array))
+		return json_object_get_string(state);
+	for (size_t i = 1; i < json_object_array_length(state); i++) {
+		const char *flag = json_object_get_string(json_object_array_get_idx(state, i));
+
+		if (flag && (!strcmp(flag, "REQUEUED") || !strcmp(flag, "RESIZING")))
+			return flag;
+	}
+	return json_object_get_string(json_object_array_get_idx(state, 0));
 }
 
 static const char *or_empty(const char *text)
@@ -102,12 +118,17 @@ static bool read_job(struct sacct_reading *reading, json_object *source, struct 
 		     struct fault *fault)
 {
 	static const char *const pointers[FIELDS] = {
-		[FIELD_RAW_ID] = "/job_id",	     [FIELD_STATE] = "/state/current",
-		[FIELD_SUBMIT] = "/time/submission", [FIELD_START] = "/time/start",
-		[FIELD_END] = "/time/end",	     [FIELD_ELAPSED_RAW] = "/time/elapsed",
-		[FIELD_LIMIT_RAW] = "/time/limit",   [FIELD_CLUSTER] = "/cluster",
-		[FIELD_ACCOUNT] = "/account",	     [FIELD_USER] = "/user",
-		[FIELD_PARTITION] = "/partition",    [FIELD_QOS] = "/qos",
+		[FIELD_RAW_ID] = "/job_id",
+		[FIELD_SUBMIT] = "/time/submission",
+		[FIELD_START] = "/time/start",
+		[FIELD_END] = "/time/end",
+		[FIELD_ELAPSED_RAW] = "/time/elapsed",
+		[FIELD_LIMIT_RAW] = "/time/limit",
+		[FIELD_CLUSTER] = "/cluster",
+		[FIELD_ACCOUNT] = "/account",
+		[FIELD_USER] = "/user",
+		[FIELD_PARTITION] = "/partition",
+		[FIELD_QOS] = "/qos",
 		[FIELD_NODE_LIST] = "/nodes",
 	};
 	const char *array = text_at(source, "/array/job_id");
@@ -115,7 +136,9 @@ static bool read_job(struct sacct_reading *reading, json_object *source, struct 
 	char *id =
 		array && task && strcmp(array, "0") != 0 ? text_format("%s_%s", array, task) : NULL;
 	char *tres = tres_of(source);
-	struct record record = { .values = { [FIELD_JOB_ID] = id, [FIELD_TRES] = tres } };
+	struct record record = { .values = { [FIELD_JOB_ID] = id,
+					     [FIELD_TRES] = tres,
+					     [FIELD_STATE] = or_empty(state_of(source)) } };
 	bool is_step;
 
 	for (enum field field = 0; field < FIELDS; field++)

@@ -66,7 +66,7 @@ static void assign(const struct layout *layout, size_t column, const char *text,
 	if (field >= FIELDS || (record->values[field] && !*text))
 		return;
 	record->values[field] = text;
-	if (layout->spans.count && strlen(text) == layout->spans.items[column].width &&
+	if (layout->spans.count && *text && strlen(text) == layout->spans.items[column].width &&
 	    text[strlen(text) - 1] == '+')
 		record->cut |= 1U << field;
 }

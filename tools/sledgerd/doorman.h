@@ -5,7 +5,7 @@
 #include <microhttpd.h>
 
 /* For MHD_OPTION_NOTIFY_CONNECTION. */
-void doorman_notice(void *unused, struct MHD_Connection *connection, void **guest,
+void doorman_notice(void *unused, struct MHD_Connection *connection, void **context,
 		    enum MHD_ConnectionNotificationCode event);
 
 /* Its request is in; it has this long to get its answer. */

@@ -60,8 +60,7 @@ static http_result take_parameter(void *values, enum MHD_ValueKind kind, const c
 
 static http_result handle(void *site, struct MHD_Connection *connection, const char *path,
 			  const char *method, const char *version, const char *body,
-			  size_t *body_size,
-			  void **target) /* NOLINT(readability-non-const-parameter) */
+			  size_t *body_size, void **target)
 {
 	struct question question = {
 		.method = method,
@@ -75,7 +74,7 @@ static http_result handle(void *site, struct MHD_Connection *connection, const c
 
 	(void)version;
 	(void)body;
-	(void)body_size;
+	*body_size = 0;
 	doorman_allow(connection, 3 * PROTOCOL_PATIENCE_S);
 	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter,
 				  question.parameters);
