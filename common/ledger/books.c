@@ -62,6 +62,25 @@ static void limit_lapsed(struct store *store, const struct tree *tree, struct pe
 	}
 }
 
+static void lift_limits(struct store *store, const struct tree *tree, struct period period,
+			struct balance *balances)
+{
+	sqlite3_stmt *rows = sql_query(
+		store,
+		"SELECT account FROM journal AS lifted WHERE kind = 10 AND month = ? AND months = "
+		"? AND NOT EXISTS (SELECT 1 FROM journal INDEXED BY journal_by_admin"
+		" WHERE source = 4 AND id > lifted.id AND kind IN (4, 5, 6) AND account = "
+		"lifted.account AND month >= ?1 AND month < ?1 + ?2)",
+		ARGS(NUM(period.month), NUM(period.months)));
+
+	while (sql_row(store, rows)) {
+		uint32_t account = tree_find(tree, sql_text(rows, 0), "", "");
+
+		if (account != NOWHERE)
+			balances[account] = (struct balance){ .used = balances[account].used };
+	}
+}
+
 struct balance *books_balances(struct store *store, const struct tree *tree,
 			       const struct policy *policy, struct period period,
 			       const entry_vec *unsaved, const job_vec *jobs, time_t now)
@@ -81,11 +100,11 @@ struct balance *books_balances(struct store *store, const struct tree *tree,
 		if (previous)
 			allocation_carry(balances, previous, tree, policy);
 		free(previous);
-		if (step.month >= period.month) {
-			if (policy->lapsed_is_exhausted)
-				limit_lapsed(store, tree, period, balances);
+		if (step.month >= period.month && policy->lapsed_is_exhausted)
+			limit_lapsed(store, tree, period, balances);
+		lift_limits(store, tree, step, balances);
+		if (step.month >= period.month)
 			return balances;
-		}
 		allocation_add_jobs(balances, policy, step, jobs, now);
 		allocation_roll_up(balances, tree);
 		previous = balances;

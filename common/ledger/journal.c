@@ -126,7 +126,7 @@ bool journal_charge(struct store *store, const struct entry *charge, int64_t bat
 	if (first && charge->source == FROM_CONTROLLER)
 		sql_run(store,
 			"REPLACE INTO repeats SELECT ?, ?2 FROM journal WHERE id = ? AND ended != "
-			"?2",
+			"?2 AND source != 3",
 			ARGS(NUM(charge->job_id), NUM(charge->ended), NUM(first)));
 	if (first)
 		return false;
@@ -174,6 +174,25 @@ void journal_drop_known(struct store *store, entry_vec *charges)
 	}
 	charges->count = kept;
 	id_index_free(&latest);
+}
+
+struct entry journal_as_corrected(struct store *store, int64_t id)
+{
+	struct entry charge = { .names = NO_NAMES };
+	struct entry latest;
+
+	journal_next(store, sql_query(store, "SELECT * FROM journal WHERE id = ?", ARGS(NUM(id))),
+		     &charge);
+	if (!journal_next(store,
+			  sql_query(store,
+				    "SELECT * FROM entries WHERE job_id = ? AND started = ? AND "
+				    "mends = ? AND kind = 3 ORDER BY id DESC",
+				    ARGS(NUM(charge.job_id), NUM(charge.started), NUM(id))),
+			  &latest))
+		return charge;
+	latest.id = id;
+	latest.su = charge.su;
+	return latest;
 }
 
 micro_su journal_net_charge(struct store *store, const struct entry *charge)

@@ -23,6 +23,10 @@ void journal_drop_known(struct store *store, entry_vec *charges);
 /* Reads a row of "SELECT * FROM entries". The names last until the next row. */
 bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry);
 
+/* The charge, with the figures and names of its latest correction. They last until the next call.
+ */
+struct entry journal_as_corrected(struct store *store, int64_t id);
+
 /* What a charge comes to after its refunds and corrections. */
 micro_su journal_net_charge(struct store *store, const struct entry *charge);
 bool journal_is_refunded(struct store *store, const struct entry *charge);

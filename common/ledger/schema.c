@@ -21,6 +21,7 @@ static const char tables[] =
 	"CREATE INDEX journal_by_time ON journal (at);"
 	"CREATE INDEX journal_by_array ON journal (array_id, array_task) WHERE array_id > 0;"
 	"CREATE INDEX journal_by_admin ON journal (id) WHERE source = 4;"
+	"CREATE INDEX journal_unlimited ON journal (month) WHERE kind = 10;"
 	"CREATE VIEW entries AS SELECT * FROM journal WHERE +batch IN published_batches;"
 	"CREATE VIEW published_batches AS SELECT batch FROM published;"
 	"CREATE TRIGGER journal_never_changes BEFORE UPDATE ON journal"

@@ -49,7 +49,8 @@ bool entry_changes_use(const struct entry *entry)
 
 bool entry_changes_allocation(const struct entry *entry)
 {
-	return entry->kind >= ENTRY_GRANT && entry->kind <= ENTRY_SET_ALLOCATION;
+	return (entry->kind >= ENTRY_GRANT && entry->kind <= ENTRY_SET_ALLOCATION) ||
+	       entry->kind == ENTRY_SET_UNLIMITED;
 }
 
 static micro_su before(const struct entry *entry, time_t when)

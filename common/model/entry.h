@@ -16,6 +16,8 @@ enum entry_kind {
 	ENTRY_SET_VALUE = 7,
 	ENTRY_SET_RECOVERY = 8, /* `su` is per hour; UNSET goes back to the policy */
 	ENTRY_SET_TIMEZONE = 9,
+	ENTRY_SET_UNLIMITED =
+		10, /* `su` takes the allocation away; the next grant limits it again */
 };
 
 enum entry_source { FROM_CONTROLLER = 1, FROM_RECOVERY = 2, FROM_IMPORT = 3, FROM_ADMIN = 4 };

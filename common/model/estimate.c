@@ -50,6 +50,16 @@ void estimate_resources(const struct pricing *pricing, const struct demand *dema
 		cpus = times(cpus, threads);
 	nodes = GREATER(nodes,
 			GREATER(divide_up(cpus, node.cpus), divide_up(demand->gpus, node.gpus)));
+	/* Memory by the CPU or GPU must fit as well. */
+	int64_t per_cpu = demand->mib_per_node || demand->mib_per_gpu || demand->one_thread
+				  ? 0
+				  : demand->mib_per_cpu;
+
+	if (per_cpu && node.memory_mib >= per_cpu)
+		nodes = GREATER(nodes, divide_up(cpus, node.memory_mib / per_cpu));
+	if (demand->mib_per_gpu && node.memory_mib >= demand->mib_per_gpu)
+		nodes = GREATER(nodes,
+				divide_up(demand->gpus, node.memory_mib / demand->mib_per_gpu));
 	resources->nodes = nodes;
 	resources->cpus = times(GREATER(divide_up(cpus, threads), nodes), threads);
 	resources->gpus = GREATER(demand->gpus, times(demand->gpus_per_node, nodes));

@@ -328,17 +328,22 @@ bool records_charge_from_database(struct price_list prices, const slurmdb_job_re
 {
 	uint32_t qos_id = record->qosid;
 
-	if (!record->start || record->end <= record->start || !record->elapsed ||
-	    !record->tres_alloc_str || !*record->tres_alloc_str)
+	/* After a resize, the record may keep the job's first start, and have the resize as its
+	 * submission. */
+	time_t started = GREATER(record->start, record->submit);
+	int64_t elapsed_s = (int64_t)record->elapsed - (started - record->start);
+
+	if (!record->start || record->end <= started || elapsed_s <= 0 || !record->tres_alloc_str ||
+	    !*record->tres_alloc_str)
 		return false;
 	*charge = (struct entry){
 		.source = FROM_RECOVERY,
 		.job_id = record->jobid,
 		.array_id = record->array_job_id,
 		.array_task = record->array_job_id ? record->array_task_id : 0,
-		.started = record->start,
+		.started = started,
 		.ended = record->end,
-		.elapsed_s = LESSER((int64_t)record->elapsed, record->end - record->start),
+		.elapsed_s = LESSER(elapsed_s, record->end - started),
 		.names = NO_NAMES,
 	};
 	charge->names[ACCOUNT] = name_or_empty(record->account);

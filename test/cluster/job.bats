@@ -16,6 +16,11 @@ $TWO_ACCOUNTS
 add user alice account=b" cluster_up
 }
 
+saved_sacct() {
+	eventually bash -c "sacct -DXP $* -o JobID,Partition,State,Submit,Start,End,Elapsed,AllocTRES | tee $BATS_TEST_TMPDIR/rows | grep CANCELLED"
+	echo "$BATS_TEST_TMPDIR/rows"
+}
+
 @test "an array pays for every task, and a partial cancel returns those tasks' payments" {
 	job=$(submit alice 1 -H -a 1-10%2 --exclusive)
 	eventually holds a 1280
@@ -83,6 +88,8 @@ add user alice account=b" cluster_up
 	sleep 1
 	scancel "$job"
 	eventually shows '.entries | map(.su_per_hour) == [512, 256] and .[0].end == .[1].start' statement -j "$job"
+	eventually shows ".su == $(sledger statement -j "$job" --json | jq '.entries | map(.su) | add * 1e6 | round / 1e6')" \
+		import -n "$(saved_sacct -j "$job")" --ledger "$BATS_TEST_TMPDIR/none.db"
 }
 
 @test "a run lost to a node failure is refunded, once" {

@@ -11,6 +11,19 @@ load helpers
 	refuses "under 10^12" sledger grant a 1000000000000
 }
 
+@test "an allocation can be taken away altogether, and cannot overflow" {
+	sledger grant a 100
+	shows '.entries[0] | .su == -100 and .reason == "allocation to none"' set a --allocation none
+	shows '.accounts[0].allocation == null' balance -A a
+	sledger grant a 999999999999
+	shows '.accounts[0].allocation == 999999999999' balance -A a
+	refuses "over the limit" sledger grant a 1
+	sledger set a --allocation 290
+	sledger adjust a 5000
+	refuses "only 290 SU" sledger transfer a b 5000
+	sledger check
+}
+
 @test "time does not restore an allocation, and nothing carries over unless set" {
 	sledger grant a 1000 --period 2026Q3
 	sledger grant a 1000 --period 2026Q4
@@ -41,6 +54,10 @@ load helpers
 	printf 'account;su\na;5\nb;1.000\n' | refuses 'standard input:3: "1.000" could be thousands or a fraction' sledger grant --file -
 	printf 'account,su\na,5\nb,1,000\n' | refuses 'more fields than the header' sledger grant --file -
 	printf 'account,su,period\na,5,2026Q4\nb,5,soon\n' | refuses '3: "soon" is not a period' sledger grant --file -
+	printf 'account,su\na,5\nTotal,5\n' | refuses "the sheet's total" sledger grant --file -
+	printf 'account,su\na,1.23E+07\n' | refuses 'may have lost digits' sledger grant --file -
+	printf 'account,su,reason\na,250,000\n' | refuses 'could be one amount' sledger grant --file -
+	printf 'account,su,year,qtr\na,1,2027,Q1\n' | refuses 'which column is the period' sledger grant --file -
 	printf 'a,5\n' | refuses 'no header' sledger grant --file -
 	shows '.entries == []' statement
 }

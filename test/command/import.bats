@@ -39,6 +39,7 @@ adds_up() {
 	sed 's/$/\r/' "$SAMPLE" | adds_up "$WHOLE" -
 	tr '\n' '\r' <"$SAMPLE" | adds_up "$WHOLE" -
 	sed 's/$/|/' "$SAMPLE" | adds_up "$WHOLE" -
+	sed 's/|128|/|1.28E+02|/; s/|8|/|8.0|/' "$SAMPLE" | cut -d '|' -f -13 | adds_up "$WHOLE" -
 	tr '|' ';' <"$SAMPLE" | adds_up "$WHOLE" -
 	tr '|' '\t' <"$SAMPLE" | adds_up "$WHOLE" -
 	sed 's/|/<>/g' "$SAMPLE" | adds_up "$WHOLE" -
@@ -153,10 +154,35 @@ adds_up() {
 	same "$status" 1
 	shows '.findings[] | select(.problem == "different") | .su == -64' reconcile rows
 	rm sledger.conf
-	sledger reconcile rows --fix
+	refuses "no run at all of some users" sledger reconcile rows --fix
+	sledger reconcile rows --fix --force
 	sledger reconcile rows
 	shows '.accounts | map(.used) == [64, 61]' balance --period 2026
 	sledger check
+}
+
+@test "reconcile moves a run that was charged to the wrong account, and a refund follows it" {
+	cut -d '|' -f 1,2,5- "$SAMPLE" | sledger import -
+	sledger reconcile "$SAMPLE" --fix
+	sledger reconcile "$SAMPLE"
+	sledger refund 100
+	shows '.accounts | map([.account, .used]) == [["a", 2], ["b", 58], ["unknown", 0]]' balance --period 2026
+}
+
+@test "the row after a resize counts from the resize, with or without Submit" {
+	cat >rows <<-'END'
+		JobID|State|Start|End|Elapsed|NCPUS|Submit
+		1|RESIZING|2026-10-13T09:00:00|2026-10-13T10:00:00|01:00:00|512|2026-10-13T08:00:00
+		1|COMPLETED|2026-10-13T09:00:00|2026-10-13T11:00:00|02:00:00|256|2026-10-13T10:00:00
+	END
+	adds_up '.runs == 2 and .su == 768' rows
+	cut -d '|' -f -6 rows | adds_up '.runs == 2 and .su == 768' -
+}
+
+@test "what may be half a run is not charged" {
+	printf 'JobID|Start|Elapsed|NCPUS\n1|%s|10:00|1\n' $(($(date +%s) - 600)) | adds_up '.runs == 0 and .unfinished == 1' -
+	head -n 2 "$SAMPLE" | head -c -18 | refuses "ends in the middle" sledger import -n -
+	refuses 'did you mean "account"' sledger import -n "$SAMPLE" --columns JobID,Acount
 }
 
 @test "public exports give their known totals" {

@@ -29,6 +29,9 @@ load helpers
 	shows '.su == 24576 and .su_per_hour == 1024' --config "$SETONIX" quote -p work -N 8 --exclusive -t 1-0
 	shows '.su == 384 and .set_by == "memory"' quote --config "$SETONIX" -p work -c 4 --mem 115G -t 6:00:00
 	shows '.su == 889.6' quote --config "$SETONIX" -p gpu --gres gpu:6 -t 139
+	shows '.su == 192' quote --config "$SETONIX" -p work,gpu --gpus a100:2,v100:1 -t 60
+	shows '.gpus == 2' quote --config "$SETONIX" -p gpu --gres gpu:2,tmp:10 -t 60
+	shows '.nodes == 2 and (.su | near(222.6087; 0.0001))' quote --config "$SETONIX" -p work -n 4 --mem-per-cpu 100G -t 60
 	refuses 'no partition "wrok"' sledger quote --config "$SETONIX" -p wrok
 	refuses 'over 10^12 SU' sledger quote --config "$SETONIX" -p work -N 999999999999 -t 9999-0
 }

@@ -123,6 +123,12 @@ static void put_accounts(json_object *result, const struct snapshot *snapshot,
 
 		put_account(row, snapshot, access, balances, i);
 		put_count(row, "depth", depth_below[i]++);
+
+		uint32_t exhausted = allocation_exhausted(balances, tree, i);
+
+		if (!depth && exhausted != NOWHERE && exhausted != i)
+			add_note(result, "Account %s, above %s, has used its allocation.",
+				 tree_at(tree, exhausted)->account, tree_at(tree, i)->account);
 	}
 	free(depth_below);
 	free(balances);

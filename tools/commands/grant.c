@@ -38,6 +38,16 @@ static bool make(struct change *change, struct fault *fault)
 {
 	const grant_vec *grants = change->context;
 
+	const struct grant *first = grants->items;
+
+	if (first->line && sql_run(change->snapshot.store,
+				   "SELECT 1 FROM journal INDEXED BY journal_by_admin WHERE source "
+				   "= 4 AND kind = 4 AND account = lower(?) AND at > ?",
+				   ARGS(TEXT(first->account), NUM(change->snapshot.now - DAY))))
+		add_note(change->result,
+			 "%s had another grant within the last day. Grants add up; a negative one "
+			 "takes one back.",
+			 first->account);
 	VEC_EACH (each, *grants) {
 		if (grant(change, each, fault))
 			continue;

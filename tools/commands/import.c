@@ -16,7 +16,9 @@ enum { LISTED_MAX = 100 };
 
 struct import {
 	const struct site *site;
-	bool dry;
+	bool dry, zone_given;
+	time_t first_served;
+	int64_t in_future, without_partition;
 	char *author;
 	struct hardware *hardware;
 	struct tree *tree;
@@ -33,6 +35,25 @@ static void list(struct names *names, const char *name)
 		names_add(names, name);
 }
 
+/* An export from another time zone has the controller's runs again, at other times. */
+static void refuse_shifted_run(const struct import *import, const struct entry *charge)
+{
+	struct store *ledger =
+		import->staging.also_in ? import->staging.also_in : import->staging.store;
+
+	if (import->zone_given || !import->first_served ||
+	    charge->ended < import->first_served - DAY ||
+	    !sql_run(ledger,
+		     "SELECT 1 FROM journal WHERE job_id = ? AND started BETWEEN ?2 - 93600 AND ?2 "
+		     "+ 93600 AND (started - ?2) % 900 = 0 AND elapsed_s = ? AND source = 1",
+		     ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->elapsed_s))))
+		return;
+	store_refuse(import->staging.store,
+		     "slurmctld has charged job %ld for as long a run at another hour, so the file "
+		     "seems to be from another time zone; name its zone with --timezone",
+		     (long)charge->job_id);
+}
+
 static void count(const struct entry *charge, bool is_new, void *context)
 {
 	struct import *import = context;
@@ -40,6 +61,8 @@ static void count(const struct entry *charge, bool is_new, void *context)
 	import->duplicates += !is_new;
 	if (!is_new)
 		return;
+	refuse_shifted_run(import, charge);
+	import->in_future += charge->ended > time(NULL) + HOUR;
 	import->runs++;
 	import->su = money_add(import->su, charge->su);
 	import->refunded = money_add(import->refunded, charge->refund_due ? charge->su : 0);
@@ -67,6 +90,9 @@ static void note_names(struct import *import, const struct sacct_job *job)
 	const char *cluster = import->site->slurm.cluster;
 	uint32_t account = tree_find(import->tree, job->names[ACCOUNT], "", "");
 
+	import->without_partition +=
+		!*job->names[PARTITION] && (import->site->settings->tariffs.partitions.count ||
+					    import->hardware->partitions.count);
 	if (!*job->names[ACCOUNT])
 		import->without_account++;
 	else if (tree_size(import->tree) > 1 &&
@@ -100,6 +126,7 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 		return FAIL(fault, "the run comes to over 10^12 SU");
 	if (charge.started && (charge.job_id || charge.array_id))
 		return staging_add(&import->staging, &charge, fault);
+	charge.ended = 0;
 	count(&charge, true, import);
 	return true;
 }
@@ -138,6 +165,15 @@ static void put_tally(json_object *result, const struct import *import, int64_t 
 	if (steps && !(import->runs + import->duplicates + import->unfinished + import->never_ran))
 		add_note(result, "Every row is a step. If a spreadsheet turned the id 123 into "
 				 "123.0, save that column as text.");
+	if (import->in_future)
+		add_note(result,
+			 "%ld runs end in the future; is the file from another time zone? See "
+			 "--timezone.",
+			 (long)import->in_future);
+	if (import->without_partition)
+		add_note(result,
+			 "%ld runs have no Partition, so no partition's tariff applies to them.",
+			 (long)import->without_partition);
 	if (import->by_cpus)
 		add_note(result,
 			 "The size of a node is unknown for %ld runs, so they cost CPUs x hours; "
@@ -161,6 +197,7 @@ static bool read_catalog(struct import *import, struct store *store, struct faul
 {
 	if (store)
 		store_begin(store, STORE_READ);
+	import->first_served = store ? meta_number(store, "first_served") : 0;
 	import->hardware = site_hardware(import->site, store);
 	import->tree = store ? catalog_load_tree(store) : tree_create();
 	tree_finish(import->tree);
@@ -178,6 +215,7 @@ static bool stage(struct import *import, struct store *store, const struct reque
 	time_t end = time(NULL);
 	time_t start = 0;
 
+	import->zone_given = zone;
 	import->staging.count = count;
 	import->staging.context = import;
 	/* After the ledger is open, so that a new one has the site's zone and not the file's. */

@@ -9,22 +9,28 @@
 #include "tools/commands/command.h"
 #include "tools/site/snapshot.h"
 
-/* "4", "a100:4" or, for --gres, "gpu:a100:4". */
+/* Adds up a list such as "a100:2,1" or, for --gres, the GPUs in "gpu:a100:2,tmp:10G". */
 static bool read_gpus(const struct request *request, const char *name, int64_t *gpus,
 		      struct fault *fault)
 {
-	const char *text = request_text(request, name);
-	const char *count = text && strchr(text, ':') ? strrchr(text, ':') + 1 : text;
+	char *list = text_lower(text_copy(request_text(request, name)));
+	bool is_gres = !strcmp(name, "gres");
+	bool sound = true;
+	char *rest;
 
-	if (!text)
-		return true;
-	if (strcmp(name, "gres") != 0)
-		return parse_count(count, gpus) ||
-		       FAIL(fault, "%s cannot be \"%s\"; write 4 or a100:4", name, text);
-	if (!parse_count(count, gpus))
-		*gpus = 1;
-	return !strncasecmp(text, "gpu", 3) ||
-	       FAIL(fault, "gres cannot be \"%s\"; write gpu:4", text);
+	for (char *term = strtok_r(list, ",", &rest); term && sound;
+	     term = strtok_r(NULL, ",", &rest)) {
+		int64_t count;
+		bool counted =
+			parse_count(strchr(term, ':') ? strrchr(term, ':') + 1 : term, &count);
+
+		sound = counted || is_gres;
+		if (!is_gres || !strcmp(term, "gpu") || text_starts(term, "gpu:"))
+			*gpus += counted ? LESSER(count, INT32_MAX) : 1;
+	}
+	free(list);
+	return sound || FAIL(fault, "%s cannot be \"%s\"; write 4 or a100:4", name,
+			     request_text(request, name));
 }
 
 /* A range pays for its upper end, as at submit. */
@@ -40,6 +46,7 @@ static bool read_nodes(const struct request *request, int64_t *nodes, struct fau
 static bool read_demand(const struct request *request, struct demand *demand, struct fault *fault)
 {
 	int64_t threads = 0;
+	int64_t per_task = 0;
 
 	if (!!request_text(request, "mem") + !!request_text(request, "mem-per-cpu") +
 		    !!request_text(request, "mem-per-gpu") >
@@ -55,18 +62,24 @@ static bool read_demand(const struct request *request, struct demand *demand, st
 	      request_size(request, "mem-per-gpu", &demand->mib_per_gpu, fault) &&
 	      read_gpus(request, "gpus", &demand->gpus, fault) &&
 	      read_gpus(request, "gpus-per-node", &demand->gpus_per_node, fault) &&
+	      read_gpus(request, "gpus-per-task", &per_task, fault) &&
 	      read_gpus(request, "gres", &demand->gpus_per_node, fault)))
 		return false;
+	per_task = money_scale(per_task,
+			       demand->tasks ? demand->tasks
+					     : money_scale(GREATER(demand->nodes, 1),
+							   GREATER(demand->tasks_per_node, 1), 1),
+			       1);
+	demand->gpus = LESSER(GREATER(demand->gpus, per_task), COUNT_MAX);
 	demand->exclusive = request_text(request, "exclusive");
 	demand->all_memory = request_text(request, "mem") && !demand->mib_per_node;
 	demand->one_thread = threads == 1;
 	return true;
 }
 
-static const char *choose_partition(const struct request *request, const struct tariffs *tariffs,
+static const char *choose_partition(const char *name, const struct tariffs *tariffs,
 				    const struct hardware *hardware, struct fault *fault)
 {
-	const char *name = request_text(request, "partition");
 	const struct partition *known = hardware_partition(hardware, name);
 	bool has_default = names_find(&tariffs->partition_names, "DEFAULT") != NOWHERE;
 	size_t sections = tariffs->partitions.count;
@@ -106,19 +119,22 @@ static bool fits(const struct pricing *pricing, const struct demand *demand,
 	return true;
 }
 
-static bool price(const struct request *request, const struct settings *settings,
-		  const struct hardware *hardware, const struct tree *tree, json_object *result,
-		  struct fault *fault)
+static bool price(const char *wanted, const struct request *request,
+		  const struct settings *settings, const struct hardware *hardware,
+		  const struct tree *tree, json_object *result, struct fault *fault)
 {
-	const char *partition = choose_partition(request, &settings->tariffs, hardware, fault);
+	const char *partition = choose_partition(wanted, &settings->tariffs, hardware, fault);
 	const char *array = request_text(request, "array");
 	struct demand demand = { 0 };
 	struct resources held = { 0 };
+	const char *time_text = request_text(request, "time");
+	bool unlimited = time_text && (!strcasecmp(time_text, "unlimited") ||
+				       !strcasecmp(time_text, "infinite"));
 	int64_t limit_s = 0;
 	int64_t tasks = 1;
 
 	if (!partition || !read_demand(request, &demand, fault) ||
-	    !request_duration(request, "time", &limit_s, fault))
+	    (!unlimited && !request_duration(request, "time", &limit_s, fault)))
 		return false;
 	if (array && !parse_task_count(array, &tasks))
 		return FAIL(fault, "array cannot be \"%s\"; write 1-100, as for sbatch", array);
@@ -137,10 +153,11 @@ static bool price(const struct request *request, const struct settings *settings
 	if (unknown_qos)
 		add_note(result, "No factor is known for this QOS, so 1 is used.");
 	if (!limit_s) {
-		limit_s = pricing.partition && pricing.partition->default_time_s
+		limit_s = !time_text && pricing.partition && pricing.partition->default_time_s
 				  ? pricing.partition->default_time_s
 				  : settings->policy.unlimited_time_s;
-		add_note(result, "With no -t, a job pays for %s.", duration_text(limit_s).text);
+		add_note(result, "With no time limit, a job pays for %s.",
+			 duration_text(limit_s).text);
 	}
 	estimate_resources(&pricing, &demand, &held);
 	if (!fits(&pricing, &demand, &held, fault))
@@ -168,6 +185,32 @@ static bool price(const struct request *request, const struct settings *settings
 	return true;
 }
 
+/* A job that names several partitions pays for the dearest. */
+static bool price_dearest(const struct request *request, const struct snapshot *snapshot,
+			  const struct hardware *hardware, json_object *result, struct fault *fault)
+{
+	char *list = text_copy(request_text(request, "partition"));
+	const char *dearest = NULL;
+	micro_su most = -1;
+	bool done = true;
+	char *rest;
+
+	for (char *name = strtok_r(list, ",", &rest); name && done;
+	     name = strtok_r(NULL, ",", &rest)) {
+		json_object *trial = json_object_new_object();
+
+		done = price(name, request, snapshot->settings, hardware, snapshot->tree, trial,
+			     fault);
+		dearest = get_money(trial, "su") > most ? name : dearest;
+		most = GREATER(most, get_money(trial, "su"));
+		json_object_put(trial);
+	}
+	done = done &&
+	       price(dearest, request, snapshot->settings, hardware, snapshot->tree, result, fault);
+	free(list);
+	return done;
+}
+
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
@@ -180,7 +223,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		return FAIL(fault, "%s", site->settings_fault.text);
 
 	struct hardware *hardware = site_hardware(site, snapshot.store);
-	bool done = price(request, snapshot.settings, hardware, snapshot.tree, result, fault);
+	bool done = price_dearest(request, &snapshot, hardware, result, fault);
 
 	put_flag(result, "live", snapshot.live);
 	hardware_destroy(hardware);
@@ -213,7 +256,9 @@ const struct command quote_command = {
 		       { "mem-per-gpu", 0, "SIZE", "memory for each GPU" },
 		       { "gpus", 'G', "COUNT", "GPUs in all" },
 		       { "gpus-per-node", 0, "COUNT", "GPUs on each node" },
-		       { "gres", 0, "gpu:COUNT", "the same" },
+		       { "gpus-per-task", 0, "COUNT", "GPUs for each task" },
+		       { "account", 'A', "ACCOUNT", "accepted; the price is the same for all" },
+		       { "gres", 0, "gpu:COUNT", "GPUs on each node" },
 		       { "exclusive", 0, NULL, "whole nodes" }, { "qos", 'q', "NAME", "the QOS" },
 		       { "array", 'a', "LIST", "an array's tasks" },
 		       { "time", 't', "TIME", "the time limit" }),

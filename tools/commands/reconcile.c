@@ -19,8 +19,10 @@ struct comparison {
 	struct settings *settings; /* those in force when the latest run ended */
 	time_t start, end;	   /* runs that ended in between */
 	time_t first_seen, last_seen;
-	struct names clusters;
-	VEC(bool) seen; /* by the charge's id */
+	struct names clusters, users;
+	bool lacks_user; /* some extra run is of a user of whom sacct has nothing */
+	VEC(bool) seen;	 /* by the charge's id */
+	bool priced_today;
 	int64_t runs;
 	entry_vec fixes;
 	json_object *findings;
@@ -65,26 +67,6 @@ static bool add_finding(struct comparison *comparison, const char *problem, stru
 		    FINDINGS_MAX);
 }
 
-/* The charge with the figures of its latest correction. Its names last until the next call. */
-static struct entry as_corrected(struct store *store, int64_t id)
-{
-	struct entry charge = { .names = NO_NAMES };
-	struct entry latest;
-
-	journal_next(store, sql_query(store, "SELECT * FROM journal WHERE id = ?", ARGS(NUM(id))),
-		     &charge);
-	if (!journal_next(store,
-			  sql_query(store,
-				    "SELECT * FROM entries WHERE job_id = ? AND started = ? AND "
-				    "mends = ? AND kind = 3 ORDER BY id DESC",
-				    ARGS(NUM(charge.job_id), NUM(charge.started), NUM(id))),
-			  &latest))
-		return charge;
-	latest.id = id;
-	latest.su = charge.su;
-	return latest;
-}
-
 /* `fix` has the right figures and charge; it becomes the adjustment that gets the ledger there. */
 static void make_adjustment(struct store *store, const struct entry *charge, struct entry *fix)
 {
@@ -108,25 +90,55 @@ static bool same_resources(const struct entry *charge, const struct sacct_job *j
 		 llabs(charge->memory_mib - job->held.memory_mib) <= charge->memory_mib / 100));
 }
 
+static bool same_payer(const struct entry *charge, const struct sacct_job *job)
+{
+	return (!*job->names[ACCOUNT] || !strcmp(job->names[ACCOUNT], charge->names[ACCOUNT])) &&
+	       (!*job->names[USER] || !strcmp(job->names[USER], charge->names[USER]));
+}
+
+/* `fix` is an adjustment of the wrong payer's use. This adds the two that move what is left. */
+static bool move_charge(struct comparison *comparison, const struct sacct_job *job,
+			const struct entry *charge, struct entry fix, struct fault *fault)
+{
+	struct store *store = comparison->snapshot.store;
+	micro_su net = journal_net_charge(store, charge);
+	micro_su right = net - fix.su;
+
+	fix.su = net;
+	if (!add_finding(comparison, "different", fix,
+			 text_format("charged to %s in %s, which gets it back", charge->names[USER],
+				     charge->names[ACCOUNT]),
+			 fault))
+		return false;
+	fix.su = -right;
+	fix.names[ACCOUNT] = *job->names[ACCOUNT] ? job->names[ACCOUNT] : charge->names[ACCOUNT];
+	fix.names[USER] = *job->names[USER] ? job->names[USER] : charge->names[USER];
+	return add_finding(comparison, "different", fix,
+			   text_format("belongs to %s in %s", fix.names[USER], fix.names[ACCOUNT]),
+			   fault);
+}
+
 static bool compare(struct comparison *comparison, const struct sacct_job *job, int64_t id,
 		    struct fault *fault)
 {
 	struct store *store = comparison->snapshot.store;
-	struct entry charge = id ? as_corrected(store, id) : (struct entry){ 0 };
+	struct entry charge = id ? journal_as_corrected(store, id) : (struct entry){ 0 };
 	bool same = id && same_resources(&charge, job);
 	struct entry fix;
 
 	/* Where Slurm reported a run's end again, the first end stands and slurmdbd has the last.
 	 */
-	if (same && (charge.elapsed_s == job->elapsed_s ||
-		     sql_run(store, "SELECT 1 FROM repeats WHERE job_id = ? AND ended = ?",
-			     ARGS(NUM(charge.job_id), NUM(job->ended)))))
+	if (same && same_payer(&charge, job) &&
+	    (charge.elapsed_s == job->elapsed_s ||
+	     sql_run(store, "SELECT 1 FROM repeats WHERE job_id = ? AND ended = ?",
+		     ARGS(NUM(charge.job_id), NUM(job->ended)))))
 		return true;
 
 	const struct settings *settings = settings_at(comparison, job->ended, fault);
 
 	if (!settings)
 		return false;
+	comparison->priced_today |= !same && settings == comparison->snapshot.settings;
 	history_charge(job, settings, comparison->hardware, comparison->snapshot.tree, &fix);
 	if (!id)
 		return add_finding(comparison, "missing", fix,
@@ -146,6 +158,8 @@ static bool compare(struct comparison *comparison, const struct sacct_job *job, 
 				: job->elapsed_s;
 	fix.su = price_over(price, fix.charged_s);
 	make_adjustment(store, &charge, &fix);
+	if (!same_payer(&charge, job))
+		return move_charge(comparison, job, &charge, fix, fault);
 	return add_finding(
 		comparison, "different", fix,
 		text_format("%ld CPUs, %ld MiB, %ld GPUs for %ld s, not %ld, %ld, %ld for %ld s",
@@ -166,6 +180,7 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 	if (job->cut_names)
 		return FAIL(fault, "the table cuts a name short; export with --parsable2, as "
 				   "in: " SACCT_COMMAND);
+	names_add(&comparison->users, job->names[USER]);
 	store_begin(store, STORE_READ);
 
 	size_t id = (size_t)journal_find_run(store, &run, 0);
@@ -213,11 +228,15 @@ static bool find_extras(struct comparison *comparison, struct fault *fault)
 			    !is_compared(comparison, sql_text(rows, 1)))
 				continue;
 
-			struct entry charge = as_corrected(store, sql_number(rows, 0));
+			struct entry charge = journal_as_corrected(store, sql_number(rows, 0));
 			struct entry fix = charge;
 
 			fix.su = fix.elapsed_s = fix.charged_s = 0;
 			make_adjustment(store, &charge, &fix);
+			comparison->lacks_user |=
+				fix.su &&
+				names_find(&comparison->users, charge.names[USER]) == NOWHERE &&
+				names_find(&comparison->users, "") == NOWHERE;
 			if (fix.su)
 				done = add_finding(comparison, "extra", fix,
 						   text_copy("charged, but sacct has no such run"),
@@ -289,8 +308,13 @@ static bool reconcile(struct comparison *comparison, const struct site *site,
 		comparison->start = comparison->first_seen;
 	if (from_file && !request_text(request, "end"))
 		comparison->end = comparison->last_seen + 1;
-	return find_extras(comparison, fault) &&
-	       (!request_text(request, "fix") || apply(comparison, fault));
+	if (!find_extras(comparison, fault))
+		return false;
+	if (request_text(request, "fix") && from_file && comparison->lacks_user &&
+	    !request_text(request, "force"))
+		return FAIL(fault, "the file has no run at all of some users, whose charges would "
+				   "be credited; if it is sacct's whole record, pass --force");
+	return !request_text(request, "fix") || apply(comparison, fault);
 }
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
@@ -321,6 +345,10 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		 : fix			 ? " They are mended."
 					 : " Pass --fix to do that.");
 	entries_release(&comparison.fixes);
+	if (comparison.priced_today)
+		add_note(result, "No controller has recorded its settings in this ledger, so runs "
+				 "that had to be priced have today's tariff.");
+	names_free(&comparison.users);
 	names_free(&comparison.clusters);
 	free(comparison.seen.items);
 	settings_destroy(comparison.settings);
@@ -347,6 +375,7 @@ const struct command reconcile_command = {
 		   "the account's use.\nExits with 1 if anything is left to mend.",
 	.flags = FLAGS(
 		{ "fix", 0, NULL, "mend them by journal entries, at the tariff of their time" },
+		{ "force", 'f', NULL, "even if the file has nothing of some users" },
 		HISTORY_FLAGS),
 	.run = run,
 	.print = print,

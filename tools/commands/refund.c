@@ -35,7 +35,7 @@ static bool refund(struct change *change, const entry_vec *charges, const char *
 	if (!charges->count)
 		return FAIL(fault, "the ledger has no such charge for job %s", job);
 	VEC_EACH (charge, *charges) {
-		struct entry entry = *charge;
+		struct entry entry = journal_as_corrected(store, charge->id);
 
 		if (journal_is_refunded(store, charge))
 			continue;
@@ -92,7 +92,8 @@ const struct command refund_command = {
 	.name = "refund",
 	.operands = "JOB",
 	.summary = "Give back a job's charges, to its allocation and its wallets",
-	.details = "An array's id refunds all its tasks. For part of a charge, use adjust.",
+	.details = "An array's id refunds all its tasks; a heterogeneous job's parts are 123+0, "
+		   "123+1 and so on.\nFor part of a charge, use adjust.",
 	.flags = FLAGS({ "start", 'S', "TIME", "only the run that started then" }, REASON_FLAG),
 	.run = run,
 	.print = change_print,

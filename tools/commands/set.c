@@ -9,11 +9,21 @@
 #include "tools/site/change.h"
 #include "tools/text/moment.h"
 
+/* The reason says what was set, since an entry's amount alone does not. */
+static void append(struct change *change, struct entry entry, const char *option)
+{
+	const char *reason = request_text(change->request, "reason");
+	char *text = text_format("%s to %s%s%s", option, request_text(change->request, option),
+				 reason ? ": " : "", reason ? reason : "");
+
+	entry.names[REASON] = text;
+	change_append(change, entry);
+	free(text);
+}
+
 static bool set_timezone(struct change *change, const char *zone, struct fault *fault)
 {
 	struct store *store = change->snapshot.store;
-	struct entry entry = change_entry(ENTRY_SET_TIMEZONE, "", 0, (struct period){ 0 });
-	const char *reason = request_text(change->request, "reason");
 
 	if (!moment_use_zone(zone, fault))
 		return false;
@@ -23,29 +33,28 @@ static bool set_timezone(struct change *change, const char *zone, struct fault *
 			ARGS(NUM(month), NUM(store->calendar.starts[month])));
 	audit_rebuild_totals(store);
 
-	char *text =
-		text_format("time zone %s%s%s", zone, reason ? ": " : "", reason ? reason : "");
-
-	entry.names[REASON] = text;
-	change_append(change, entry);
-	free(text);
+	append(change, change_entry(ENTRY_SET_TIMEZONE, "", 0, (struct period){ 0 }), "timezone");
 	return true;
 }
 
 static bool set_allocation(struct change *change, const char *account, struct fault *fault)
 {
 	struct period period = change->snapshot.period;
+	bool unlimited = !strcasecmp(request_text(change->request, "allocation"), "none");
 	micro_su wanted = 0;
 
-	if (!request_money(change->request, "allocation", &wanted, fault) ||
+	if ((!unlimited && !request_money(change->request, "allocation", &wanted, fault)) ||
 	    !change_is_in_one_period(change, fault))
 		return false;
 	if (wanted < 0 || request_text(change->request, "user"))
 		return FAIL(fault, "an allocation is an account's, and not below zero");
-	change_append(change,
-		      change_entry(ENTRY_SET_ALLOCATION, account,
-				   wanted - change_balance(change, account, period).allocation,
-				   period));
+	struct balance balance = change_balance(change, account, period);
+	micro_su granted = change_granted(change, account, period);
+
+	append(change,
+	       change_entry(unlimited ? ENTRY_SET_UNLIMITED : ENTRY_SET_ALLOCATION, account,
+			    wanted - granted - (unlimited ? 0 : balance.carried), period),
+	       "allocation");
 	return true;
 }
 
@@ -69,7 +78,7 @@ static bool set_wallet(struct change *change, const char *account, enum entry_ki
 		return FAIL(fault,
 			    "with Fairshare=parent it has no wallet of its own; set that of %s",
 			    tree_at(tree, tree_at(tree, position)->wallet)->account);
-	change_append(change, entry);
+	append(change, entry, option);
 	return true;
 }
 
@@ -109,7 +118,7 @@ const struct command set_command = {
 	.operands = "[ACCOUNT]",
 	.summary = "Set an allocation, a wallet's value or recovery, or the time zone",
 	.flags = FLAGS(
-		{ "allocation", 0, "SU", "the account's allocation in the period" },
+		{ "allocation", 0, "SU", "the account's allocation in the period, or \"none\"" },
 		{ "value", 0, "SU", "the wallet's value before payments, up to its cap" },
 		{ "recovery", 0, "SU", "the wallet's recovery per hour, or \"default\"" },
 		{ "user", 'u', "USER", "this user's wallet in the account" },

@@ -37,10 +37,14 @@ static bool make(struct change *change, struct fault *fault)
 	if (!balance.limited)
 		return FAIL(fault, "%s has no allocation in %s", from,
 			    period_text(period.month, period.months).text);
-	if (su > balance_available(&balance))
-		return FAIL(fault, "%s has only %s SU available in %s", from,
-			    money_text(balance_available(&balance)).text,
+	micro_su most = LESSER(balance_available(&balance), balance.allocation);
+
+	if (su > most)
+		return FAIL(fault, "%s has only %s SU available in %s", from, money_text(most).text,
 			    period_text(period.month, period.months).text);
+	if (!change_balance(change, to, period).limited)
+		add_note(change->result, "%s had no allocation, and is now limited to this one.",
+			 to);
 	append(change, from, -su, "to", to);
 	append(change, to, su, "from", from);
 	return true;

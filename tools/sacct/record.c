@@ -297,6 +297,7 @@ static void read_resources(const struct facts *facts, struct sacct_job *job)
 	struct resources *held = &job->held;
 
 	job->has_tres = held->cpus;
+	job->tres_is_whole = held->nodes;
 	held->cpus = held->cpus ? held->cpus : GREATER(facts->numbers[FIELD_CPUS], 0);
 	held->nodes = held->nodes ? held->nodes : GREATER(facts->numbers[FIELD_NODES], 0);
 	if (!job->has_tres)
@@ -353,6 +354,8 @@ bool record_read(const struct record *record, struct sacct_job *job, bool *is_st
 	job->job_id = facts.raw_id.raw ? facts.raw_id.raw : facts.id.raw;
 	job->array_id = facts.id.array;
 	job->array_task = facts.id.task;
+	job->resized = facts.state == STATE_RESIZED;
+	job->says_ended = record->values[FIELD_STATE] || record->values[FIELD_END];
 	job->node_failed = facts.state == STATE_NODE_FAIL;
 	read_names(record, job);
 	read_resources(&facts, job);
@@ -365,6 +368,27 @@ bool record_read(const struct record *record, struct sacct_job *job, bool *is_st
 	       FAIL(fault, "the job ran, but the row gives no CPUs");
 }
 
+/* The row after a resize may keep the job's first Start, and count Elapsed from there. */
+static void start_at_resize(struct sacct_reading *reading, struct sacct_job *job)
+{
+	uint32_t id = (uint32_t)(job->job_id ? job->job_id : job->array_id + job->array_task);
+	uint32_t previous = id_index_find(&reading->resized_at, id);
+	time_t resized_at = previous != NOWHERE && previous < job->ended
+				    ? GREATER(job->submitted, (time_t)previous)
+				    : job->submitted;
+
+	if (job->started && resized_at > job->started &&
+	    (resized_at <= job->ended || job->outcome == SACCT_UNFINISHED)) {
+		job->elapsed_s -= LESSER(job->elapsed_s, resized_at - job->started);
+		job->started = resized_at;
+	}
+	if (job->resized)
+		id_index_set(&reading->resized_at, id, (uint32_t)job->ended);
+	if (job->outcome == SACCT_FINISHED &&
+	    (!job->elapsed_s || (job->started && job->started == job->ended)))
+		job->outcome = SACCT_NEVER_RAN;
+}
+
 bool record_deliver(struct sacct_reading *reading, struct sacct_job *job, bool is_step,
 		    struct fault *fault)
 {
@@ -375,5 +399,13 @@ bool record_deliver(struct sacct_reading *reading, struct sacct_job *job, bool i
 	    !job->array_id)
 		return FAIL(fault, "the table cuts JobID short; export with --parsable2, as "
 				   "in: " SACCT_COMMAND);
+	if (reading->input->unterminated && job->has_tres && !job->tres_is_whole)
+		return FAIL(fault, "the file ends in the middle of AllocTRES");
+	start_at_resize(reading, job);
+	/* With no State or End, a job that was running looks as if it ended as the file was
+	 * written. */
+	if (job->outcome == SACCT_FINISHED && !job->says_ended && job->started &&
+	    llabs(job->ended - reading->input->written_at) < MINUTE)
+		job->outcome = SACCT_UNFINISHED;
 	return reading->visit(job, reading->context, fault);
 }

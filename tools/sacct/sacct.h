@@ -22,14 +22,16 @@ enum sacct_outcome { SACCT_FINISHED, SACCT_UNFINISHED, SACCT_NEVER_RAN };
 struct sacct_job {
 	int64_t line;
 	enum sacct_outcome outcome;
-	bool node_failed;
-	int64_t job_id; /* the raw id; an array's task may have only the next two */
+	bool node_failed, resized;
+	bool says_ended; /* the file has State or End */
+	int64_t job_id;	 /* the raw id; an array's task may have only the next two */
 	int64_t array_id, array_task;
 	time_t submitted, started, ended;
 	int64_t elapsed_s;
 	int64_t limit_s; /* UNSET if there is none, or it is unknown */
 	struct resources held;
 	bool has_tres;			/* `held` is from AllocTRES, and so complete */
+	bool tres_is_whole;		/* it goes on to its last part, the nodes */
 	const char *names[ENTRY_NAMES]; /* CLUSTER to QOS; account and QOS in lower case */
 	char lowered[ENTRY_NAMES][SACCT_NAME_MAX + 1];
 	unsigned cut_names; /* a bit for each name that a fixed-width table has cut short */
@@ -47,7 +49,8 @@ struct sacct_reading {
 	bool (*visit)(const struct sacct_job *job, void *context, struct fault *fault);
 	void *context;
 
-	int64_t steps; /* counted, and not visited */
+	int64_t steps;		    /* counted, and not visited */
+	struct id_index resized_at; /* the reader's own */
 };
 
 bool sacct_read(struct sacct_reading *reading, struct fault *fault);

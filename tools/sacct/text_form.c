@@ -124,8 +124,20 @@ static bool take_given_columns(struct reader *reader, struct fault *fault)
 	if (!split(reader, reader->reading->columns) || reader->fields.count > COLUMNS_MAX)
 		return FAIL(fault, "--columns takes up to %d of sacct's field names between commas",
 			    COLUMNS_MAX);
-	VEC_EACH (name, reader->fields)
+	VEC_EACH (name, reader->fields) {
 		*strchrnul(*name, '%') = '\0';
+
+		/* Any other name may be a column that we have no use for. */
+		const char *guess =
+			field_named(*name) == FIELD_OTHER
+				? text_nearest(*name, (const char *[]){ "account", "partition",
+									"cluster", NULL })
+				: NULL;
+
+		if (guess)
+			return FAIL(fault, "sacct has no column \"%s\"; did you mean \"%s\"?",
+				    *name, guess);
+	}
 	layout_name_columns(&reader->layout, &reader->fields);
 	*reader->layout.dialect.delimiter = '\0';
 	return true;

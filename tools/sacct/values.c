@@ -71,7 +71,7 @@ bool parse_state(const char *text, enum run_state *state)
 		{ "COMPLETED", "CD", STATE_ENDED },	 { "CANCELLED", "CA", STATE_ENDED },
 		{ "FAILED", "F", STATE_ENDED },		 { "TIMEOUT", "TO", STATE_ENDED },
 		{ "OUT_OF_MEMORY", "OOM", STATE_ENDED }, { "PREEMPTED", "PR", STATE_ENDED },
-		{ "REQUEUED", "RQ", STATE_ENDED },	 { "RESIZING", "RS", STATE_ENDED },
+		{ "REQUEUED", "RQ", STATE_ENDED },	 { "RESIZING", "RS", STATE_RESIZED },
 		{ "BOOT_FAIL", "BF", STATE_ENDED },	 { "DEADLINE", "DL", STATE_ENDED },
 		{ "REVOKED", "RV", STATE_ENDED },	 { "SPECIAL_EXIT", "SE", STATE_ENDED },
 		{ "REQUEUE_HOLD", "RH", STATE_ENDED },	 { "REQUEUE_FED", "RF", STATE_ENDED },
@@ -99,7 +99,15 @@ bool parse_scaled(const char *text, int64_t *count)
 	char scaled[VALUE_MAX + 1];
 	size_t length = strlen(text);
 
+	/* A spreadsheet may write 128 as 128.0 or 1.28E+02. */
 	if (parse_count(text, count))
+		return true;
+
+	char *end;
+	double number = strtod(text, &end);
+
+	if (isdigit((unsigned char)*text) && !*end && number <= UINT32_MAX &&
+	    number == (double)(*count = (int64_t)number))
 		return true;
 
 	const char *unit = length ? strchr("KMGT", text[length - 1]) : NULL;

@@ -11,7 +11,7 @@ struct job_id {
 	bool is_range;
 };
 
-enum run_state { STATE_ENDED, STATE_NODE_FAIL, STATE_LIVE };
+enum run_state { STATE_ENDED, STATE_NODE_FAIL, STATE_RESIZED, STATE_LIVE };
 
 struct memory_request {
 	int64_t mib;

@@ -26,7 +26,8 @@ char *change_author(void)
 /* Signs are as a user reads them: a charge's `su` is its cost, and any other's is what it gives. */
 void entry_describe(const struct entry *entry, json_object *row)
 {
-	static const char *const settings[] = { "allocation", "value", "recovery", "timezone" };
+	static const char *const settings[] = { "allocation", "value", "recovery", "timezone",
+						"allocation" };
 	bool is_charge = entry->kind == ENTRY_CHARGE;
 
 	put_count(row, "id", entry->id);
@@ -44,7 +45,7 @@ void entry_describe(const struct entry *entry, json_object *row)
 		put_money(row, "paid", entry->paid);
 		put_money(row, "returned", entry->paid - entry->su);
 	}
-	if (entry->kind >= ENTRY_SET_ALLOCATION && entry->kind <= ENTRY_SET_TIMEZONE)
+	if (entry->kind >= ENTRY_SET_ALLOCATION && entry->kind <= ENTRY_SET_UNLIMITED)
 		put_text(row, "sets", settings[entry->kind - ENTRY_SET_ALLOCATION]);
 	if (entry->kind == ENTRY_SET_RECOVERY && entry->su == UNSET)
 		put_null(row, "su");
@@ -148,21 +149,27 @@ bool change_is_in_one_period(const struct change *change, struct fault *fault)
 		    period_text(period.month - period.month % months, months).text);
 }
 
+micro_su change_granted(struct change *change, const char *account, struct period period)
+{
+	micro_su granted = 0;
+
+	store_write_totals(change->snapshot.store);
+	for (int month = period.month; month < period.month + period.months; month++)
+		granted = money_add(granted, sql_run(change->snapshot.store,
+						     "SELECT sum(granted) FROM totals WHERE month "
+						     "= ? AND account = ? AND user = ''",
+						     ARGS(NUM(month), TEXT(account))));
+	return granted;
+}
+
 struct balance change_balance(struct change *change, const char *account, struct period period)
 {
 	struct snapshot *snapshot = &change->snapshot;
 	uint32_t position = tree_find(snapshot->tree, account, "", "");
-	struct balance balance = { 0 };
+	struct balance balance = { .allocation = change_granted(change, account, period) };
 
-	store_write_totals(snapshot->store);
-	if (position == NOWHERE) {
-		balance.allocation = sql_run(
-			snapshot->store,
-			"SELECT sum(granted) FROM totals WHERE account = ? AND month >= ? AND "
-			"month < ?",
-			ARGS(TEXT(account), NUM(period.month), NUM(period.month + period.months)));
+	if (position == NOWHERE)
 		return balance;
-	}
 
 	struct balance *balances = snapshot_balances(snapshot, period);
 
@@ -199,6 +206,13 @@ void change_append(struct change *change, struct entry entry)
 			     REASON_MAX);
 	entry.id = journal_append(change->snapshot.store, &entry, 0);
 	entry_describe(&entry, add_row(change->entries));
+	if (entry_changes_allocation(&entry) && entry.su > 0 &&
+	    !money_valid(change_granted(
+		    change, entry.names[ACCOUNT],
+		    period_of_month(&change->snapshot.store->calendar, (int)entry.month, 12))))
+		store_refuse(change->snapshot.store,
+			     "%s's allocations for the year would be over the limit of 10^12 SU",
+			     entry.names[ACCOUNT]);
 }
 
 static bool ensure_ledger(const struct site *site, struct fault *fault)
@@ -216,6 +230,7 @@ bool change_run(const struct site *site, const struct request *request,
 {
 	struct change change = { .request = request,
 				 .context = context,
+				 .result = result,
 				 .entries = put_list(result, "entries") };
 
 	if (!ensure_ledger(site, fault) ||

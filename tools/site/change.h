@@ -24,7 +24,7 @@ struct change {
 	void *context;
 	char *author;
 	struct names accounts;
-	json_object *entries;
+	json_object *result, *entries;
 };
 
 /* Runs `make`, and commits if it succeeds. The result lists the entries. */
@@ -46,6 +46,9 @@ bool change_is_in_one_period(const struct change *change, struct fault *fault);
 
 /* The account's balance in the period, with this change's entries so far. */
 struct balance change_balance(struct change *change, const char *account, struct period period);
+
+/* What the journal gives the account in the period, without what was carried over. */
+micro_su change_granted(struct change *change, const char *account, struct period period);
 
 /* An entry for the period, with its names empty but for the account. */
 struct entry change_entry(enum entry_kind kind, const char *account, micro_su su,

@@ -12,7 +12,7 @@ enum part { PART_ACCOUNT, PART_SU, PART_PERIOD, PART_REASON, PARTS };
 static const char *const headings[PARTS][7] = {
 	{ "account", "project", "projectid" },
 	{ "su", "sus", "amount", "allocation", "serviceunits", "grant" },
-	{ "period", "quarter", "year" },
+	{ "period", "allocationperiod", "quarter", "qtr", "month", "year" },
 	{ "reason", "comment", "note" },
 };
 
@@ -32,6 +32,12 @@ static bool take_header(struct sheet *sheet, char *line, struct fault *fault)
 	    !fields_split(line, &sheet->dialect, &sheet->fields))
 		return true;
 	for (size_t i = 0; i < sheet->fields.count; i++) {
+		/* A period under a heading that we do not know must not pass for the current one.
+		 */
+		if (strcasestr(sheet->fields.items[i], "period") &&
+		    !heading_is(sheet->fields.items[i], "period") &&
+		    !heading_is(sheet->fields.items[i], "allocationperiod"))
+			twice = "period";
 		for (size_t part = 0; part < PARTS; part++) {
 			for (const char *const *name = headings[part]; *name; name++) {
 				if (!heading_is(sheet->fields.items[i], *name))
@@ -45,7 +51,9 @@ static bool take_header(struct sheet *sheet, char *line, struct fault *fault)
 		return true;
 	memcpy(sheet->columns, columns, sizeof(columns));
 	sheet->width = sheet->fields.count;
-	return !twice || FAIL(fault, "two columns could be the %s; keep one", twice);
+	return !twice ||
+	       FAIL(fault, "it is unclear which column is the %s; keep one, under that heading",
+		    twice);
 }
 
 /* Is every mark followed by exactly three digits, as thousands are? */
@@ -72,6 +80,11 @@ static bool parse_amount(const char *text, bool decimal_point, micro_su *su, str
 	bool thousands =
 		last && !strchr(text, other) && groups_thousands(text, mark) && *text != '0';
 
+	if (strcasestr(text, "e+"))
+		return FAIL(fault,
+			    "\"%s\" has an exponent, and may have lost digits; format the column "
+			    "as plain numbers",
+			    text);
 	if (thousands && strchr(text, mark) == last && !decimal_point)
 		return FAIL(fault,
 			    "\"%s\" could be thousands or a fraction; write it without a "
@@ -109,10 +122,25 @@ static bool take_row(struct sheet *sheet, int64_t line, grant_vec *grants, struc
 				    "the row has more fields than the header; put quotes round one "
 				    "that holds \"%s\"",
 				    sheet->dialect.delimiter);
+	size_t after = sheet->columns[PART_SU];
+
+	if (*sheet->dialect.delimiter == ',' && after < sheet->fields.count &&
+	    strlen(sheet->fields.items[after]) == 3 &&
+	    strspn(sheet->fields.items[after], "0123456789") == 3 &&
+	    strlen(field(sheet, PART_SU)) <= 3)
+		return FAIL(
+			fault,
+			"\"%s,%s\" could be one amount; write it without the comma, or in quotes",
+			field(sheet, PART_SU), sheet->fields.items[after]);
 	if (grants->count == GRANTS_MAX)
 		return FAIL(fault, "a file may hold at most %d grants", GRANTS_MAX);
 	if (!*field(sheet, PART_ACCOUNT))
 		return FAIL(fault, "the row has no account");
+	if (heading_is(field(sheet, PART_ACCOUNT), "total") ||
+	    heading_is(field(sheet, PART_ACCOUNT), "grandtotal") ||
+	    heading_is(field(sheet, PART_ACCOUNT), "sum"))
+		return FAIL(fault,
+			    "this looks like the sheet's total, and not a grant; remove the row");
 	if (!parse_amount(field(sheet, PART_SU), !strcmp(sheet->dialect.delimiter, ","), &su,
 			  fault))
 		return false;

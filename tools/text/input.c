@@ -51,6 +51,7 @@ struct input *input_from_descriptor(int descriptor, const char *name)
 
 	input->name = name;
 	input->size = !fstat(descriptor, &status) && S_ISREG(status.st_mode) ? status.st_size : 0;
+	input->written_at = input->size ? status.st_mtime : time(NULL);
 	input->buffer = NEW(char, INPUT_LINE_MAX + CHUNK + 2);
 	input->file = gzdopen(descriptor, "rb");
 	fill(input);
@@ -98,6 +99,7 @@ char *input_line(struct input *input)
 			input->start +=
 				length + (text_starts(line + length, "\r\n") ? 2 : length < left);
 			input->line++;
+			input->unterminated = length == left;
 			line[length] = '\0';
 			return line;
 		}

@@ -4,15 +4,18 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "common/base/fault.h"
 
 enum { INPUT_LINE_MAX = 1 << 20 };
 
 struct input {
-	const char *name; /* for messages */
-	int64_t line;	  /* of the last one returned */
-	bool failed;	  /* reading stopped early, for the reason in `fault` */
+	const char *name;  /* for messages */
+	int64_t line;	   /* of the last one returned */
+	bool unterminated; /* that line is the last, and has no ending */
+	time_t written_at; /* now, for a pipe */
+	bool failed;	   /* reading stopped early, for the reason in `fault` */
 	struct fault fault;
 
 	struct gzFile_s *file;
