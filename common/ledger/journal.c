@@ -119,9 +119,30 @@ static void unstage(struct store *store, sqlite3_stmt *rows)
 	}
 }
 
-bool journal_charge(struct store *store, const struct entry *charge, int64_t batch)
+int64_t journal_skip_resizes(struct store *store, struct entry *run, int64_t batch)
 {
-	int64_t first = journal_find_run(store, charge, batch);
+	for (;;) {
+		int64_t first = journal_find_run(store, run, batch);
+		time_t resized =
+			first ? sql_run(store,
+					"SELECT ended FROM journal WHERE id = ? AND reason = ?",
+					ARGS(NUM(first), TEXT(ENTRY_RESIZED)))
+			      : 0;
+
+		if (resized <= run->started || resized >= run->ended)
+			return first;
+		run->elapsed_s -= LESSER(run->elapsed_s, resized - run->started);
+		run->charged_s -= LESSER(run->charged_s, resized - run->started);
+		run->su = money_over(run->rate, run->charged_s);
+		run->started = resized;
+	}
+}
+
+bool journal_charge(struct store *store, const struct entry *offered, int64_t batch)
+{
+	struct entry rest = *offered;
+	const struct entry *charge = &rest;
+	int64_t first = journal_skip_resizes(store, &rest, batch);
 
 	if (first && charge->source == FROM_CONTROLLER)
 		sql_run(store,
@@ -165,7 +186,7 @@ void journal_drop_known(struct store *store, entry_vec *charges)
 
 		if ((other != NOWHERE && charges->items[other].started < charge->ended &&
 		     charges->items[other].ended > charge->started) ||
-		    journal_find_run(store, charge, 0)) {
+		    journal_skip_resizes(store, charge, 0)) {
 			entry_release(charge);
 			continue;
 		}

@@ -14,6 +14,12 @@ int64_t journal_append(struct store *store, const struct entry *entry, int64_t b
  */
 int64_t journal_find_run(struct store *store, const struct entry *run, int64_t batch);
 
+/*
+ * After a crash, Slurm may not know of a resize that we charged. Moves the run's start past any
+ * such charges, with its seconds and SU. Returns the id of a charge that it still overlaps, or 0.
+ */
+int64_t journal_skip_resizes(struct store *store, struct entry *run, int64_t batch);
+
 /* Appends the charge, and any refund that is due, unless the run has been charged. */
 bool journal_charge(struct store *store, const struct entry *charge, int64_t batch);
 

@@ -43,6 +43,9 @@ struct entry {
 	const char *names[ENTRY_NAMES]; /* never NULL */
 };
 
+/* The reason of a charge whose job went on in another size. It is stored. */
+#define ENTRY_RESIZED "until a resize"
+
 #define NO_NAMES                                                                                   \
 	{                                                                                          \
 		"", "", "", "", "", "", ""                                                         \

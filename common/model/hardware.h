@@ -21,7 +21,6 @@ struct partition {
 	bool is_default, exclusive;
 	int64_t default_time_s; /* DefaultTime, else MaxTime; 0 for no limit */
 	int64_t default_mib_per_cpu, default_mib_per_node;
-	uint16_t over_minutes; /* OverTimeLimit, as Slurm has it; known only in the controller */
 
 	/* Filled in by hardware_add_partition() and hardware_add_member(). */
 	VEC(struct weight) weights;

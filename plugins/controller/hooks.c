@@ -112,10 +112,18 @@ static double queue_at_tail(struct session *session, uint32_t association, micro
 			       tail->demoted);
 }
 
-/*
- * An array looks like one job here, and could start many tasks before the refresher saw it. So
- * a batch job under an allocation waits for the refresher's word.
- */
+/* job_submit/sledger saw the request just before, on this thread. 0 without that plugin. */
+static _Thread_local int64_t tasks_quoted;
+
+/* A new array looks like one job here, and could start many tasks before the refresher saw it. */
+static int64_t most_tasks(const job_record_t *record, const struct job *job, bool is_new)
+{
+	if (!is_new || !record->batch_flag)
+		return job->tasks;
+	return tasks_quoted ? tasks_quoted : GREATER(slurm_conf.max_array_sz, 1);
+}
+
+/* A job that may not fit waits for the refresher's word. */
 static bool must_wait(struct session *session, const job_record_t *record, uint32_t association,
 		      micro_su payment)
 {
@@ -125,9 +133,11 @@ static bool must_wait(struct session *session, const job_record_t *record, uint3
 		return false;
 	if (association == NOWHERE)
 		return record->assoc_ptr;
-	if (record->batch_flag)
-		return allocation_tightest(desk->balances, desk->tree, association) != NOWHERE;
-	return !allocation_admit(desk->room, desk->balances, desk->tree, association, payment);
+	if (!allocation_admit(desk->room, desk->balances, desk->tree, association, payment))
+		return true;
+	for (uint32_t at = association; at != NOWHERE; at = tree_at(desk->tree, at)->parent)
+		desk->admitted[at] = money_add(desk->admitted[at], payment);
+	return false;
 }
 
 static void note_payment(struct session *session, uint32_t association, micro_su payment)
@@ -168,8 +178,10 @@ double sledger_job_submitted(job_record_t *record, bool *hold)
 		 * one. */
 		if (association != NOWHERE && is_new && record->batch_flag)
 			note_payment(session, association, job.payment);
-		*hold = must_wait(session, record, association, job.payment);
+		*hold = must_wait(session, record, association,
+				  money_scale(job.payment, most_tasks(record, &job, is_new), 1));
 	}
+	tasks_quoted = 0;
 	if (*hold)
 		holds_label(record, "checking the allocation");
 	VEC_PUSH(session->touched, (struct touch){ record->job_id, *hold });
@@ -218,7 +230,10 @@ int sledger_quote(const job_desc_msg_t *request, char **message)
 
 	if (!session)
 		return result;
-	if (records_submission(session_prices(session), request, &submission))
+	tasks_quoted = records_submission(session_prices(session), request, &submission)
+			       ? submission.tasks
+			       : 0;
+	if (tasks_quoted)
 		result = judge(session, &submission, message);
 	leave(session);
 	return result;

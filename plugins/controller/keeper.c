@@ -114,50 +114,57 @@ static bool may_checkpoint(const struct keeper *keeper, time_t now)
 }
 
 /* A crash can leave Slurm believing that a job still runs, or make us forget a resize. */
-static void recall_runs(struct keeper *keeper, struct roster *roster, const entry_vec *unsaved)
+static void recall_run(struct keeper *keeper, struct job *job)
 {
 	struct session *session = keeper->session;
+	struct entry run = { .job_id = job->id,
+			     .array_id = job->array_id,
+			     .array_task = job->array_task,
+			     .started = job->started,
+			     .ended = time(NULL) + 1,
+			     .names = NO_NAMES };
+	bool charged = journal_skip_resizes(keeper->store, &run, 0);
 
+	pthread_mutex_lock(&session->lock);
+
+	uint32_t position = id_index_find(&session->mark_of_job, job->id);
+	time_t job_started =
+		position == NOWHERE ? run.started : session->marks.items[position].job_started;
+
+	pthread_mutex_unlock(&session->lock);
+
+	int64_t ran = run.started == job_started
+			      ? 0
+			      : sql_run(keeper->store,
+					"SELECT sum(elapsed_s) FROM entries WHERE kind = 1 AND "
+					"job_id = ? AND started >= ? AND ended <= ? GROUP BY "
+					"job_id HAVING max(ended) = ?3 AND min(started) = ?2",
+					ARGS(NUM(job->id), NUM(job_started), NUM(run.started)));
+
+	pthread_mutex_lock(&session->lock);
+
+	struct mark *mark = position == NOWHERE ? NULL : &session->marks.items[position];
+
+	if (mark && mark->run_started == job->started) {
+		mark->charged |= charged;
+		mark->run_started = run.started;
+		mark->ran_before = ran ? ran : mark->ran_before;
+	}
+	/* The next scan describes it again. */
+	if (charged || run.started != job->started) {
+		job->phase = PHASE_GONE;
+		VEC_PUSH(session->touched, (struct touch){ job->id, false });
+	}
+	pthread_mutex_unlock(&session->lock);
+}
+
+static void recall_runs(struct keeper *keeper, struct roster *roster, const entry_vec *unsaved)
+{
 	VEC_EACH (charge, *unsaved)
 		roster_strike(roster, charge);
-	for (size_t i = 0; i < roster->jobs.count; i++) {
-		struct job *job = &roster->jobs.items[i];
-		struct entry run = { .job_id = job->id,
-				     .array_id = job->array_id,
-				     .array_task = job->array_task,
-				     .started = job->started,
-				     .ended = job->started,
-				     .names = NO_NAMES };
-
-		if (job->phase == PHASE_PENDING)
-			continue;
-		if (journal_find_run(keeper->store, &run, 0))
-			job->phase = PHASE_GONE;
-		pthread_mutex_lock(&session->lock);
-		uint32_t position = id_index_find(&session->mark_of_job, job->id);
-		struct mark mark =
-			position == NOWHERE ? (struct mark){ 0 } : session->marks.items[position];
-
-		pthread_mutex_unlock(&session->lock);
-		int64_t ran =
-			mark.run_started == mark.job_started
-				? 0
-				: sql_run(keeper->store,
-					  "SELECT sum(elapsed_s) FROM entries WHERE kind = 1 AND "
-					  "job_id = ? AND started >= ? AND ended <= ? GROUP BY "
-					  "job_id HAVING max(ended) = ?3 AND min(started) = ?2",
-					  ARGS(NUM(job->id), NUM(mark.job_started),
-					       NUM(mark.run_started)));
-
-		pthread_mutex_lock(&session->lock);
-		struct mark *live = position == NOWHERE ? NULL : &session->marks.items[position];
-
-		if (live && live->run_started == job->started) {
-			live->charged |= job->phase == PHASE_GONE;
-			live->ran_before = ran ? ran : live->ran_before;
-		}
-		pthread_mutex_unlock(&session->lock);
-	}
+	VEC_EACH (job, roster->jobs)
+		if (job->phase != PHASE_PENDING)
+			recall_run(keeper, job);
 }
 
 /* Opens a read of the store, and returns the charges that are missing from what it will see. */

@@ -17,8 +17,9 @@ struct price_list {
 struct mark {
 	uint32_t job_id;
 	time_t job_started;
-	time_t run_started; /* later than that after a resize */
-	int64_t ran_before; /* seconds in the runs before a resize */
+	time_t run_started;    /* later than that after a resize */
+	int64_t ran_before;    /* seconds in the runs before a resize */
+	uint32_t most_minutes; /* the highest time limit that it has had */
 	bool charged, booting, seen;
 };
 

@@ -105,6 +105,7 @@ struct bid {
 	struct resources resources;
 	const slurmdb_qos_rec_t *qos;
 	uint32_t minutes;
+	int64_t wall_s; /* what Slurm's limits give a job that names none; 0 for no limit */
 
 	struct price price;
 	int64_t limit_s;
@@ -116,6 +117,8 @@ static void bid_in(struct bid *bid, const char *partition)
 	struct pricing pricing = pricing_in(bid->prices, partition, bid->qos);
 	int64_t limit_s = limit_seconds(bid->prices, pricing.partition, bid->minutes);
 
+	if (bid->wall_s && !given32(bid->minutes))
+		limit_s = LESSER(limit_s, bid->wall_s);
 	estimate_resources(&pricing, &bid->demand, &bid->resources);
 	struct price price = tariff_price(&pricing, &bid->resources);
 
@@ -242,7 +245,7 @@ struct ended_run {
 	const char *tres, *nodes;
 	const slurmdb_qos_rec_t *qos;
 	uint32_t minutes, state;
-	uint16_t over_minutes; /* the partition's OverTimeLimit */
+	int64_t longest_s; /* that it can have run; beyond that, slurmctld was down */
 	int64_t ran_before;
 	bool booting;
 };
@@ -251,9 +254,7 @@ static void price_run(struct price_list prices, const struct ended_run *run, str
 {
 	struct pricing pricing = pricing_in(prices, charge->names[PARTITION], run->qos);
 	int64_t limit_s = limit_seconds(prices, pricing.partition, run->minutes) - run->ran_before;
-	uint16_t over =
-		run->over_minutes == NO_VAL16 ? slurm_conf.over_time_limit : run->over_minutes;
-	int64_t longest = GREATER(limit_s + over * MINUTE + slurm_conf.kill_wait, 0);
+
 	struct resources held;
 
 	charge->kind = ENTRY_CHARGE;
@@ -267,12 +268,26 @@ static void price_run(struct price_list prices, const struct ended_run *run, str
 	if (run->booting) {
 		charge->charged_s = 0;
 		charge->names[REASON] = "ended while its nodes booted";
-	} else if (given32(run->minutes) && over != INFINITE16 && charge->elapsed_s > longest) {
-		charge->charged_s = longest;
+	} else if (charge->elapsed_s > run->longest_s) {
+		charge->charged_s = run->longest_s;
 		charge->names[REASON] = "time past its limit is not charged";
 	}
 	read_held(run->tres, run->nodes, &held);
 	entry_price(charge, &held, tariff_price(&pricing, &held), GREATER(limit_s, 0));
+}
+
+/* By the highest limit that it has had: an owner may lower it to below the time run. */
+static int64_t longest_run(const job_record_t *record, const struct mark *mark)
+{
+	uint16_t over = record->part_ptr && record->part_ptr->over_time_limit != NO_VAL16
+				? record->part_ptr->over_time_limit
+				: slurm_conf.over_time_limit;
+
+	if (!given32(mark->most_minutes) || over == INFINITE16)
+		return INT64_MAX;
+	return GREATER((given32(mark->most_minutes) + over) * MINUTE + slurm_conf.kill_wait -
+			       mark->ran_before,
+		       0);
 }
 
 static const char *user_of(const job_record_t *record)
@@ -308,12 +323,11 @@ bool records_charge(struct price_list prices, const job_record_t *record, const 
 	charge->names[USER] = user_of(record);
 	charge->names[PARTITION] = partition_of(record);
 	charge->names[AUTHOR] = "slurmctld";
+	charge->names[REASON] = IS_JOB_RESIZING(record) ? ENTRY_RESIZED : "";
 	price_run(prices,
 		  &(struct ended_run){ record->tres_alloc_str, record->nodes, record->qos_ptr,
 				       record->time_limit, record->job_state,
-				       record->part_ptr ? record->part_ptr->over_time_limit
-							: NO_VAL16,
-				       mark->ran_before, mark->booting },
+				       longest_run(record, mark), mark->ran_before, mark->booting },
 		  charge);
 	return true;
 }
@@ -350,8 +364,6 @@ bool records_charge_from_database(struct price_list prices, const slurmdb_job_re
 	charge->names[USER] = name_or_empty(record->user);
 	charge->names[PARTITION] = name_or_empty(record->partition);
 	charge->names[AUTHOR] = "slurmdbd";
-	const struct partition *partition =
-		hardware_partition(prices.hardware, charge->names[PARTITION]);
 
 	price_run(prices,
 		  &(struct ended_run){
@@ -362,7 +374,7 @@ bool records_charge_from_database(struct price_list prices, const slurmdb_job_re
 					 : NULL,
 			  .minutes = record->timelimit,
 			  .state = record->state,
-			  .over_minutes = partition ? partition->over_minutes : NO_VAL16 },
+			  .longest_s = INT64_MAX },
 		  charge);
 	return true;
 }
@@ -377,6 +389,19 @@ static const slurmdb_qos_rec_t *qos_asked(const job_desc_msg_t *request,
 		assoc_mgr_get_default_qos_info(association, &wanted);
 	assoc_mgr_fill_in_qos(acct_db_conn, &wanted, 0, &found, true);
 	return found;
+}
+
+static int64_t most_wall_s(const char *partition, const slurmdb_qos_rec_t *qos,
+			   const slurmdb_assoc_rec_t *association)
+{
+	const part_record_t *record = find_part_record((char *)partition);
+	int64_t minutes = record && record->qos_ptr ? given32(record->qos_ptr->max_wall_pj) : 0;
+
+	if (!minutes && qos)
+		minutes = given32(qos->max_wall_pj);
+	if (!minutes)
+		minutes = given32(association->max_wall_pj);
+	return accounting_enforce & ACCOUNTING_ENFORCE_LIMITS ? minutes * MINUTE : 0;
 }
 
 bool records_submission(struct price_list prices, const job_desc_msg_t *request,
@@ -411,6 +436,7 @@ bool records_submission(struct price_list prices, const job_desc_msg_t *request,
 		},
 	};
 
+	bid.wall_s = most_wall_s(partitions, bid.qos, association);
 	ask_memory(&bid.demand, request->pn_min_memory);
 	bid_in_each(&bid, partitions);
 	*submission = (struct submission){ association->id, bid.price, bid.limit_s, 1 };

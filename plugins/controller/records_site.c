@@ -28,7 +28,7 @@ static int add_partition(void *item, void *context)
 			.is_default = record == default_part_loc,
 			.exclusive = !record->max_share ||
 				     !xstrcmp(slurm_conf.select_type, "select/linear"),
-			.over_minutes = record->over_time_limit,
+
 			.default_time_s = minutes >= NO_VAL ? 0 : minutes * MINUTE,
 			.default_mib_per_cpu =
 				memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,

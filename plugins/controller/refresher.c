@@ -25,6 +25,7 @@ struct refresher {
 	time_t search_from, site_at, thorough_at, terms_at, tick, published_at;
 	time_t scanned_at;
 	double looked_at;
+	bool recheck; /* the hooks admitted jobs during the last refresh */
 };
 
 /* Returns whether prices or the policy may have changed. */
@@ -89,10 +90,16 @@ static void swap_desk(struct session *session, struct desk desk, uint64_t submis
 		if (old.tails[i].submission > submissions_seen &&
 		    old.tails[i].standing < desk.tails[i].standing)
 			desk.tails[i] = old.tails[i];
+	for (uint32_t i = 0; desk.tree && old.tree == desk.tree &&
+			     session->submissions > submissions_seen && i < tree_size(desk.tree);
+	     i++)
+		if (old.balances[i].limited && old.admitted[i])
+			desk.room[i] = money_add(desk.room[i], -old.admitted[i]);
 	session->desk = desk;
 	pthread_mutex_unlock(&session->lock);
 	free(old.balances);
 	free(old.room);
+	free(old.admitted);
 	free(old.tails);
 }
 
@@ -104,6 +111,7 @@ static void set_desk(struct refresher *self, uint64_t submissions_seen)
 		.tree = tree,
 		.balances = memory_copy(outlook->balances, tree_size(tree), sizeof(struct balance)),
 		.room = memory_copy(outlook->room, tree_size(tree), sizeof(micro_su)),
+		.admitted = NEW(micro_su, tree_size(tree)),
 		.tails = NEW(struct tail, tree_size(tree)),
 		.period = self->keeper.period,
 	};
@@ -113,6 +121,7 @@ static void set_desk(struct refresher *self, uint64_t submissions_seen)
 					       outlook->purses[tree_top(tree, i)].recovery, 0,
 					       outlook->demoted[i] };
 	swap_desk(self->session, desk, submissions_seen);
+	self->recheck = self->session->submissions > submissions_seen;
 }
 
 struct showing {
@@ -187,7 +196,7 @@ static time_t tick_of(const struct refresher *self, time_t now)
 }
 
 struct news {
-	bool site, jobs, ended, books, terms, health;
+	bool site, jobs, ended, books, terms, health, recheck;
 	uint64_t submissions;
 };
 
@@ -206,17 +215,25 @@ static struct news gather_news(struct refresher *self, time_t now)
 	}
 	if (terms_due)
 		self->terms_at = terms_due;
+	bool is_quiet = now > self->scanned_at + 2;
+
 	news.terms = terms_due;
 	news.books = self->keeper.bank && keeper_is_behind(&self->keeper, now);
 	pthread_mutex_lock(&session->lock);
-	/* Slurm's clock counts whole seconds, so a scan in the second of a change proves nothing.
+	/*
+	 * Slurm's clock counts whole seconds, so a scan in the second of a change proves nothing.
+	 * In a quiet queue, one scan after the second of our own writing will do.
 	 */
+	news.recheck = self->recheck;
 	news.ended = session->ended.count;
-	news.jobs = session->touched.count || news.ended || self->roster.hooked ||
-		    last_job_update >= self->scanned_at || now < self->scanned_at;
+	news.jobs = self->recheck || session->touched.count || news.ended || self->roster.hooked ||
+		    (last_job_update >= self->scanned_at &&
+		     !(is_quiet && now == self->roster.wrote_at)) ||
+		    now < self->scanned_at;
 	news.health = memcmp(session->health.ailments, self->published.ailments,
 			     sizeof(self->published.ailments)) != 0;
 	news.submissions = session->submissions;
+	self->recheck = false;
 	pthread_mutex_unlock(&session->lock);
 	return news;
 }
@@ -233,8 +250,10 @@ static bool refresh(struct refresher *self)
 
 	if (!self->site_at)
 		return false;
-	if (news.site)
+	if (news.site) {
 		old_tree = rebase(self, now);
+		roster_forget_positions(&self->roster);
+	}
 	self->roster.changed = false;
 	if (news.jobs || thorough) {
 		if (!roster_scan(&self->roster, keeper->tree, thorough, self->search_from)) {
@@ -252,7 +271,7 @@ static bool refresh(struct refresher *self)
 	now = time(NULL);
 	time_t tick = tick_of(self, now);
 	bool reorder = self->roster.changed || news.site || news.books || news.terms ||
-		       news.ended || tick != self->tick;
+		       news.ended || news.recheck || tick != self->tick;
 
 	if (!reorder && !news.health && llabs(now - self->published_at) < 5)
 		return news.jobs;

@@ -278,6 +278,14 @@ bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, 
 	return true;
 }
 
+void roster_forget_positions(struct roster *roster)
+{
+	VEC_EACH (job, roster->jobs) {
+		job->phase = PHASE_GONE;
+		job->association = ROOT;
+	}
+}
+
 void roster_strike(struct roster *roster, const struct entry *charge)
 {
 	uint32_t position = id_index_find(&roster->position_of_job, (uint32_t)charge->job_id);
@@ -295,7 +303,7 @@ struct rewriting {
 	const struct outlook *outlook;
 	struct period period;
 	time_t terms_at;
-	bool all_terms, lifted;
+	bool all_terms, lifted, wrote;
 };
 
 static bool place_hold(const struct rewriting *pass, const struct job *job, job_record_t *record)
@@ -342,7 +350,7 @@ static void write_job(struct rewriting *pass, sledger_rewrite *rewrite, struct j
 		rewrite(record, watch->factor, pass->terms_at, pass->all_terms || !before);
 	watch->priority = record->priority;
 	if (changed || record->priority != before)
-		last_job_update = time(NULL);
+		pass->wrote = true;
 }
 
 static bool is_due(const struct rewriting *pass, bool sets_priorities, const struct job *job,
@@ -394,13 +402,16 @@ static size_t write_slice(struct roster *roster, struct rewriting *pass, const u
 		}
 	}
 	session->rewriting = false;
+	if (pass->wrote)
+		last_job_update = roster->wrote_at = time(NULL);
+	pass->wrote = false;
 	return done;
 }
 
 void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook,
 		  struct period period, time_t terms_at, bool all_terms)
 {
-	struct rewriting pass = { bank, outlook, period, terms_at, all_terms, false };
+	struct rewriting pass = { bank, outlook, period, terms_at, all_terms, false, false };
 	VEC(uint32_t) due = { 0 };
 	double since;
 

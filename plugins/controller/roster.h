@@ -19,8 +19,9 @@ struct roster {
 	struct id_index position_of_job;
 	struct id_index holds; /* job id to submission time, as the ledger had them at the start */
 	uint32_t scans;
-	bool changed; /* by the last scan */
-	bool hooked;  /* some job has been through the submit hook since that began */
+	bool changed;	 /* by the last scan */
+	bool hooked;	 /* some job has been through the submit hook since that began */
+	time_t wrote_at; /* when we last moved Slurm's last_job_update */
 	double lock_held_s, lock_longest_s;
 };
 
@@ -30,6 +31,9 @@ struct roster {
  * False if the controller is stopping.
  */
 bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, time_t search_from);
+
+/* The tree has changed. A thorough scan must follow, and may not reach every job that we know. */
+void roster_forget_positions(struct roster *roster);
 
 /* The run has been charged; the scan may have seen it just before. */
 void roster_strike(struct roster *roster, const struct entry *charge);

@@ -81,6 +81,7 @@ struct mark *session_mark(struct session *session, const job_record_t *job)
 					? LESSER(run_started - job->start_time, job->pre_sus_time)
 					: records_seconds_run(job, run_started);
 	}
+	mark->most_minutes = GREATER(mark->most_minutes, job->time_limit);
 	mark->seen = true;
 	return mark;
 }
@@ -299,6 +300,10 @@ static void set_rewrite(sledger_rewrite *rewrite)
 		pthread_mutex_unlock(&session->lock);
 		while (!rewrite && session->rewriting)
 			clock_pause(0.001);
+		/* Slurm unloads its accounting plugin next. The question has Slurm's own time-out.
+		 */
+		for (int waits = 0; !rewrite && session->asking && waits < 3000; waits++)
+			clock_pause(0.01);
 		/* A reconfigure that failed hands the ledger back to the old process. */
 		session->reclaim = rewrite && session->was_ordering;
 		session->was_ordering |= !rewrite;

@@ -21,6 +21,7 @@ struct desk {
 	const struct tree *tree;
 	struct balance *balances;
 	micro_su *room;
+	micro_su *admitted; /* by the hooks since; `room` is after that */
 	struct tail {
 		double standing;
 		micro_su recovery;   /* of its top wallet */
@@ -38,6 +39,7 @@ struct session {
 	atomic_bool fenced;    /* another controller has the ledger */
 	atomic_bool reclaim;   /* this one is in charge again */
 	atomic_bool rewriting; /* the refresher is inside the priority plugin */
+	atomic_bool asking;    /* the writer is inside Slurm's accounting plugin */
 	atomic_bool store_tried;
 	atomic_bool jobs_searched;	  /* for runs that ended unseen */
 	_Atomic int64_t epoch, ledger_id; /* 0 until the writer has claimed the store */
@@ -68,7 +70,7 @@ struct session {
 		uint32_t job_id;
 		bool held;
 	}) touched; /* jobs that have been through the submit hook */
-	uint64_t submissions;
+	_Atomic uint64_t submissions;
 };
 
 /* NULL outside a session. Hooks may use it as long as Slurm has their plugin loaded. */

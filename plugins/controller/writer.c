@@ -11,6 +11,7 @@ static const double TICK_S = 0.05;
 
 enum {
 	GROUP_MAX = 2000,
+	FENCE_S = 10,
 	VERIFY_UP_TO_BYTES =
 		64 << 20,      /* a larger store would delay the start; `check` does those */
 	SEARCH_MARGIN_S = 600, /* for clocks that differ between controllers */
@@ -20,7 +21,7 @@ enum {
 struct writer {
 	struct session *session;
 	struct store *store;
-	double retry_at, search_at, tended_at;
+	double retry_at, search_at, tended_at, unfenced_at;
 	time_t whole_until, first_served;
 };
 
@@ -211,7 +212,14 @@ static bool search_database(struct writer *self, time_t from, time_t to)
 	};
 
 	list_append(condition.cluster_list, self->session->cluster);
-	list_t *jobs = jobacct_storage_g_get_jobs_cond(acct_db_conn, getuid(), &condition);
+	self->session->asking = true;
+
+	list_t *jobs =
+		slurmctld_config.shutdown_time
+			? NULL
+			: jobacct_storage_g_get_jobs_cond(acct_db_conn, getuid(), &condition);
+
+	self->session->asking = false;
 
 	list_destroy(condition.cluster_list);
 	if (!jobs)
@@ -248,6 +256,15 @@ static void search(struct writer *self)
 	session->search_from = to < now ? to : 0;
 }
 
+/* A controller that stalled, and was taken over, may get the cluster back with no word to us. */
+static void outlast_fence(struct writer *self)
+{
+	if (!self->session->fenced || !CONTROLLER_IS_UP())
+		self->unfenced_at = clock_seconds();
+	else if (clock_seconds() - self->unfenced_at > FENCE_S)
+		self->session->reclaim = true;
+}
+
 static void write_all(struct writer *self)
 {
 	struct session *session = self->session;
@@ -274,6 +291,7 @@ void *writer_main(void *context)
 	struct writer self = { .session = session };
 
 	for (; !session->stopping; clock_pause(TICK_S)) {
+		outlast_fence(&self);
 		write_all(&self);
 		session->store_tried = true;
 		if (self.store && !self.store->failed && session->epoch && !session->fenced)

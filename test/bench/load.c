@@ -2,6 +2,7 @@
  * Drives slurmctld through Slurm's API, and prints lines of "measure value".
  * Usage: load fill|submit|measure|react ACCOUNTS COUNT
  */
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -11,6 +12,7 @@
 #include <sys/wait.h>
 
 #include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
 
 #include "common/base/clock.h"
 #include "common/base/memory.h"
@@ -70,6 +72,8 @@ static job_info_t look_at(uint32_t id)
 	job_info_msg_t *message;
 
 	if (slurm_load_job(&message, id, SHOW_ALL)) {
+		if (errno == ESLURM_INVALID_JOB_ID)
+			return (job_info_t){ .job_state = JOB_COMPLETE };
 		slurm_perror("load: job");
 		exit(1);
 	}

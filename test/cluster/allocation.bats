@@ -12,6 +12,7 @@ add user dave account=sub" cluster_up
 # Leaves account a with this much.
 leave() {
 	sledger set a --allocation "$(sledger balance -A a --json | jq ".accounts[0].used + $1 | . * 1e6 | round / 1e6")"
+	sleep 1
 }
 
 exhausted() {
@@ -101,12 +102,19 @@ is_held() {
 @test "refuse: sbatch fails with the figures" {
 	exhausted refuse
 	leave 200
-	sleep 1
 	refuses "refused: this job costs at most 256 SU (128 SU/h for 02:00:00); a has 200 of" submit dave 1 --exclusive -t 120
 	job=$(submit dave 600 --exclusive)
 	refuses "refused" submit alice 1 --exclusive
 	eventually is "$job" RUNNING
 	submit bob 1 --exclusive -t 1-0
+}
+
+@test "refuse: a job is quoted for the limit that Slurm will give it, and must be possible" {
+	sacctmgr -i modify user carol set MaxWall=60
+	leave 200
+	refuses "Memory specification" submit carol 1 --mem 9000G
+	sleep 1
+	has "$(as_user carol sbatch -H --exclusive --wrap true 2>&1)" "at most 128 SU"
 }
 
 @test "a refund credits both views, and a transfer moves what is available" {

@@ -41,6 +41,17 @@ host_is() {
 	eventually sledger check
 }
 
+@test "a primary that stalls and comes back gets the ledger again" {
+	sledger grant b 1000
+	kill -STOP "$(cluster pid slurmctld)"
+	PATIENCE=90 eventually host_is 0x7f000002 || status=$?
+	kill -CONT "$(cluster pid slurmctld)"
+	same "${status:-0}" 0
+	job=$(eventually submit bob 0 -H && submit bob 1)
+	PATIENCE=120 eventually is_charged "$job"
+	PATIENCE=120 eventually host_is 0x7f000001
+}
+
 @test "the command tries the next controller when the first does not answer" {
 	sed -i 's/^listen = .*/&\nhosts = 127.0.0.2, 127.0.0.1/' "$CLUSTER_DIR/etc/sledger.conf"
 	AS=alice shows '.accounts[0].allocation == 300' balance

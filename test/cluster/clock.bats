@@ -43,6 +43,12 @@ exhausted = hold' cluster_up
 	is "$job" TIMEOUT
 	shows '.entries[0] | .charged_s >= 180 and .charged_s <= 210 and .returned < 0' statement -j "$job"
 
+	job=$(submit alice 9000 --exclusive -t 600)
+	eventually is "$job" RUNNING
+	eventually is_past $(($(now) + 300))
+	as_user alice scontrol update "JobId=$job" TimeLimit=1
+	eventually shows '.entries[0] | .charged_s >= 300 and .charged_s == .elapsed_s' statement -j "$job"
+
 	job=$(submit alice 9000 --exclusive -t 5)
 	eventually is "$job" RUNNING
 	cluster stop slurmctld

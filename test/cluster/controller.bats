@@ -96,6 +96,35 @@ is_stored() {
 	eventually sledger check
 }
 
+@test "a job goes on being charged when a crash makes Slurm forget its resize" {
+	running -N 2 --exclusive
+	restart_controller
+	cp "$CLUSTER_DIR/state/job_state" "$BATS_TEST_TMPDIR"
+	env -C "$CLUSTER_DIR/work" scontrol update "JobId=$job" NumNodes=1
+	eventually is_stored "$job"
+	cluster stop slurmctld KILL
+	cp "$BATS_TEST_TMPDIR/job_state" "$CLUSTER_DIR/state"
+	restart_controller
+	eventually holds a 256 3
+	sleep 1
+	scancel "$job"
+	eventually shows '.entries | length == 2 and .[0].end == .[1].start and .[1].charged_s == .[1].end - .[1].start' statement -j "$job"
+}
+
+@test "jobs that change and end while associations are deleted leave nothing held" {
+	for round in 1 2 3; do
+		sacctmgr -i add account "a$round"
+		sacctmgr -i add user u1,u2,u3,u4,u5,u6,u7,u8,u9 "account=a$round"
+		mapfile -t jobs < <(for _ in {1..30}; do submit bob 1 -H; done)
+		sacctmgr -i delete user u1,u2,u3,u4,u5,u6,u7,u8,u9 3>&- &
+		for job in "${jobs[@]}"; do
+			scontrol update "JobId=$job" Priority=0 TimeLimit=9 && scancel "$job"
+		done
+		wait $!
+		eventually holds b 0
+	done
+}
+
 @test "slurmctld -c leaves nothing held" {
 	submit alice 1 -H --exclusive
 	eventually holds a 128
