@@ -47,7 +47,7 @@ add_associations() {
 
 # One node is kept full, so that the jobs of partition "full" wait; those of "free" run.
 bench_cluster_up() {
-	SLURM_LINES='SchedulerParameters=defer,bf_continue,sched_interval=2,bf_interval=5,default_queue_depth=1000
+	SLURM_LINES='SchedulerParameters=defer,bf_continue,sched_interval=2,bf_interval=3,default_queue_depth=1000
 PriorityCalcPeriod=1
 PriorityWeightAge=1000
 MaxJobCount=300000

@@ -19,7 +19,7 @@
 #include "test/bench/stopwatch.h"
 
 /* As test/bench/controller and the cluster set them up. */
-enum { FIRST_UID = 20006, GID = 20000, USERS = 49, PERIOD_S = 60, COMPLETIONS = 750 };
+enum { FIRST_UID = 20006, GID = 20000, USERS = 49, COMPLETIONS = 380 };
 
 static unsigned accounts;
 static atomic_uint serial;
@@ -191,19 +191,19 @@ static void measure(unsigned submits)
 	struct stopwatch *watch = stopwatch_map();
 	pthread_t thread = start_churn();
 
-	clock_pause(5);
+	clock_pause(3);
 	slurm_reset_statistics(&(stats_info_request_msg_t){ STAT_COMMAND_RESET });
 
 	double start = clock_seconds();
 
 	watch->held_s = watch->longest_s = 0;
-	pause_until(watch->first_pass_at + PERIOD_S - 20);
+	pause_until(watch->first_pass_at + PERIOD_S - 9);
 	printf("lock_percent_under_change %.2f\n", 100 * watch->held_s / (clock_seconds() - start));
 	print_backfill();
 	stop_churn(thread);
-	pause_until(watch->first_pass_at + PERIOD_S - 3);
+	pause_until(watch->first_pass_at + PERIOD_S - 2);
 	watch->held_s = 0;
-	clock_pause(10);
+	clock_pause(7);
 	printf("lock_ms_per_quiet_period %.2f\nlongest_hold_ms %.2f\n", 1000 * watch->held_s,
 	       1000 * watch->longest_s);
 	time_submits(submits, false);
@@ -237,7 +237,7 @@ static void grant(const char *su)
 
 static uint32_t settled_priority(uint32_t probe)
 {
-	clock_pause(2.3);
+	clock_pause(2.7);
 	return look_at(probe).priority;
 }
 

@@ -79,6 +79,23 @@ int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 	return real(lock);
 }
 
+int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+			   const struct timespec *until)
+{
+	static __typeof__(pthread_cond_timedwait) *real;
+	static bool hurried;
+
+	if (!real)
+		real = (__typeof__(real))dlsym(RTLD_NEXT, "pthread_cond_timedwait");
+	if (hurried || !job_lock || !in_thread("decay"))
+		return real(condition, mutex, until);
+	hurried = true;
+	return real(condition, mutex,
+		    &(struct timespec){ time(NULL) + PERIOD_S -
+						(time_t)(clock_seconds() - watch->first_pass_at),
+					0 });
+}
+
 static void *in_libsledger(const char *name)
 {
 	return dlsym(dlopen("libsledger.so", RTLD_LAZY | RTLD_NOLOAD), name);

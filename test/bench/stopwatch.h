@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { SAMPLES_MAX = 8192 };
+/* Stock's period is at least a minute; it is cut short, so that a round takes less time. */
+enum { SAMPLES_MAX = 8192, PERIOD_S = 27 };
 enum hook { HOOK_SUBMIT, HOOK_QUOTE, HOOK_END, HOOKS };
 
 struct stopwatch {

@@ -4,7 +4,9 @@
 load helpers
 
 setup_file() {
-	BACKUP=1 SLURM_LINES=SlurmctldTimeout=4 SLEDGER_LINES='[allocation]
+	# After a takeover, Slurm 22.05 may start jobs by backfill alone.
+	BACKUP=1 SLURM_LINES='SlurmctldTimeout=4
+SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2' SLEDGER_LINES='[allocation]
 exhausted = hold' cluster_up
 }
 

@@ -212,7 +212,7 @@ static bool stage(struct import *import, struct store *store, const struct reque
 					 .context = import };
 	const char *file = request_text(request, "file");
 	const char *zone = request_text(request, "timezone");
-	time_t end = time(NULL);
+	time_t end = time(NULL) + 1;
 	time_t start = 0;
 
 	import->zone_given = zone;
