@@ -306,11 +306,13 @@ void *refresher_main(void *context)
 	for (; !session->stopping; clock_pause(TICK_S)) {
 		double start = clock_seconds();
 		double held = self->roster.lock_held_s;
+		double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 		if (start < next || !CONTROLLER_IS_UP() || !refresh(self))
 			continue;
 		double took = clock_seconds() - start;
-		double gap = GREATER((self->roster.lock_held_s - held) / LOCK_SHARE, 2 * took);
+		double gap = GREATER((self->roster.lock_held_s - held) / LOCK_SHARE,
+				     2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu));
 
 		next = start + GREATER(LESSER(gap, LONGEST_GAP_S), LEAST_GAP_S);
 		pthread_mutex_lock(&session->lock);

@@ -8,7 +8,8 @@
 static const double SLICE_S = 0.0005;
 enum { HANDFUL = 32 };
 
-static const slurmctld_lock_t reading = { .job = READ_LOCK, .part = READ_LOCK };
+/* Readers share the job lock but not the list, for which we would wait out a whole state save. */
+static const slurmctld_lock_t reading = { .job = WRITE_LOCK, .part = READ_LOCK };
 static const slurmctld_lock_t writing = { .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK };
 
 bool roster_lock(struct roster *roster, slurmctld_lock_t locks, double *since)
