@@ -4,7 +4,7 @@
 load helpers
 
 setup_file() {
-	CLUSTER_PORT=17400 SPEED=20 NODES=4 SLURM_LINES='PriorityType=priority/multifactor
+	SPEED=20 NODES=4 SLURM_LINES='PriorityType=priority/multifactor
 PriorityDecayHalfLife=2
 PriorityCalcPeriod=1' ACCOUNTS='add account science fairshare=3
 add account arts,idle fairshare=1
