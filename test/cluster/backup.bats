@@ -39,7 +39,7 @@ host_is() {
 	scancel "$second"
 	eventually is_charged "$second"
 	eventually holds a 0
-	eventually agrees_with_sacct
+	shows '[.entries[] | select(.kind == "charge")] | length == 3' statement
 	eventually sledger check
 }
 

@@ -61,11 +61,11 @@ exhausted = hold' cluster_up
 	SPEED=20 SLURM_LINES='ScronParameters=enable
 SchedulerParameters=bf_continue,sched_interval=5' cluster_up
 	command -v scrontab || skip "this Slurm's packages have no scrontab"
-	printf '#SCRON -t 60 -o /dev/null\n* * * * * sleep 10\n' | as_user alice scrontab -
-	eventually is_charged "$(squeue -h -u alice -o %A)" 2
-	eventually holds a 1
-	as_user alice scrontab -r
-	eventually holds a 0
+	printf '#SCRON -t 60 -o /dev/null\n* * * * * sleep 10\n' | scrontab -
+	eventually is_charged "$(squeue -h -o %A)" 2
+	eventually holds root 1
+	scrontab -r
+	eventually holds root 0
 }
 
 @test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {

@@ -140,6 +140,10 @@ priorities_are() {
 	eventually priorities_are "$piecemeal"
 }
 
+have_one_factor() {
+	shows ".factor == $(sledger explain "$1" --json | jq .factor)" explain "$2"
+}
+
 @test "with order = wallet, all of a wallet's jobs share its value" {
 	settle_on '[fairshare]' 'order = wallet'
 	occupy
@@ -147,5 +151,5 @@ priorities_are() {
 	second=$(submit alice 1)
 	his=$(submit bob 1 -N 8 --exclusive)
 	eventually in_order "$his" "$first"
-	eventually shows ".factor == $(sledger explain "$first" --json | jq .factor)" explain "$second"
+	eventually have_one_factor "$first" "$second"
 }
