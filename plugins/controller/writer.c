@@ -214,10 +214,9 @@ static bool search_database(struct writer *self, time_t from, time_t to)
 	list_append(condition.cluster_list, self->session->cluster);
 	self->session->asking = true;
 
-	list_t *jobs =
-		slurmctld_config.shutdown_time
-			? NULL
-			: jobacct_storage_g_get_jobs_cond(acct_db_conn, getuid(), &condition);
+	list_t *jobs = !CONTROLLER_IS_UP() ? NULL
+					   : jobacct_storage_g_get_jobs_cond(acct_db_conn, getuid(),
+									     &condition);
 
 	self->session->asking = false;
 
@@ -236,8 +235,9 @@ static void search(struct writer *self)
 	time_t from = session->search_from;
 	struct fault fault;
 
+	/* A backup that has handed back keeps us loaded, and its closed connection too. */
 	if (!from || !session->jobs_searched || clock_seconds() < self->search_at ||
-	    slurmctld_config.shutdown_time)
+	    !CONTROLLER_IS_UP())
 		return;
 	time_t now = time(NULL);
 	time_t to = LESSER(from + SEARCH_STEP_S, now);
