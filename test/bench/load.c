@@ -19,7 +19,7 @@
 #include "test/bench/stopwatch.h"
 
 /* As test/bench/controller and the cluster set them up. */
-enum { FIRST_UID = 20006, GID = 20000, USERS = 49, COMPLETIONS = 380 };
+enum { FIRST_UID = 20006, GID = 20000, USERS = 49, COMPLETIONS = 380, LEADING_PRIORITY = 9950000 };
 
 static unsigned accounts;
 static atomic_uint serial;
@@ -235,9 +235,12 @@ static void grant(const char *su)
 	posix_spawn_file_actions_destroy(&quiet);
 }
 
-static uint32_t settled_priority(uint32_t probe)
+/* Waits until the last event has taken effect: the probe leads its wallet, or it does not. */
+static uint32_t settled_priority(uint32_t probe, bool leading)
 {
-	clock_pause(2.7);
+	while ((look_at(probe).priority > LEADING_PRIORITY) != leading)
+		clock_pause(0.1);
+	clock_pause(1.3);
 	return look_at(probe).priority;
 }
 
@@ -249,21 +252,21 @@ static void react(void)
 	grant("0");
 
 	uint32_t probe = submit((struct order){ "full", "probe", waiting.script, 1, 1, 100 });
-	uint32_t before = settled_priority(probe);
+	uint32_t before = settled_priority(probe, false);
 
 	grant("999999999");
 	time_reaction("grant", probe, before);
-	before = settled_priority(probe);
+	before = settled_priority(probe, true);
 
 	uint32_t other = submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
 
 	time_reaction("submit", probe, before);
 	slurm_kill_job(other, SIGKILL, 0);
-	before = settled_priority(probe);
+	before = settled_priority(probe, true);
 	other = submit((struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
 	await_state(other, JOB_RUNNING);
 	time_reaction("start", probe, before);
-	before = settled_priority(probe);
+	before = settled_priority(probe, false);
 	slurm_kill_job(other, SIGKILL, 0);
 	time_reaction("end", probe, before);
 	slurm_kill_job(probe, SIGKILL, 0);
