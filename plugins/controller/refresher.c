@@ -24,8 +24,10 @@ struct refresher {
 	uint32_t calc_period_s;
 	time_t search_from, site_at, thorough_at, terms_at, tick, published_at;
 	time_t scanned_at;
+	time_t moved_at;      /* when we saw last_job_update pass that, or 0 */
+	uint32_t starts;      /* as Slurm has counted them */
+	uint64_t submissions; /* that the hooks had placed when the last order was begun */
 	double looked_at;
-	bool recheck; /* the hooks admitted jobs during the last refresh */
 };
 
 /* Returns whether prices or the policy may have changed. */
@@ -121,7 +123,7 @@ static void set_desk(struct refresher *self, uint64_t submissions_seen)
 					       outlook->purses[tree_top(tree, i)].recovery, 0,
 					       outlook->demoted[i] };
 	swap_desk(self->session, desk, submissions_seen);
-	self->recheck = self->session->submissions > submissions_seen;
+	self->submissions = submissions_seen;
 }
 
 struct showing {
@@ -195,8 +197,19 @@ static time_t tick_of(const struct refresher *self, time_t now)
 	return llabs(now - self->tick) >= step || self->terms_at > self->tick ? now : self->tick;
 }
 
+/*
+ * A hold, a suspension or a new reason to wait shows only in Slurm's clock of changes. That counts
+ * whole seconds, so a scan in the second of a change would have to be made again after it.
+ */
+static bool has_clock_moved(struct refresher *self, time_t now)
+{
+	if (!self->moved_at && last_job_update >= self->scanned_at)
+		self->moved_at = LESSER(last_job_update, now);
+	return now < self->scanned_at || (self->moved_at && now != self->moved_at);
+}
+
 struct news {
-	bool site, jobs, ended, books, terms, health, recheck;
+	bool site, jobs, ended, books, terms, health;
 	uint64_t submissions;
 };
 
@@ -205,6 +218,7 @@ static struct news gather_news(struct refresher *self, time_t now)
 	struct session *session = self->session;
 	struct news news = { .site = look_at_site(self, now) };
 	time_t terms_due = atomic_exchange(&session->terms_due, 0);
+	uint32_t starts = slurmctld_diag_stats.jobs_started;
 
 	if (clock_seconds() - self->looked_at > 0.4 || news.site) {
 		uint64_t hash = records_tree_hash();
@@ -215,25 +229,16 @@ static struct news gather_news(struct refresher *self, time_t now)
 	}
 	if (terms_due)
 		self->terms_at = terms_due;
-	bool is_quiet = now > self->scanned_at + 2;
-
 	news.terms = terms_due;
+	news.jobs = has_clock_moved(self, now) || starts != self->starts || self->roster.hooked;
+	self->starts = starts;
 	news.books = self->keeper.bank && keeper_is_behind(&self->keeper, now);
 	pthread_mutex_lock(&session->lock);
-	/*
-	 * Slurm's clock counts whole seconds, so a scan in the second of a change proves nothing.
-	 * In a quiet queue, one scan after the second of our own writing will do.
-	 */
-	news.recheck = self->recheck;
 	news.ended = session->ended.count;
-	news.jobs = self->recheck || session->touched.count || news.ended || self->roster.hooked ||
-		    (last_job_update >= self->scanned_at &&
-		     !(is_quiet && now == self->roster.wrote_at)) ||
-		    now < self->scanned_at;
+	news.jobs |= session->touched.count || news.ended;
 	news.health = memcmp(session->health.ailments, self->published.ailments,
 			     sizeof(self->published.ailments)) != 0;
 	news.submissions = session->submissions;
-	self->recheck = false;
 	pthread_mutex_unlock(&session->lock);
 	return news;
 }
@@ -264,6 +269,7 @@ static bool refresh(struct refresher *self)
 			return false;
 		}
 		self->scanned_at = now;
+		self->moved_at = 0;
 		self->thorough_at = thorough ? now : self->thorough_at;
 		self->search_from = 0;
 		session->jobs_searched = true;
@@ -271,7 +277,7 @@ static bool refresh(struct refresher *self)
 	now = time(NULL);
 	time_t tick = tick_of(self, now);
 	bool reorder = self->roster.changed || news.site || news.books || news.terms ||
-		       news.ended || news.recheck || tick != self->tick;
+		       news.ended || news.submissions != self->submissions || tick != self->tick;
 
 	if (!reorder && !news.health && llabs(now - self->published_at) < 5)
 		return news.jobs;

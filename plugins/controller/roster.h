@@ -3,6 +3,7 @@
 #define SLEDGER_CONTROLLER_ROSTER_H
 
 #include "plugins/controller/session.h"
+#include "plugins/controller/slice.h"
 
 /* Kept beside each job. */
 struct watch {
@@ -19,9 +20,8 @@ struct roster {
 	struct id_index position_of_job;
 	struct id_index holds; /* job id to submission time, as the ledger had them at the start */
 	uint32_t scans;
-	bool changed;	 /* by the last scan */
-	bool hooked;	 /* some job has been through the submit hook since that began */
-	time_t wrote_at; /* when we last moved Slurm's last_job_update */
+	bool changed; /* by the last scan */
+	bool hooked;  /* some job has been through the submit hook since that began */
 	double lock_held_s, lock_longest_s;
 };
 
@@ -45,6 +45,12 @@ void roster_write(struct roster *roster, const struct bank *bank, const struct o
 /* Takes slurmctld's locks for one slice, unless it is stopping. Then the lock is not held. */
 bool roster_lock(struct roster *roster, slurmctld_lock_t locks, double *since);
 void roster_unlock(struct roster *roster, slurmctld_lock_t locks, double since);
+
+/* The job's position; a new one if need be. */
+uint32_t roster_enrol(struct roster *roster, uint32_t job_id);
+
+/* Comes before each slice, under the session's lock, so that a hook's hold is known to be ours. */
+void roster_take_touched(struct roster *roster);
 
 void roster_free(struct roster *roster);
 

@@ -95,6 +95,7 @@ typedef struct listIterator list_cursor;
 #pragma weak last_job_update
 #pragma weak last_part_update
 #pragma weak slurmctld_config
+#pragma weak slurmctld_diag_stats
 #pragma weak slurmctld_tres_cnt
 #pragma weak acct_db_conn
 #pragma weak accounting_enforce

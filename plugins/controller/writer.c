@@ -198,20 +198,26 @@ static int consider(void *item, void *context)
 	return search->failed ? -1 : 0;
 }
 
-/* Asks for one stretch of time, so that neither the reply nor the wait grows without bound. */
+/*
+ * Asks for the jobs that ran in one stretch of time, and not for those that only waited: Slurm's
+ * own accounting waits for the reply.
+ */
 static bool search_database(struct writer *self, time_t from, time_t to)
 {
 	struct search search = { self, from, to, false };
+	char ran[] = { '0' + JOB_RUNNING, '\0' };
 	slurmdb_job_cond_t condition = {
 		.flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC |
 			 JOBCOND_FLAG_NO_DEFAULT_USAGE,
 		.db_flags = SLURMDB_JOB_FLAG_NOTSET,
-		.usage_start = from,
+		.usage_start = from - 1,
 		.usage_end = to + 1,
 		.cluster_list = list_create(NULL),
+		.state_list = list_create(NULL),
 	};
 
 	list_append(condition.cluster_list, self->session->cluster);
+	list_append(condition.state_list, ran);
 	self->session->asking = true;
 
 	list_t *jobs = !CONTROLLER_IS_UP() ? NULL
@@ -220,6 +226,7 @@ static bool search_database(struct writer *self, time_t from, time_t to)
 
 	self->session->asking = false;
 
+	list_destroy(condition.state_list);
 	list_destroy(condition.cluster_list);
 	if (!jobs)
 		return false;

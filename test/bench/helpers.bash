@@ -45,7 +45,8 @@ add_associations() {
 	cluster start slurmctld
 }
 
-# One node is kept full, so that the jobs of partition "full" wait; those of "free" run.
+# One node is kept full, so that the jobs of partition "full" wait. Those of "free" run, unless
+# they need all of it.
 bench_cluster_up() {
 	SLURM_LINES='SchedulerParameters=defer,bf_continue,sched_interval=2,bf_interval=3,default_queue_depth=1000
 PriorityCalcPeriod=1
@@ -61,6 +62,7 @@ add user u1 account=probe' cluster_up
 	trap cluster_down EXIT
 	add_associations $(($1 / 50))
 	eventually is "$(submit root 99999 -p full --exclusive -t 1-0)" RUNNING
+	eventually is "$(submit root 99999 -p free -t 1-0)" RUNNING
 }
 
 load() {

@@ -1,6 +1,6 @@
 /*
  * Drives slurmctld through Slurm's API, and prints lines of "measure value".
- * Usage: load fill|submit|measure|react ACCOUNTS COUNT
+ * Usage: load fill|submit|complete|lock|hooks|react ACCOUNTS COUNT
  */
 #include <errno.h>
 #include <pthread.h>
@@ -19,7 +19,9 @@
 #include "test/bench/stopwatch.h"
 
 /* As test/bench/controller and the cluster set them up. */
-enum { FIRST_UID = 20006, GID = 20000, USERS = 49, COMPLETIONS = 380, LEADING_PRIORITY = 9950000 };
+enum { FIRST_UID = 20006, GID = 20000, USERS = 49, FREE_CPUS = 384, LEADING_PRIORITY = 9950000 };
+
+enum { COMPLETIONS = 380 };
 
 static unsigned accounts;
 static atomic_uint serial;
@@ -126,20 +128,26 @@ static void time_submits(unsigned count, bool keep)
 	free(ids);
 }
 
+static void set_partition(const char *name, uint16_t state)
+{
+	update_part_msg_t partition;
+
+	slurm_init_part_desc_msg(&partition);
+	partition.name = (char *)name;
+	partition.state_up = state;
+	if (slurm_update_partition(&partition))
+		exit(1);
+}
+
 /* The jobs are queued first, so that submitting them is not part of the time. */
 static void time_completions(void)
 {
 	uint32_t ids[COMPLETIONS];
-	update_part_msg_t partition;
 
-	slurm_init_part_desc_msg(&partition);
-	partition.name = (char *)"free";
-	partition.state_up = PARTITION_DOWN;
-	slurm_update_partition(&partition);
+	set_partition("free", PARTITION_DOWN);
 	for (size_t i = 0; i < COUNT_OF(ids); i++)
 		ids[i] = submit((struct order){ "free", NULL, waiting.script, 5, 1, 0 });
-	partition.state_up = PARTITION_UP;
-	slurm_update_partition(&partition);
+	set_partition("free", PARTITION_UP);
 
 	double start = clock_seconds();
 
@@ -184,11 +192,22 @@ static void pause_until(double when)
 		clock_pause(when - clock_seconds());
 }
 
-/* Stock's second pass falls in the quiet stretch, and so stands for a whole period with no change.
- */
-static void measure(unsigned submits)
+/* A job for the whole partition leads the queue and must wait, so only backfill starts others. */
+static uint32_t block_scheduler(void)
 {
-	struct stopwatch *watch = stopwatch_map();
+	job_desc_msg_t change;
+
+	slurm_init_job_desc_msg(&change);
+	change.job_id = submit((struct order){ "free", NULL, waiting.script, 5, FREE_CPUS, 0 });
+	change.priority = NO_VAL - 1;
+	if (slurm_update_job(&change))
+		exit(1);
+	return change.job_id;
+}
+
+static void time_change(struct stopwatch *watch, double until)
+{
+	uint32_t blocker = block_scheduler();
 	pthread_t thread = start_churn();
 
 	clock_pause(3);
@@ -196,19 +215,34 @@ static void measure(unsigned submits)
 
 	double start = clock_seconds();
 
-	watch->held_s = watch->longest_s = 0;
-	pause_until(watch->first_pass_at + PERIOD_S - 9);
+	watch->held_s = watch->longest_s = watch->longest_cpu_s = 0;
+	pause_until(until);
 	printf("lock_percent_under_change %.2f\n", 100 * watch->held_s / (clock_seconds() - start));
 	print_backfill();
 	stop_churn(thread);
-	pause_until(watch->first_pass_at + PERIOD_S - 2);
+	slurm_kill_job(blocker, SIGKILL, 0);
+}
+
+/* Backfill moves Slurm's clock of changes at each pass, unless it has no job to look at. */
+static void time_quiet_period(struct stopwatch *watch, double pass_at)
+{
+	set_partition("full", PARTITION_DOWN);
+	pause_until(pass_at - 2);
 	watch->held_s = 0;
-	clock_pause(7);
-	printf("lock_ms_per_quiet_period %.2f\nlongest_hold_ms %.2f\n", 1000 * watch->held_s,
-	       1000 * watch->longest_s);
-	time_submits(submits, false);
-	time_completions();
-	print_hooks(watch);
+	clock_pause(6);
+	printf("lock_ms_per_quiet_period %.2f\n", 1000 * watch->held_s);
+	set_partition("full", PARTITION_UP);
+}
+
+static void time_lock(void)
+{
+	struct stopwatch *watch = stopwatch_map();
+	double second_pass_at = watch->first_pass_at + PERIOD_S;
+
+	time_change(watch, second_pass_at - 11);
+	time_quiet_period(watch, second_pass_at);
+	printf("longest_hold_ms %.2f\nlongest_hold_cpu_ms %.2f\n", 1000 * watch->longest_s,
+	       1000 * watch->longest_cpu_s);
 }
 
 /* Until the probe's priority has moved by a hundredth. */
@@ -282,8 +316,12 @@ int main(int count, char **arguments)
 
 	accounts = (unsigned)strtoul(arguments[2], NULL, 10);
 	slurm_init(NULL);
-	if (!strcmp(arguments[1], "measure"))
-		measure(jobs);
+	if (!strcmp(arguments[1], "lock"))
+		time_lock();
+	else if (!strcmp(arguments[1], "complete"))
+		time_completions();
+	else if (!strcmp(arguments[1], "hooks"))
+		print_hooks(stopwatch_map());
 	else if (!strcmp(arguments[1], "react"))
 		react();
 	else

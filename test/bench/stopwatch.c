@@ -8,10 +8,11 @@
 #include <sys/prctl.h>
 
 #include "common/base/clock.h"
+#include "common/base/memory.h"
 
 static struct stopwatch *watch;
 static pthread_rwlock_t *job_lock;
-static _Thread_local double taken_at;
+static _Thread_local double taken_at, cpu_when_taken;
 
 #define REAL(name)                                                                                 \
 	static int (*real)(pthread_rwlock_t *);                                                    \
@@ -34,8 +35,10 @@ static bool in_thread(const char *wanted)
 
 static void note_taken(const pthread_rwlock_t *lock)
 {
-	if (lock == job_lock && (in_thread("decay") || in_thread("sledger")))
+	if (lock == job_lock && (in_thread("decay") || in_thread("sledger"))) {
 		taken_at = clock_seconds();
+		cpu_when_taken = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	}
 }
 
 /* The job lock is the first of slurmctld's own that stock's thread takes for writing. */
@@ -70,10 +73,12 @@ int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
 	REAL("pthread_rwlock_unlock");
 	if (lock == job_lock && taken_at > 0) {
+		double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_when_taken;
 		double held = clock_seconds() - taken_at;
 
 		watch->held_s += held;
-		watch->longest_s = held > watch->longest_s ? held : watch->longest_s;
+		watch->longest_s = GREATER(watch->longest_s, held);
+		watch->longest_cpu_s = GREATER(watch->longest_cpu_s, cpu);
 		taken_at = 0;
 	}
 	return real(lock);

@@ -8,11 +8,12 @@
 #include <unistd.h>
 
 /* Stock's period is at least a minute; it is cut short, so that a round takes less time. */
-enum { SAMPLES_MAX = 8192, PERIOD_S = 27 };
+enum { SAMPLES_MAX = 8192, PERIOD_S = 33 };
 enum hook { HOOK_SUBMIT, HOOK_QUOTE, HOOK_END, HOOKS };
 
 struct stopwatch {
 	double held_s, longest_s; /* the job lock, by the priority plugin's threads */
+	double longest_cpu_s;	  /* without the time for which they had lost the CPU */
 	double first_pass_at;
 	_Atomic unsigned calls[HOOKS];
 	double hook_s[HOOKS][SAMPLES_MAX];

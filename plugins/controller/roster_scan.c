@@ -1,0 +1,226 @@
+/* Reads slurmctld's jobs into the roster. */
+#include "common/base/text.h"
+#include "plugins/controller/holds.h"
+#include "plugins/controller/roster.h"
+
+/* Readers share the job lock but not the list, for which we would wait out a whole state save. */
+static const slurmctld_lock_t reading = { .job = WRITE_LOCK, .part = READ_LOCK };
+
+/* Reasons that say only that other jobs come first. */
+static bool is_stuck(const job_record_t *record, time_t now)
+{
+	switch (record->state_reason) {
+	case WAIT_NO_REASON:
+		return record->details->begin_time > now || record->details->dependency;
+	case WAIT_PRIORITY:
+	case WAIT_RESOURCES:
+	case FAIL_DEFER:
+		return false;
+	default:
+		return true;
+	}
+}
+
+static uint64_t fingerprint(const job_record_t *record)
+{
+	uint32_t reason = record->state_reason;
+	uint64_t print = hash_number((uint64_t)record->job_state << 32 | record->time_limit,
+				     (uint64_t)record->assoc_id << 32 | record->qos_id);
+
+	if (!IS_JOB_PENDING(record))
+		return hash_number(hash_number(hash_number(print, (uint64_t)record->start_time),
+					       (uint64_t)record->suspend_time),
+				   (uint64_t)record->resize_time) |
+		       1;
+	if (reason == WAIT_RESOURCES || reason == FAIL_DEFER)
+		reason = WAIT_PRIORITY;
+	print = hash_number(print, (uint64_t)reason << 32 | (uint64_t)record->direct_set_prio << 1 |
+					   !record->priority);
+	if (record->array_recs)
+		print = hash_number(print, (uint64_t)record->array_recs->task_cnt << 32 |
+						   record->array_recs->tot_run_tasks) +
+			record->array_recs->max_run_tasks * 2UL;
+	/* A held job can be changed, and lose our label, with no hook. */
+	if (!record->priority)
+		print = hash_number(
+			hash_text(print, record->state_desc),
+			hash_text(hash_text(0, record->tres_req_str), record->partition));
+	return print | 1;
+}
+
+struct scan {
+	struct roster *roster;
+	const struct tree *tree;
+	bool thorough;
+	time_t search_from, now;
+	uint32_t expected; /* jobs mostly come in the order of the last scan */
+};
+
+static void describe(struct scan *scan, const job_record_t *record, struct job *job)
+{
+	struct session *session = scan->roster->session;
+	struct mark *mark = IS_JOB_PENDING(record) ? NULL : session_mark(session, record);
+	uint32_t association = id_index_find(&scan->tree->ids, record->assoc_id);
+	bool remembered =
+		(job->flags & HELD_BY_US) || id_index_find(&scan->roster->holds, record->job_id) ==
+						     (uint32_t)record->details->submit_time;
+
+	if (mark)
+		mark->booting = IS_JOB_POWER_UP_NODE(record);
+	records_job(session_prices(session), record, mark, job);
+	if (association == NOWHERE && record->account)
+		association = tree_find(scan->tree, record->account, "", "");
+	job->association = association == NOWHERE ? ROOT : association;
+	if (mark && mark->charged)
+		job->phase = PHASE_GONE;
+	if (mark)
+		return;
+	if (!record->priority)
+		job->flags |= holds_is_ours(record, remembered) ? HELD_BY_US : HELD_BY_OTHERS;
+	else if (record->direct_set_prio)
+		job->flags |= PRIORITY_FIXED;
+	if (!record->priority || is_stuck(record, scan->now))
+		job->flags |= STUCK;
+}
+
+static void visit_ended(struct scan *scan, const job_record_t *record)
+{
+	struct session *session = scan->roster->session;
+
+	if (scan->search_from && record->end_time >= scan->search_from)
+		hooks_charge(session, record, false);
+	if (record->start_time)
+		session_mark(session, record)->charged = true;
+}
+
+static void visit(struct scan *scan, const job_record_t *record)
+{
+	struct roster *roster = scan->roster;
+
+	if (IS_JOB_FINISHED(record)) {
+		if (scan->thorough)
+			visit_ended(scan, record);
+		return;
+	}
+	if (!record->details || IS_JOB_REVOKED(record))
+		return;
+	bool as_expected = scan->expected < roster->jobs.count &&
+			   roster->jobs.items[scan->expected].id == record->job_id;
+	uint32_t position = as_expected ? scan->expected : roster_enrol(roster, record->job_id);
+	struct watch *watch = &roster->watches.items[position];
+	uint64_t print = fingerprint(record);
+
+	scan->expected = position + 1;
+	watch->scan = roster->scans;
+	/* Backfill writes back priorities that it read before it last gave up the lock. */
+	if (watch->priority != record->priority && IS_JOB_PENDING(record)) {
+		watch->priority = record->priority;
+		watch->factor = -1;
+		roster->changed = true;
+	}
+	if (print != watch->fingerprint || scan->thorough) {
+		watch->fingerprint = print;
+		describe(scan, record, &roster->jobs.items[position]);
+		roster->changed = true;
+	}
+}
+
+static void prefetch(const job_record_t *record)
+{
+	__builtin_prefetch(&record->array_recs);
+	__builtin_prefetch(&record->details);
+	__builtin_prefetch(&record->job_id);
+	__builtin_prefetch(&record->job_state);
+	__builtin_prefetch(&record->priority);
+	__builtin_prefetch(&record->qos_id);
+	__builtin_prefetch(&record->state_reason);
+	__builtin_prefetch(&record->time_limit);
+}
+
+/* Returns whether there is more. */
+static bool scan_slice(struct scan *scan, list_cursor *cursor, double since)
+{
+	const job_record_t *records[HANDFUL];
+	size_t count;
+
+	records_lock();
+	pthread_mutex_lock(&scan->roster->session->lock);
+	roster_take_touched(scan->roster);
+	do {
+		for (count = 0; count < HANDFUL && (records[count] = list_next(cursor)); count++)
+			prefetch(records[count]);
+		for (size_t i = 0; i < count; i++)
+			visit(scan, records[i]);
+	} while (count == HANDFUL && slice_has_time(since));
+	pthread_mutex_unlock(&scan->roster->session->lock);
+	records_unlock();
+	return count == HANDFUL;
+}
+
+static void drop_unseen_jobs(struct roster *roster)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < roster->jobs.count; i++) {
+		if (roster->watches.items[i].scan != roster->scans)
+			continue;
+		roster->jobs.items[kept] = roster->jobs.items[i];
+		roster->watches.items[kept++] = roster->watches.items[i];
+	}
+	if (kept == roster->jobs.count)
+		return;
+	roster->jobs.count = roster->watches.count = kept;
+	roster->changed = true;
+	id_index_clear(&roster->position_of_job);
+	for (uint32_t i = 0; i < kept; i++)
+		id_index_set(&roster->position_of_job, roster->jobs.items[i].id, i);
+}
+
+static void drop_unseen_marks(struct session *session)
+{
+	uint32_t kept = 0;
+
+	pthread_mutex_lock(&session->lock);
+	id_index_clear(&session->mark_of_job);
+	VEC_EACH (mark, session->marks) {
+		if (!mark->seen)
+			continue;
+		mark->seen = false;
+		id_index_set(&session->mark_of_job, mark->job_id, kept);
+		session->marks.items[kept++] = *mark;
+	}
+	session->marks.count = kept;
+	pthread_mutex_unlock(&session->lock);
+}
+
+bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, time_t search_from)
+{
+	struct scan scan = { roster, tree, thorough, search_from, time(NULL), 0 };
+	list_cursor *cursor = NULL;
+	double since;
+
+	roster->scans++;
+	roster->changed = false;
+	/*
+	 * Slurm's lists keep their iterators valid when items go, so ours can outlast the lock. If
+	 * the controller stops first, the list frees it.
+	 */
+	for (bool more = true; more;) {
+		if (!roster_lock(roster, reading, &since))
+			return false;
+		bool first = !cursor;
+
+		if (first)
+			cursor = list_iterator_create(job_list);
+		more = scan_slice(&scan, cursor, since);
+		roster->hooked &= !first;
+		if (!more)
+			list_iterator_destroy(cursor);
+		roster_unlock(roster, reading, since);
+	}
+	drop_unseen_jobs(roster);
+	id_index_free(&roster->holds);
+	if (thorough)
+		drop_unseen_marks(roster->session);
+	return true;
+}
