@@ -67,9 +67,11 @@ static void lift_limits(struct store *store, const struct tree *tree, struct per
 {
 	sqlite3_stmt *rows = sql_query(
 		store,
-		"SELECT account FROM journal AS lifted WHERE kind = 10 AND month = ? AND months = "
-		"? AND NOT EXISTS (SELECT 1 FROM journal INDEXED BY journal_by_admin"
-		" WHERE source = 4 AND id > lifted.id AND kind IN (4, 5, 6) AND account = "
+		"SELECT account FROM journal AS lifted WHERE kind = " SQL_SET_UNLIMITED
+		" AND month = ? AND months = ? AND NOT EXISTS (SELECT 1 FROM journal INDEXED BY "
+		"journal_by_admin"
+		" WHERE source = " SQL_FROM_ADMIN " AND id > lifted.id AND kind IN (" SQL_GRANT
+		", " SQL_TRANSFER ", " SQL_SET_ALLOCATION ") AND account = "
 		"lifted.account AND month >= ?1 AND month < ?1 + ?2)",
 		ARGS(NUM(period.month), NUM(period.months)));
 
@@ -113,10 +115,11 @@ struct balance *books_balances(struct store *store, const struct tree *tree,
 
 static void load_fixed_recoveries(struct store *store, struct bank *bank)
 {
-	sqlite3_stmt *rows = sql_query(store,
-				       "SELECT * FROM journal INDEXED BY journal_by_admin WHERE "
-				       "source = 4 AND kind = 8 ORDER BY id",
-				       NO_ARGS);
+	sqlite3_stmt *rows =
+		sql_query(store,
+			  "SELECT * FROM journal INDEXED BY journal_by_admin WHERE "
+			  "source = " SQL_FROM_ADMIN " AND kind = " SQL_SET_RECOVERY " ORDER BY id",
+			  NO_ARGS);
 	struct entry entry;
 
 	while (journal_next(store, rows, &entry)) {
@@ -161,15 +164,16 @@ static void catch_up(struct bank *bank, time_t when)
  */
 #define WHOSE "account, user, partition_name"
 #define BURN "CAST(round(su * 3600.0 / (ended - started)) AS INTEGER)"
-#define CHARGES " FROM entries WHERE at > ?1 AND kind = 1 AND ended > started"
+#define CHARGES " FROM entries WHERE at > ?1 AND kind = " SQL_CHARGE " AND ended > started"
 static const char movements_since[] =
 	"SELECT max(started, ?1), 0, " BURN ", " WHOSE ", id" CHARGES
 	" UNION ALL SELECT ended, 0, -" BURN ", " WHOSE ", id" CHARGES
 	" UNION ALL SELECT at, 1, su, " WHOSE
-	", id FROM entries WHERE at > ?1 AND kind = 2 AND source != 4"
-	" UNION ALL SELECT min(max(at, ?1), ?4), 1 + (kind = 7), su, " WHOSE
+	", id FROM entries WHERE at > ?1 AND kind = " SQL_REFUND " AND source != " SQL_FROM_ADMIN
+	" UNION ALL SELECT min(max(at, ?1), ?4), 1 + (kind = " SQL_SET_VALUE "), su, " WHOSE
 	", id FROM journal INDEXED BY journal_by_admin"
-	" WHERE source = 4 AND id > ?2 AND at > ?3 AND kind IN (2, 3, 7) ORDER BY 1, 7";
+	" WHERE source = " SQL_FROM_ADMIN " AND id > ?2 AND at > ?3 AND kind IN (" SQL_REFUND
+	", " SQL_ADJUST ", " SQL_SET_VALUE ") ORDER BY 1, 7";
 
 static void replay(struct store *store, struct bank *bank, sqlite3_stmt *rows, time_t now)
 {
@@ -208,9 +212,10 @@ struct bank *books_bank(struct store *store, const struct tree *tree, const stru
 
 	bookmark->imports = sql_run(store, "SELECT count(*) - 1 FROM published", NO_ARGS) +
 			    meta_number(store, "late_charges");
-	bookmark->admin_id = sql_run(
-		store, "SELECT max(id) FROM journal INDEXED BY journal_by_admin WHERE source = 4",
-		NO_ARGS);
+	bookmark->admin_id = sql_run(store,
+				     "SELECT max(id) FROM journal INDEXED BY journal_by_admin "
+				     "WHERE source = " SQL_FROM_ADMIN,
+				     NO_ARGS);
 	bool afresh = !since || bookmark->imports != meta_number(store, "checkpoint_imports");
 
 	/* After seven half-lives, under 1% of any older debt would be left. */

@@ -88,7 +88,7 @@ bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry)
 #define SAME_JOB "journal WHERE job_id = ?1" SAME_TIME
 #define SAME_TASK "journal WHERE array_id = ?1 AND array_id > 0 AND array_task = ?6" SAME_TIME
 #define RUN_TIME(run) NUM((run)->started), NUM((run)->ended), TEXT((run)->names[CLUSTER])
-#define COUNTS " AND kind = 1 AND (batch = ?5 OR batch IN published_batches)"
+#define COUNTS " AND kind = " SQL_CHARGE " AND (batch = ?5 OR batch IN published_batches)"
 
 int64_t journal_find_run(struct store *store, const struct entry *run, int64_t batch)
 {
@@ -104,7 +104,8 @@ int64_t journal_find_run(struct store *store, const struct entry *run, int64_t b
 	return id;
 }
 
-/* An import that is still staging may yet fail, so its copy of a run gives way to the controller's.
+/*
+ * An import that is still staging may yet fail, so its copy of a run gives way to the controller's.
  */
 static void unstage(struct store *store, sqlite3_stmt *rows)
 {
@@ -147,7 +148,7 @@ bool journal_charge(struct store *store, const struct entry *offered, int64_t ba
 	if (first && charge->source == FROM_CONTROLLER)
 		sql_run(store,
 			"REPLACE INTO repeats SELECT ?, ?2 FROM journal WHERE id = ? AND ended != "
-			"?2 AND source != 3",
+			"?2 AND source != " SQL_FROM_IMPORT,
 			ARGS(NUM(charge->job_id), NUM(charge->ended), NUM(first)));
 	if (first)
 		return false;
@@ -207,7 +208,7 @@ struct entry journal_as_corrected(struct store *store, int64_t id)
 	if (!journal_next(store,
 			  sql_query(store,
 				    "SELECT * FROM entries WHERE job_id = ? AND started = ? AND "
-				    "mends = ? AND kind = 3 ORDER BY id DESC",
+				    "mends = ? AND kind = " SQL_ADJUST " ORDER BY id DESC",
 				    ARGS(NUM(charge.job_id), NUM(charge.started), NUM(id))),
 			  &latest))
 		return charge;
@@ -226,8 +227,8 @@ micro_su journal_net_charge(struct store *store, const struct entry *charge)
 
 bool journal_is_refunded(struct store *store, const struct entry *charge)
 {
-	return sql_run(
-		store,
-		"SELECT 1 FROM entries WHERE job_id = ? AND started = ? AND mends = ? AND kind = 2",
-		ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
+	return sql_run(store,
+		       "SELECT 1 FROM entries WHERE job_id = ? AND started = ? AND mends = ? AND "
+		       "kind = " SQL_REFUND,
+		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
 }

@@ -5,6 +5,20 @@
 #include "common/ledger/store.h"
 #include "common/model/entry.h"
 
+/* Kinds and sources of entries, as literals: SQLite uses a partial index for nothing else. */
+#define SQL_CHARGE "1"
+#define SQL_REFUND "2"
+#define SQL_ADJUST "3"
+#define SQL_GRANT "4"
+#define SQL_TRANSFER "5"
+#define SQL_SET_ALLOCATION "6"
+#define SQL_SET_VALUE "7"
+#define SQL_SET_RECOVERY "8"
+#define SQL_SET_UNLIMITED "10"
+#define SQL_FROM_CONTROLLER "1"
+#define SQL_FROM_IMPORT "3"
+#define SQL_FROM_ADMIN "4"
+
 /* Adds the entry and its totals, and returns its id. `batch` is 0 except in an import. */
 int64_t journal_append(struct store *store, const struct entry *entry, int64_t batch);
 
@@ -29,7 +43,8 @@ void journal_drop_known(struct store *store, entry_vec *charges);
 /* Reads a row of "SELECT * FROM entries". The names last until the next row. */
 bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry);
 
-/* The charge, with the figures and names of its latest correction. They last until the next call.
+/*
+ * The charge, with the figures and names of its latest correction. They last until the next call.
  */
 struct entry journal_as_corrected(struct store *store, int64_t id);
 

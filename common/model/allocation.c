@@ -22,7 +22,7 @@ void allocation_add_jobs(struct balance *balances, const struct policy *policy,
 		micro_su unspent = current ? job_unspent(job, policy, now) : 0;
 
 		balance->held = money_add(balance->held, unspent);
-		if (job->phase == PHASE_RUNNING || job->phase == PHASE_SUSPENDED) {
+		if (job_is_under_way(job)) {
 			struct entry so_far = { .su = job_spent(job, now),
 						.started = job->started,
 						.ended = now };

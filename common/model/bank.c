@@ -125,15 +125,10 @@ static struct draw *open_draw(struct bank *bank, const struct job *job)
 	return &bank->draws.items[bank->draws.count - 1];
 }
 
-static bool under_way(const struct job *job)
-{
-	return job->phase == PHASE_RUNNING || job->phase == PHASE_SUSPENDED;
-}
-
 void bank_adopt(struct bank *bank, const job_vec *jobs, time_t counted_until)
 {
 	VEC_EACH (job, *jobs) {
-		if (!under_way(job) || job->started >= counted_until)
+		if (!job_is_under_way(job) || job->started >= counted_until)
 			continue;
 		struct draw *draw = open_draw(bank, job);
 		int64_t ran = job_ran(job, counted_until);
@@ -167,7 +162,7 @@ void bank_follow(struct bank *bank, const job_vec *jobs, time_t now)
 	size_t kept = 0;
 
 	VEC_EACH (job, *jobs) {
-		if (!under_way(job))
+		if (!job_is_under_way(job))
 			continue;
 		struct draw *draw = find_draw(bank, job->id, job->started);
 		micro_su rate = job->phase == PHASE_RUNNING ? job->rate : 0;

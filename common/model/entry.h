@@ -16,8 +16,7 @@ enum entry_kind {
 	ENTRY_SET_VALUE = 7,
 	ENTRY_SET_RECOVERY = 8, /* `su` is per hour; UNSET goes back to the policy */
 	ENTRY_SET_TIMEZONE = 9,
-	ENTRY_SET_UNLIMITED =
-		10, /* `su` takes the allocation away; the next grant limits it again */
+	ENTRY_SET_UNLIMITED = 10, /* `su` takes the allocation away, until the next grant */
 };
 
 enum entry_source { FROM_CONTROLLER = 1, FROM_RECOVERY = 2, FROM_IMPORT = 3, FROM_ADMIN = 4 };
@@ -58,7 +57,8 @@ void entry_keep(struct entry *entry);
 void entry_release(struct entry *entry);
 void entries_release(entry_vec *entries);
 
-/* Sets the resources, rate, charge and payment from `charged_s` and `limit_s`, which may be UNSET.
+/*
+ * Sets the resources, rate, charge and payment from `charged_s` and `limit_s`, which may be UNSET.
  */
 void entry_price(struct entry *entry, const struct resources *held, struct price price,
 		 int64_t limit_s);

@@ -39,6 +39,11 @@ struct job {
 
 typedef VEC(struct job) job_vec;
 
+static inline bool job_is_under_way(const struct job *job)
+{
+	return job->phase == PHASE_RUNNING || job->phase == PHASE_SUSPENDED;
+}
+
 static inline int64_t job_ran(const struct job *job, time_t now)
 {
 	return job->ran_s +

@@ -210,8 +210,10 @@ static void add_places(struct queue *queue, const struct policy *policy, const s
 	};
 
 	VEC_PUSH(queue->places, place);
-	/* An array's other tasks follow in doubling groups, between which colleagues' jobs can
-	 * stand. */
+	/*
+	 * An array's other tasks follow in doubling groups, between which colleagues' jobs can
+	 * stand.
+	 */
 	place.later_tasks = true;
 	for (int64_t placed = 1; counts && placed < job->tasks_allowed; placed *= 2) {
 		place.weight =

@@ -25,7 +25,7 @@ static void fill_purses(struct outlook *outlook, const struct bank *bank, const 
 	micro_su *running = NEW(micro_su, tree_size(tree));
 
 	VEC_EACH (job, *jobs) {
-		if (job->phase != PHASE_RUNNING && job->phase != PHASE_SUSPENDED)
+		if (!job_is_under_way(job))
 			continue;
 		for (uint32_t at = tree_at(tree, job->association)->wallet; at != NOWHERE;
 		     at = tree_at(tree, at)->above)

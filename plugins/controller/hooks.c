@@ -97,21 +97,6 @@ void sledger_job_ended(job_record_t *job)
 	}
 }
 
-/* The job goes to the tail of its wallets, and the next goes behind it. */
-static double queue_at_tail(struct session *session, uint32_t association, micro_su payment)
-{
-	const struct policy *policy = &session->settings->policy;
-	struct tail *tail = &session->desk.tails[association];
-	double own = tail->recovery > 0 ? standing_of(payment, tail->recovery) : 0;
-	double standing = tail->standing;
-
-	if (policy->order == ORDER_QUEUE || policy->payment == PAYMENT_AT_SUBMIT)
-		tail->standing -= own;
-	tail->submission = ++session->submissions;
-	return standing_factor(policy, policy->order == ORDER_QUEUE ? standing : tail->standing,
-			       tail->demoted);
-}
-
 /* job_submit/sledger saw the request just before, on this thread. 0 without that plugin. */
 static _Thread_local int64_t tasks_quoted;
 
@@ -127,32 +112,11 @@ static int64_t most_tasks(const job_record_t *record, const struct job *job, boo
 static bool must_wait(struct session *session, const job_record_t *record, uint32_t association,
 		      micro_su payment)
 {
-	struct desk *desk = &session->desk;
-
 	if (!policy_holds_jobs(&session->settings->policy) || !payment)
 		return false;
 	if (association == NOWHERE)
 		return record->assoc_ptr;
-	if (!allocation_admit(desk->room, desk->balances, desk->tree, association, payment))
-		return true;
-	for (uint32_t at = association; at != NOWHERE; at = tree_at(desk->tree, at)->parent)
-		desk->admitted[at] = money_add(desk->admitted[at], payment);
-	return false;
-}
-
-static void note_payment(struct session *session, uint32_t association, micro_su payment)
-{
-	struct desk *desk = &session->desk;
-
-	for (uint32_t at = association;
-	     at != NOWHERE && session->settings->policy.payment == PAYMENT_AT_SUBMIT;
-	     at = tree_at(desk->tree, at)->parent)
-		desk->balances[at].held = money_add(desk->balances[at].held, payment);
-}
-
-static uint32_t find_association(const struct session *session, uint32_t id)
-{
-	return session->desk.tree ? id_index_find(&session->desk.tree->ids, id) : NOWHERE;
+	return !desk_admit(&session->desk, association, payment);
 }
 
 double sledger_job_submitted(job_record_t *record, bool *hold)
@@ -168,16 +132,17 @@ double sledger_job_submitted(job_record_t *record, bool *hold)
 	if (!is_new && record->prio_factors && slurm_conf.priority_weight_fs)
 		factor = record->prio_factors->priority_fs / slurm_conf.priority_weight_fs;
 	if (IS_JOB_PENDING(record) && !record->direct_set_prio) {
-		uint32_t association = find_association(session, record->assoc_id);
+		const struct policy *policy = &session->settings->policy;
+		uint32_t association = desk_find(&session->desk, record->assoc_id);
 
 		know_partition(session, record);
-		records_job(session_prices(session), record, NULL, &job);
+		records_pending(session_prices(session), record, &job);
 		if (association != NOWHERE && (is_new || !record->priority))
-			factor = queue_at_tail(session, association, job.payment);
-		/* Without the flag it may be a --test-only, which must not count against the real
-		 * one. */
-		if (association != NOWHERE && is_new && record->batch_flag)
-			note_payment(session, association, job.payment);
+			factor = desk_place(&session->desk, policy, association, job.payment);
+		/* Without the flag it may be a --test-only, which pays nothing. */
+		if (association != NOWHERE && is_new && record->batch_flag &&
+		    policy->payment == PAYMENT_AT_SUBMIT)
+			desk_pay(&session->desk, association, job.payment);
 		*hold = must_wait(session, record, association,
 				  money_scale(job.payment, most_tasks(record, &job, is_new), 1));
 	}
@@ -194,7 +159,7 @@ static int judge(const struct session *session, const struct submission *submiss
 	const struct desk *desk = &session->desk;
 	micro_su payment = money_scale(price_over(submission->price, submission->limit_s),
 				       submission->tasks, 1);
-	uint32_t association = find_association(session, submission->association_id);
+	uint32_t association = desk_find(desk, submission->association_id);
 	uint32_t tightest = association == NOWHERE
 				    ? NOWHERE
 				    : allocation_tightest(desk->balances, desk->tree, association);

@@ -133,13 +133,14 @@ static void recall_run(struct keeper *keeper, struct job *job)
 
 	pthread_mutex_unlock(&session->lock);
 
-	int64_t ran = run.started == job_started
-			      ? 0
-			      : sql_run(keeper->store,
-					"SELECT sum(elapsed_s) FROM entries WHERE kind = 1 AND "
-					"job_id = ? AND started >= ? AND ended <= ? GROUP BY "
-					"job_id HAVING max(ended) = ?3 AND min(started) = ?2",
-					ARGS(NUM(job->id), NUM(job_started), NUM(run.started)));
+	int64_t ran =
+		run.started == job_started
+			? 0
+			: sql_run(keeper->store,
+				  "SELECT sum(elapsed_s) FROM entries WHERE kind = " SQL_CHARGE
+				  " AND job_id = ? AND started >= ? AND ended <= ? GROUP BY "
+				  "job_id HAVING max(ended) = ?3 AND min(started) = ?2",
+				  ARGS(NUM(job->id), NUM(job_started), NUM(run.started)));
 
 	pthread_mutex_lock(&session->lock);
 

@@ -39,9 +39,10 @@ struct site_facts records_site_facts(void);
 void records_lock(void);
 void records_unlock(void);
 
-/* Everything but the association and the flags for holds. `mark` is NULL for a pending job. */
-void records_job(struct price_list prices, const job_record_t *record, const struct mark *mark,
-		 struct job *job);
+/* These set everything but the association and the flags. */
+void records_pending(struct price_list prices, const job_record_t *record, struct job *job);
+void records_started(struct price_list prices, const job_record_t *record, const struct mark *mark,
+		     struct job *job);
 
 /* The charge for the run that has just ended; false if there was none. Names are borrowed. */
 bool records_charge(struct price_list prices, const job_record_t *record, const struct mark *mark,

@@ -3,6 +3,20 @@
 
 #include "common/base/text.h"
 
+static assoc_mgr_lock_t price_locks = {
+	.assoc = READ_LOCK, .qos = READ_LOCK, .tres = READ_LOCK, .user = READ_LOCK
+};
+
+void records_lock(void)
+{
+	assoc_mgr_lock(&price_locks);
+}
+
+void records_unlock(void)
+{
+	assoc_mgr_unlock(&price_locks);
+}
+
 static int64_t node_gpus(const node_record_t *node)
 {
 	struct resources all = { 0 };
@@ -28,7 +42,6 @@ static int add_partition(void *item, void *context)
 			.is_default = record == default_part_loc,
 			.exclusive = !record->max_share ||
 				     !xstrcmp(slurm_conf.select_type, "select/linear"),
-
 			.default_time_s = minutes >= NO_VAL ? 0 : minutes * MINUTE,
 			.default_mib_per_cpu =
 				memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,

@@ -81,49 +81,15 @@ static struct tree *rebase(struct refresher *self, time_t now)
 			     now);
 }
 
-static void swap_desk(struct session *session, struct desk desk, uint64_t submissions_seen)
+static void set_desk(struct session *session, struct desk desk)
 {
 	pthread_mutex_lock(&session->lock);
 	struct desk old = session->desk;
 
-	/* Jobs that came during the refresh are still provisional; later ones must stay behind
-	 * them. */
-	for (uint32_t i = 0; desk.tree && old.tree == desk.tree && i < tree_size(desk.tree); i++)
-		if (old.tails[i].submission > submissions_seen &&
-		    old.tails[i].standing < desk.tails[i].standing)
-			desk.tails[i] = old.tails[i];
-	for (uint32_t i = 0; desk.tree && old.tree == desk.tree &&
-			     session->submissions > submissions_seen && i < tree_size(desk.tree);
-	     i++)
-		if (old.balances[i].limited && old.admitted[i])
-			desk.room[i] = money_add(desk.room[i], -old.admitted[i]);
+	desk_succeed(&desk, &old);
 	session->desk = desk;
 	pthread_mutex_unlock(&session->lock);
-	free(old.balances);
-	free(old.room);
-	free(old.admitted);
-	free(old.tails);
-}
-
-static void set_desk(struct refresher *self, uint64_t submissions_seen)
-{
-	const struct tree *tree = self->keeper.tree;
-	const struct outlook *outlook = &self->outlook;
-	struct desk desk = {
-		.tree = tree,
-		.balances = memory_copy(outlook->balances, tree_size(tree), sizeof(struct balance)),
-		.room = memory_copy(outlook->room, tree_size(tree), sizeof(micro_su)),
-		.admitted = NEW(micro_su, tree_size(tree)),
-		.tails = NEW(struct tail, tree_size(tree)),
-		.period = self->keeper.period,
-	};
-
-	for (uint32_t i = 0; i < tree_size(tree); i++)
-		desk.tails[i] = (struct tail){ outlook->next_standing[i],
-					       outlook->purses[tree_top(tree, i)].recovery, 0,
-					       outlook->demoted[i] };
-	swap_desk(self->session, desk, submissions_seen);
-	self->submissions = submissions_seen;
+	desk_free(&old);
 }
 
 struct showing {
@@ -190,7 +156,8 @@ static time_t tick_of(const struct refresher *self, time_t now)
 {
 	time_t step = (time_t)(self->roster.jobs.count / JOBS_PER_IDLE_SECOND) + 1;
 
-	/* The longest queues move only with stock's own period, when all terms are written anyway.
+	/*
+	 * The longest queues move only with stock's own period, when all terms are written anyway.
 	 */
 	if (step >= self->calc_period_s && llabs(now - self->terms_at) <= self->calc_period_s)
 		return self->terms_at;
@@ -238,7 +205,7 @@ static struct news gather_news(struct refresher *self, time_t now)
 	news.jobs |= session->touched.count || news.ended;
 	news.health = memcmp(session->health.ailments, self->published.ailments,
 			     sizeof(self->published.ailments)) != 0;
-	news.submissions = session->submissions;
+	news.submissions = session->desk.submissions;
 	pthread_mutex_unlock(&session->lock);
 	return news;
 }
@@ -263,7 +230,7 @@ static bool refresh(struct refresher *self)
 	if (news.jobs || thorough) {
 		if (!roster_scan(&self->roster, keeper->tree, thorough, self->search_from)) {
 			/* The controller may yet resume, and we then start over. */
-			swap_desk(session, (struct desk){ 0 }, 0);
+			set_desk(session, (struct desk){ 0 });
 			tree_destroy(old_tree);
 			self->settings_version = 0;
 			return false;
@@ -292,7 +259,9 @@ static bool refresh(struct refresher *self)
 			job->flags |= NOT_ADMITTED;
 	roster_write(&self->roster, keeper->bank, &self->outlook, keeper->period,
 		     self->terms_at ? self->terms_at : now, news.terms);
-	set_desk(self, news.submissions);
+	set_desk(session,
+		 desk_create(keeper->tree, &self->outlook, keeper->period, news.submissions));
+	self->submissions = news.submissions;
 	tree_destroy(old_tree);
 	keeper_save(keeper, &self->roster, now);
 	publish(self, now);
@@ -326,7 +295,7 @@ void *refresher_main(void *context)
 		session->health.refresh_s = took;
 		pthread_mutex_unlock(&session->lock);
 	}
-	swap_desk(session, (struct desk){ 0 }, 0);
+	set_desk(session, (struct desk){ 0 });
 	outlook_free(&self->outlook);
 	keeper_free(&self->keeper);
 	roster_free(&self->roster);

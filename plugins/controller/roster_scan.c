@@ -65,9 +65,12 @@ static void describe(struct scan *scan, const job_record_t *record, struct job *
 		(job->flags & HELD_BY_US) || id_index_find(&scan->roster->holds, record->job_id) ==
 						     (uint32_t)record->details->submit_time;
 
-	if (mark)
+	if (mark) {
 		mark->booting = IS_JOB_POWER_UP_NODE(record);
-	records_job(session_prices(session), record, mark, job);
+		records_started(session_prices(session), record, mark, job);
+	} else {
+		records_pending(session_prices(session), record, job);
+	}
 	if (association == NOWHERE && record->account)
 		association = tree_find(scan->tree, record->account, "", "");
 	job->association = association == NOWHERE ? ROOT : association;

@@ -160,8 +160,10 @@ static void reload_settings(struct session *session)
 	pthread_mutex_unlock(&session->lock);
 }
 
-/* Takes over what an earlier slurmctld left, in an object of our own, since it may still be
- * running. */
+/*
+ * Takes over what an earlier slurmctld left, in an object of our own, since it may still be
+ * running.
+ */
 static void inherit_backlog(struct session *session)
 {
 	struct backlog left = backlog_read(session->segment_path, geteuid());
@@ -294,13 +296,13 @@ static void set_rewrite(sledger_rewrite *rewrite)
 
 	wanted_rewrite = rewrite;
 	if (session) {
-
 		pthread_mutex_lock(&session->lock);
 		session->rewrite = rewrite;
 		pthread_mutex_unlock(&session->lock);
 		while (!rewrite && session->rewriting)
 			clock_pause(0.001);
-		/* Slurm unloads its accounting plugin next. The question has Slurm's own time-out.
+		/*
+		 * Slurm unloads its accounting plugin next. The question has Slurm's own time-out.
 		 */
 		for (int waits = 0; !rewrite && session->asking && waits < 3000; waits++)
 			clock_pause(0.01);

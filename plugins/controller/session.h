@@ -13,23 +13,9 @@
 #include <stdatomic.h>
 
 #include "common/ledger/store.h"
+#include "plugins/controller/desk.h"
 #include "plugins/controller/records.h"
 #include "plugins/controller/sledger.h"
-
-/* What the submit hooks need to know, as of the last refresh. Arrays run parallel to the tree. */
-struct desk {
-	const struct tree *tree;
-	struct balance *balances;
-	micro_su *room;
-	micro_su *admitted; /* by the hooks since; `room` is after that */
-	struct tail {
-		double standing;
-		micro_su recovery;   /* of its top wallet */
-		uint64_t submission; /* the latest to go behind it */
-		bool demoted;
-	} * tails;
-	struct period period;
-};
 
 struct session {
 	char *cluster, *ledger_path, *segment_path;
@@ -43,9 +29,8 @@ struct session {
 	atomic_bool store_tried;
 	atomic_bool jobs_searched;	  /* for runs that ended unseen */
 	_Atomic int64_t epoch, ledger_id; /* 0 until the writer has claimed the store */
-	_Atomic time_t
-		search_from;	  /* slurmdbd may know runs since then that we do not; 0 if none */
-	_Atomic time_t terms_due; /* stock's period has come round; 0 once served */
+	_Atomic time_t search_from;	  /* slurmdbd may know of runs since then; 0 if not */
+	_Atomic time_t terms_due;	  /* stock's period has come round; 0 once served */
 	atomic_uint settings_version;
 
 	/* Held while charges move from `unsaved` to the store, so that a reader sees each once. */
@@ -54,7 +39,6 @@ struct session {
 	pthread_mutex_t lock; /* for all that follows */
 	struct settings *settings;
 	struct hardware *hardware;
-
 	struct desk desk;
 	struct health health;
 	sledger_rewrite *rewrite;
@@ -70,7 +54,6 @@ struct session {
 		uint32_t job_id;
 		bool held;
 	}) touched; /* jobs that have been through the submit hook */
-	_Atomic uint64_t submissions;
 };
 
 /* NULL outside a session. Hooks may use it as long as Slurm has their plugin loaded. */

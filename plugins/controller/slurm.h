@@ -29,7 +29,6 @@
 typedef job_details_t details_record;
 #define LOCATION_PARAMETER void
 #define LOCATION_ARGUMENT
-
 #else
 #include "src/common/slurm_accounting_storage.h"
 #include "src/common/slurm_jobcomp.h"
@@ -37,7 +36,6 @@ typedef struct job_details details_record;
 typedef struct xlist list_t;
 #define LOCATION_PARAMETER char *location
 #define LOCATION_ARGUMENT location
-
 #endif
 
 #if SLURM_SINCE(23, 11, 0)

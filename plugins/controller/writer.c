@@ -1,11 +1,11 @@
-/* The thread that commits charges in groups, and finds lost ones again in slurmdbd. */
+/* The thread that commits charges in groups, and after a start has lost ones searched for. */
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/ledger/journal.h"
-#include "plugins/controller/session.h"
+#include "plugins/controller/recovery.h"
 
 static const double TICK_S = 0.05;
 
@@ -169,73 +169,24 @@ static bool flush(struct writer *self, struct fault *fault)
 	return true;
 }
 
-struct search {
-	struct writer *writer;
-	time_t from, to;
-	bool failed;
-};
-
-static int consider(void *item, void *context)
+static bool take_recovered(const struct entry *charge, void *context)
 {
-	const slurmdb_job_rec_t *record = item;
-	struct search *search = context;
-	struct session *session = search->writer->session;
-	struct entry charge;
-	struct fault fault;
+	struct writer *self = context;
+	struct session *session = self->session;
+	struct fault ignored;
 
-	if (record->end < search->from || record->end > search->to)
-		return 0;
-	records_lock();
 	pthread_mutex_lock(&session->lock);
-	if (records_charge_from_database(session_prices(session), record, &charge) &&
-	    money_valid(charge.su))
-		session_queue_charge(session, &charge);
+	session_queue_charge(session, charge);
 	bool full = session->unsaved.count >= GROUP_MAX;
 
 	pthread_mutex_unlock(&session->lock);
-	records_unlock();
-	search->failed = full && !flush(search->writer, &fault);
-	return search->failed ? -1 : 0;
+	return !full || flush(self, &ignored);
 }
 
 /*
- * Asks for the jobs that ran in one stretch of time, and not for those that only waited: Slurm's
- * own accounting waits for the reply.
+ * One stretch of time at a go, so that neither the reply nor the wait grows without bound. Slurm
+ * sends slurmdbd what it had queued before our question, on the same connection.
  */
-static bool search_database(struct writer *self, time_t from, time_t to)
-{
-	struct search search = { self, from, to, false };
-	char ran[] = { '0' + JOB_RUNNING, '\0' };
-	slurmdb_job_cond_t condition = {
-		.flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC |
-			 JOBCOND_FLAG_NO_DEFAULT_USAGE,
-		.db_flags = SLURMDB_JOB_FLAG_NOTSET,
-		.usage_start = from - 1,
-		.usage_end = to + 1,
-		.cluster_list = list_create(NULL),
-		.state_list = list_create(NULL),
-	};
-
-	list_append(condition.cluster_list, self->session->cluster);
-	list_append(condition.state_list, ran);
-	self->session->asking = true;
-
-	list_t *jobs = !CONTROLLER_IS_UP() ? NULL
-					   : jobacct_storage_g_get_jobs_cond(acct_db_conn, getuid(),
-									     &condition);
-
-	self->session->asking = false;
-
-	list_destroy(condition.state_list);
-	list_destroy(condition.cluster_list);
-	if (!jobs)
-		return false;
-	list_for_each(jobs, consider, &search);
-	list_destroy(jobs);
-	return !search.failed;
-}
-
-/* Slurm sends slurmdbd what it had queued before our question, on the same connection. */
 static void search(struct writer *self)
 {
 	struct session *session = self->session;
@@ -250,8 +201,8 @@ static void search(struct writer *self)
 	time_t to = LESSER(from + SEARCH_STEP_S, now);
 
 	if (slurm_with_slurmdbd() &&
-	    !(acct_db_conn &&
-	      search_database(self, GREATER(from - SEARCH_MARGIN_S, self->first_served), to) &&
+	    !(recovery_search(session, GREATER(from - SEARCH_MARGIN_S, self->first_served), to,
+			      take_recovered, self) &&
 	      flush(self, &fault))) {
 		fault_set(&fault, "slurmdbd does not answer, so runs that ended just before the "
 				  "last stop may still be missing; it will be asked again");

@@ -15,7 +15,8 @@ void set_priority_factors(time_t start_time, job_record_t *job_ptr)
 	job_ptr->prio_factors->priority_fs = job_factor;
 }
 
-/* The common case, summed from the terms that stock left in the record, at a fraction of its cost.
+/*
+ * The common case, summed from the terms that stock left in the record, at a fraction of its cost.
  */
 static bool sum_plain_job(job_record_t *job, double factor)
 {

@@ -1,7 +1,10 @@
 #include "tools/cli/request.h"
 
+#include <pwd.h>
 #include <strings.h>
+#include <unistd.h>
 
+#include "common/base/text.h"
 #include "tools/text/moment.h"
 
 const char *request_text(const struct request *request, const char *name)
@@ -70,4 +73,15 @@ bool request_time(const struct request *request, const char *name, time_t *when,
 		return FAIL(fault, "%s cannot be \"%s\": %s", name, text, why);
 	*when = moment.earlier;
 	return true;
+}
+
+char *request_author(void)
+{
+	const struct passwd *user = getpwuid(getuid());
+	const char *behind = getenv("SUDO_USER");
+	char *own = user ? text_copy(user->pw_name) : text_format("uid %u", getuid());
+	char *author = behind && *behind ? text_format("%s as %s", behind, own) : text_copy(own);
+
+	free(own);
+	return author;
 }

@@ -16,6 +16,9 @@ struct flag {
 	const char *value, *help;
 };
 
+#define NO_FLAGS ((const struct flag[]){ { 0 } })
+#define FLAGS(...) ((const struct flag[]){ __VA_ARGS__, { 0 } })
+
 struct request {
 	json_object *values; /* the text of each option and operand, by name; "" for a switch */
 	uid_t uid;
@@ -37,5 +40,8 @@ bool request_money(const struct request *request, const char *name, micro_su *am
 /* A date, with or without a time; "now"; or "today". */
 bool request_time(const struct request *request, const char *name, time_t *when,
 		  struct fault *fault);
+
+/* Who is at the keyboard. To be freed. */
+char *request_author(void);
 
 #endif

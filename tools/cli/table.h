@@ -13,6 +13,8 @@ struct column {
 	enum cell cell;
 };
 
+#define COLUMNS(...) ((const struct column[]){ __VA_ARGS__, { 0 } })
+
 /* `rows` is a list, or one row. A row's "depth" indents its first cell. */
 void table_print(json_object *rows, const struct column *columns, const struct request *request);
 

@@ -9,8 +9,7 @@
 
 struct command {
 	const char *name;
-	const char *operands; /* as in "ACCOUNT [SU]"; the request has each under its name in lower
-				 case */
+	const char *operands; /* as in "ACCOUNT [SU]"; in the request, their names are lower case */
 	const char *summary, *details;
 	const struct flag *flags;  /* ends with a NULL name */
 	bool served;		   /* it only reads, and sledgerd answers it too */
@@ -22,10 +21,6 @@ struct command {
 	/* May be NULL, if the result's notes say it all. */
 	void (*print)(json_object *result, const struct request *request);
 };
-
-#define NO_FLAGS ((const struct flag[]){ { 0 } })
-#define FLAGS(...) ((const struct flag[]){ __VA_ARGS__, { 0 } })
-#define COLUMNS(...) ((const struct column[]){ __VA_ARGS__, { 0 } })
 
 extern const struct command quote_command, balance_command, share_command, statement_command,
 	explain_command, receipt_command, grant_command, transfer_command, refund_command,

@@ -10,6 +10,9 @@
 #include "tools/text/moment.h"
 
 struct inquiry {
+	const struct site *site;
+	const struct request *request;
+	struct job_name name;
 	struct snapshot *snapshot;
 	struct access access;
 	struct wallets wallets;
@@ -17,8 +20,9 @@ struct inquiry {
 	json_object *result;
 };
 
-static const struct job *find_job(const struct inquiry *inquiry, struct job_name name)
+static const struct job *find_job(const struct inquiry *inquiry)
 {
+	struct job_name name = inquiry->name;
 	const job_vec *lists[] = { &inquiry->snapshot->pending, &inquiry->snapshot->running };
 	const struct job *found = NULL;
 
@@ -232,7 +236,7 @@ static void tell_place(const struct inquiry *inquiry)
 	tell_shorter_limit(inquiry, wallet->recovery);
 }
 
-static void tell(struct inquiry *inquiry, const struct site *site)
+static void tell(struct inquiry *inquiry)
 {
 	static const char *const states[] = { [PHASE_PENDING] = "pending",
 					      [PHASE_RUNNING] = "running",
@@ -252,45 +256,38 @@ static void tell(struct inquiry *inquiry, const struct site *site)
 		tell_use(inquiry);
 		return;
 	}
-	inquiry->wallets = snapshot_wallets(inquiry->snapshot, site);
+	inquiry->wallets = snapshot_wallets(inquiry->snapshot, inquiry->site);
 	tell_place(inquiry);
 	wallets_free(&inquiry->wallets);
+}
+
+static bool look(struct snapshot *snapshot, void *context, struct fault *fault)
+{
+	struct inquiry *inquiry = context;
+	const char *text = request_text(inquiry->request, "job");
+
+	inquiry->snapshot = snapshot;
+	inquiry->access = access_for(snapshot, inquiry->site, inquiry->request);
+	inquiry->job = find_job(inquiry);
+	if (inquiry->job) {
+		tell(inquiry);
+		snapshot_describe(snapshot, inquiry->result);
+	}
+	access_free(&inquiry->access);
+	return inquiry->job || FAIL(fault,
+				    "job %s is not queued or running, or is not yours to see; for "
+				    "one that has ended, try: sledger statement -j %s",
+				    text, text);
 }
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
 	const char *text = request_text(request, "job");
-	struct snapshot snapshot;
-	struct inquiry inquiry = { .snapshot = &snapshot, .result = result };
-	struct job_name name;
+	struct inquiry inquiry = { .site = site, .request = request, .result = result };
 
-	if (!job_name_parse(text ? text : "", &name, fault))
-		return false;
-	/* A job that was submitted a moment ago is not in the view yet. */
-	for (int tries = 0;; tries++) {
-		if (!snapshot_open(&snapshot, site, NULL, true, fault))
-			return false;
-		inquiry.access = access_for(&snapshot, site, request);
-		inquiry.job = find_job(&inquiry, name);
-		if (inquiry.job)
-			tell(&inquiry, site);
-		else
-			fault_set(fault,
-				  "job %s is not queued or running, or is not yours to see; for "
-				  "one that has ended, try: sledger statement -j %s",
-				  text, text);
-		if (inquiry.job)
-			snapshot_describe(&snapshot, result);
-		access_free(&inquiry.access);
-
-		bool again = !inquiry.job && snapshot.live && tries < SNAPSHOT_TRIES;
-		bool done = snapshot_close(&snapshot, inquiry.job, fault);
-
-		if (!again)
-			return done;
-		snapshot_await_next();
-	}
+	return job_name_parse(text ? text : "", &inquiry.name, fault) &&
+	       snapshot_find_job(site, true, look, &inquiry, fault);
 }
 
 static void print(json_object *result, const struct request *request)

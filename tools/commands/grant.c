@@ -1,5 +1,6 @@
 /* grant: adds to an account's allocation, or to many from a file. */
 #include "common/base/text.h"
+#include "common/ledger/journal.h"
 #include "tools/commands/command.h"
 #include "tools/site/change.h"
 #include "tools/text/grants.h"
@@ -42,7 +43,8 @@ static bool make(struct change *change, struct fault *fault)
 
 	if (first->line && sql_run(change->snapshot.store,
 				   "SELECT 1 FROM journal INDEXED BY journal_by_admin WHERE source "
-				   "= 4 AND kind = 4 AND account = lower(?) AND at > ?",
+				   "= " SQL_FROM_ADMIN " AND kind = " SQL_GRANT
+				   " AND account = lower(?) AND at > ?",
 				   ARGS(TEXT(first->account), NUM(change->snapshot.now - DAY))))
 		add_note(change->result,
 			 "%s had another grant within the last day. Grants add up; a negative one "

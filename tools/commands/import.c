@@ -5,9 +5,9 @@
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
+#include "common/ledger/journal.h"
 #include "tools/commands/command.h"
 #include "tools/sacct/history.h"
-#include "tools/site/change.h"
 #include "tools/site/job_name.h"
 #include "tools/site/staging.h"
 #include "tools/text/moment.h"
@@ -45,7 +45,8 @@ static void refuse_shifted_run(const struct import *import, const struct entry *
 	    charge->ended < import->first_served - DAY ||
 	    !sql_run(ledger,
 		     "SELECT 1 FROM journal WHERE job_id = ? AND started BETWEEN ?2 - 93600 AND ?2 "
-		     "+ 93600 AND (started - ?2) % 900 = 0 AND elapsed_s = ? AND source = 1",
+		     "+ 93600 AND (started - ?2) % 900 = 0 AND elapsed_s = ? AND source "
+		     "= " SQL_FROM_CONTROLLER,
 		     ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->elapsed_s))))
 		return;
 	store_refuse(import->staging.store,
@@ -79,9 +80,7 @@ static bool has_whole_names(const struct import *import, const struct sacct_job 
 										  : 0;
 	needed |= tariffs->qos_factors.count || import->tree->usage_factors.count ? 1U << QOS : 0;
 	return !(job->cut_names & needed) ||
-	       FAIL(fault,
-		    "the table cuts a name short (\"%s\"); export with --parsable2, as "
-		    "in: " SACCT_COMMAND,
+	       FAIL(fault, "the table cuts a name short (\"%s\"); " SACCT_EXPORT_UNCUT,
 		    job->names[__builtin_ctz(job->cut_names & needed)]);
 }
 
@@ -285,7 +284,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 							fault)
 				      : NULL;
 
-	import.author = change_author();
+	import.author = request_author();
 	import.staging.also_in = import.dry ? store : NULL;
 
 	bool done = (store || (import.dry && !has_ledger)) && read_catalog(&import, store, fault) &&

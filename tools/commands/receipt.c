@@ -31,7 +31,8 @@ static bool find_run(struct snapshot *snapshot, struct job_name name, struct ent
 
 	return journal_next(snapshot->store,
 			    sql_query(snapshot->store,
-				      "SELECT * FROM entries WHERE kind = 1 AND " JOB_NAME_SQL
+				      "SELECT * FROM entries WHERE kind = " SQL_CHARGE
+				      " AND " JOB_NAME_SQL
 				      " AND (?2 >= 0 OR job_id = ?1) ORDER BY +at DESC",
 				      ARGS(NUM(name.id), NUM(name.task))),
 			    run);
@@ -69,41 +70,39 @@ static void put_receipt(json_object *result, const struct snapshot *snapshot,
 	free(balances);
 }
 
+struct inquiry {
+	const struct site *site;
+	const struct request *request;
+	struct job_name name;
+	json_object *result;
+};
+
+static bool look(struct snapshot *snapshot, void *context, struct fault *fault)
+{
+	const struct inquiry *inquiry = context;
+	struct access access = access_for(snapshot, inquiry->site, inquiry->request);
+	struct entry found;
+	micro_su still_held = 0;
+	bool known =
+		find_run(snapshot, inquiry->name, &found, &still_held) &&
+		access_sees_jobs(&access, tree_find(snapshot->tree, found.names[ACCOUNT], "", ""),
+				 found.names[USER]);
+
+	if (known)
+		put_receipt(inquiry->result, snapshot, &access, &found, still_held);
+	access_free(&access);
+	return known || FAIL(fault, "job %s has not run, or is not yours to see",
+			     request_text(inquiry->request, "job"));
+}
+
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
 	const char *text = request_text(request, "job");
-	struct snapshot snapshot;
-	struct job_name name;
+	struct inquiry inquiry = { .site = site, .request = request, .result = result };
 
-	if (!job_name_parse(text ? text : "", &name, fault))
-		return false;
-	/* A short job can end before the view has seen it start. */
-	for (int tries = 0;; tries++) {
-		struct entry found;
-		micro_su still_held = 0;
-
-		if (!snapshot_open(&snapshot, site, NULL, false, fault))
-			return false;
-
-		struct access access = access_for(&snapshot, site, request);
-		bool known =
-			find_run(&snapshot, name, &found, &still_held) &&
-			access_sees_jobs(&access,
-					 tree_find(snapshot.tree, found.names[ACCOUNT], "", ""),
-					 found.names[USER]);
-		bool again = !known && snapshot.live && tries < SNAPSHOT_TRIES;
-
-		if (known)
-			put_receipt(result, &snapshot, &access, &found, still_held);
-		else
-			fault_set(fault, "job %s has not run, or is not yours to see", text);
-		access_free(&access);
-		known = snapshot_close(&snapshot, known, fault);
-		if (!again)
-			return known;
-		snapshot_await_next();
-	}
+	return job_name_parse(text ? text : "", &inquiry.name, fault) &&
+	       snapshot_find_job(site, false, look, &inquiry, fault);
 }
 
 static void print(json_object *result, const struct request *request)

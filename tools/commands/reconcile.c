@@ -6,8 +6,8 @@
 #include "common/ledger/journal.h"
 #include "tools/commands/command.h"
 #include "tools/sacct/history.h"
-#include "tools/site/change.h"
 #include "tools/site/job_name.h"
+#include "tools/site/snapshot.h"
 #include "tools/text/moment.h"
 
 /* A run that has only just ended may not have reached slurmdbd. */
@@ -126,7 +126,8 @@ static bool compare(struct comparison *comparison, const struct sacct_job *job, 
 	bool same = id && same_resources(&charge, job);
 	struct entry fix;
 
-	/* Where Slurm reported a run's end again, the first end stands and slurmdbd has the last.
+	/*
+	 * Where Slurm reported a run's end again, the first end stands and slurmdbd has the last.
 	 */
 	if (same && same_payer(&charge, job) &&
 	    (charge.elapsed_s == job->elapsed_s ||
@@ -178,8 +179,7 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 	if (job->outcome == SACCT_NEVER_RAN || !job->started)
 		return true;
 	if (job->cut_names)
-		return FAIL(fault, "the table cuts a name short; export with --parsable2, as "
-				   "in: " SACCT_COMMAND);
+		return FAIL(fault, "the table cuts a name short; " SACCT_EXPORT_UNCUT);
 	names_add(&comparison->users, job->names[USER]);
 	store_begin(store, STORE_READ);
 
@@ -218,7 +218,8 @@ static bool find_extras(struct comparison *comparison, struct fault *fault)
 	     from += ENTRIES_AT_ONCE, store_let_others_in(store)) {
 		sqlite3_stmt *rows = sql_query(
 			store,
-			"SELECT id, cluster FROM entries WHERE id >= ? AND id < ? AND kind = 1 AND "
+			"SELECT id, cluster FROM entries WHERE id >= ? AND id < ? AND kind "
+			"= " SQL_CHARGE " AND "
 			"ended >= ? AND ended < ?",
 			ARGS(NUM(from), NUM(LESSER(from + ENTRIES_AT_ONCE, comparison->seen.count)),
 			     NUM(comparison->start), NUM(end)));
@@ -249,7 +250,7 @@ static bool find_extras(struct comparison *comparison, struct fault *fault)
 static bool apply(struct comparison *comparison, struct fault *fault)
 {
 	struct store *store = comparison->snapshot.store;
-	char *author = change_author();
+	char *author = request_author();
 	bool done = true;
 
 	sql_run(store, "PRAGMA query_only = OFF", NO_ARGS);
@@ -262,9 +263,10 @@ static bool apply(struct comparison *comparison, struct fault *fault)
 			fix.names[AUTHOR] = author;
 			if (fix.kind == ENTRY_CHARGE) {
 				journal_charge(store, &fix, 0);
-				/* The wallets' checkpoint does not have this run, so they start
-				 * afresh. */
-
+				/*
+				 * The wallets' checkpoint does not have this run, so they start
+				 * afresh.
+				 */
 				meta_raise(store, "late_charges");
 				continue;
 			}

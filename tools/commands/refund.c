@@ -66,10 +66,11 @@ static bool make(struct change *change, struct fault *fault)
 		if (job_name_matches(name, charge->job_id, charge->array_id, charge->array_task))
 			journal_charge(store, charge, 0);
 
-	sqlite3_stmt *rows = sql_query(store,
-				       "SELECT * FROM entries WHERE kind = 1 AND " JOB_NAME_SQL
-				       " AND ?3 IN (0, started) ORDER BY +started",
-				       ARGS(NUM(name.id), NUM(name.task), NUM(start)));
+	sqlite3_stmt *rows =
+		sql_query(store,
+			  "SELECT * FROM entries WHERE kind = " SQL_CHARGE " AND " JOB_NAME_SQL
+			  " AND ?3 IN (0, started) ORDER BY +started",
+			  ARGS(NUM(name.id), NUM(name.task), NUM(start)));
 
 	while (journal_next(store, rows, &entry)) {
 		entry_keep(&entry);

@@ -5,7 +5,7 @@
 #include "common/ledger/journal.h"
 #include "tools/commands/command.h"
 #include "tools/site/access.h"
-#include "tools/site/change.h"
+#include "tools/site/entry_row.h"
 #include "tools/site/job_name.h"
 #include "tools/sledgerd/protocol.h"
 
@@ -137,7 +137,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	json_object *rows = put_list(result, "entries");
 
 	for (size_t i = search.found.count - is_full(&search); i--;)
-		entry_describe(&search.found.items[i], add_row(rows));
+		entry_row_fill(&search.found.items[i], add_row(rows));
 	put_flag(result, "truncated", is_full(&search));
 	put_flag(result, "live", snapshot.live);
 	if (is_full(&search))

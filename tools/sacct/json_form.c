@@ -70,7 +70,8 @@ static const char *text_at(json_object *job, const char *pointer)
 	return json_object_get_string(value);
 }
 
-/* From 23.11 it is a list, in which a run that a requeue or resize ended is PENDING or RUNNING too.
+/*
+ * From 23.11 it is a list, in which a run that a requeue or resize ended is PENDING or RUNNING too.
  */
 static const char *state_of(json_object *job)
 {

@@ -179,9 +179,7 @@ bool fields_suffice(unsigned present, unsigned needs, struct fault *fault)
 
 static bool cut_short(enum field field, const char *text, struct fault *fault)
 {
-	return FAIL(fault,
-		    "the table cuts %s short (\"%.60s\"); export with --parsable2, as "
-		    "in: " SACCT_COMMAND,
+	return FAIL(fault, "the table cuts %s short (\"%.60s\"); " SACCT_EXPORT_UNCUT,
 		    name_of(field), text);
 }
 
@@ -397,13 +395,14 @@ bool record_deliver(struct sacct_reading *reading, struct sacct_job *job, bool i
 		return true;
 	if (job->outcome == SACCT_FINISHED && (reading->needs & NEEDS_JOB_ID) && !job->job_id &&
 	    !job->array_id)
-		return FAIL(fault, "the table cuts JobID short; export with --parsable2, as "
-				   "in: " SACCT_COMMAND);
+		return FAIL(fault, "the table cuts JobID short; " SACCT_EXPORT_UNCUT);
 	if (reading->input->unterminated && job->has_tres && !job->tres_is_whole)
 		return FAIL(fault, "the file ends in the middle of AllocTRES");
 	start_at_resize(reading, job);
-	/* With no State or End, a job that was running looks as if it ended as the file was
-	 * written. */
+	/*
+	 * With no State or End, a job that was running looks as if it ended as the file was
+	 * written.
+	 */
 	if (job->outcome == SACCT_FINISHED && !job->says_ended && job->started &&
 	    llabs(job->ended - reading->input->written_at) < MINUTE)
 		job->outcome = SACCT_UNFINISHED;

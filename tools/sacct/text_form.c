@@ -60,7 +60,8 @@ static bool is_filler(struct reader *reader, const char *line)
 	       matches >= (size_t)__builtin_popcount(reader->layout.present);
 }
 
-/* A line that is a row by itself is never joined on, so that a bad row cannot swallow a good one.
+/*
+ * A line that is a row by itself is never joined on, so that a bad row cannot swallow a good one.
  */
 static bool parse_with_more_lines(struct reader *reader)
 {

@@ -93,7 +93,8 @@ static void share_out(struct tally *tally, const struct party *above, double cor
 		if (!party->listed)
 			VEC_PUSH(tally->today, party);
 		party->listed = true;
-		/* Where all that is wanted is both due and running, nobody below is owed anything.
+		/*
+		 * Where all that is wanted is both due and running, nobody below is owed anything.
 		 */
 		if (party->members.count && (level >= 0 || party->running < party->demand))
 			share_out(tally, party, due, seconds);

@@ -12,8 +12,10 @@ struct offer {
 
 /* Time never goes back between calls. Only `choose` and `destroy` are always there. */
 struct ranker {
-	/* The position of the offer that goes first. At least two have a job; all are in tree
-	 * order. */
+	/*
+	 * The position of the offer that goes first. At least two have a job; all are in tree
+	 * order.
+	 */
 	size_t (*choose)(struct ranker *ranker, const struct waitlist *waitlist,
 			 const struct offer *offers, size_t count, int64_t now);
 

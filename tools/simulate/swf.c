@@ -164,7 +164,8 @@ bool swf_read(struct input *input, struct trace *trace, struct fault *fault)
 			take_comment(text_trim(line + 1), trace);
 			continue;
 		}
-		/* Above the first job there may be a title, which is not a job with a bad number.
+		/*
+		 * Above the first job there may be a title, which is not a job with a bad number.
 		 */
 		begun |= isdigit((unsigned char)*line) || is_row(line + strcspn(line, BLANKS)) ||
 			 input->line > TITLE_LINES_MAX;

@@ -155,7 +155,8 @@ static struct stretch stretch_at(const struct purse *purse, double standing)
 	return (struct stretch){ money_round(ahead - error), money_round(ahead + error) };
 }
 
-/* Of one account's users, only the best offer can win. `alone`: no other queue merges with theirs.
+/*
+ * Of one account's users, only the best offer can win. `alone`: no other queue merges with theirs.
  */
 static void add_siblings(struct wallets *wallets, const struct waitlist *waitlist,
 			 const struct offer *offers, size_t first, size_t past, bool alone)

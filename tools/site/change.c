@@ -1,75 +1,15 @@
 #include "tools/site/change.h"
 
-#include <pwd.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/journal.h"
-#include "tools/commands/command.h"
-#include "tools/site/job_name.h"
+#include "tools/cli/result.h"
+#include "tools/cli/table.h"
+#include "tools/site/entry_row.h"
 
 enum { REASON_MAX = 1000, NAME_MAX_BYTES = 255 };
-
-char *change_author(void)
-{
-	const struct passwd *user = getpwuid(getuid());
-	const char *behind = getenv("SUDO_USER");
-	char *own = user ? text_copy(user->pw_name) : text_format("uid %u", getuid());
-	char *author = behind && *behind ? text_format("%s as %s", behind, own) : text_copy(own);
-
-	free(own);
-	return author;
-}
-
-/* Signs are as a user reads them: a charge's `su` is its cost, and any other's is what it gives. */
-void entry_describe(const struct entry *entry, json_object *row)
-{
-	static const char *const settings[] = { "allocation", "value", "recovery", "timezone",
-						"allocation" };
-	bool is_charge = entry->kind == ENTRY_CHARGE;
-
-	put_count(row, "id", entry->id);
-	put_time(row, "time", entry->at);
-	put_text(row, "kind", entry_kind_name(entry->kind));
-	put_name(row, "job", job_name_text(entry->job_id, entry->array_id, entry->array_task).text);
-	json_object_object_add(row, "job_id",
-			       entry->job_id ? json_object_new_int64(entry->job_id) : NULL);
-	put_name(row, "account", entry->names[ACCOUNT]);
-	put_name(row, "user", entry->names[USER]);
-	put_money(row, "su", entry->su);
-	put_null(row, "paid");
-	put_null(row, "returned");
-	if (is_charge && entry->paid != UNSET) {
-		put_money(row, "paid", entry->paid);
-		put_money(row, "returned", entry->paid - entry->su);
-	}
-	if (entry->kind >= ENTRY_SET_ALLOCATION && entry->kind <= ENTRY_SET_UNLIMITED)
-		put_text(row, "sets", settings[entry->kind - ENTRY_SET_ALLOCATION]);
-	if (entry->kind == ENTRY_SET_RECOVERY && entry->su == UNSET)
-		put_null(row, "su");
-	if (entry->months)
-		put_text(row, "period", period_text((int)entry->month, (int)entry->months).text);
-	if (entry->mends)
-		put_count(row, "mends", entry->mends);
-	if (is_charge) {
-		put_money(row, "su_per_hour", entry->rate);
-		put_time(row, "start", entry->started);
-		put_time(row, "end", entry->ended);
-		put_count(row, "elapsed_s", entry->elapsed_s);
-		put_count(row, "charged_s", entry->charged_s);
-		put_count(row, "nodes", entry->nodes);
-		put_count(row, "cpus", entry->cpus);
-		put_count(row, "memory_mib", entry->memory_mib);
-		put_count(row, "gpus", entry->gpus);
-		put_name(row, "partition", entry->names[PARTITION]);
-		put_name(row, "qos", entry->names[QOS]);
-		put_name(row, "cluster", entry->names[CLUSTER]);
-	}
-	put_name(row, "author", entry->names[AUTHOR]);
-	put_name(row, "reason", entry->names[REASON]);
-}
 
 static bool is_name(const char *name)
 {
@@ -205,7 +145,7 @@ void change_append(struct change *change, struct entry entry)
 		store_refuse(change->snapshot.store, "a reason is over the limit of %d bytes",
 			     REASON_MAX);
 	entry.id = journal_append(change->snapshot.store, &entry, 0);
-	entry_describe(&entry, add_row(change->entries));
+	entry_row_fill(&entry, add_row(change->entries));
 	if (entry_changes_allocation(&entry) && entry.su > 0 &&
 	    !money_valid(change_granted(
 		    change, entry.names[ACCOUNT],
@@ -240,7 +180,7 @@ bool change_run(const struct site *site, const struct request *request,
 	struct store *store = change.snapshot.store;
 	bool done = store_end(store, fault);
 
-	change.author = change_author();
+	change.author = request_author();
 	sql_run(store, "PRAGMA query_only = OFF", NO_ARGS);
 	store_begin(store, STORE_WRITE);
 	if (done && make(&change, fault))

@@ -59,10 +59,4 @@ void change_append(struct change *change, struct entry entry);
 
 void change_print(json_object *result, const struct request *request);
 
-/* Who is at the keyboard. To be freed. */
-char *change_author(void);
-
-/* An entry as statements show it. */
-void entry_describe(const struct entry *entry, json_object *row);
-
 #endif

@@ -1,5 +1,7 @@
-/* The little that the tools need of slurm.conf, read without Slurm so that they work while it is
- * down. */
+/*
+ * The little that the tools need of slurm.conf, read without Slurm so that they work while it is
+ * down.
+ */
 #ifndef SLEDGER_SITE_SLURM_CONF_H
 #define SLEDGER_SITE_SLURM_CONF_H
 

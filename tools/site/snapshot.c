@@ -10,7 +10,8 @@
 #include "common/ledger/journal.h"
 #include "tools/cli/result.h"
 
-/* A charge moves from the view to the backlog to the store, so reading in that order misses none.
+/*
+ * A charge moves from the view to the backlog to the store, so reading in that order misses none.
  */
 static bool read_segment(struct snapshot *snapshot, bool with_pending, struct fault *fault)
 {
@@ -150,9 +151,23 @@ bool snapshot_close(struct snapshot *snapshot, bool done, struct fault *fault)
 	return done;
 }
 
-void snapshot_await_next(void)
+bool snapshot_find_job(const struct site *site, bool with_pending,
+		       bool (*find)(struct snapshot *snapshot, void *context, struct fault *fault),
+		       void *context, struct fault *fault)
 {
-	clock_pause(0.2);
+	enum { LOOKS = 7 };
+	struct snapshot snapshot;
+
+	for (int looks = 1; snapshot_open(&snapshot, site, NULL, with_pending, fault); looks++) {
+		bool found = find(&snapshot, context, fault);
+		bool again = !found && snapshot.live && looks < LOOKS;
+		bool done = snapshot_close(&snapshot, found, fault);
+
+		if (!again)
+			return done;
+		clock_pause(0.2);
+	}
+	return false;
 }
 
 static struct balance *booked_in(const struct snapshot *snapshot, struct period period)

@@ -35,10 +35,13 @@ bool snapshot_open(struct snapshot *snapshot, const struct site *site, const cha
 /* Ends the transaction, which is when a fault in reading shows. Passes on a `done` of false. */
 bool snapshot_close(struct snapshot *snapshot, bool done, struct fault *fault);
 
-/* The view lags a moment behind slurmctld, so a job that is not in it deserves a few more looks. */
-enum { SNAPSHOT_TRIES = 6 };
-
-void snapshot_await_next(void);
+/*
+ * Has `find` look for a job in a snapshot of the current period. The view lags a moment behind
+ * slurmctld, so a job that it does not find gets a few more looks before its fault stands.
+ */
+bool snapshot_find_job(const struct site *site, bool with_pending,
+		       bool (*find)(struct snapshot *snapshot, void *context, struct fault *fault),
+		       void *context, struct fault *fault);
 
 /* Rolled up, with live jobs. To be freed. */
 struct balance *snapshot_balances(const struct snapshot *snapshot, struct period period);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "tools/commands/options.h"
+#include "tools/cli/options.h"
 #include "tools/sledgerd/answer.h"
 #include "tools/sledgerd/doorman.h"
 #include "tools/sledgerd/protocol.h"

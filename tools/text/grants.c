@@ -32,7 +32,8 @@ static bool take_header(struct sheet *sheet, char *line, struct fault *fault)
 	    !fields_split(line, &sheet->dialect, &sheet->fields))
 		return true;
 	for (size_t i = 0; i < sheet->fields.count; i++) {
-		/* A period under a heading that we do not know must not pass for the current one.
+		/*
+		 * A period under a heading that we do not know must not pass for the current one.
 		 */
 		if (strcasestr(sheet->fields.items[i], "period") &&
 		    !heading_is(sheet->fields.items[i], "period") &&

@@ -104,7 +104,8 @@ static long offset_at(time_t when)
 	return localtime_r(&when, &local) ? local.tm_gmtoff : 0;
 }
 
-/* The C library is slow to convert, and a file's dates repeat. NULL for a date that there is not.
+/*
+ * The C library is slow to convert, and a file's dates repeat. NULL for a date that there is not.
  */
 static const struct day {
 	int key;

@@ -1,6 +1,6 @@
 /* The command line, and its help. */
-#ifndef SLEDGER_COMMANDS_OPTIONS_H
-#define SLEDGER_COMMANDS_OPTIONS_H
+#ifndef SLEDGER_CLI_OPTIONS_H
+#define SLEDGER_CLI_OPTIONS_H
 
 #include "tools/commands/command.h"
 

@@ -1,4 +1,4 @@
-#include "tools/commands/options.h"
+#include "tools/cli/options.h"
 
 #include <ctype.h>
 #include <getopt.h>

@@ -1,0 +1,51 @@
+#include "tools/site/entry_row.h"
+
+#include "tools/cli/result.h"
+#include "tools/site/job_name.h"
+
+void entry_row_fill(const struct entry *entry, json_object *row)
+{
+	static const char *const settings[] = { "allocation", "value", "recovery", "timezone",
+						"allocation" };
+	bool is_charge = entry->kind == ENTRY_CHARGE;
+
+	put_count(row, "id", entry->id);
+	put_time(row, "time", entry->at);
+	put_text(row, "kind", entry_kind_name(entry->kind));
+	put_name(row, "job", job_name_text(entry->job_id, entry->array_id, entry->array_task).text);
+	json_object_object_add(row, "job_id",
+			       entry->job_id ? json_object_new_int64(entry->job_id) : NULL);
+	put_name(row, "account", entry->names[ACCOUNT]);
+	put_name(row, "user", entry->names[USER]);
+	put_money(row, "su", entry->su);
+	put_null(row, "paid");
+	put_null(row, "returned");
+	if (is_charge && entry->paid != UNSET) {
+		put_money(row, "paid", entry->paid);
+		put_money(row, "returned", entry->paid - entry->su);
+	}
+	if (entry->kind >= ENTRY_SET_ALLOCATION && entry->kind <= ENTRY_SET_UNLIMITED)
+		put_text(row, "sets", settings[entry->kind - ENTRY_SET_ALLOCATION]);
+	if (entry->kind == ENTRY_SET_RECOVERY && entry->su == UNSET)
+		put_null(row, "su");
+	if (entry->months)
+		put_text(row, "period", period_text((int)entry->month, (int)entry->months).text);
+	if (entry->mends)
+		put_count(row, "mends", entry->mends);
+	if (is_charge) {
+		put_money(row, "su_per_hour", entry->rate);
+		put_time(row, "start", entry->started);
+		put_time(row, "end", entry->ended);
+		put_count(row, "elapsed_s", entry->elapsed_s);
+		put_count(row, "charged_s", entry->charged_s);
+		put_count(row, "nodes", entry->nodes);
+		put_count(row, "cpus", entry->cpus);
+		put_count(row, "memory_mib", entry->memory_mib);
+		put_count(row, "gpus", entry->gpus);
+		put_name(row, "partition", entry->names[PARTITION]);
+		put_name(row, "qos", entry->names[QOS]);
+		put_name(row, "cluster", entry->names[CLUSTER]);
+	}
+	put_name(row, "author", entry->names[AUTHOR]);
+	put_name(row, "reason", entry->names[REASON]);
+}
