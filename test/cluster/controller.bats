@@ -96,6 +96,22 @@ is_stored() {
 	eventually sledger check
 }
 
+is_waiting_for_a_table() {
+	has "$(database -e 'SHOW PROCESSLIST')" 'Waiting for table'
+}
+
+@test "in a charge-only trial, slurmctld stops cleanly in the middle of that search" {
+	cluster stop slurmctld
+	sed 's|priority/sledger|priority/multifactor|' "$CLUSTER_DIR/etc/slurm.conf" >"$CLUSTER_DIR/etc/trial.conf"
+	database slurm_acct_db -e 'LOCK TABLES demo_resv_table WRITE; DO SLEEP(8)' 3>&- &
+	inside slurmctld -D -f "$CLUSTER_DIR/etc/trial.conf" 3>&- &
+	controller=$!
+	eventually is_waiting_for_a_table || waiting=no
+	kill $controller
+	wait $controller
+	same "${waiting:-yes}" yes
+}
+
 @test "a job goes on being charged when a crash makes Slurm forget its resize" {
 	running -N 2 --exclusive
 	restart_controller

@@ -117,6 +117,20 @@ usage_is_that_of() {
 	done
 }
 
+has_raw_usage() {
+	so "$(sshare -nP -A "$1" -o RawUsage | head -n 1) >= $2"
+}
+
+@test "a job's RawUsage grows while it runs, behind a long queue" {
+	use sledger
+	for _ in {1..100}; do
+		submit alice 1 -H
+	done
+	job=$(submit bob 3000 --exclusive)
+	eventually has_raw_usage b $((128 * 60))
+	is "$job" RUNNING
+}
+
 @test "a site can switch on and back with jobs in the queue, and no job stays held" {
 	use multifactor
 	blocker=$(occupy)

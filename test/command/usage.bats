@@ -62,3 +62,21 @@ load helpers
 	printf '\xef\xbb\xbf[Partition work]\r\n  Node_Rate = 64 # half\r\n\r\n\tCORES: 128\r\n' >other.conf
 	shows '.su == 64' quote --config other.conf --exclusive -t 60
 }
+
+# Prints what bash offers for the last of these words.
+offered() {
+	# shellcheck source=etc/completion.bash
+	. "$BATS_TEST_DIRNAME/../../etc/completion.bash"
+	COMP_WORDS=("$@")
+	COMP_CWORD=$(($# - 1))
+	_sledger
+	echo "${COMPREPLY[*]}"
+}
+
+@test "bash completes commands, options and accounts" {
+	sledger grant astro 1
+	sledger grant climate 1
+	same "$(offered sledger re)" "receipt refund reconcile"
+	same "$(offered sledger import --d)" "--dry-run --delimiter"
+	same "$(offered sledger balance -A as)" astro
+}

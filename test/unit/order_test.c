@@ -142,7 +142,8 @@ TEST(the_order_does_not_depend_on_how_slurm_lists_the_jobs)
 	}
 }
 
-/* Eight nodes run hour-long jobs for 30 days. Like Slurm, it starts a leading array on all of them.
+/*
+ * Eight nodes run hour-long jobs for 30 days. Like Slurm, it starts a leading array on all of them.
  */
 static double share_of_array(const char *account, const char *user)
 {

@@ -432,8 +432,10 @@ static void fairtree_halves_old_usage_each_half_life(void **state)
 {
 	(void)state;
 	assert_false(fairtree_prefers_a(1000, 999, 0, 1));
-	/* Of a very long run 1/2 is left after a half-life, and a run of that length has got to
-	 * 1/2. */
+	/*
+	 * Of a very long run 1/2 is left after a half-life, and a run of that length has got to
+	 * 1/2.
+	 */
 	assert_false(fairtree_prefers_a(100000, 999, 1000, 1));
 	assert_true(fairtree_prefers_a(100000, 1001, 1000, 1));
 }

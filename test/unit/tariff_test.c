@@ -66,8 +66,10 @@ TEST(every_published_example_has_its_price)
 	hardware_destroy(hardware);
 }
 
-/* Partition p has a node like Setonix's with two threads a core, and one with four times the
- * memory. */
+/*
+ * Partition p has a node like Setonix's with two threads a core, and one with four times the
+ * memory.
+ */
 static micro_su rate_of(const char *text, const char *weights, struct resources held,
 			int64_t usage_factor)
 {
