@@ -252,6 +252,8 @@ static bool refresh(struct refresher *self)
 	self->tick = tick;
 	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, keeper->period,
 			&self->roster.jobs, now, tick);
+	/* Nearly half of our memory for each job, and cheap to get again. */
+	queue_free(&self->outlook.queue);
 	/* With no books to go by, holds stay as they are: every allocation would look unlimited. */
 	VEC_EACH (job, self->roster.jobs)
 		if (!keeper->loaded && (job->flags & HELD_BY_US) &&

@@ -54,12 +54,16 @@ PriorityWeightAge=1000
 MaxJobCount=300000
 MinJobAge=30
 MessageTimeout=100
-PlugStackConfig=/dev/null
+PlugStackConfig=@DIR@/etc/no-plugstack.conf
 SlurmctldDebug=error
 PartitionName=full Nodes=nid1 DefMemPerCPU=100
 PartitionName=free Nodes=nid[2-4] DefMemPerCPU=100 PriorityTier=2' ACCOUNTS='add account probe
 add user u1 account=probe' cluster_up
 	trap cluster_down EXIT
+	# Nodes do not take a real controller's CPU.
+	for node in nid{1..4}; do
+		chrt --idle --all-tasks --pid 0 "$(cluster pid "$node")"
+	done
 	add_associations $(($1 / 50))
 	eventually is "$(submit root 99999 -p full --exclusive -t 1-0)" RUNNING
 	eventually is "$(submit root 99999 -p free -t 1-0)" RUNNING

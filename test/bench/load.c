@@ -237,6 +237,9 @@ static void time_quiet_period(struct stopwatch *watch, double pass_at)
 static void time_lock(void)
 {
 	struct stopwatch *watch = stopwatch_map();
+	while (watch->first_pass_at <= 0)
+		clock_pause(0.1);
+
 	double second_pass_at = watch->first_pass_at + PERIOD_S;
 
 	time_change(watch, second_pass_at - 11);
