@@ -93,6 +93,7 @@ void sledger_job_ended(job_record_t *job)
 
 	if (session) {
 		hooks_charge(session, job, true);
+		session->job_ended = true;
 		leave(session);
 	}
 }

@@ -2,6 +2,17 @@
 
 #include <unistd.h>
 
+bool recovery_may_search(struct session *session)
+{
+	int queued = 1;
+
+	session->asking = true;
+	if (CONTROLLER_IS_UP() && acct_db_conn)
+		acct_storage_g_get_data(acct_db_conn, ACCT_STORAGE_INFO_AGENT_COUNT, &queued);
+	session->asking = false;
+	return !queued;
+}
+
 /* Jobs that only waited are left out: Slurm's own accounting stands still until the reply is in. */
 static list_t *ask_for_runs(struct session *session, time_t from, time_t to)
 {

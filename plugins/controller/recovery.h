@@ -4,6 +4,9 @@
 
 #include "plugins/controller/session.h"
 
+/* False while Slurm has records queued for slurmdbd, since a question would overtake them. */
+bool recovery_may_search(struct session *session);
+
 /*
  * Offers the charge of each run that ended from `from` to `to`, with no lock held, until `take`
  * returns false. The names are borrowed. False then, or if slurmdbd does not answer.

@@ -202,7 +202,7 @@ static struct news gather_news(struct refresher *self, time_t now)
 	news.books = self->keeper.bank && keeper_is_behind(&self->keeper, now);
 	pthread_mutex_lock(&session->lock);
 	news.ended = session->ended.count;
-	news.jobs |= session->touched.count || news.ended;
+	news.jobs |= session->touched.count || session->job_ended || news.ended;
 	news.health = memcmp(session->health.ailments, self->published.ailments,
 			     sizeof(self->published.ailments)) != 0;
 	news.submissions = session->desk.submissions;

@@ -140,6 +140,18 @@ static void prefetch(const job_record_t *record)
 	__builtin_prefetch(&record->time_limit);
 }
 
+/* Jobs that were touched before the scan begins count as seen only if it finds them. */
+static list_cursor *begin(struct roster *roster)
+{
+	pthread_mutex_lock(&roster->session->lock);
+	roster_take_touched(roster);
+	roster->session->job_ended = false;
+	pthread_mutex_unlock(&roster->session->lock);
+	roster->scans++;
+	roster->hooked = false;
+	return list_iterator_create(job_list);
+}
+
 /* Returns whether there is more. */
 static bool scan_slice(struct scan *scan, list_cursor *cursor, double since)
 {
@@ -202,7 +214,6 @@ bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, 
 	list_cursor *cursor = NULL;
 	double since;
 
-	roster->scans++;
 	roster->changed = false;
 	/*
 	 * Slurm's lists keep their iterators valid when items go, so ours can outlast the lock. If
@@ -211,12 +222,9 @@ bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, 
 	for (bool more = true; more;) {
 		if (!roster_lock(roster, reading, &since))
 			return false;
-		bool first = !cursor;
-
-		if (first)
-			cursor = list_iterator_create(job_list);
+		if (!cursor)
+			cursor = begin(roster);
 		more = scan_slice(&scan, cursor, since);
-		roster->hooked &= !first;
 		if (!more)
 			list_iterator_destroy(cursor);
 		roster_unlock(roster, reading, since);

@@ -45,6 +45,7 @@ struct session {
 
 	entry_vec unsaved; /* for the writer; the backlog has a copy */
 	entry_vec ended;   /* for the refresher */
+	bool job_ended;	   /* since the last scan began, with or without a charge */
 	int backlog;
 	size_t next_slot;
 

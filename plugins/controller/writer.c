@@ -1,4 +1,4 @@
-/* The thread that commits charges in groups, and after a start has lost ones searched for. */
+/* The thread that commits charges in groups, and searches for lost ones after a start. */
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,8 +12,8 @@ static const double TICK_S = 0.05;
 enum {
 	GROUP_MAX = 2000,
 	FENCE_S = 10,
-	VERIFY_UP_TO_BYTES =
-		64 << 20,      /* a larger store would delay the start; `check` does those */
+	BEHIND_S = 3, /* Slurm's queue for slurmdbd is often not empty for less */
+	VERIFY_UP_TO_BYTES = 64 << 20, /* more would delay the start; `check` does those */
 	SEARCH_MARGIN_S = 600, /* for clocks that differ between controllers */
 	SEARCH_STEP_S = 6 * 3600,
 };
@@ -23,6 +23,7 @@ struct writer {
 	struct store *store;
 	double retry_at, search_at, tended_at, unfenced_at;
 	time_t whole_until, first_served;
+	unsigned ticks_behind;
 };
 
 static void renew_backlog(struct session *session)
@@ -183,10 +184,16 @@ static bool take_recovered(const struct entry *charge, void *context)
 	return !full || flush(self, &ignored);
 }
 
-/*
- * One stretch of time at a go, so that neither the reply nor the wait grows without bound. Slurm
- * sends slurmdbd what it had queued before our question, on the same connection.
- */
+static void report_no_answer(struct session *session)
+{
+	struct fault fault;
+
+	fault_set(&fault, "slurmdbd does not answer or is behind, so runs that ended just before the "
+			  "last stop may still be missing; it will be asked again");
+	session_report(session, AILS_RECOVERY, &fault);
+}
+
+/* One stretch of time at a go, so that neither the reply nor the wait grows without bound. */
 static void search(struct writer *self)
 {
 	struct session *session = self->session;
@@ -200,13 +207,17 @@ static void search(struct writer *self)
 	time_t now = time(NULL);
 	time_t to = LESSER(from + SEARCH_STEP_S, now);
 
+	if (slurm_with_slurmdbd() && !recovery_may_search(session)) {
+		if (++self->ticks_behind * TICK_S > BEHIND_S)
+			report_no_answer(session);
+		return;
+	}
+	self->ticks_behind = 0;
 	if (slurm_with_slurmdbd() &&
 	    !(recovery_search(session, GREATER(from - SEARCH_MARGIN_S, self->first_served), to,
 			      take_recovered, self) &&
 	      flush(self, &fault))) {
-		fault_set(&fault, "slurmdbd does not answer, so runs that ended just before the "
-				  "last stop may still be missing; it will be asked again");
-		session_report(session, AILS_RECOVERY, &fault);
+		report_no_answer(session);
 		self->search_at = clock_seconds() + 3;
 		return;
 	}

@@ -96,6 +96,21 @@ is_stored() {
 	eventually sledger check
 }
 
+@test "or, with both of no use, once Slurm has sent slurmdbd what it had queued" {
+	cluster stop slurmdbd
+	block_store
+	run_job
+	cluster stop slurmctld
+	rm "$(segment)"*
+	unblock_store
+	cluster start slurmctld -c
+	eventually refuses "slurmdbd does not answer" sledger check
+	cluster start slurmdbd
+	eventually is_in_slurmdbd "$job"
+	eventually sledger check
+	is_charged "$job"
+}
+
 is_waiting_for_a_table() {
 	has "$(database -e 'SHOW PROCESSLIST')" 'Waiting for table'
 }
@@ -138,6 +153,21 @@ is_waiting_for_a_table() {
 		done
 		wait $!
 		eventually holds b 0
+	done
+}
+
+# The first change sets off a scan, so that the next scan comes in the following second.
+@test "a job that is changed and cancelled just before a second ends leaves nothing held" {
+	for _ in 1 2 3; do
+		job=$(submit alice 1 --begin=now+1hour --exclusive)
+		eventually holds a 128
+		sleep 1
+		until [[ $EPOCHREALTIME == *.8[0-2]* ]]; do :; done
+		scontrol update "JobId=$job" Nice=1
+		sleep 0.07
+		scontrol update "JobId=$job" Nice=2
+		scancel "$job"
+		PATIENCE=5 eventually holds a 0
 	done
 }
 
