@@ -5,7 +5,7 @@
 #include "common/ledger/store.h"
 #include "common/model/entry.h"
 
-/* Kinds and sources of entries, as literals: SQLite uses a partial index for nothing else. */
+/* The numbers of entry.h as literals: with a bound value SQLite may not use a partial index. */
 #define SQL_CHARGE "1"
 #define SQL_REFUND "2"
 #define SQL_ADJUST "3"

@@ -1,5 +1,7 @@
 #include "common/ledger/schema.h"
 
+#include "common/ledger/journal.h"
+
 /* clang-format off */
 static const char tables[] =
 	"PRAGMA application_id = 0x534c4447;"
@@ -20,8 +22,8 @@ static const char tables[] =
 	"CREATE INDEX journal_by_job ON journal (job_id, started);"
 	"CREATE INDEX journal_by_time ON journal (at);"
 	"CREATE INDEX journal_by_array ON journal (array_id, array_task) WHERE array_id > 0;"
-	"CREATE INDEX journal_by_admin ON journal (id) WHERE source = 4;"
-	"CREATE INDEX journal_unlimited ON journal (month) WHERE kind = 10;"
+	"CREATE INDEX journal_by_admin ON journal (id) WHERE source = " SQL_FROM_ADMIN ";"
+	"CREATE INDEX journal_unlimited ON journal (month) WHERE kind = " SQL_SET_UNLIMITED ";"
 	"CREATE VIEW entries AS SELECT * FROM journal WHERE +batch IN published_batches;"
 	"CREATE VIEW published_batches AS SELECT batch FROM published;"
 	"CREATE TRIGGER journal_never_changes BEFORE UPDATE ON journal"

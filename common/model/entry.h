@@ -5,7 +5,7 @@
 #include "common/model/calendar.h"
 #include "common/model/tariff.h"
 
-/* These numbers are stored. */
+/* These numbers are stored, and ledger/journal.h spells them for SQL. */
 enum entry_kind {
 	ENTRY_CHARGE = 1,
 	ENTRY_REFUND = 2,

@@ -1,4 +1,6 @@
 /* What runs under Slurm's locks when a job is submitted or ends: memory and the segment only. */
+#include "plugins/controller/hooks.h"
+
 #include <math.h>
 
 #include "common/base/text.h"

@@ -42,7 +42,7 @@ void roster_strike(struct roster *roster, const struct entry *charge);
 void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook,
 		  struct period period, time_t terms_at, bool all_terms);
 
-/* Takes slurmctld's locks for one slice, unless it is stopping. Then the lock is not held. */
+/* Takes slurmctld's locks for one slice. False, with none held, if it is stopping. */
 bool roster_lock(struct roster *roster, slurmctld_lock_t locks, double *since);
 void roster_unlock(struct roster *roster, slurmctld_lock_t locks, double since);
 

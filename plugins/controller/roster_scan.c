@@ -1,6 +1,7 @@
 /* Reads slurmctld's jobs into the roster. */
 #include "common/base/text.h"
 #include "plugins/controller/holds.h"
+#include "plugins/controller/hooks.h"
 #include "plugins/controller/roster.h"
 
 /* Readers share the job lock but not the list, for which we would wait out a whole state save. */
@@ -162,8 +163,7 @@ static bool scan_slice(struct scan *scan, list_cursor *cursor, double since)
 	pthread_mutex_lock(&scan->roster->session->lock);
 	roster_take_touched(scan->roster);
 	do {
-		for (count = 0; count < HANDFUL && (records[count] = list_next(cursor)); count++)
-			prefetch(records[count]);
+		count = slice_take(cursor, records, prefetch);
 		for (size_t i = 0; i < count; i++)
 			visit(scan, records[i]);
 	} while (count == HANDFUL && slice_has_time(since));

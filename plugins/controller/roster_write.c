@@ -3,8 +3,6 @@
 #include "plugins/controller/holds.h"
 #include "plugins/controller/roster.h"
 
-static const slurmctld_lock_t writing = { .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK };
-
 struct rewriting {
 	const struct bank *bank;
 	const struct outlook *outlook;
@@ -164,9 +162,9 @@ void roster_write(struct roster *roster, const struct bank *bank, const struct o
 		if (is_due(&pass, sets_priorities, job, &roster->watches.items[i]))
 			VEC_PUSH(due, i);
 	}
-	for (size_t done = 0; done < due.count && roster_lock(roster, writing, &since);) {
+	for (size_t done = 0; done < due.count && roster_lock(roster, PRIORITY_LOCKS, &since);) {
 		done += write_slice(roster, &pass, due.items + done, due.count - done, since);
-		roster_unlock(roster, writing, since);
+		roster_unlock(roster, PRIORITY_LOCKS, since);
 	}
 	free(due.items);
 	if (pass.lifted)

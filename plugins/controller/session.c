@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
+#include "plugins/controller/hooks.h"
 
 struct session *_Atomic current_session;
 

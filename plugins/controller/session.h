@@ -75,15 +75,11 @@ void session_begin_write(struct session *session, struct store *store);
 bool session_keep_open(const struct session *session, struct store **store, enum store_mode mode,
 		       struct fault *fault);
 
-/* The rest need `lock`. The result is valid until the next call. */
+/* Needs `lock`. The result is valid until the next call. */
 struct mark *session_mark(struct session *session, const job_record_t *job);
 
-/* Queues the charge for the job's latest run, unless that has been done. Needs records_lock(). */
-void hooks_charge(struct session *session, const job_record_t *job, bool just_ended);
-
+/* Needs `lock`. */
 void session_queue_charge(struct session *session, const struct entry *charge);
-
-bool hooks_are_running(void);
 
 void *writer_main(void *context);
 void *refresher_main(void *context);

@@ -12,9 +12,9 @@ static const double TICK_S = 0.05;
 enum {
 	GROUP_MAX = 2000,
 	FENCE_S = 10,
-	BEHIND_S = 3, /* Slurm's queue for slurmdbd is often not empty for less */
+	BEHIND_S = 3,		       /* Slurm's queue for slurmdbd is often not empty for less */
 	VERIFY_UP_TO_BYTES = 64 << 20, /* more would delay the start; `check` does those */
-	SEARCH_MARGIN_S = 600, /* for clocks that differ between controllers */
+	SEARCH_MARGIN_S = 600,	       /* for clocks that differ between controllers */
 	SEARCH_STEP_S = 6 * 3600,
 };
 
@@ -188,8 +188,9 @@ static void report_no_answer(struct session *session)
 {
 	struct fault fault;
 
-	fault_set(&fault, "slurmdbd does not answer or is behind, so runs that ended just before the "
-			  "last stop may still be missing; it will be asked again");
+	fault_set(&fault,
+		  "slurmdbd does not answer or is behind, so runs that ended just before the "
+		  "last stop may still be missing; it will be asked again");
 	session_report(session, AILS_RECOVERY, &fault);
 }
 

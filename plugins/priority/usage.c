@@ -6,9 +6,10 @@
 
 typedef VEC(uint32_t) id_vec;
 
-static const slurmctld_lock_t job_locks = { .job = WRITE_LOCK,
-					    .node = READ_LOCK,
-					    .part = READ_LOCK };
+static void prefetch(const job_record_t *job)
+{
+	__builtin_prefetch(&job->job_state);
+}
 
 static bool may_have_usage(const job_record_t *job)
 {
@@ -26,8 +27,7 @@ static bool search_slice(list_cursor *cursor, id_vec *found)
 	size_t count;
 
 	do {
-		for (count = 0; count < HANDFUL && (jobs[count] = list_next(cursor)); count++)
-			__builtin_prefetch(&jobs[count]->job_state);
+		count = slice_take(cursor, jobs, prefetch);
 		for (size_t i = 0; i < count; i++)
 			if (may_have_usage(jobs[i]))
 				VEC_PUSH(*found, jobs[i]->job_id);
@@ -44,13 +44,13 @@ static void apply_usage(list_t *jobs, time_t start)
 {
 	id_vec found = { 0 };
 
-	lock_slurmctld(job_locks);
+	lock_slurmctld(PRIORITY_LOCKS);
 	list_cursor *cursor = list_iterator_create(jobs);
 
 	while (search_slice(cursor, &found)) {
-		unlock_slurmctld(job_locks);
+		unlock_slurmctld(PRIORITY_LOCKS);
 		slice_pause();
-		lock_slurmctld(job_locks);
+		lock_slurmctld(PRIORITY_LOCKS);
 	}
 	list_iterator_destroy(cursor);
 	VEC_EACH (id, found) {
@@ -59,7 +59,7 @@ static void apply_usage(list_t *jobs, time_t start)
 		if (job)
 			decay_apply_new_usage(job, &start);
 	}
-	unlock_slurmctld(job_locks);
+	unlock_slurmctld(PRIORITY_LOCKS);
 	free(found.items);
 }
 

@@ -1,6 +1,6 @@
 /*
  * Drives slurmctld through Slurm's API, and prints lines of "measure value".
- * Usage: load fill|submit|complete|lock|hooks|react ACCOUNTS COUNT
+ * Usage: load fill|submit|complete|lock|idle|hooks|react ACCOUNTS COUNT
  */
 #include <errno.h>
 #include <pthread.h>
@@ -188,8 +188,14 @@ static void print_backfill(void)
 
 static void pause_until(double when)
 {
-	if (when > clock_seconds())
-		clock_pause(when - clock_seconds());
+	double left = when - clock_seconds();
+
+	if (left < 0) {
+		fprintf(stderr, "load: %.1f s too late for stock's next pass; raise PERIOD_S\n",
+			-left);
+		exit(1);
+	}
+	clock_pause(left);
 }
 
 /* A job for the whole partition leads the queue and must wait, so only backfill starts others. */
@@ -224,13 +230,13 @@ static void time_change(struct stopwatch *watch, double until)
 }
 
 /* Backfill moves Slurm's clock of changes at each pass, unless it has no job to look at. */
-static void time_quiet_period(struct stopwatch *watch, double pass_at)
+static void time_period_alone(struct stopwatch *watch, double pass_at)
 {
 	set_partition("full", PARTITION_DOWN);
 	pause_until(pass_at - 2);
 	watch->held_s = 0;
 	clock_pause(6);
-	printf("lock_ms_per_quiet_period %.2f\n", 1000 * watch->held_s);
+	printf("lock_ms_per_period_alone %.2f\n", 1000 * watch->held_s);
 	set_partition("full", PARTITION_UP);
 }
 
@@ -243,9 +249,20 @@ static void time_lock(void)
 	double second_pass_at = watch->first_pass_at + PERIOD_S;
 
 	time_change(watch, second_pass_at - 11);
-	time_quiet_period(watch, second_pass_at);
+	time_period_alone(watch, second_pass_at);
 	printf("longest_hold_ms %.2f\nlongest_hold_cpu_ms %.2f\n", 1000 * watch->longest_s,
 	       1000 * watch->longest_cpu_s);
+}
+
+/* No job comes or goes, and stock's pass is not due, but backfill looks at the queue. */
+static void time_idle(void)
+{
+	struct stopwatch *watch = stopwatch_map();
+	double start = clock_seconds();
+
+	watch->held_s = 0;
+	clock_pause(10);
+	printf("lock_percent_idle %.2f\n", 100 * watch->held_s / (clock_seconds() - start));
 }
 
 /* Until the probe's priority has moved by a hundredth. */
@@ -298,7 +315,9 @@ static void react(void)
 	uint32_t other = submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
 
 	time_reaction("submit", probe, before);
+	before = settled_priority(probe, false);
 	slurm_kill_job(other, SIGKILL, 0);
+	time_reaction("cancel", probe, before);
 	before = settled_priority(probe, true);
 	other = submit((struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
 	await_state(other, JOB_RUNNING);
@@ -321,6 +340,8 @@ int main(int count, char **arguments)
 	slurm_init(NULL);
 	if (!strcmp(arguments[1], "lock"))
 		time_lock();
+	else if (!strcmp(arguments[1], "idle"))
+		time_idle();
 	else if (!strcmp(arguments[1], "complete"))
 		time_completions();
 	else if (!strcmp(arguments[1], "hooks"))

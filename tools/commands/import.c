@@ -44,9 +44,9 @@ static void refuse_shifted_run(const struct import *import, const struct entry *
 	if (import->zone_given || !import->first_served ||
 	    charge->ended < import->first_served - DAY ||
 	    !sql_run(ledger,
-		     "SELECT 1 FROM journal WHERE job_id = ? AND started BETWEEN ?2 - 93600 AND ?2 "
-		     "+ 93600 AND (started - ?2) % 900 = 0 AND elapsed_s = ? AND source "
-		     "= " SQL_FROM_CONTROLLER,
+		     "SELECT 1 FROM journal WHERE job_id = ?"
+		     " AND started BETWEEN ?2 - 93600 AND ?2 + 93600 AND (started - ?2) % 900 = 0"
+		     " AND elapsed_s = ? AND source = " SQL_FROM_CONTROLLER,
 		     ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->elapsed_s))))
 		return;
 	store_refuse(import->staging.store,

@@ -218,9 +218,8 @@ static bool find_extras(struct comparison *comparison, struct fault *fault)
 	     from += ENTRIES_AT_ONCE, store_let_others_in(store)) {
 		sqlite3_stmt *rows = sql_query(
 			store,
-			"SELECT id, cluster FROM entries WHERE id >= ? AND id < ? AND kind "
-			"= " SQL_CHARGE " AND "
-			"ended >= ? AND ended < ?",
+			"SELECT id, cluster FROM entries WHERE id >= ? AND id < ?"
+			" AND ended >= ? AND ended < ? AND kind = " SQL_CHARGE,
 			ARGS(NUM(from), NUM(LESSER(from + ENTRIES_AT_ONCE, comparison->seen.count)),
 			     NUM(comparison->start), NUM(end)));
 
