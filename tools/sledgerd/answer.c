@@ -1,56 +1,11 @@
 #include "tools/sledgerd/answer.h"
 
 #include <microhttpd.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "common/base/text.h"
 #include "tools/sledgerd/protocol.h"
-
-/* Reports drawn up at once, which bounds memory. One user's slow ones leave room for others. */
-enum { WORKERS = 8, WORKERS_PER_USER = 2 };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
-static struct worker {
-	bool busy;
-	uid_t uid;
-} workers[WORKERS];
-
-static struct worker *free_worker_for(uid_t uid)
-{
-	struct worker *idle = NULL;
-	int own = 0;
-
-	for (struct worker *worker = workers; worker < workers + WORKERS; worker++) {
-		idle = worker->busy ? idle : worker;
-		own += worker->busy && worker->uid == uid;
-	}
-	return own < WORKERS_PER_USER ? idle : NULL;
-}
-
-static struct worker *hire(uid_t uid)
-{
-	struct timespec deadline = { .tv_sec = time(NULL) + PROTOCOL_PATIENCE_S };
-	struct worker *worker;
-
-	pthread_mutex_lock(&lock);
-	while (!(worker = free_worker_for(uid)) &&
-	       !pthread_cond_timedwait(&freed, &lock, &deadline))
-		;
-	if (worker)
-		*worker = (struct worker){ true, uid };
-	pthread_mutex_unlock(&lock);
-	return worker;
-}
-
-static void release(struct worker *worker)
-{
-	pthread_mutex_lock(&lock);
-	worker->busy = false;
-	pthread_cond_broadcast(&freed);
-	pthread_mutex_unlock(&lock);
-}
+#include "tools/sledgerd/workers.h"
 
 static unsigned refuse(unsigned status, struct fault *fault, const char *why)
 {
@@ -89,14 +44,14 @@ static unsigned draw_up(const struct site *site, const struct question *question
 	if (!site_has_ledger(site))
 		return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, fault, "it has no ledger to read");
 
-	struct worker *worker = hire(request.uid);
+	struct worker *worker = workers_hire(request.uid, PROTOCOL_PATIENCE_S);
 
 	if (!worker)
 		return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, fault, "it is busy; try again");
 
 	bool done = command->run(site, &request, report, fault);
 
-	release(worker);
+	workers_release(worker);
 	return done ? MHD_HTTP_OK : MHD_HTTP_BAD_REQUEST;
 }
 
