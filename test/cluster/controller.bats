@@ -18,7 +18,7 @@ run_job() {
 }
 
 is_in_slurmdbd() {
-	same "$(sacct -nXP -j "$1" -o State)" COMPLETED
+	has "$(sacct -nXP -j "$1" -o State)" "${2:-COMPLETED}"
 }
 
 # While another process has the store's write lock, charges get no further than the segment.
@@ -140,6 +140,24 @@ is_waiting_for_a_table() {
 	sleep 1
 	scancel "$job"
 	eventually shows '.entries | length == 2 and .[0].end == .[1].start and .[1].charged_s == .[1].end - .[1].start' statement -j "$job"
+}
+
+@test "a job whose start a crash made Slurm forget is not charged for the wait that sacct shows" {
+	job=$(submit alice 8 --begin now+1hour)
+	restart_controller
+	cp "$CLUSTER_DIR/state/job_state" "$BATS_TEST_TMPDIR"
+	scontrol update "JobId=$job" StartTime=now
+	eventually is_in_slurmdbd "$job" RUNNING
+	cluster stop slurmctld KILL
+	cp "$BATS_TEST_TMPDIR/job_state" "$CLUSTER_DIR/state"
+	restart_controller
+	sleep 3
+	is "$job" PENDING
+	scancel "$job"
+	eventually is_in_slurmdbd "$job" CANCELLED
+	eventually holds a 0
+	is_charged "$job" 0
+	so "$(sacct -nXP -j "$job" -o ElapsedRaw) >= 3"
 }
 
 @test "jobs that change and end while associations are deleted leave nothing held" {
