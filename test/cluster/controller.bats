@@ -18,7 +18,7 @@ run_job() {
 }
 
 is_in_slurmdbd() {
-	has "$(sacct -nXP -j "$1" -o State)" "${2:-COMPLETED}"
+	same "$(sacct -nXP -j "$1" -o State)" "${2:-COMPLETED}"
 }
 
 # While another process has the store's write lock, charges get no further than the segment.
@@ -34,6 +34,16 @@ block_store() {
 unblock_store() {
 	exec 4>&-
 	wait "$blocker"
+}
+
+# Leaves slurmctld stopped, and the end of $job known only to its saved state.
+lose_charge_with_slurmdbd_down() {
+	cluster stop slurmdbd
+	block_store
+	run_job
+	cluster stop slurmctld
+	rm "$(segment)"*
+	unblock_store
 }
 
 is_stored() {
@@ -83,12 +93,7 @@ is_stored() {
 }
 
 @test "or, with slurmdbd down, in slurmctld's own jobs" {
-	cluster stop slurmdbd
-	block_store
-	run_job
-	cluster stop slurmctld
-	rm "$(segment)"*
-	unblock_store
+	lose_charge_with_slurmdbd_down
 	is_charged "$job" 0
 	cluster start slurmctld
 	eventually is_charged "$job"
@@ -97,12 +102,7 @@ is_stored() {
 }
 
 @test "or, with both of no use, once Slurm has sent slurmdbd what it had queued" {
-	cluster stop slurmdbd
-	block_store
-	run_job
-	cluster stop slurmctld
-	rm "$(segment)"*
-	unblock_store
+	lose_charge_with_slurmdbd_down
 	cluster start slurmctld -c
 	eventually refuses "slurmdbd does not answer" sledger check
 	cluster start slurmdbd
@@ -154,7 +154,7 @@ is_waiting_for_a_table() {
 	sleep 3
 	is "$job" PENDING
 	scancel "$job"
-	eventually is_in_slurmdbd "$job" CANCELLED
+	eventually is_in_slurmdbd "$job" "CANCELLED by 0"
 	eventually holds a 0
 	is_charged "$job" 0
 	so "$(sacct -nXP -j "$job" -o ElapsedRaw) >= 3"
