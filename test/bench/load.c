@@ -254,7 +254,7 @@ static void time_lock(void)
 	       1000 * watch->longest_cpu_s);
 }
 
-/* No job comes or goes, and stock's pass is not due, but backfill looks at the queue. */
+/* No job comes or goes, but backfill looks at the queue. A period's pass may fall in this time. */
 static void time_idle(void)
 {
 	struct stopwatch *watch = stopwatch_map();
