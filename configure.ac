@@ -24,6 +24,9 @@ WARNINGS="$WARNINGS -Wstrict-prototypes -Wwrite-strings -Wvla"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
+dnl sshare and sacct load the plugins too, so slurmctld's functions must be bound only when called.
+AS_CASE([$CFLAGS], [*-fno-plt*], [CFLAGS="$CFLAGS -fplt"])
+
 AC_ARG_WITH([slurm-confdir],
   [AS_HELP_STRING([--with-slurm-confdir=DIR], [where slurm.conf is, without SLURM_CONF @<:@/etc/slurm@:>@])],
   [slurmconfdir=$withval], [slurmconfdir=/etc/slurm])

@@ -9,10 +9,10 @@ const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 /* For the job whose priority stock's code is summing on this thread. */
 static _Thread_local double job_factor;
 
-void set_priority_factors(time_t start_time, job_record_t *job_ptr)
+void ledger_set_priority_factors(time_t when, job_record_t *job)
 {
-	stock_set_priority_factors(start_time, job_ptr);
-	job_ptr->prio_factors->priority_fs = job_factor;
+	stock_set_priority_factors(when, job);
+	job->prio_factors->priority_fs = job_factor;
 }
 
 /*

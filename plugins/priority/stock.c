@@ -1,11 +1,19 @@
 /*
  * Compiles priority_multifactor.c from the site's Slurm source, unchanged. Its entry points get
- * other names. Its set_priority_factors() is made weak, so that its own calls come to ours, which
- * calls the original and then replaces the fair-share factor.
+ * other names, and its one call of set_priority_factors() comes to ours, which calls the original
+ * and then replaces the fair-share factor.
+ *
+ * The preprocessor tells that call from the definition by the first word between the brackets. The
+ * linker has no part in it, so no compiler flag can turn our call of the original into a call of
+ * ourselves; and if Slurm writes either differently, this file does not compile.
  */
-#include "plugins/priority/stock.h"
+#include "plugins/controller/slurm.h"
 
-#pragma weak set_priority_factors
+#define set_priority_factors(first, second) STARTING_WITH_##first, second)
+#define STARTING_WITH_time_t stock_set_priority_factors(time_t
+#define STARTING_WITH_start_time ledger_set_priority_factors(start_time
+
+#include "plugins/priority/stock.h"
 
 #define plugin_name stock_plugin_name
 #define plugin_version stock_plugin_version
@@ -16,6 +24,3 @@
 extern const char plugin_type[];
 
 #include "src/plugins/priority/multifactor/priority_multifactor.c" /* NOLINT(bugprone-suspicious-include) */
-
-extern __typeof__(set_priority_factors) stock_set_priority_factors
-	__attribute__((alias("set_priority_factors")));

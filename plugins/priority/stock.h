@@ -10,4 +10,7 @@ FINI_RESULT stock_fini(void);
 uint32_t stock_priority_p_set(uint32_t last_priority, job_record_t *job);
 void stock_set_priority_factors(time_t when, job_record_t *job);
 
+/* Ours, which stock's code calls in its place. */
+void ledger_set_priority_factors(time_t when, job_record_t *job);
+
 #endif
