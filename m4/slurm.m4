@@ -7,6 +7,7 @@ AC_ARG_WITH([slurm-source],
 AC_ARG_WITH([slurm-plugindir],
   [AS_HELP_STRING([--with-slurm-plugindir=DIR], [where to install the plugins @<:@Slurm's own folder@:>@])],
   [slurmplugindir=$withval])
+AC_ARG_VAR([SACCT], [Slurm's sacct, which the controller runs to find lost runs])
 AC_ARG_VAR([SLURM_PROGRAM], [an installed Slurm program, whose release the source must match])
 
 AS_IF([test "$with_slurm_source" != no], [
@@ -42,6 +43,9 @@ $how_to_get])])
   done
   AS_IF([test -z "$slurmplugindir"], [AC_MSG_ERROR([not found; pass --with-slurm-plugindir=DIR])])
   AC_MSG_RESULT([$slurmplugindir])
+
+  AC_PATH_PROG([SACCT], [sacct], [], [`cd "$slurm_prefix" && pwd`/bin:$PATH])
+  AS_IF([test -z "$SACCT"], [AC_MSG_ERROR([sacct is not installed here. Install it, or set SACCT=/path/to/sacct.])])
 ], [AC_MSG_NOTICE([no --with-slurm-source: building the command and sledgerd, but no plugin])])
 
 AM_CONDITIONAL([WITH_PLUGINS], [test "$with_slurm_source" != no])

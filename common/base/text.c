@@ -28,6 +28,12 @@ char *text_format(const char *format, ...)
 	return text;
 }
 
+bool text_copy_part(char *part, size_t room, const char *text, size_t length)
+{
+	*(char *)mempcpy(part, text, LESSER(length, room - 1)) = '\0';
+	return length < room;
+}
+
 char *text_trim(char *text)
 {
 	while (isspace((unsigned char)*text))

@@ -10,6 +10,9 @@
 __attribute__((returns_nonnull)) char *text_copy(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *text_format(const char *format, ...);
 
+/* Copies the first `length` bytes, or as many as fit. Returns whether all did. */
+bool text_copy_part(char *part, size_t room, const char *text, size_t length);
+
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
 char *text_lower(char *text);

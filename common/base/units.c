@@ -4,8 +4,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include "common/base/text.h"
 
 static bool take_number(const char **text, int64_t *number)
 {
@@ -126,4 +129,33 @@ struct short_text duration_text(int64_t seconds)
 		 (int)(seconds % DAY / HOUR), (int)(seconds % HOUR / MINUTE),
 		 (int)(seconds % MINUTE));
 	return out;
+}
+
+bool parse_scaled(const char *text, int64_t *count)
+{
+	char scaled[64];
+	size_t length = strlen(text);
+
+	if (parse_count(text, count))
+		return true;
+
+	char *end;
+	double number = strtod(text, &end);
+
+	/* A spreadsheet may write 128 as 128.0 or 1.28E+02. */
+	if (isdigit((unsigned char)*text) && !*end && number <= UINT32_MAX &&
+	    number == (double)(*count = (int64_t)number))
+		return true;
+
+	const char *unit = length ? strchr("KMGT", toupper((unsigned char)text[length - 1])) : NULL;
+
+	if (!unit || !text_copy_part(scaled, sizeof(scaled), text, length))
+		return false;
+	/* parse_size() answers in MiB, so as G a figure comes back times 1024. */
+	scaled[length - 1] = 'G';
+	if (!parse_size(scaled, count))
+		return false;
+	for (const char *step = "KMGT"; *step != *unit && *count <= COUNT_MAX; step++)
+		*count *= 1024;
+	return *count <= COUNT_MAX;
 }

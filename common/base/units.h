@@ -15,6 +15,9 @@
 
 bool parse_count(const char *text, int64_t *count);
 
+/* A count that may end in K, M, G or T, for powers of 1024. */
+bool parse_scaled(const char *text, int64_t *count);
+
 /* MIN, MIN:SEC, H:MIN:SEC, D-H, D-H:MIN or D-H:MIN:SEC. */
 bool parse_duration(const char *text, int64_t *seconds);
 

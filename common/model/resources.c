@@ -5,6 +5,8 @@
 #include <strings.h>
 
 #include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 void resources_add(struct resources *resources, const char *tres, int64_t count)
 {
@@ -42,4 +44,30 @@ int64_t resources_count(const struct resources *resources, const char *tres)
 		if (!strncasecmp(resources->other[i].name, tres, TRES_NAME_MAX - 1))
 			return resources->other[i].count;
 	return 0;
+}
+
+bool resources_parse(const char *text, struct resources *resources)
+{
+	while (*text) {
+		size_t name_length = strcspn(text, "=,");
+		size_t length = strcspn(text, ",");
+		char name[TRES_NAME_MAX];
+		char value[64];
+		int64_t count;
+
+		if (name_length == length ||
+		    !text_copy_part(value, sizeof(value), text + name_length + 1,
+				    length - name_length - 1))
+			return false;
+		text_copy_part(name, sizeof(name), text, name_length);
+		text += length + (text[length] == ',');
+		if (!strcasecmp(name, "energy") || !strcasecmp(name, "billing"))
+			continue;
+		if (!(!strcasecmp(name, "mem") || !strncasecmp(name, "bb/", 3)
+			      ? parse_size
+			      : parse_scaled)(value, &count))
+			return false;
+		resources_add(resources, name, count);
+	}
+	return true;
 }

@@ -24,6 +24,9 @@ struct resources {
 /* Takes one TRES by Slurm's name for it. A GPU listed with and without its type counts once. */
 void resources_add(struct resources *resources, const char *tres, int64_t count);
 
+/* Takes a list such as "cpu=4,mem=8G,node=1". */
+bool resources_parse(const char *text, struct resources *resources);
+
 int64_t resources_count(const struct resources *resources, const char *tres);
 
 #endif

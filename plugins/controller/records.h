@@ -5,6 +5,7 @@
 #include "common/ledger/view.h"
 #include "common/model/estimate.h"
 #include "common/settings.h"
+#include "plugins/controller/recovery.h"
 #include "plugins/controller/slurm.h"
 
 /* All that prices a job. */
@@ -47,8 +48,7 @@ void records_started(struct price_list prices, const job_record_t *record, const
 /* The charge for the run that has just ended; false if there was none. Names are borrowed. */
 bool records_charge(struct price_list prices, const job_record_t *record, const struct mark *mark,
 		    struct entry *charge);
-bool records_charge_from_database(struct price_list prices, const slurmdb_job_rec_t *record,
-				  struct entry *charge);
+void records_price_recovered(struct price_list prices, struct recovered_run *run);
 
 /* A job as sbatch asks for it, before Slurm has filled in any default. */
 struct submission {

@@ -141,50 +141,24 @@ bool records_charge(struct price_list prices, const job_record_t *record, const 
 	return true;
 }
 
-static int has_qos_id(void *qos, void *id)
+static int has_name(void *qos, void *name)
 {
-	return ((slurmdb_qos_rec_t *)qos)->id == *(uint32_t *)id;
+	return !xstrcmp(((slurmdb_qos_rec_t *)qos)->name, name);
 }
 
-bool records_charge_from_database(struct price_list prices, const slurmdb_job_rec_t *record,
-				  struct entry *charge)
+void records_price_recovered(struct price_list prices, struct recovered_run *run)
 {
-	uint32_t qos_id = record->qosid;
+	struct entry *charge = &run->charge;
+	const slurmdb_qos_rec_t *qos =
+		assoc_mgr_qos_list
+			? list_find_first(assoc_mgr_qos_list, has_name, (char *)charge->names[QOS])
+			: NULL;
+	struct pricing pricing = pricing_in(prices, charge->names[PARTITION], qos);
 
-	/*
-	 * After a resize, the record may keep the job's first start, and have the resize as its
-	 * submission.
-	 */
-	time_t started = GREATER(record->start, record->submit);
-	int64_t elapsed_s = (int64_t)record->elapsed - (started - record->start);
-
-	if (!record->start || record->end <= started || elapsed_s <= 0 || !record->tres_alloc_str ||
-	    !*record->tres_alloc_str)
-		return false;
-	*charge = (struct entry){
-		.source = FROM_RECOVERY,
-		.job_id = record->jobid,
-		.array_id = record->array_job_id,
-		.array_task = record->array_job_id ? record->array_task_id : 0,
-		.started = started,
-		.ended = record->end,
-		.elapsed_s = LESSER(elapsed_s, record->end - started),
-		.names = NO_NAMES,
-	};
-	charge->names[ACCOUNT] = name_or_empty(record->account);
-	charge->names[USER] = name_or_empty(record->user);
-	charge->names[PARTITION] = name_or_empty(record->partition);
-	charge->names[AUTHOR] = "slurmdbd";
-	price_run(prices,
-		  &(struct ended_run){
-			  .tres = record->tres_alloc_str,
-			  .nodes = record->nodes,
-			  .qos = assoc_mgr_qos_list
-					 ? list_find_first(assoc_mgr_qos_list, has_qos_id, &qos_id)
-					 : NULL,
-			  .minutes = record->timelimit,
-			  .state = record->state,
-			  .longest_s = INT64_MAX },
-		  charge);
-	return true;
+	charge->kind = ENTRY_CHARGE;
+	charge->at = charge->ended;
+	charge->charged_s = charge->elapsed_s;
+	charge->refund_due = run->node_failed && prices.settings->policy.refund_node_failure;
+	entry_price(charge, &run->held, tariff_price(&pricing, &run->held),
+		    run->limit_s ? run->limit_s : UNSET);
 }

@@ -302,11 +302,6 @@ static void set_rewrite(sledger_rewrite *rewrite)
 		pthread_mutex_unlock(&session->lock);
 		while (!rewrite && session->rewriting)
 			clock_pause(0.001);
-		/*
-		 * Slurm unloads its accounting plugin next. The question has Slurm's own time-out.
-		 */
-		for (int waits = 0; !rewrite && session->asking && waits < 3000; waits++)
-			clock_pause(0.01);
 		/* A reconfigure that failed hands the ledger back to the old process. */
 		session->reclaim = rewrite && session->was_ordering;
 		session->was_ordering |= !rewrite;

@@ -25,7 +25,6 @@ struct session {
 	atomic_bool fenced;    /* another controller has the ledger */
 	atomic_bool reclaim;   /* this one is in charge again */
 	atomic_bool rewriting; /* the refresher is inside the priority plugin */
-	atomic_bool asking;    /* the writer is inside Slurm's accounting plugin */
 	atomic_bool store_tried;
 	atomic_bool jobs_searched;	  /* for runs that ended unseen */
 	_Atomic int64_t epoch, ledger_id; /* 0 until the writer has claimed the store */

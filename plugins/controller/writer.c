@@ -5,7 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/ledger/journal.h"
-#include "plugins/controller/recovery.h"
+#include "plugins/controller/session.h"
 
 static const double TICK_S = 0.05;
 
@@ -23,7 +23,10 @@ struct writer {
 	struct store *store;
 	double retry_at, search_at, tended_at, unfenced_at;
 	time_t whole_until, first_served;
-	unsigned ticks_behind;
+	struct search *search;
+	time_t search_to; /* where that search ends */
+	bool search_is_last;
+	double answered_at; /* or when there was nothing to ask */
 };
 
 static void renew_backlog(struct session *session)
@@ -99,6 +102,8 @@ static bool claim(struct writer *self, struct fault *fault)
 	meta_set(store, "host", META_TEXT(host));
 	if (!store_end(store, fault))
 		return false;
+	search_destroy(self->search);
+	self->search = NULL;
 	session->search_from = self->whole_until;
 	session->ledger_id = ledger_id;
 	session->epoch = epoch;
@@ -170,28 +175,42 @@ static bool flush(struct writer *self, struct fault *fault)
 	return true;
 }
 
-static bool take_recovered(const struct entry *charge, void *context)
+static void take_recovered(struct recovered_run *run, void *context)
 {
-	struct writer *self = context;
-	struct session *session = self->session;
-	struct fault ignored;
+	struct session *session = context;
 
+	records_lock();
 	pthread_mutex_lock(&session->lock);
-	session_queue_charge(session, charge);
-	bool full = session->unsaved.count >= GROUP_MAX;
-
+	records_price_recovered(session_prices(session), run);
+	if (money_valid(run->charge.su))
+		session_queue_charge(session, &run->charge);
 	pthread_mutex_unlock(&session->lock);
-	return !full || flush(self, &ignored);
+	records_unlock();
 }
 
-static void report_no_answer(struct session *session)
+static void give_up_search(struct writer *self)
 {
-	struct fault fault;
+	search_destroy(self->search);
+	self->search = NULL;
+	self->search_at = clock_seconds() + BEHIND_S;
+}
 
-	fault_set(&fault,
-		  "slurmdbd does not answer or is behind, so runs that ended just before the "
-		  "last stop may still be missing; it will be asked again");
-	session_report(session, AILS_RECOVERY, &fault);
+/* Takes in what has come of the answer. Returns whether all of it is now in the store. */
+static bool read_answer(struct writer *self)
+{
+	enum search_state state;
+	struct fault ignored;
+	bool stored;
+
+	do {
+		state = search_continue(self->search, take_recovered, self->session);
+		stored = flush(self, &ignored);
+		if (state == SEARCH_READING)
+			self->answered_at = clock_seconds();
+	} while (state == SEARCH_READING && stored && !self->session->stopping);
+	if (state == SEARCH_FAILED || !stored)
+		give_up_search(self);
+	return state == SEARCH_DONE && stored;
 }
 
 /* One stretch of time at a go, so that neither the reply nor the wait grows without bound. */
@@ -199,31 +218,42 @@ static void search(struct writer *self)
 {
 	struct session *session = self->session;
 	time_t from = session->search_from;
+	time_t now = time(NULL);
 	struct fault fault;
 
-	/* A backup that has handed back keeps us loaded, and its closed connection too. */
-	if (!from || !session->jobs_searched || clock_seconds() < self->search_at ||
-	    !CONTROLLER_IS_UP())
-		return;
-	time_t now = time(NULL);
-	time_t to = LESSER(from + SEARCH_STEP_S, now);
-
-	if (slurm_with_slurmdbd() && !recovery_may_search(session)) {
-		if (++self->ticks_behind * TICK_S > BEHIND_S)
-			report_no_answer(session);
+	if (!slurm_with_slurmdbd() && session->jobs_searched)
+		session->search_from = from = 0;
+	if (!from || !session->jobs_searched || !CONTROLLER_IS_UP()) {
+		self->answered_at = clock_seconds();
 		return;
 	}
-	self->ticks_behind = 0;
-	if (slurm_with_slurmdbd() &&
-	    !(recovery_search(session, GREATER(from - SEARCH_MARGIN_S, self->first_served), to,
-			      take_recovered, self) &&
-	      flush(self, &fault))) {
-		report_no_answer(session);
-		self->search_at = clock_seconds() + 3;
-		return;
+	if (!self->search && clock_seconds() >= self->search_at && recovery_may_search()) {
+		self->search_to = LESSER(from + SEARCH_STEP_S, now);
+		self->search_is_last = self->search_to == now;
+		self->search = search_start(session->cluster,
+					    GREATER(from - SEARCH_MARGIN_S, self->first_served),
+					    self->search_to, &fault);
+		if (!self->search) {
+			fault_prefix(&fault,
+				     "runs that ended just before the last stop may be missing: ");
+			session_report(session, AILS_RECOVERY, &fault);
+			give_up_search(self);
+			self->answered_at = self->search_at;
+		}
 	}
-	session_report(session, AILS_RECOVERY, NULL);
-	session->search_from = to < now ? to : 0;
+	if (self->search && read_answer(self)) {
+		search_destroy(self->search);
+		self->search = NULL;
+		self->answered_at = clock_seconds();
+		session_report(session, AILS_RECOVERY, NULL);
+		session->search_from = self->search_is_last ? 0 : self->search_to;
+	} else if (clock_seconds() - self->answered_at > BEHIND_S) {
+		fault_set(
+			&fault,
+			"slurmdbd does not answer or is behind, so runs that ended just before the "
+			"last stop may still be missing; it will be asked again");
+		session_report(session, AILS_RECOVERY, &fault);
+	}
 }
 
 /* A controller that stalled, and was taken over, may get the cluster back with no word to us. */
@@ -258,7 +288,7 @@ static void write_all(struct writer *self)
 void *writer_main(void *context)
 {
 	struct session *session = context;
-	struct writer self = { .session = session };
+	struct writer self = { .session = session, .answered_at = clock_seconds() };
 
 	for (; !session->stopping; clock_pause(TICK_S)) {
 		outlast_fence(&self);
@@ -274,6 +304,7 @@ void *writer_main(void *context)
 				renew_backlog(session);
 		}
 	}
+	search_destroy(self.search);
 	self.retry_at = 0;
 	write_all(&self);
 	store_close(self.store);

@@ -115,16 +115,25 @@ is_waiting_for_a_table() {
 	has "$(database -e 'SHOW PROCESSLIST')" 'Waiting for table'
 }
 
-@test "in a charge-only trial, slurmctld stops cleanly in the middle of that search" {
+@test "in a charge-only trial, a stop in the middle of that search is quick and loses none of Slurm's records" {
 	cluster stop slurmctld
-	sed 's|priority/sledger|priority/multifactor|' "$CLUSTER_DIR/etc/slurm.conf" >"$CLUSTER_DIR/etc/trial.conf"
-	database slurm_acct_db -e 'LOCK TABLES demo_resv_table WRITE; DO SLEEP(8)' 3>&- &
-	inside slurmctld -D -f "$CLUSTER_DIR/etc/trial.conf" 3>&- &
-	controller=$!
-	eventually is_waiting_for_a_table || waiting=no
-	kill $controller
-	wait $controller
-	same "${waiting:-yes}" yes
+	cp "$CLUSTER_DIR/etc/slurm.conf" "$BATS_TEST_TMPDIR"
+	sed -i 's|priority/sledger|priority/multifactor|' "$CLUSTER_DIR/etc/slurm.conf"
+	mkfifo "$BATS_TEST_TMPDIR/sql"
+	database -n slurm_acct_db <"$BATS_TEST_TMPDIR/sql" >"$BATS_TEST_TMPDIR/locked" 3>&- &
+	exec 4>"$BATS_TEST_TMPDIR/sql"
+	echo 'LOCK TABLES demo_resv_table WRITE; SELECT 1;' >&4
+	eventually test -s "$BATS_TEST_TMPDIR/locked"
+	cluster start slurmctld
+	eventually is_waiting_for_a_table
+	run_job
+	eventually is_stored "$job"
+	cluster stop slurmctld
+	has "$(tail "$CLUSTER_DIR/log/slurmctld.log")" "Saving all slurm state"
+	exec 4>&-
+	cp "$BATS_TEST_TMPDIR/slurm.conf" "$CLUSTER_DIR/etc"
+	cluster start slurmctld
+	eventually is_in_slurmdbd "$job"
 }
 
 @test "a job goes on being charged when a crash makes Slurm forget its resize" {

@@ -125,7 +125,7 @@ static const char *take(struct facts *facts, enum field field, const char *text)
 			       ? NULL
 			       : "it is not a size such as 4000M";
 	case FIELD_TRES:
-		return parse_tres(text, facts->held)
+		return resources_parse(text, facts->held)
 			       ? NULL
 			       : "it is not a list such as cpu=4,mem=8G,node=1";
 	case FIELD_CPUS:

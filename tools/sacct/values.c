@@ -5,18 +5,10 @@
 #include <strings.h>
 
 #include "common/base/memory.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
 
 enum { VALUE_MAX = 64 };
-
-/* Copies the first `length` bytes, if they fit. */
-static bool copy_part(char part[VALUE_MAX], const char *text, size_t length)
-{
-	if (length >= VALUE_MAX)
-		return false;
-	*(char *)mempcpy(part, text, length) = '\0';
-	return true;
-}
 
 static bool take_count(const char **text, int64_t *count, int64_t most)
 {
@@ -24,8 +16,8 @@ static bool take_count(const char **text, int64_t *count, int64_t most)
 	char part[VALUE_MAX];
 
 	*text += length;
-	return copy_part(part, *text - length, length) && parse_count(part, count) &&
-	       *count <= most;
+	return text_copy_part(part, sizeof(part), *text - length, length) &&
+	       parse_count(part, count) && *count <= most;
 }
 
 bool says_nothing(const char *text)
@@ -94,35 +86,6 @@ bool parse_state(const char *text, enum run_state *state)
 	return false;
 }
 
-bool parse_scaled(const char *text, int64_t *count)
-{
-	char scaled[VALUE_MAX + 1];
-	size_t length = strlen(text);
-
-	/* A spreadsheet may write 128 as 128.0 or 1.28E+02. */
-	if (parse_count(text, count))
-		return true;
-
-	char *end;
-	double number = strtod(text, &end);
-
-	if (isdigit((unsigned char)*text) && !*end && number <= UINT32_MAX &&
-	    number == (double)(*count = (int64_t)number))
-		return true;
-
-	const char *unit = length ? strchr("KMGT", text[length - 1]) : NULL;
-
-	/* parse_size() answers in MiB, so as G a figure comes back times 1024. */
-	if (!unit || !copy_part(scaled, text, length))
-		return false;
-	scaled[length - 1] = 'G';
-	if (!parse_size(scaled, count))
-		return false;
-	for (const char *step = "KMGT"; *step != *unit && *count <= COUNT_MAX; step++)
-		*count *= 1024;
-	return *count <= COUNT_MAX;
-}
-
 bool parse_cpu_time(const char *text, int64_t *seconds)
 {
 	int64_t days = 0;
@@ -144,34 +107,10 @@ bool parse_memory_request(const char *text, struct memory_request *request)
 	char size[VALUE_MAX];
 
 	request->per = *(marked ? &text[length - 1] : "");
-	if (!copy_part(size, text, length - marked) || !parse_size(size, &request->mib))
+	if (!text_copy_part(size, sizeof(size), text, length - marked) ||
+	    !parse_size(size, &request->mib))
 		return false;
 	if (request->per == 'n' && request->mib >= leaked_flag)
 		*request = (struct memory_request){ request->mib - leaked_flag, 'c' };
-	return true;
-}
-
-bool parse_tres(const char *text, struct resources *held)
-{
-	while (*text) {
-		size_t name_length = strcspn(text, "=,");
-		size_t length = strcspn(text, ",");
-		char name[VALUE_MAX];
-		char value[VALUE_MAX];
-		int64_t count;
-
-		if (name_length == length ||
-		    !copy_part(value, text + name_length + 1, length - name_length - 1))
-			return false;
-		copy_part(name, text, LESSER(name_length, (size_t)VALUE_MAX - 1));
-		text += length + (text[length] == ',');
-		if (!strcasecmp(name, "energy") || !strcasecmp(name, "billing"))
-			continue;
-		if (!(!strcasecmp(name, "mem") || !strncasecmp(name, "bb/", 3)
-			      ? parse_size
-			      : parse_scaled)(value, &count))
-			return false;
-		resources_add(held, name, count);
-	}
 	return true;
 }

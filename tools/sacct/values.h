@@ -23,11 +23,8 @@ bool says_nothing(const char *text);
 
 bool parse_job_id(const char *text, struct job_id *id);
 bool parse_state(const char *text, enum run_state *state);
-/* A count, which sacct shortens to 1.50K or 2M. */
-bool parse_scaled(const char *text, int64_t *count);
 /* A duration that may be far longer than any run. */
 bool parse_cpu_time(const char *text, int64_t *seconds);
 bool parse_memory_request(const char *text, struct memory_request *request);
-bool parse_tres(const char *text, struct resources *held);
 
 #endif
