@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "common/base/text.h"
+#include "common/settings_tariffs.h"
 
 static const struct policy default_policy = {
 	.cap_s = 28 * DAY,
@@ -17,7 +18,7 @@ static const struct policy default_policy = {
 	.refund_node_failure = true,
 };
 
-enum { SECTION_MAX = 48 /* what inih keeps */ };
+enum { HEADING_MAX = 200 };
 
 struct word {
 	const char *text;
@@ -116,7 +117,8 @@ static const struct key {
 	{ "server", "port", &port, SETTING(port) },
 	{ "server", "listen", NULL, SETTING(listen) },
 	{ "server", "hosts", NULL, SETTING(servers) },
-	{ "qos", "factor", &factor, 0 },
+	{ "qos", "factor", &factor, TARIFF(factor) },
+	{ "gpu", "rate", &rate, TARIFF(gpu_rate) },
 	{ "partition", "rule", &rules, TARIFF(rule) },
 	{ "partition", "node_rate", &rate, TARIFF(node_rate) },
 	{ "partition", "core_rate", &rate, TARIFF(core_rate) },
@@ -141,22 +143,9 @@ struct reading {
 	struct fault *fault;
 	struct names seen; /* "section key" */
 	VEC(int) seen_lines;
-	VEC(int) section_lines; /* of each partition's first key */
+	char heading[HEADING_MAX];
+	section_vec sections;
 };
-
-static int64_t *tariff_value(struct tariff *tariff, const struct key *key)
-{
-	return strcmp(key->section, "partition") != 0 ? NULL
-						      : (int64_t *)((char *)tariff + key->offset);
-}
-
-static struct tariff unset_tariff(void)
-{
-	struct tariff tariff;
-
-	memset(&tariff, 0xff, sizeof(tariff));
-	return tariff;
-}
 
 /* Hands inih one line, unindented so that it continues no other, and without its comment. */
 static char *next_line(char *buffer, int room, void *context)
@@ -178,6 +167,12 @@ static char *next_line(char *buffer, int room, void *context)
 		return NULL;
 	}
 	snprintf(buffer, (size_t)room, "%.*s\n", (int)length, line);
+	/* inih keeps too little of a heading for a long name with a date. */
+	line = buffer + (reading->line == 1 && text_starts(buffer, "\xef\xbb\xbf") ? 3 : 0);
+	line += strspn(line, " \t");
+	if (*line == '[' && strchr(line, ']'))
+		text_copy_part(reading->heading, sizeof(reading->heading), line + 1,
+			       strcspn(line + 1, "]"));
 	return buffer;
 }
 
@@ -185,7 +180,7 @@ static bool unknown_key(struct fault *fault, const char *kind, const char *secti
 			const char *name)
 {
 	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos",
-						"jobcomp",   "server",	   NULL };
+						"gpu",	     "jobcomp",	   "server",	NULL };
 	const char *known[COUNT_OF(keys) + 1] = { 0 };
 	const char *home = NULL;
 	size_t found = 0;
@@ -211,28 +206,68 @@ static bool unknown_key(struct fault *fault, const char *kind, const char *secti
 		    section);
 }
 
-/* What the key's offset counts from. */
-static void *section_base(struct reading *reading, const struct key *key, char *subject)
+/* A heading such as [partition work from 2027-01-01]. */
+struct heading {
+	char kind[HEADING_MAX], subject[HEADING_MAX];
+	time_t from;
+};
+
+/* Midnight, or the time given, in this process's time zone. */
+static bool parse_date(const char *text, time_t *when)
 {
-	struct tariffs *tariffs = &reading->settings->tariffs;
+	static const char *const formats[] = { "%Y-%m-%d",	    "%Y/%m/%d",
+					       "%Y-%m-%dT%H:%M",    "%Y-%m-%d %H:%M",
+					       "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S" };
 
-	if (!strcmp(key->section, "qos")) {
-		uint32_t index = names_add(&tariffs->qos_names, text_lower(subject));
+	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+		struct tm date = { .tm_isdst = -1 };
+		const char *end = strptime(text, formats[i], &date);
+		int day = date.tm_mday;
 
-		if (index == tariffs->qos_factors.count)
-			VEC_PUSH(tariffs->qos_factors, UNSET);
-		return &tariffs->qos_factors.items[index];
+		if (end && !*end)
+			return (*when = mktime(&date)) > 0 && date.tm_mday == day;
 	}
-	if (strcmp(key->section, "partition") != 0)
+	return false;
+}
+
+static bool parse_heading(const char *text, struct heading *heading, struct fault *fault)
+{
+	const char *rest = text;
+	char word[HEADING_MAX];
+
+	text_next_item(&rest, " \t", heading->kind, sizeof(heading->kind));
+	text_next_item(&rest, " \t", heading->subject, sizeof(heading->subject));
+	bool goes_on = text_next_item(&rest, " \t", word, sizeof(word));
+
+	text_lower(heading->kind);
+	if (!strcasecmp(heading->subject, "from") && goes_on && strcasecmp(word, "from") != 0)
+		return FAIL(fault,
+			    "only [partition NAME], [qos NAME] and [gpu MODEL] can have a date");
+	if (strchr(heading->subject, ',') || (goes_on && strcasecmp(word, "from") != 0))
+		return FAIL(fault, "[%s] names more than one; give each a section", text);
+	text_copy_part(word, sizeof(word), rest, strlen(rest));
+	return !goes_on || parse_date(text_trim(word), &heading->from) ||
+	       FAIL(fault,
+		    "[%s] has no such date; write it with the year first, as in \"from "
+		    "2027-01-31\"",
+		    text);
+}
+
+/* What the key's offset counts from. */
+static void *section_base(struct reading *reading, struct heading *heading)
+{
+	enum section_kind kind = !strcmp(heading->kind, "qos")	 ? SECTION_QOS
+				 : !strcmp(heading->kind, "gpu") ? SECTION_GPU
+								 : SECTION_PARTITION;
+
+	if (!*heading->subject)
 		return reading->settings;
-	uint32_t index = names_add(&tariffs->partition_names,
-				   strcasecmp(subject, "default") ? subject : "DEFAULT");
-
-	if (index == tariffs->partitions.count) {
-		VEC_PUSH(tariffs->partitions, unset_tariff());
-		VEC_PUSH(reading->section_lines, reading->line);
-	}
-	return &tariffs->partitions.items[index];
+	if (kind != SECTION_PARTITION)
+		text_lower(heading->subject);
+	else if (!strcasecmp(heading->subject, "default"))
+		memcpy(heading->subject, "DEFAULT", sizeof("DEFAULT"));
+	return sections_open(&reading->sections, kind, heading->subject, heading->from,
+			     reading->line);
 }
 
 static bool parse_value(const struct kind *kind, const char *text, int64_t *value)
@@ -247,9 +282,11 @@ static bool parse_value(const struct kind *kind, const char *text, int64_t *valu
 	       *value <= kind->most;
 }
 
-static bool is_first_mention(struct reading *reading, const struct key *key, const char *subject)
+static bool is_first_mention(struct reading *reading, const struct key *key,
+			     const struct heading *heading)
 {
-	char *mention = text_format("%s %s %s", key->section, subject, key->name);
+	char *mention = text_format("%s %s %ld %s", key->section, heading->subject,
+				    (long)heading->from, key->name);
 	uint32_t index = names_add(&reading->seen, mention);
 
 	free(mention);
@@ -260,32 +297,27 @@ static bool is_first_mention(struct reading *reading, const struct key *key, con
 	return true;
 }
 
-static bool read_setting(struct reading *reading, const char *section, const char *name,
-			 const char *text)
+static bool read_setting(struct reading *reading, const char *name, const char *text)
 {
 	struct fault *fault = reading->fault;
+	const char *section = reading->heading;
 	const struct key *key = keys;
-	char kind[SECTION_MAX + 1] = "";
-	char subject[SECTION_MAX + 1] = "";
-	char extra;
+	struct heading heading = { 0 };
+	const char *kind = heading.kind;
 
-	if (strlen(section) > SECTION_MAX)
-		return FAIL(fault, "the heading is too long; the limit is %d characters",
-			    SECTION_MAX);
-	if (sscanf(section, " %48s %48s %c", kind, subject, &extra) > 2 || strchr(subject, ','))
-		return FAIL(fault, "[%s] names more than one; give each a section", section);
-	text_lower(kind);
+	if (!parse_heading(section, &heading, fault))
+		return false;
 	while (strcmp(key->section, kind) != 0 || strcasecmp(key->name, name) != 0)
 		if (++key == keys + COUNT_OF(keys))
 			return unknown_key(fault, kind, section, name);
-	bool named = !strcmp(kind, "partition") || !strcmp(kind, "qos");
+	bool named = !strcmp(kind, "partition") || !strcmp(kind, "qos") || !strcmp(kind, "gpu");
 
-	if (named != (*subject != '\0'))
+	if (named != (*heading.subject != '\0'))
 		return FAIL(fault, "write [%s%s] instead of [%s]", kind, named ? " NAME" : "",
 			    section);
-	void *value = (char *)section_base(reading, key, subject) + key->offset;
+	void *value = (char *)section_base(reading, &heading) + key->offset;
 
-	if (!is_first_mention(reading, key, subject))
+	if (!is_first_mention(reading, key, &heading))
 		return false;
 	if (!key->kind)
 		*(char **)value = *text ? text_copy(text) : NULL;
@@ -299,48 +331,10 @@ static int take_setting(void *context, const char *section, const char *name, co
 {
 	struct reading *reading = context;
 
-	if (!read_setting(reading, section, name, text ? text : ""))
+	(void)section;
+	if (!read_setting(reading, name, text ? text : ""))
 		reading->fault_line = reading->line;
 	return !reading->fault_line;
-}
-
-/* Keys that the rule would ignore are mistakes that cost somebody money. */
-static bool check_tariff(const struct tariff *tariff, struct fault *fault)
-{
-	int64_t rule = tariff_rule(tariff, false);
-	bool has_rates = tariff->core_rate != UNSET || tariff->memory_rate != UNSET ||
-			 tariff->gpu_rate != UNSET;
-
-	if (has_rates != (rule == RULE_MAX || rule == RULE_SUM))
-		return FAIL(fault, "core_rate, memory_rate and gpu_rate go with rule = max or sum, "
-				   "which need one of them");
-	if ((tariff->large_job_nodes == UNSET) != (tariff->large_job_factor == UNSET))
-		return FAIL(fault, "large_job_nodes and large_job_factor go together; set both");
-	if ((tariff->core_slice != UNSET && tariff->core_rate == UNSET) ||
-	    (tariff->memory_slice_mib != UNSET && tariff->memory_rate == UNSET))
-		return FAIL(fault, "a slice needs its rate; set core_rate or memory_rate");
-	return true;
-}
-
-static void finish_tariffs(struct reading *reading)
-{
-	struct tariffs *tariffs = &reading->settings->tariffs;
-	uint32_t others = names_find(&tariffs->partition_names, "DEFAULT");
-
-	tariffs->others = others == NOWHERE ? unset_tariff() : tariffs->partitions.items[others];
-	for (size_t i = 0; i < tariffs->partitions.count && !reading->fault_line; i++) {
-		for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
-			int64_t *value = tariff_value(&tariffs->partitions.items[i], key);
-
-			if (value && *value == UNSET)
-				*value = *tariff_value(&tariffs->others, key);
-		}
-		if (!check_tariff(&tariffs->partitions.items[i], reading->fault)) {
-			fault_prefix(reading->fault, "in [partition %s], ",
-				     tariffs->partition_names.list.items[i]);
-			reading->fault_line = reading->section_lines.items[i];
-		}
-	}
 }
 
 struct settings *settings_parse(const char *text, const char *origin, struct fault *fault)
@@ -357,10 +351,15 @@ struct settings *settings_parse(const char *text, const char *origin, struct fau
 		fault_set(fault, "expected \"key = value\" or a [heading]; start a comment with ;");
 		reading.fault_line = bad_line;
 	}
-	finish_tariffs(&reading);
+	struct fault in_tariffs;
+	int bad_tariff = sections_finish(&reading.sections, settings, &in_tariffs);
+
+	if (bad_tariff && !reading.fault_line) {
+		*fault = in_tariffs;
+		reading.fault_line = bad_tariff;
+	}
 	names_free(&reading.seen);
 	free(reading.seen_lines.items);
-	free(reading.section_lines.items);
 	if (!reading.fault_line)
 		return settings;
 	fault_prefix(fault, "%s:%d: ", origin, reading.fault_line);
@@ -392,14 +391,20 @@ struct settings *settings_load(const char *path, bool required, struct fault *fa
 	return settings;
 }
 
+struct settings *settings_copy(const struct settings *settings)
+{
+	struct fault ignored;
+
+	return memory_checked(settings_parse(settings->text, "", &ignored));
+}
+
 void settings_destroy(struct settings *settings)
 {
 	if (!settings)
 		return;
-	names_free(&settings->tariffs.partition_names);
-	names_free(&settings->tariffs.qos_names);
-	free(settings->tariffs.partitions.items);
-	free(settings->tariffs.qos_factors.items);
+	VEC_EACH (tariffs, settings->tariffs)
+		tariffs_free(tariffs);
+	free(settings->tariffs.items);
 	free(settings->forward);
 	free(settings->listen);
 	free(settings->servers);

@@ -10,8 +10,8 @@ enum { SETTINGS_SIZE_MAX = 1024 * 1024, SETTINGS_DEFAULT_PORT = 6821 };
 
 struct settings {
 	struct policy policy;
-	struct tariffs tariffs;
-	char *forward; /* another jobcomp plugin, or NULL */
+	VEC(struct tariffs) tariffs; /* by date; there is always a first, which has none */
+	char *forward;		     /* another jobcomp plugin, or NULL */
 	int64_t port;
 	char *listen;  /* NULL: every address */
 	char *servers; /* NULL: the controllers in slurm.conf */
@@ -24,6 +24,9 @@ struct settings *settings_parse(const char *text, const char *origin, struct fau
 /* A file that is absent and not `required` gives the defaults. */
 struct settings *settings_load(const char *path, bool required, struct fault *fault);
 
+const struct tariffs *settings_tariffs(const struct settings *settings, time_t when);
+
+struct settings *settings_copy(const struct settings *settings);
 void settings_destroy(struct settings *settings);
 
 #endif

@@ -51,5 +51,7 @@ $how_to_get])])
 AM_CONDITIONAL([WITH_PLUGINS], [test "$with_slurm_source" != no])
 AC_SUBST([SLURM_SOURCE])
 AC_SUBST([SLURM_VERSION])
+dnl As in 2205; 0 without Slurm.
+AC_SUBST([SLURM_RELEASE], [`echo "${SLURM_VERSION:-0}" | cut -d. -f1,2 | tr -d .`])
 AC_SUBST([slurmplugindir])
 ])

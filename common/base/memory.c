@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static void *checked(void *memory)
+void *memory_checked(void *memory)
 {
 	if (!memory) {
 		fputs("sledger: out of memory\n", stderr);
@@ -14,7 +14,7 @@ static void *checked(void *memory)
 
 void *memory_new(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size));
+	return memory_checked(calloc(count ? count : 1, size));
 }
 
 void *memory_copy(const void *items, size_t count, size_t size)
@@ -29,7 +29,7 @@ void *memory_reserve(void *items, size_t *capacity, size_t count, size_t size)
 	if (items && count <= *capacity)
 		return items;
 	*capacity = GREATER(count, *capacity + *capacity / 2 + 8);
-	return checked(reallocarray(items, *capacity, size));
+	return memory_checked(reallocarray(items, *capacity, size));
 }
 
 void memory_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))

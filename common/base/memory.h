@@ -10,6 +10,9 @@
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Passes on what an allocator has returned, unless that is NULL. */
+__attribute__((returns_nonnull)) void *memory_checked(void *memory);
+
 /* Zeroed, and never NULL even for no items. */
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_copy(const void *items, size_t count, size_t size);

@@ -22,16 +22,39 @@ char *text_format(const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		abort();
+	int length = vasprintf(&text, format, args);
+
 	va_end(args);
-	return text;
+	return memory_checked(length < 0 ? NULL : text);
 }
 
 bool text_copy_part(char *part, size_t room, const char *text, size_t length)
 {
 	*(char *)mempcpy(part, text, LESSER(length, room - 1)) = '\0';
 	return length < room;
+}
+
+bool text_next_item(const char **list, const char *separators, char *item, size_t room)
+{
+	if (!*list)
+		return false;
+	*list += strspn(*list, separators);
+	size_t length = strcspn(*list, separators);
+
+	if (length)
+		text_copy_part(item, room, *list, length);
+	*list += length;
+	return length;
+}
+
+FILE *text_stream_open(struct text_stream *stream)
+{
+	return stream->file = memory_checked(open_memstream(&stream->text, &stream->size));
+}
+
+char *text_stream_close(struct text_stream *stream)
+{
+	return memory_checked(fclose(stream->file) ? NULL : stream->text);
 }
 
 char *text_trim(char *text)

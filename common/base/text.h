@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* A copy to free; NULL gives "". */
 __attribute__((returns_nonnull)) char *text_copy(const char *text);
@@ -12,6 +13,19 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *text_format(const c
 
 /* Copies the first `length` bytes, or as many as fit. Returns whether all did. */
 bool text_copy_part(char *part, size_t room, const char *text, size_t length);
+
+/* Takes the next item that is not empty off a list, which may be NULL. False at the list's end. */
+bool text_next_item(const char **list, const char *separators, char *item, size_t room);
+
+/* A text that is written as to a file. Closing returns it, to be freed. */
+struct text_stream {
+	FILE *file;
+	char *text;
+	size_t size;
+};
+
+FILE *text_stream_open(struct text_stream *stream);
+char *text_stream_close(struct text_stream *stream);
 
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);

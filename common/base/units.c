@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/memory.h"
 #include "common/base/text.h"
 
 static bool take_number(const char **text, int64_t *number)
@@ -99,23 +100,51 @@ bool parse_size(const char *text, int64_t *mib)
 	return true;
 }
 
+/* One of "7", "1-9" or "1-9:2". Each may have brackets, and a throttle that Slurm does not read
+ * here. */
+static bool take_task_range(const char **text, int64_t *first, int64_t *last, int64_t *step)
+{
+	*step = 1;
+	take(text, '[');
+	if (!take_number(text, first))
+		return false;
+	*last = *first;
+	take(text, ']');
+	if (take(text, '-') && (!take_number(text, last) ||
+				(take(text, ']'), take(text, ':') && !take_number(text, step))))
+		return false;
+	take(text, ']');
+	if (**text == '%')
+		*text += strcspn(*text, ",");
+	return *first <= *last && *last < ARRAY_SIZE_MAX && *step && (!**text || **text == ',');
+}
+
 bool parse_task_count(const char *text, int64_t *tasks)
 {
-	*tasks = 0;
-	do {
-		int64_t first;
-		int64_t step = 1;
+	/* A task that is listed twice is one task. A single range needs no record of those seen. */
+	uint8_t *seen = NULL;
+	int64_t budget = 2 * (int64_t)ARRAY_SIZE_MAX;
+	int64_t highest = 0;
+	int64_t first;
+	int64_t last;
+	int64_t step;
 
-		if (!take_number(&text, &first))
+	for (const char *at = text; *(at += strspn(at, ",")); highest = GREATER(highest, last))
+		if (!take_task_range(&at, &first, &last, &step) ||
+		    (budget -= (last - first) / step + 1) < 0)
 			return false;
-		int64_t last = first;
-
-		if ((take(&text, '-') && !take_number(&text, &last)) ||
-		    (take(&text, ':') && !take_number(&text, &step)) || last < first || !step)
-			return false;
-		*tasks += (last - first) / step + 1;
-	} while (*tasks <= UINT32_MAX && take(&text, ','));
-	return *tasks <= UINT32_MAX && (!*text || *text == '%');
+	if (strchr(text, ','))
+		seen = NEW(uint8_t, (size_t)highest / 8 + 1);
+	for (*tasks = 0;
+	     *(text += strspn(text, ",")) && take_task_range(&text, &first, &last, &step);) {
+		*tasks += seen ? 0 : (last - first) / step + 1;
+		for (int64_t task = first; seen && task <= last; task += step) {
+			*tasks += !(seen[task / 8] >> task % 8 & 1);
+			seen[task / 8] |= (uint8_t)(1 << task % 8);
+		}
+	}
+	free(seen);
+	return *tasks;
 }
 
 struct short_text duration_text(int64_t seconds)
@@ -158,4 +187,15 @@ bool parse_scaled(const char *text, int64_t *count)
 	for (const char *step = "KMGT"; *step != *unit && *count <= COUNT_MAX; step++)
 		*count *= 1024;
 	return *count <= COUNT_MAX;
+}
+
+struct short_text date_text(time_t when)
+{
+	struct short_text out = { "" };
+	struct tm local;
+
+	if (localtime_r(&when, &local))
+		strftime(out.text, sizeof(out.text),
+			 local.tm_hour || local.tm_min || local.tm_sec ? "%FT%T" : "%F", &local);
+	return out;
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #define MINUTE INT64_C(60)
 #define HOUR INT64_C(3600)
@@ -27,6 +28,9 @@ bool parse_size(const char *text, int64_t *mib);
 /* MiB in one of that unit letter, or 0 for another letter. */
 double unit_in_mib(char letter);
 
+/* The most that Slurm allows for MaxArraySize. */
+enum { ARRAY_SIZE_MAX = 4000001 };
+
 /* The tasks in an --array list such as "1-9:2,20%4". */
 bool parse_task_count(const char *text, int64_t *tasks);
 
@@ -36,5 +40,8 @@ struct short_text {
 };
 
 struct short_text duration_text(int64_t seconds);
+
+/* In this process's time zone, and with the time unless that is midnight. */
+struct short_text date_text(time_t when);
 
 #endif

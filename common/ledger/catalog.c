@@ -8,7 +8,7 @@ void catalog_save_tree(struct store *store, const struct tree *tree)
 {
 	sql_run(store, "DELETE FROM associations", NO_ARGS);
 	sql_run(store, "DELETE FROM people", NO_ARGS);
-	sql_run(store, "DELETE FROM qos", NO_ARGS);
+	meta_set(store, "job_defaults", META_TEXT(tree->job_defaults ? tree->job_defaults : ""));
 	VEC_EACH (each, tree->associations)
 		sql_run(store, "INSERT INTO associations VALUES (?, ?, ?, ?, ?, ?, ?)",
 			ARGS(TEXT(each->account), TEXT(each->user), TEXT(each->partition),
@@ -22,10 +22,6 @@ void catalog_save_tree(struct store *store, const struct tree *tree)
 			     NUM(person->is_operator), TEXT(person->default_account),
 			     TEXT(person->coordinates)));
 	}
-	for (size_t i = 0; i < tree->usage_factors.count; i++)
-		sql_run(store, "INSERT INTO qos VALUES (?, ?)",
-			ARGS(TEXT(tree->qos_names.list.items[i]),
-			     NUM(tree->usage_factors.items[i])));
 }
 
 struct tree *catalog_load_tree(struct store *store)
@@ -45,92 +41,132 @@ struct tree *catalog_load_tree(struct store *store)
 		tree_add_person(tree, sql_text(rows, 0),
 				(struct person){ (uint32_t)sql_number(rows, 1), sql_number(rows, 2),
 						 sql_text(rows, 3), sql_text(rows, 4) });
-	for (rows = sql_query(store, "SELECT * FROM qos", NO_ARGS); sql_row(store, rows);)
-		tree_add_qos(tree, sql_text(rows, 0), sql_number(rows, 1));
 	return tree;
 }
 
-static char *member_list(const struct hardware *hardware, const struct partition *partition)
+char *catalog_load_job_defaults(struct store *store)
 {
-	size_t size = 1;
-
-	VEC_EACH (node, partition->nodes)
-		size += strlen(hardware->node_names.list.items[*node]) + 1;
-	char *list = NEW(char, size);
-	char *end = list;
-
-	VEC_EACH (node, partition->nodes)
-		end = stpcpy(stpcpy(end, end == list ? "" : ","),
-			     hardware->node_names.list.items[*node]);
-	return list;
+	return meta_text(store, "job_defaults");
 }
 
-void catalog_save_hardware(struct store *store, const struct hardware *hardware)
+void catalog_save_hardware(struct store *store, const char *text)
 {
-	sql_run(store, "DELETE FROM nodes", NO_ARGS);
-	sql_run(store, "DELETE FROM partitions", NO_ARGS);
-	meta_set(store, "weights_take_max", META_NUM(hardware->weights_take_max));
-	meta_set(store, "weights_sum_gres", META_NUM(hardware->weights_sum_gres));
-	for (size_t i = 0; i < hardware->nodes.count; i++) {
-		const struct shape *node = &hardware->nodes.items[i];
+	meta_set(store, "hardware", META_TEXT(text));
+}
 
-		sql_run(store, "INSERT INTO nodes VALUES (?, ?, ?, ?, ?)",
-			ARGS(TEXT(hardware->node_names.list.items[i]), NUM(node->cores),
-			     NUM(node->cpus), NUM(node->memory_mib), NUM(node->gpus)));
-	}
-	VEC_EACH (each, hardware->partitions) {
-		char *members = member_list(hardware, each);
+/* A ledger that only sledger 1.0 has served has less detail, in tables. */
+static void load_hardware_tables(struct store *store, struct hardware *hardware)
+{
+	sqlite3_stmt *rows =
+		sql_query(store, "SELECT * FROM nodes WHERE cores > 0 AND cpus >= cores", NO_ARGS);
 
-		sql_run(store, "INSERT INTO partitions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-			ARGS(TEXT(each->name), TEXT(each->weights_text), NUM(each->is_default),
-			     NUM(each->exclusive), NUM(each->default_time_s),
-			     NUM(each->default_mib_per_cpu), NUM(each->default_mib_per_node),
-			     TEXT(members)));
-		free(members);
+	while (sql_row(store, rows))
+		hardware_add_node(hardware, sql_text(rows, 0),
+				  &(struct node_kind){ .sockets = 1,
+						       .cores_per_socket = sql_number(rows, 1),
+						       .cpus_per_core = sql_number(rows, 2) /
+									sql_number(rows, 1),
+						       .whole = { .cpus = sql_number(rows, 2),
+								  .memory_mib = sql_number(rows, 3),
+								  .gpus = sql_number(rows, 4) } },
+				  NULL);
+	for (rows = sql_query(store, "SELECT * FROM partitions", NO_ARGS); sql_row(store, rows);) {
+		struct partition *partition = hardware_add_partition(
+			hardware,
+			(struct partition){ .name = sql_text(rows, 0),
+					    .is_default = sql_number(rows, 2),
+					    .unit = sql_number(rows, 3) ? UNIT_NODE : UNIT_CORE,
+					    .counts_memory = true,
+					    .default_time_s = sql_number(rows, 4),
+					    .default_mib_per_cpu = sql_number(rows, 5),
+					    .default_mib_per_node = sql_number(rows, 6) });
+
+		if (partition)
+			hardware_add_members(hardware, partition, sql_text(rows, 7));
 	}
 }
 
 struct hardware *catalog_load_hardware(struct store *store)
 {
-	struct hardware *hardware = hardware_create();
-	sqlite3_stmt *rows = sql_query(store, "SELECT * FROM nodes", NO_ARGS);
+	char *text = meta_text(store, "hardware");
+	struct hardware *hardware = hardware_from_text(text);
 
-	hardware->weights_take_max = meta_number(store, "weights_take_max");
-	hardware->weights_sum_gres = meta_number(store, "weights_sum_gres");
-	while (sql_row(store, rows))
-		hardware_add_node(hardware, sql_text(rows, 0),
-				  (struct shape){ sql_number(rows, 1), sql_number(rows, 2),
-						  sql_number(rows, 3), sql_number(rows, 4) });
-	for (rows = sql_query(store, "SELECT * FROM partitions", NO_ARGS); sql_row(store, rows);)
-		hardware_add_members(
-			hardware,
-			hardware_add_partition(
-				hardware,
-				(struct partition){ .name = sql_text(rows, 0),
-						    .weights_text = sql_text(rows, 1),
-						    .is_default = sql_number(rows, 2),
-						    .exclusive = sql_number(rows, 3),
-						    .default_time_s = sql_number(rows, 4),
-						    .default_mib_per_cpu = sql_number(rows, 5),
-						    .default_mib_per_node = sql_number(rows, 6) }),
-			sql_text(rows, 7));
+	if (!*text)
+		load_hardware_tables(store, hardware);
+	free(text);
 	return hardware;
 }
 
-void catalog_save_settings(struct store *store, const char *text, time_t now)
+/* Settings that sledger 1.0 recorded have no billing after them. Its tables have the last it saw.
+ */
+static struct billing *billing_after(struct store *store, const char *settings)
 {
-	sql_run(store,
-		"INSERT INTO settings SELECT ?, ? WHERE ?2 IS NOT (SELECT text FROM settings ORDER "
-		"BY rowid DESC LIMIT 1)",
-		ARGS(NUM(now), TEXT(text)));
+	struct billing *billing = billing_from_text(settings);
+
+	if (billing)
+		return billing;
+	billing = billing_create();
+	billing->weighing = meta_number(store, "weights_sum_gres")   ? WEIGH_MAX_PLUS_GRES
+			    : meta_number(store, "weights_take_max") ? WEIGH_MAX
+								     : WEIGH_SUM;
+	sqlite3_stmt *rows = sql_query(store, "SELECT name, weights FROM partitions", NO_ARGS);
+
+	while (sql_row(store, rows))
+		billing_add_weights(billing, sql_text(rows, 0), sql_text(rows, 1));
+	for (rows = sql_query(store, "SELECT * FROM qos", NO_ARGS); sql_row(store, rows);)
+		billing_add_qos(billing, sql_text(rows, 0), sql_number(rows, 1));
+	return billing;
 }
 
-char *catalog_load_settings(struct store *store, time_t when)
+void catalog_save_price_list(struct store *store, const struct price_list *list)
 {
-	sqlite3_stmt *rows = sql_query(store,
-				       "SELECT text FROM settings WHERE since <= ? OR rowid = 1 "
-				       "ORDER BY rowid DESC LIMIT 1",
-				       ARGS(NUM(when)));
+	char *billing = billing_text(list->billing);
 
-	return sql_row(store, rows) ? text_copy(sql_text(rows, 0)) : NULL;
+	sql_run(store,
+		"INSERT INTO settings SELECT ?, ?2 || ?3 WHERE ?2 || ?3 IS NOT (SELECT text FROM "
+		"settings ORDER "
+		"BY rowid DESC LIMIT 1)",
+		ARGS(NUM(list->since), TEXT(list->settings->text), TEXT(billing)));
+	free(billing);
+}
+
+static char *settings_in(const char *text)
+{
+	char *copy = text_copy(text);
+
+	copy[billing_text_start(text)] = '\0';
+	return copy;
+}
+
+void catalog_load_price_lists(struct store *store, struct prices *prices)
+{
+	sqlite3_stmt *rows =
+		sql_query(store, "SELECT since, text FROM settings ORDER BY rowid", NO_ARGS);
+	struct fault ignored;
+
+	while (sql_row(store, rows)) {
+		char *text = settings_in(sql_text(rows, 1));
+		struct settings *settings = settings_parse(text, "", &ignored);
+
+		if (settings)
+			prices_add(prices, sql_number(rows, 0), settings,
+				   billing_after(store, sql_text(rows, 1)));
+		free(text);
+	}
+}
+
+static const char last_settings[] = "SELECT text FROM settings ORDER BY rowid DESC LIMIT 1";
+
+char *catalog_load_settings(struct store *store)
+{
+	sqlite3_stmt *rows = sql_query(store, last_settings, NO_ARGS);
+
+	return sql_row(store, rows) ? settings_in(sql_text(rows, 0)) : NULL;
+}
+
+struct billing *catalog_load_billing(struct store *store)
+{
+	sqlite3_stmt *rows = sql_query(store, last_settings, NO_ARGS);
+
+	return billing_after(store, sql_row(store, rows) ? sql_text(rows, 0) : "");
 }

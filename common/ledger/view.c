@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 
 /* The object is a series of blocks, each followed by its checksum. Jobs go in blocks of BLOCK. */
-enum { LAYOUT = 1, BLOCK = 512 };
+enum { LAYOUT = 2, BLOCK = 512 };
 
 struct draft {
 	struct view view; /* with the running jobs only */
@@ -55,7 +55,8 @@ static void fill_view(int file, bool *failed, const void *context)
 }
 
 bool view_publish(const char *segment, struct view_header header, const struct bank *bank,
-		  const struct outlook *outlook, const job_vec *jobs, struct fault *fault)
+		  const struct balance *booked, const struct outlook *outlook, const job_vec *jobs,
+		  struct fault *fault)
 {
 	struct draft draft = { .view.header = header, .jobs = jobs };
 	struct view *view = &draft.view;
@@ -68,13 +69,17 @@ bool view_publish(const char *segment, struct view_header header, const struct b
 		row->id = tree_at(bank->tree, i)->id;
 		row->demoted = outlook->demoted[i];
 		row->wallet = bank->wallets[i];
+		row->booked = booked[i];
 		row->next_standing = outlook->next_standing[i];
 	}
 	VEC_EACH (job, *jobs) {
-		micro_su *queued = &view->wallets.items[job->association].queued;
+		struct view_wallet *row = &view->wallets.items[job->association];
 
 		if (job->phase == PHASE_PENDING) {
-			*queued = money_add(*queued, job_unspent(job, &bank->policy, header.at));
+			row->queued =
+				money_add(row->queued, job_unspent(job, &bank->policy, header.at));
+			if (job->flags & NOT_ADMITTED)
+				row->waiting = money_add(row->waiting, job_whole_payment(job));
 			view->header.pending++;
 		} else if (job->phase != PHASE_GONE) {
 			VEC_PUSH(view->jobs, *job);

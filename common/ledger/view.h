@@ -4,6 +4,7 @@
 
 #include "common/ledger/segment.h"
 #include "common/model/outlook.h"
+#include "common/model/site_facts.h"
 
 /* What may be wrong in the controller. Each has a sentence, empty while all is well. */
 enum ailment {
@@ -24,24 +25,22 @@ struct health {
 	double lock_held_s, lock_longest_s;
 };
 
-/* The parts of slurm.conf that reports depend on. */
-struct site_facts {
-	bool sets_priorities, has_submit_plugin, backfill_continues;
-	bool private_usage;
-	int64_t fairshare_weight, other_weights;
-};
-
 /* Associations are matched by id: the reader's tree may be older or newer than the writer's. */
 struct view_wallet {
 	uint32_t id;
 	bool demoted;
 	struct wallet wallet;
-	micro_su queued; /* payments of this association's own pending jobs */
+	micro_su queued;  /* payments of this association's own pending jobs */
+	micro_su waiting; /* what those that wait for an allocation would pay */
 	double next_standing;
+	struct balance booked; /* without live jobs; for a controller that cannot read the store */
 };
 
 struct view_header {
 	int64_t ledger_id, epoch;
+	int64_t revision; /* of the store, that the balances and holds follow */
+	bool knows_balances;
+	struct period period;
 	time_t at;
 	struct health health;
 	struct site_facts facts;
@@ -55,7 +54,8 @@ struct view {
 };
 
 bool view_publish(const char *segment, struct view_header header, const struct bank *bank,
-		  const struct outlook *outlook, const job_vec *jobs, struct fault *fault);
+		  const struct balance *booked, const struct outlook *outlook, const job_vec *jobs,
+		  struct fault *fault);
 
 /* Pending jobs are many, and are read only on request. False if the view is absent or damaged. */
 bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view);

@@ -22,6 +22,8 @@ void allocation_add_jobs(struct balance *balances, const struct policy *policy,
 		micro_su unspent = current ? job_unspent(job, policy, now) : 0;
 
 		balance->held = money_add(balance->held, unspent);
+		if (current && job->phase == PHASE_PENDING && (job->flags & NOT_ADMITTED))
+			balance->waiting = money_add(balance->waiting, job_whole_payment(job));
 		if (job_is_under_way(job)) {
 			struct entry so_far = { .su = job_spent(job, now),
 						.started = job->started,
@@ -41,6 +43,7 @@ void allocation_roll_up(struct balance *balances, const struct tree *tree)
 
 		parent->used = money_add(parent->used, balances[i].used);
 		parent->held = money_add(parent->held, balances[i].held);
+		parent->waiting = money_add(parent->waiting, balances[i].waiting);
 		parent->held_running = money_add(parent->held_running, balances[i].held_running);
 	}
 }
@@ -88,15 +91,27 @@ void allocation_room(micro_su *room, const struct balance *balances, const struc
 				    -balances[i].held_running);
 }
 
-bool allocation_admit(micro_su *room, const struct balance *balances, const struct tree *tree,
-		      uint32_t association, micro_su payment)
+void allocation_take(micro_su *room, const struct tree *tree, uint32_t association,
+		     micro_su payment)
 {
-	if (!payment)
-		return true;
+	for (uint32_t at = association; at != NOWHERE; at = tree_at(tree, at)->parent)
+		room[at] = money_add(room[at], -payment);
+}
+
+bool allocation_fits(const micro_su *room, const struct balance *balances, const struct tree *tree,
+		     uint32_t association, micro_su payment)
+{
 	for (uint32_t at = association; at != NOWHERE; at = tree_at(tree, at)->parent)
 		if (balances[at].limited && payment > room[at])
 			return false;
-	for (uint32_t at = association; at != NOWHERE; at = tree_at(tree, at)->parent)
-		room[at] = money_add(room[at], -payment);
+	return true;
+}
+
+bool allocation_admit(micro_su *room, const struct balance *balances, const struct tree *tree,
+		      uint32_t association, micro_su payment)
+{
+	if (payment && !allocation_fits(room, balances, tree, association, payment))
+		return false;
+	allocation_take(room, tree, association, payment);
 	return true;
 }

@@ -11,6 +11,7 @@ struct balance {
 	micro_su carried;
 	micro_su used, held;
 	micro_su held_running; /* the part of `held` that is for jobs under way */
+	micro_su waiting; /* what jobs that wait for an allocation would pay; no part of `held` */
 	bool limited;
 };
 
@@ -43,7 +44,15 @@ uint32_t allocation_exhausted(const struct balance *balances, const struct tree 
 /* Sets `room`, what each account has left for jobs that have yet to start. */
 void allocation_room(micro_su *room, const struct balance *balances, const struct tree *tree);
 
-/* Takes `payment` from the room at every level, or from none if it does not fit. */
+/* Takes `payment`, which may be negative, from the room at every level. */
+void allocation_take(micro_su *room, const struct tree *tree, uint32_t association,
+		     micro_su payment);
+
+/* Would that leave no limited account at or above `association` below zero? */
+bool allocation_fits(const micro_su *room, const struct balance *balances, const struct tree *tree,
+		     uint32_t association, micro_su payment);
+
+/* Takes it only if it fits. A job that costs nothing always does. */
 bool allocation_admit(micro_su *room, const struct balance *balances, const struct tree *tree,
 		      uint32_t association, micro_su payment);
 

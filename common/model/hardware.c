@@ -4,7 +4,7 @@
 
 #include "common/base/hostlist.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
+#include "common/model/gpus.h"
 
 struct hardware *hardware_create(void)
 {
@@ -16,83 +16,110 @@ void hardware_destroy(struct hardware *hardware)
 	if (!hardware)
 		return;
 	VEC_EACH (partition, hardware->partitions) {
-		VEC_EACH (weight, partition->weights)
-			free(weight->tres);
-		free(partition->weights.items);
-		free(partition->nodes.items);
-		free((char *)partition->name);
-		free((char *)partition->weights_text);
+		free(partition->members.items);
+		free(partition->groups.items);
+	}
+	VEC_EACH (kind, hardware->kinds) {
+		names_free(&(*kind)->features);
+		free(*kind);
 	}
 	free(hardware->partitions.items);
-	free(hardware->nodes.items);
+	free(hardware->kinds.items);
+	free(hardware->kind_of_node.items);
 	names_free(&hardware->node_names);
+	names_free(&hardware->partition_names);
 	free(hardware);
 }
 
-void hardware_add_node(struct hardware *hardware, const char *name, struct shape shape)
+static bool are_alike(const struct node_kind *a, const struct node_kind *b)
 {
-	if (names_add(&hardware->node_names, name) == hardware->nodes.count)
-		VEC_PUSH(hardware->nodes, shape);
+	if (a->sockets != b->sockets || a->cores_per_socket != b->cores_per_socket ||
+	    a->cpus_per_core != b->cpus_per_core || a->whole.cpus != b->whole.cpus ||
+	    a->whole.memory_mib != b->whole.memory_mib || a->whole.gpus != b->whole.gpus ||
+	    a->whole.others != b->whole.others)
+		return false;
+	for (size_t i = 0; i < a->whole.others; i++)
+		if (a->whole.other[i].count != b->whole.other[i].count ||
+		    strcmp(a->whole.other[i].name, b->whole.other[i].name) != 0)
+			return false;
+	return true;
 }
 
-/* Slurm has accepted the text already. A unit divides: "Mem=1G" is 1 per GiB. */
-static void read_weights(struct partition *partition)
+static uint32_t find_kind(struct hardware *hardware, const struct node_kind *wanted)
 {
-	char *copy = text_lower(text_copy(partition->weights_text));
-	char *rest = copy;
+	for (size_t i = hardware->kinds.count; i-- > 0;)
+		if (are_alike(hardware->kinds.items[i], wanted))
+			return (uint32_t)i;
+	struct node_kind *kind = memory_copy(wanted, 1, sizeof(*kind));
 
-	for (char *term; (term = strsep(&rest, ","));) {
-		char *name = text_trim(strsep(&term, "="));
-		char *unit;
+	kind->features = (struct names){ 0 };
+	kind->whole.nodes = 1;
+	kind->capacity = (struct capacity){
+		.cores = GREATER(kind->whole.cpus / kind->cpus_per_core, 1),
+		.cpus = kind->whole.cpus,
+		.memory_mib = kind->whole.memory_mib,
+		.cards = gpus_cards(&kind->whole),
+		.shards = resources_count(&kind->whole, TRES_SHARD),
+		.mps = resources_count(&kind->whole, TRES_MPS),
+		.model = gpus_model(&kind->whole),
+	};
+	VEC_PUSH(hardware->kinds, kind);
+	return (uint32_t)hardware->kinds.count - 1;
+}
 
-		if (!term)
-			continue;
-		double weight = strtod(term, &unit);
-		double mib = unit_in_mib(*unit);
-		bool in_mib = !strcmp(name, "mem") || text_starts(name, "bb/");
+uint32_t hardware_add_node(struct hardware *hardware, const char *name,
+			   const struct node_kind *kind, const char *features)
+{
+	uint32_t node = names_add(&hardware->node_names, name);
+	char feature[256];
 
-		if (mib > 0)
-			weight /= in_mib ? mib : mib * 1024 * 1024;
-		VEC_PUSH(partition->weights, (struct weight){ text_copy(name), weight });
-	}
-	free(copy);
+	if (node < hardware->kind_of_node.count)
+		return node;
+	uint32_t index = find_kind(hardware, kind);
+
+	VEC_PUSH(hardware->kind_of_node, index);
+	while (text_next_item(&features, ",", feature, sizeof(feature)))
+		names_add(&hardware->kinds.items[index]->features, feature);
+	return node;
 }
 
 struct partition *hardware_add_partition(struct hardware *hardware, struct partition partition)
 {
-	partition.weights = (__typeof__(partition.weights)){ 0 };
-	partition.nodes = (__typeof__(partition.nodes)){ 0 };
-	partition.mixed = false;
-	partition.lead = 0;
-	partition.name = text_copy(partition.name);
-	partition.weights_text = text_copy(partition.weights_text);
-	read_weights(&partition);
+	uint32_t index = names_add(&hardware->partition_names, partition.name);
+
+	if (index < hardware->partitions.count)
+		return NULL;
+	partition.name = hardware->partition_names.list.items[index];
+	hardware->memory_goes_uncounted |= !partition.counts_memory;
 	VEC_PUSH(hardware->partitions, partition);
-	return &hardware->partitions.items[hardware->partitions.count - 1];
+	return &hardware->partitions.items[index];
 }
 
-void hardware_add_member(struct hardware *hardware, struct partition *partition, const char *node)
+bool partition_has_node(const struct partition *partition, uint32_t node)
 {
-	uint32_t index = names_find(&hardware->node_names, node);
+	return node / 64 < partition->members.count &&
+	       (partition->members.items[node / 64] >> node % 64 & 1);
+}
 
-	if (index == NOWHERE)
+void hardware_add_member(const struct hardware *hardware, struct partition *partition,
+			 uint32_t node)
+{
+	if (node >= hardware->kind_of_node.count || partition_has_node(partition, node))
 		return;
-	const struct shape *shape = &hardware->nodes.items[index];
-	bool same = !memcmp(shape, &partition->node, sizeof(*shape));
-
-	partition->mixed |= partition->nodes.count && !same;
-	VEC_PUSH(partition->nodes, index);
-	/* Majority vote: exact when one shape has over half the nodes. */
-	if (!partition->lead)
-		partition->node = *shape;
-	if (same || !partition->lead)
-		partition->lead++;
-	else
-		partition->lead--;
+	while (partition->members.count <= node / 64)
+		VEC_PUSH(partition->members, 0);
+	partition->members.items[node / 64] |= UINT64_C(1) << node % 64;
+	for (size_t i = partition->groups.count; i-- > 0;) {
+		if (partition->groups.items[i].kind == hardware->kind_of_node.items[node]) {
+			partition->groups.items[i].nodes++;
+			return;
+		}
+	}
+	VEC_PUSH(partition->groups, (struct node_group){ hardware->kind_of_node.items[node], 1 });
 }
 
 struct joining {
-	struct hardware *hardware;
+	const struct hardware *hardware;
 	struct partition *partition;
 };
 
@@ -100,91 +127,72 @@ static void join(const char *name, void *context)
 {
 	const struct joining *joining = context;
 
-	hardware_add_member(joining->hardware, joining->partition, name);
+	hardware_add_member(joining->hardware, joining->partition,
+			    names_find(&joining->hardware->node_names, name));
 }
 
-void hardware_add_members(struct hardware *hardware, struct partition *partition,
+void hardware_add_members(const struct hardware *hardware, struct partition *partition,
 			  const char *node_list)
 {
 	hostlist_each(node_list, join, &(struct joining){ hardware, partition });
 }
 
-struct hardware *hardware_copy(const struct hardware *hardware)
-{
-	struct hardware *copy = hardware_create();
-
-	copy->weights_take_max = hardware->weights_take_max;
-	copy->weights_sum_gres = hardware->weights_sum_gres;
-	for (size_t i = 0; i < hardware->nodes.count; i++)
-		hardware_add_node(copy, hardware->node_names.list.items[i],
-				  hardware->nodes.items[i]);
-	VEC_EACH (original, hardware->partitions) {
-		struct partition *partition = hardware_add_partition(copy, *original);
-
-		VEC_EACH (node, original->nodes)
-			hardware_add_member(copy, partition,
-					    hardware->node_names.list.items[*node]);
-	}
-	return copy;
-}
-
 const struct partition *hardware_partition(const struct hardware *hardware, const char *name)
 {
-	VEC_EACH (partition, hardware->partitions)
-		if (name ? !strcmp(partition->name, name) : partition->is_default)
-			return partition;
-	return NULL;
+	uint32_t index = name ? names_find(&hardware->partition_names, name) : NOWHERE;
+
+	/* Of several defaults, Slurm takes the last. */
+	for (uint32_t i = 0; !name && i < hardware->partitions.count; i++)
+		index = hardware->partitions.items[i].is_default ? i : index;
+	return index == NOWHERE ? NULL : &hardware->partitions.items[index];
+}
+
+const struct node_kind *hardware_usual_kind(const struct hardware *hardware,
+					    const struct partition *partition)
+{
+	const struct node_group *usual = NULL;
+
+	VEC_EACH (group, partition->groups)
+		if (!usual || group->nodes > usual->nodes)
+			usual = group;
+	return usual ? hardware->kinds.items[usual->kind] : NULL;
 }
 
 struct summing {
 	const struct hardware *hardware;
-	struct shape sum;
+	struct capacity sum;
 	bool unknown;
 };
 
 static void add_to_sum(const char *name, void *context)
 {
 	struct summing *summing = context;
-	uint32_t index = names_find(&summing->hardware->node_names, name);
+	const struct hardware *hardware = summing->hardware;
+	uint32_t index = names_find(&hardware->node_names, name);
+	struct capacity *sum = &summing->sum;
 
 	if (index == NOWHERE) {
 		summing->unknown = true;
 		return;
 	}
-	const struct shape *node = &summing->hardware->nodes.items[index];
+	const struct capacity *node =
+		&hardware->kinds.items[hardware->kind_of_node.items[index]]->capacity;
 
-	summing->sum.cores += node->cores;
-	summing->sum.cpus += node->cpus;
-	summing->sum.memory_mib += node->memory_mib;
-	summing->sum.gpus += node->gpus;
+	if (node->cards)
+		sum->model = !sum->cards || !strcmp(sum->model, node->model) ? node->model : "";
+	sum->cores += node->cores;
+	sum->cpus += node->cpus;
+	sum->memory_mib += node->memory_mib;
+	sum->cards = money_add(sum->cards, node->cards);
+	sum->shards += node->shards;
+	sum->mps += node->mps;
 }
 
-struct shape hardware_sum(const struct hardware *hardware, const char *node_list)
+struct capacity hardware_sum(const struct hardware *hardware, const char *node_list)
 {
-	struct summing summing = { .hardware = hardware };
+	struct summing summing = { .hardware = hardware, .sum.model = "" };
 
 	if (!hostlist_each(node_list, add_to_sum, &summing) || summing.unknown)
-		return (struct shape){ 0 };
+		return (struct capacity){ .model = "" };
 	return summing.sum;
-}
-
-uint64_t hardware_hash(const struct hardware *hardware)
-{
-	uint64_t hash = hardware->weights_take_max + 2U * hardware->weights_sum_gres;
-
-	hash = hash_bytes(hash, hardware->nodes.items,
-			  hardware->nodes.count * sizeof(struct shape));
-	VEC_EACH (name, hardware->node_names.list)
-		hash = hash_text(hash, *name);
-	VEC_EACH (partition, hardware->partitions) {
-		int64_t numbers[] = { partition->is_default, partition->exclusive,
-				      partition->default_time_s, partition->default_mib_per_cpu,
-				      partition->default_mib_per_node };
-
-		hash = hash_text(hash_text(hash, partition->name), partition->weights_text);
-		hash = hash_bytes(hash, numbers, sizeof(numbers));
-		hash = hash_bytes(hash, partition->nodes.items,
-				  partition->nodes.count * sizeof(uint32_t));
-	}
-	return hash;
 }

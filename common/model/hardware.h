@@ -3,59 +3,96 @@
 #define SLEDGER_MODEL_HARDWARE_H
 
 #include "common/base/index.h"
+#include "common/model/resources.h"
 
-/* One node, or the sum of several. `cpus` counts as Slurm does: threads, usually. */
-struct shape {
-	int64_t cores, cpus, memory_mib, gpus;
+/* What one node has for jobs, or several together. */
+struct capacity {
+	int64_t cores, cpus, memory_mib;
+	int64_t cards; /* of GPUs, in units of CARD */
+	int64_t shards, mps;
+	const char *model; /* of the cards, or "" if they have none or several */
 };
 
-/* One term of TRESBillingWeights; memory's is per MiB. */
-struct weight {
-	char *tres;
-	double su_per_hour;
+/* Nodes that are alike in all that changes a price. */
+struct node_kind {
+	int64_t sockets, cores_per_socket; /* with the specialised cores */
+	int64_t cpus_per_core;
+	struct resources whole; /* what an exclusive job gets of one */
+
+	/* Filled in by hardware_add_node(). */
+	struct capacity capacity;
+	struct names features; /* that any of them has */
 };
 
+/* What Slurm hands out at least. */
+enum { UNIT_CORE, UNIT_CPU, UNIT_SOCKET, UNIT_NODE };
+
+/* The numbers are all int64_t, so that one table can store them. 0 means that none is set. */
 struct partition {
 	const char *name;
-	const char *weights_text;
-	bool is_default, exclusive;
-	int64_t default_time_s; /* DefaultTime, else MaxTime; 0 for no limit */
-	int64_t default_mib_per_cpu, default_mib_per_node;
+	int64_t is_default;
+	int64_t unit, counts_memory;
+	int64_t default_time_s, max_time_s;
+	int64_t wall_s; /* the MaxWall of its QOS, where limits are enforced */
+	int64_t default_mib_per_cpu, default_mib_per_node, default_mib_per_gpu;
+	int64_t max_mib_per_cpu, max_mib_per_node;
+	int64_t default_cpus_per_gpu;
+	int64_t min_nodes, max_nodes, max_cpus_per_node;
 
-	/* Filled in by hardware_add_partition() and hardware_add_member(). */
-	VEC(struct weight) weights;
-	VEC(uint32_t) nodes;
-	struct shape node; /* the commonest */
-	bool mixed;
-	size_t lead;
+	/* Filled in by hardware_add_member(). */
+	VEC(uint64_t) members; /* a bit for each node */
+	VEC(struct node_group {
+		uint32_t kind;
+		int64_t nodes;
+	}) groups;
+};
+
+/* Settings of the whole cluster. */
+struct selection {
+	int64_t release; /* of Slurm, as in 2205; 0 if unknown */
+	int64_t one_task_per_core, packs_cores, binds_gpus, lends_special_cores;
+	int64_t unknown_plugin; /* so every partition's unit is a node */
 };
 
 struct hardware {
-	bool weights_take_max; /* PriorityFlags=MAX_TRES */
-	bool weights_sum_gres; /* PriorityFlags=MAX_TRES_GRES */
-	struct names node_names;
-	VEC(struct shape) nodes;
+	struct selection selection;
+	struct names node_names, partition_names;
+	VEC(uint32_t) kind_of_node;
+	VEC(struct node_kind *) kinds;
 	VEC(struct partition) partitions;
+	bool memory_goes_uncounted; /* in some partition */
 };
 
 struct hardware *hardware_create(void);
-struct hardware *hardware_copy(const struct hardware *hardware);
 void hardware_destroy(struct hardware *hardware);
 
-void hardware_add_node(struct hardware *hardware, const char *name, struct shape shape);
+/* Returns the node's number. `features` are between commas, and may be NULL. */
+uint32_t hardware_add_node(struct hardware *hardware, const char *name,
+			   const struct node_kind *kind, const char *features);
 
-/* Copies the strings. The result is valid until the next partition is added. */
+/* Copies the name. The result is valid until the next partition is added; NULL for a repeat. */
 struct partition *hardware_add_partition(struct hardware *hardware, struct partition partition);
-void hardware_add_member(struct hardware *hardware, struct partition *partition, const char *node);
-void hardware_add_members(struct hardware *hardware, struct partition *partition,
+
+/* These pass over a node that is unknown, or a member already. */
+void hardware_add_member(const struct hardware *hardware, struct partition *partition,
+			 uint32_t node);
+void hardware_add_members(const struct hardware *hardware, struct partition *partition,
 			  const char *node_list);
+
+bool partition_has_node(const struct partition *partition, uint32_t node);
 
 /* NULL when unknown. A NULL name asks for the default partition. */
 const struct partition *hardware_partition(const struct hardware *hardware, const char *name);
 
-/* The sum over a node list; all zero if any node is unknown. */
-struct shape hardware_sum(const struct hardware *hardware, const char *node_list);
+/* The kind of which the partition has most; NULL if it has no nodes. */
+const struct node_kind *hardware_usual_kind(const struct hardware *hardware,
+					    const struct partition *partition);
 
-uint64_t hardware_hash(const struct hardware *hardware);
+/* The sum over a node list; no cores if any node is unknown. */
+struct capacity hardware_sum(const struct hardware *hardware, const char *node_list);
+
+/* All of it as lines of text, to be freed; and back. Lines that make no sense are passed over. */
+char *hardware_text(const struct hardware *hardware);
+struct hardware *hardware_from_text(const char *text);
 
 #endif

@@ -15,8 +15,8 @@ enum job_flag {
 	HELD_BY_US = 4,
 	HELD_BY_OTHERS = 8,
 	PRIORITY_FIXED = 16, /* by an administrator */
-	NOT_ADMITTED = 32,
-	PROBE = 64, /* not a job: it finds where a user's next one would stand */
+	NOT_ADMITTED = 32,   /* it waits for its allocation, and has paid nothing */
+	PROBE = 64,	     /* not a job: it finds where a user's next one would stand */
 };
 
 struct job {
@@ -29,6 +29,7 @@ struct job {
 	uint32_t limit_s; /* of this run: less than the job's after a resize */
 	uint32_t ran_s;	  /* as of `since` */
 	uint8_t phase, flags;
+	uint8_t part; /* of a pending heterogeneous job, from 1; the parts have consecutive ids */
 	uint64_t partitions; /* one bit for each */
 	micro_su rate;
 	micro_su payment; /* for one task */
@@ -50,6 +51,12 @@ static inline int64_t job_ran(const struct job *job, time_t now)
 	       (job->phase == PHASE_RUNNING && now > job->since ? now - job->since : 0);
 }
 
+/* For all its tasks. */
+static inline micro_su job_whole_payment(const struct job *job)
+{
+	return job->tasks == 1 ? job->payment : money_scale(job->payment, job->tasks, 1);
+}
+
 /* What the run has cost until `now`. */
 static inline micro_su job_spent(const struct job *job, time_t now)
 {
@@ -66,9 +73,9 @@ static inline micro_su job_unspent(const struct job *job, const struct policy *p
 
 		return GREATER(left, 0);
 	}
-	if (policy->payment == PAYMENT_AT_START)
-		return 0;
-	return job->tasks == 1 ? job->payment : money_scale(job->payment, job->tasks, 1);
+	return policy->payment == PAYMENT_AT_START || (job->flags & NOT_ADMITTED)
+		       ? 0
+		       : job_whole_payment(job);
 }
 
 #endif

@@ -71,3 +71,10 @@ struct short_text money_brief(micro_su amount)
 
 	return money_text(money_scale(amount, 1, step) * step);
 }
+
+struct short_text money_ceiling(micro_su amount)
+{
+	int64_t step = amount < 10 * MICRO ? 100 : 10000;
+
+	return money_text((amount + step - 1) / step * step);
+}

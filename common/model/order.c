@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { DEMOTION = 100 };
-
 /* A job, or some of an array's later tasks, in the queue of one wallet after another. */
 struct place {
 	double standing;

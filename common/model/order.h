@@ -39,6 +39,9 @@ void queue_free(struct queue *queue);
 
 double standing_of(micro_su value, micro_su recovery);
 
+/* What a demoted job's factor is divided by. */
+enum { DEMOTION = 100 };
+
 /* 1 for a full wallet, 0.5 at zero, and toward 0 in debt. */
 double standing_factor(const struct policy *policy, double standing, bool demoted);
 

@@ -12,7 +12,12 @@ struct outlook {
 	struct purse *purses;
 	double *next_standing; /* of a job submitted now */
 	bool *demoted;
+	bool any_demoted;
 	struct queue queue;
+
+	/* Set by the caller. */
+	bool admits_all;  /* jobs cannot be held, whatever the policy */
+	bool admits_none; /* but those admitted already: the balances are unknown */
 };
 
 /*

@@ -1,12 +1,44 @@
 #include "common/model/resources.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+
+const char *tres_type(const char *tres, const char *family)
+{
+	size_t length = strlen(family);
+
+	return !strncasecmp(tres, family, length) && tres[length] == ':' ? tres + length + 1 : NULL;
+}
+
+static int64_t typed_count(const struct resources *resources, const char *family)
+{
+	int64_t count = 0;
+
+	for (size_t i = 0; i < resources->others; i++)
+		count +=
+			tres_type(resources->other[i].name, family) ? resources->other[i].count : 0;
+	return count;
+}
+
+static void add_other(struct resources *resources, const char *tres, int64_t count)
+{
+	size_t i = 0;
+
+	while (i < resources->others &&
+	       strncasecmp(resources->other[i].name, tres, TRES_NAME_MAX - 1) != 0)
+		i++;
+	if (i < resources->others) {
+		resources->other[i].count = GREATER(resources->other[i].count, count);
+	} else if (i < OTHER_TRES_MAX) {
+		text_copy_part(resources->other[i].name, TRES_NAME_MAX, tres, strlen(tres));
+		text_lower(resources->other[i].name);
+		resources->other[resources->others++].count = count;
+	}
+}
 
 void resources_add(struct resources *resources, const char *tres, int64_t count)
 {
@@ -18,15 +50,13 @@ void resources_add(struct resources *resources, const char *tres, int64_t count)
 		resources->memory_mib = count;
 	} else if (!strcasecmp(tres, "node")) {
 		resources->nodes = count;
-	} else if (!strcasecmp(tres, "gres/gpu")) {
-		resources->gpus = GREATER(count, resources->typed_gpus);
-	} else if (resources->others < OTHER_TRES_MAX) {
-		if (!strncasecmp(tres, "gres/gpu:", strlen("gres/gpu:"))) {
-			resources->typed_gpus += count;
-			resources->gpus = GREATER(resources->gpus, resources->typed_gpus);
-		}
-		snprintf(resources->other[resources->others].name, TRES_NAME_MAX, "%s", tres);
-		resources->other[resources->others++].count = count;
+	} else if (!strcasecmp(tres, TRES_GPU)) {
+		resources->gpus = GREATER(count, resources->gpus);
+	} else {
+		add_other(resources, tres, count);
+		int64_t typed = typed_count(resources, TRES_GPU);
+
+		resources->gpus = GREATER(resources->gpus, typed);
 	}
 }
 
@@ -38,12 +68,17 @@ int64_t resources_count(const struct resources *resources, const char *tres)
 		return resources->memory_mib;
 	if (!strcmp(tres, "node"))
 		return resources->nodes;
-	if (!strcmp(tres, "gres/gpu"))
+	if (!strcmp(tres, TRES_GPU))
 		return resources->gpus;
+	int64_t count = 0;
+
 	for (size_t i = 0; i < resources->others; i++)
-		if (!strncasecmp(resources->other[i].name, tres, TRES_NAME_MAX - 1))
-			return resources->other[i].count;
-	return 0;
+		count += strncmp(resources->other[i].name, tres, TRES_NAME_MAX - 1)
+				 ? 0
+				 : resources->other[i].count;
+	int64_t typed = typed_count(resources, tres);
+
+	return GREATER(count, typed);
 }
 
 bool resources_parse(const char *text, struct resources *resources)

@@ -6,27 +6,38 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { OTHER_TRES_MAX = 16, TRES_NAME_MAX = 64 };
+enum { OTHER_TRES_MAX = 24, TRES_NAME_MAX = 64 };
 
-struct resources {
-	int64_t nodes, cpus, memory_mib, gpus;
-	const char *node_list; /* may be NULL; read only in a partition of unlike nodes */
+#define TRES_GPU "gres/gpu"
+#define TRES_SHARD "gres/shard"
+#define TRES_MPS "gres/mps"
 
-	/* Licences, typed GPUs and the like, which only TRESBillingWeights can price. */
-	size_t others;
-	struct {
-		char name[TRES_NAME_MAX];
-		int64_t count;
-	} other[OTHER_TRES_MAX];
-	int64_t typed_gpus;
+/* One trackable resource, by Slurm's name for it, such as "gres/gpu:a100". */
+struct tres {
+	char name[TRES_NAME_MAX];
+	int64_t count;
 };
 
-/* Takes one TRES by Slurm's name for it. A GPU listed with and without its type counts once. */
+struct resources {
+	int64_t nodes, cpus, memory_mib;
+	int64_t gpus;	       /* of every model, with a slice counted as one */
+	const char *node_list; /* may be NULL; read only in a partition of unlike nodes */
+
+	/* GPUs by model, shards, licences and the like. Only the first `others` mean anything. */
+	size_t others;
+	struct tres other[OTHER_TRES_MAX];
+};
+
+/* Takes one TRES. One that is listed again, or with and without its type, counts once. */
 void resources_add(struct resources *resources, const char *tres, int64_t count);
 
 /* Takes a list such as "cpu=4,mem=8G,node=1". */
 bool resources_parse(const char *text, struct resources *resources);
 
+/* For a name without a type, that of all types. */
 int64_t resources_count(const struct resources *resources, const char *tres);
+
+/* "a100" if the TRES is `family` with that type, and otherwise NULL. */
+const char *tres_type(const char *tres, const char *family);
 
 #endif

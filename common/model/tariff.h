@@ -2,9 +2,11 @@
 #ifndef SLEDGER_MODEL_TARIFF_H
 #define SLEDGER_MODEL_TARIFF_H
 
+#include <time.h>
+
+#include "common/model/billing.h"
 #include "common/model/hardware.h"
 #include "common/model/money.h"
-#include "common/model/resources.h"
 
 #define UNSET INT64_C(-1)
 
@@ -20,11 +22,21 @@ struct tariff {
 	int64_t factor, large_job_nodes, large_job_factor;
 };
 
+/* All of sledger.conf's prices from one date until the next. */
 struct tariffs {
-	struct names partition_names, qos_names;
+	time_t from; /* 0 for those with no date */
+	struct names partition_names, qos_names, gpu_names;
 	VEC(struct tariff) partitions;
 	VEC(int64_t) qos_factors;
+	VEC(micro_su) gpu_rates;
 	struct tariff others; /* [partition DEFAULT] */
+};
+
+/* All that prices a run at one moment. */
+struct price_book {
+	const struct tariffs *tariffs;
+	const struct billing *billing;
+	const struct hardware *hardware;
 };
 
 /* What sets a price. */
@@ -36,31 +48,38 @@ struct price {
 	enum basis basis;
 };
 
-/* Everything but the resources that a price depends on. */
+/* The book, opened at a partition and a QOS. */
 struct pricing {
-	const struct hardware *hardware;
+	struct price_book book;
 	const struct partition *partition; /* NULL where Slurm's record is unknown */
+	const struct weights *weights;	   /* may be NULL */
 	const struct tariff *tariff;
 	int64_t qos_factor;
 };
 
-/* `usage_factor` is Slurm's for the QOS, in millionths; the settings may overrule it. */
-struct pricing pricing_for(const struct tariffs *tariffs, const struct hardware *hardware,
-			   const char *partition, const char *qos, int64_t usage_factor);
-
-/* A node of the partition as its tariff sees it; no cores if unknown. */
-struct shape pricing_node(const struct pricing *pricing);
-
-struct price tariff_price(const struct pricing *pricing, const struct resources *resources);
-
-/* What `seconds` at this price come to. Nothing for no time, whatever the minimum. */
-micro_su price_over(struct price price, int64_t seconds);
+struct pricing pricing_for(struct price_book book, const char *partition, const char *qos);
 
 /* The rule in force, given the keys that are set. */
 int64_t tariff_rule(const struct tariff *tariff, bool has_weights);
 
+/* The partition's usual node as its tariff sees it; no cores if unknown. */
+struct capacity pricing_node(const struct pricing *pricing);
+
+/* The price of a run, on the nodes that it lists or else on the partition's usual ones. */
+struct price tariff_price(const struct pricing *pricing, const struct resources *held);
+
+/*
+ * The same if all its nodes are of this kind. With `may_exceed`, a fraction of them can be over 1:
+ * that bounds the price on a mixture of these nodes and larger ones.
+ */
+struct price tariff_price_on(const struct pricing *pricing, const struct resources *held,
+			     const struct node_kind *kind, bool may_exceed);
+
+/* What `seconds` at this price come to. Nothing for no time, whatever the minimum. */
+micro_su price_over(struct price price, int64_t seconds);
+
 /* SU per hour with every node busy, each in the default partition or else its dearest. */
-micro_su tariff_cluster_rate(const struct tariffs *tariffs, const struct hardware *hardware);
+micro_su tariff_cluster_rate(struct price_book book);
 
 const char *basis_name(enum basis basis);
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "common/model/money.h"
 
 /* Slurm's database holds each name in at most 255 bytes. */
 struct key {
@@ -45,10 +44,9 @@ void tree_destroy(struct tree *tree)
 	}
 	free(tree->associations.items);
 	free(tree->people.items);
-	free(tree->usage_factors.items);
+	free(tree->job_defaults);
 	names_free(&tree->keys);
 	names_free(&tree->person_names);
-	names_free(&tree->qos_names);
 	id_index_free(&tree->ids);
 	free(tree);
 }
@@ -94,12 +92,6 @@ void tree_add_person(struct tree *tree, const char *name, struct person person)
 	person.default_account = text_copy(person.default_account);
 	person.coordinates = text_copy(person.coordinates);
 	VEC_PUSH(tree->people, person);
-}
-
-void tree_add_qos(struct tree *tree, const char *name, int64_t usage_factor)
-{
-	if (names_add(&tree->qos_names, name) == tree->usage_factors.count)
-		VEC_PUSH(tree->usage_factors, usage_factor);
 }
 
 static void link_parents(struct tree *tree)
@@ -217,9 +209,11 @@ uint32_t tree_top(const struct tree *tree, uint32_t association)
 	return top;
 }
 
-int64_t tree_usage_factor(const struct tree *tree, const char *qos)
+uint32_t tree_find_account(const struct tree *tree, const char *name)
 {
-	uint32_t index = names_find(&tree->qos_names, qos);
+	char lower[256];
 
-	return index == NOWHERE ? MICRO : tree->usage_factors.items[index];
+	return name && text_copy_part(lower, sizeof(lower), name, strlen(name))
+		       ? tree_find(tree, text_lower(lower), "", "")
+		       : NOWHERE;
 }

@@ -36,9 +36,9 @@ struct tree {
 	struct names keys;
 	struct id_index ids;
 
-	struct names person_names, qos_names;
+	struct names person_names;
 	VEC(struct person) people;
-	VEC(int64_t) usage_factors; /* in millionths */
+	char *job_defaults; /* as job_defaults.h has them, or NULL */
 };
 
 struct tree *tree_create(void);
@@ -50,12 +50,14 @@ void tree_destroy(struct tree *tree);
  */
 void tree_add(struct tree *tree, struct association association);
 void tree_add_person(struct tree *tree, const char *name, struct person person);
-void tree_add_qos(struct tree *tree, const char *name, int64_t usage_factor);
 void tree_finish(struct tree *tree);
 
 /* Exactly that association, or NOWHERE. */
 uint32_t tree_find(const struct tree *tree, const char *account, const char *user,
 		   const char *partition);
+
+/* The account of that name in any letter case, or NOWHERE. `name` may be NULL. */
+uint32_t tree_find_account(const struct tree *tree, const char *name);
 
 /* Who pays for a run: the user in that partition, the user, the account, or NOWHERE. */
 uint32_t tree_payer(const struct tree *tree, const char *account, const char *user,
@@ -63,8 +65,6 @@ uint32_t tree_payer(const struct tree *tree, const char *account, const char *us
 
 /* The top-level wallet over an association: the one that competes with other accounts. */
 uint32_t tree_top(const struct tree *tree, uint32_t association);
-
-int64_t tree_usage_factor(const struct tree *tree, const char *qos);
 
 static inline struct association *tree_at(const struct tree *tree, uint32_t position)
 {

@@ -14,10 +14,11 @@ struct desk desk_create(const struct tree *tree, const struct outlook *outlook,
 		.tree = tree,
 		.balances = memory_copy(outlook->balances, tree_size(tree), sizeof(struct balance)),
 		.room = memory_copy(outlook->room, tree_size(tree), sizeof(micro_su)),
-		.admitted = NEW(micro_su, tree_size(tree)),
 		.tails = NEW(struct tail, tree_size(tree)),
 		.period = period,
 		.submissions = submissions,
+		.any_demoted = outlook->any_demoted,
+		.admits_none = outlook->admits_none,
 	};
 
 	for (uint32_t i = 0; i < tree_size(tree); i++)
@@ -36,8 +37,6 @@ void desk_succeed(struct desk *desk, const struct desk *old)
 		if (old->tails[i].submission > desk->submissions &&
 		    old->tails[i].standing < desk->tails[i].standing)
 			desk->tails[i] = old->tails[i];
-		if (old->balances[i].limited && old->admitted[i])
-			desk->room[i] = money_add(desk->room[i], -old->admitted[i]);
 	}
 	desk->submissions = old->submissions;
 }
@@ -46,13 +45,15 @@ void desk_free(struct desk *desk)
 {
 	free(desk->balances);
 	free(desk->room);
-	free(desk->admitted);
 	free(desk->tails);
 }
 
-uint32_t desk_find(const struct desk *desk, uint32_t association_id)
+uint32_t desk_find(const struct desk *desk, uint32_t association_id, const char *account)
 {
-	return desk->tree ? id_index_find(&desk->tree->ids, association_id) : NOWHERE;
+	if (!desk->tree)
+		return NOWHERE;
+	return association_id ? id_index_find(&desk->tree->ids, association_id)
+			      : tree_find_account(desk->tree, account);
 }
 
 double desk_place(struct desk *desk, const struct policy *policy, uint32_t association,
@@ -69,17 +70,23 @@ double desk_place(struct desk *desk, const struct policy *policy, uint32_t assoc
 			       tail->demoted);
 }
 
-void desk_pay(struct desk *desk, uint32_t association, micro_su payment)
+bool desk_is_demoted(const struct desk *desk, uint32_t association)
 {
-	for (uint32_t at = association; at != NOWHERE; at = tree_at(desk->tree, at)->parent)
-		desk->balances[at].held = money_add(desk->balances[at].held, payment);
+	return desk->tails[association].demoted;
 }
 
-bool desk_admit(struct desk *desk, uint32_t association, micro_su payment)
+bool desk_has_room(const struct desk *desk, uint32_t association, micro_su payment)
 {
-	if (!allocation_admit(desk->room, desk->balances, desk->tree, association, payment))
-		return false;
-	for (uint32_t at = association; at != NOWHERE; at = tree_at(desk->tree, at)->parent)
-		desk->admitted[at] = money_add(desk->admitted[at], payment);
-	return true;
+	return !desk->admits_none &&
+	       allocation_fits(desk->room, desk->balances, desk->tree, association, payment);
+}
+
+void desk_apply(struct desk *desk, struct desk_change change)
+{
+	uint32_t association = desk_find(desk, change.association_id, NULL);
+
+	for (uint32_t at = association; at != NOWHERE; at = tree_at(desk->tree, at)->parent) {
+		desk->balances[at].held = money_add(desk->balances[at].held, change.paid);
+		desk->room[at] = money_add(desk->room[at], -change.admitted);
+	}
 }

@@ -8,32 +8,37 @@
 struct desk {
 	const struct tree *tree;
 	struct balance *balances;
-	micro_su *room;
-	micro_su *admitted; /* by the hooks since; `room` is after that */
+	micro_su *room; /* left for jobs that have yet to be admitted */
 	struct tail *tails;
 	struct period period;
 	uint64_t submissions; /* placed so far, at this desk and all before it */
+	bool any_demoted, admits_none;
+};
+
+/* What a hook has done to an association's money. Either amount may be negative. */
+struct desk_change {
+	uint32_t association_id;
+	micro_su paid, admitted;
 };
 
 /* `submissions` is the count of the desk in use when the outlook's scan began. */
 struct desk desk_create(const struct tree *tree, const struct outlook *outlook,
 			struct period period, uint64_t submissions);
 
-/* Takes over the jobs that came to the old desk during the refresh. */
+/* Takes over the places of the jobs that came to the old desk during the refresh. */
 void desk_succeed(struct desk *desk, const struct desk *old);
 
 void desk_free(struct desk *desk);
 
-/* The position of Slurm's association, or NOWHERE. */
-uint32_t desk_find(const struct desk *desk, uint32_t association_id);
+/* The position of Slurm's association, or else of the account, which may be NULL; or NOWHERE. */
+uint32_t desk_find(const struct desk *desk, uint32_t association_id, const char *account);
 
 /* Returns the factor of a job at the tail of its wallets. The next goes behind it. */
 double desk_place(struct desk *desk, const struct policy *policy, uint32_t association,
 		  micro_su payment);
 
-void desk_pay(struct desk *desk, uint32_t association, micro_su payment);
-
-/* Takes the payment from the room at every level, if it fits. */
-bool desk_admit(struct desk *desk, uint32_t association, micro_su payment);
+bool desk_is_demoted(const struct desk *desk, uint32_t association);
+bool desk_has_room(const struct desk *desk, uint32_t association, micro_su payment);
+void desk_apply(struct desk *desk, struct desk_change change);
 
 #endif

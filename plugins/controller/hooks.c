@@ -44,149 +44,270 @@ void sledger_refresh_all(time_t when)
 	}
 }
 
-static void know_partition(struct session *session, const job_record_t *job)
+/* The refresher may not yet have seen a new partition, weight or factor. */
+static void catch_up(struct session *session, const part_record_t *partition,
+		     const slurmdb_qos_rec_t *qos)
 {
-	if (job->part_ptr && job->part_ptr->node_bitmap &&
-	    !hardware_partition(session->hardware, job->part_ptr->name)) {
-		hardware_destroy(session->hardware);
-		session->hardware = records_hardware();
+	struct prices *prices = &session->prices;
+
+	if (partition && partition->node_bitmap &&
+	    !hardware_partition(prices->hardware, partition->name)) {
+		hardware_destroy(prices->hardware);
+		prices->hardware = records_hardware();
 	}
+	if (!records_billing_is_known(prices_latest(prices)->billing, partition, qos))
+		session_take_billing(session, records_billing());
 }
 
-void hooks_charge(struct session *session, const job_record_t *job, bool just_ended)
+/* Returns what is left of the run's payment. */
+static micro_su queue_charge(struct session *session, struct entry *charge, bool is_repeat,
+			     bool just_ended)
 {
-	struct entry charge;
+	if (!money_valid(charge->su)) {
+		fault_set(&session->health.ailments[AILS_CHARGE],
+			  "job %ld was not charged: it comes to over 10^12 SU; check the tariff",
+			  (long)charge->job_id);
+		error("sledger: %s", session->health.ailments[AILS_CHARGE].text);
+		return 0;
+	}
+	if (!is_repeat && !just_ended)
+		charge->source = FROM_RECOVERY;
+	session_queue_charge(session, charge);
+	if (is_repeat || !just_ended)
+		return 0;
+	VEC_PUSH(session->ended, *charge);
+	entry_keep(&session->ended.items[session->ended.count - 1]);
+	return GREATER(charge->paid - charge->su, 0);
+}
 
-	if (!job->start_time || !job->nodes || !*job->nodes || !job->tres_alloc_str ||
-	    IS_JOB_REVOKED(job))
-		return;
-	know_partition(session, job);
+static bool has_run(const job_record_t *job)
+{
+	return job->start_time && job->nodes && *job->nodes && job->tres_alloc_str &&
+	       !IS_JOB_REVOKED(job);
+}
+
+micro_su hooks_charge(struct session *session, const job_record_t *job, bool just_ended)
+{
+	micro_su returned = 0;
+	struct entry charge;
+	struct job unused;
+
+	if (!has_run(job))
+		return 0;
+	catch_up(session, job->part_ptr, job->qos_ptr);
 	struct mark *mark = session_mark(session, job);
 
 	/* Requeueing a job that has ended logs its end again; the store only takes note of that. */
 	if ((just_ended || !mark->charged) &&
-	    records_charge(session_prices(session), job, mark, &charge)) {
-		if (!money_valid(charge.su)) {
-			fault_set(&session->health.ailments[AILS_CHARGE],
-				  "job %u was not charged: it comes to over 10^12 SU; check the "
-				  "tariff",
-				  job->job_id);
-		} else if (mark->charged) {
-			session_queue_charge(session, &charge);
-		} else if (just_ended) {
-			session_queue_charge(session, &charge);
-			entry_keep(&charge);
-			VEC_PUSH(session->ended, charge);
-		} else {
-			charge.source = FROM_RECOVERY;
-			session_queue_charge(session, &charge);
-		}
+	    records_charge(&session->prices, job, mark, &charge)) {
+		returned = queue_charge(session, &charge, mark->charged, just_ended);
+		entry_release(&charge);
+	} else if (just_ended && !mark->charged) {
+		records_started(&session->prices, job, mark, &unused);
+		returned = unused.payment;
 	}
 	mark->charged = !IS_JOB_RESIZING(job);
 	if (IS_JOB_RESIZING(job)) {
 		mark->run_started = job->resize_time;
 		mark->ran_before = records_seconds_run(job, job->resize_time);
 	}
+	return mark->charged ? returned : 0;
 }
 
+static void note_change(struct session *session, const job_record_t *record, uint32_t association,
+			struct touch touch)
+{
+	touch.job_id = record->job_id;
+	touch.change.association_id =
+		association == NOWHERE ? 0 : tree_at(session->desk.tree, association)->id;
+	desk_apply(&session->desk, touch.change);
+	VEC_PUSH(session->touched, touch);
+}
+
+/* What a job that is cancelled in the queue had paid. */
+static micro_su queued_payment(const struct session *session, const job_record_t *record)
+{
+	struct job job;
+
+	if (has_run(record) || !record->details || holds_is_ours(record, false))
+		return 0;
+	records_pending(&session->prices, record, time(NULL), &job);
+	return job_unspent(&job, session_policy(session), 0);
+}
+
+/*
+ * A return counts against refusals at once, so that a user can cancel a job and submit another. It
+ * makes room only at the next refresh, so an error here can let a job be held, but not overdraw.
+ */
 void sledger_job_ended(job_record_t *job)
 {
 	struct session *session = enter();
 
-	if (session) {
-		hooks_charge(session, job, true);
-		session->job_ended = true;
-		leave(session);
-	}
+	if (!session)
+		return;
+	micro_su returned = hooks_charge(session, job, true);
+
+	if (session_policy(session)->exhausted == EXHAUSTED_REFUSE)
+		returned += queued_payment(session, job);
+	note_change(session, job, desk_find(&session->desk, job->assoc_id, job->account),
+		    (struct touch){ .change.paid = -returned });
+	leave(session);
 }
 
-/* job_submit/sledger saw the request just before, on this thread. 0 without that plugin. */
-static _Thread_local int64_t tasks_quoted;
+/* What job_submit/sledger saw just before, on this thread. 0 tasks without that plugin. */
+static _Thread_local struct {
+	int64_t tasks;
+	micro_su earlier_parts; /* the payment of a heterogeneous job so far */
+} quoted;
 
 /* A new array looks like one job here, and could start many tasks before the refresher saw it. */
 static int64_t most_tasks(const job_record_t *record, const struct job *job, bool is_new)
 {
 	if (!is_new || !record->batch_flag)
 		return job->tasks;
-	return tasks_quoted ? tasks_quoted : GREATER(slurm_conf.max_array_sz, 1);
+	return quoted.tasks ? quoted.tasks : GREATER(slurm_conf.max_array_sz, 1);
 }
 
 /* A job that may not fit waits for the refresher's word. */
-static bool must_wait(struct session *session, const job_record_t *record, uint32_t association,
-		      micro_su payment)
+static bool must_wait(const struct session *session, const job_record_t *record,
+		      uint32_t association, micro_su payment)
 {
-	if (!policy_holds_jobs(&session->settings->policy) || !payment)
+	if (!policy_holds_jobs(session_policy(session)) || !payment)
 		return false;
 	if (association == NOWHERE)
-		return record->assoc_ptr;
-	return !desk_admit(&session->desk, association, payment);
+		return record->assoc_ptr || !session->desk.tree;
+	return !desk_has_room(&session->desk, association, payment);
 }
 
-double sledger_job_submitted(job_record_t *record, bool *hold)
+static struct touch pay(struct session *session, const job_record_t *record, uint32_t association,
+			bool is_new, struct rank *rank)
+{
+	const struct policy *policy = session_policy(session);
+	struct touch touch = { 0 };
+	struct job job;
+
+	records_pending(&session->prices, record, time(NULL), &job);
+	micro_su most = money_scale(job.payment, most_tasks(record, &job, is_new), 1);
+
+	if (association != NOWHERE && (is_new || !record->priority))
+		rank->factor = desk_place(&session->desk, policy, association, job.payment);
+	touch.held = must_wait(session, record, association, most);
+	if (!touch.held && policy_holds_jobs(policy))
+		touch.change.admitted = most;
+	/* Without the flag it may be a --test-only, which pays nothing. */
+	if (is_new && record->batch_flag && policy->payment == PAYMENT_AT_SUBMIT &&
+	    (!touch.held || (quoted.tasks && policy->exhausted == EXHAUSTED_REFUSE)))
+		touch.change.paid = quoted.tasks ? most : job.payment;
+	return touch;
+}
+
+struct rank sledger_job_submitted(job_record_t *record, bool *hold)
 {
 	struct session *session = record->details ? enter() : NULL;
 	bool is_new = record->priority == NO_VAL;
-	double factor = 0;
-	struct job job;
+	struct rank rank = { 0 };
+	struct touch touch = { 0 };
 
 	*hold = false;
 	if (!session)
-		return 0;
-	if (!is_new && record->prio_factors && slurm_conf.priority_weight_fs)
-		factor = record->prio_factors->priority_fs / slurm_conf.priority_weight_fs;
-	if (IS_JOB_PENDING(record) && !record->direct_set_prio) {
-		const struct policy *policy = &session->settings->policy;
-		uint32_t association = desk_find(&session->desk, record->assoc_id);
+		return rank;
+	uint32_t association = desk_find(&session->desk, record->assoc_id, record->account);
 
-		know_partition(session, record);
-		records_pending(session_prices(session), record, &job);
-		if (association != NOWHERE && (is_new || !record->priority))
-			factor = desk_place(&session->desk, policy, association, job.payment);
-		/* Without the flag it may be a --test-only, which pays nothing. */
-		if (association != NOWHERE && is_new && record->batch_flag &&
-		    policy->payment == PAYMENT_AT_SUBMIT)
-			desk_pay(&session->desk, association, job.payment);
-		*hold = must_wait(session, record, association,
-				  money_scale(job.payment, most_tasks(record, &job, is_new), 1));
-	}
-	tasks_quoted = 0;
-	if (*hold)
+	catch_up(session, record->part_ptr, record->qos_ptr);
+	if (is_new && !prices_latest(&session->prices)->first_job)
+		prices_latest(&session->prices)->first_job = record->job_id;
+	if (!is_new && record->prio_factors && slurm_conf.priority_weight_fs)
+		rank.factor = record->prio_factors->priority_fs / slurm_conf.priority_weight_fs;
+	rank.band = band_of(association != NOWHERE && desk_is_demoted(&session->desk, association),
+			    session->desk.any_demoted);
+	if (IS_JOB_PENDING(record) && !record->direct_set_prio)
+		touch = pay(session, record, association, is_new, &rank);
+	quoted.tasks = 0;
+	if ((*hold = touch.held))
 		holds_label(record, "checking the allocation");
-	VEC_PUSH(session->touched, (struct touch){ record->job_id, *hold });
+	note_change(session, record, association, touch);
 	leave(session);
-	return factor;
+	return rank;
 }
 
-static int judge(const struct session *session, const struct submission *submission, char **message)
+static void tell_cost(const struct prices *prices, const struct submission *submission,
+		      const struct estimate *estimate, micro_su payment, time_t earliest,
+		      char **message)
 {
-	const struct desk *desk = &session->desk;
-	micro_su payment = money_scale(price_over(submission->price, submission->limit_s),
-				       submission->tasks, 1);
-	uint32_t association = desk_find(desk, submission->association_id);
-	uint32_t tightest = association == NOWHERE
-				    ? NOWHERE
-				    : allocation_tightest(desk->balances, desk->tree, association);
-	micro_su available = tightest == NOWHERE ? 0 : balance_available(&desk->balances[tightest]);
-	bool refused = tightest != NOWHERE && payment && payment > available &&
-		       session->settings->policy.exhausted == EXHAUSTED_REFUSE;
+	micro_su later = estimate->price.rate;
+	time_t rise = prices_later_rise(prices, &submission->request, earliest, &later);
 
-	xstrfmtcat(*message, "%ssledger: %sthis job costs at most %s SU (%s SU/h for %s",
-		   *message ? "\n" : "", refused ? "refused: " : "", money_brief(payment).text,
-		   money_brief(submission->price.rate).text,
-		   duration_text(submission->limit_s).text);
+	xstrfmtcat(*message, "this job costs at most %s SU (%s SU/h for %s",
+		   money_ceiling(payment).text, money_ceiling(estimate->price.rate).text,
+		   duration_text(estimate->limit_s).text);
 	if (submission->tasks > 1)
 		xstrfmtcat(*message, ", %ld tasks", (long)submission->tasks);
 	xstrcat(*message, ")");
-	if (tightest != NOWHERE) {
-		char *account =
-			text_make_printable(text_copy(tree_at(desk->tree, tightest)->account));
+	if (estimate->unpriced)
+		xstrfmtcat(*message, "; that is for whole nodes, since we cannot price %s",
+			   estimate->unpriced);
+	else if (estimate->packed_rate < estimate->price.rate &&
+		 !submission->request.demand.max_nodes)
+		xstrfmtcat(*message, "; with -N %ld it would be %s SU/h",
+			   (long)estimate->fewest_nodes, money_ceiling(estimate->packed_rate).text);
+	if (rise)
+		xstrfmtcat(*message, "; up to %s SU/h if it starts on or after %s",
+			   money_ceiling(later).text, date_text(rise).text);
+}
 
-		xstrfmtcat(*message, "; %s has %s of %s SU available in %s", account,
-			   money_brief(available).text,
-			   money_brief(desk->balances[tightest].allocation).text,
-			   period_text(desk->period.month, desk->period.months).text);
-		free(account);
+/* With PrivateData, a user learns nothing of the accounts above their own. */
+static void tell_balance(const struct desk *desk, uint32_t association, uint32_t tightest,
+			 bool refused, char **message)
+{
+	const struct association *owner = tree_at(desk->tree, association);
+	uint32_t own = *owner->user ? owner->parent : NOWHERE;
+
+	if (records_usage_is_private() && tightest != own) {
+		if (refused)
+			xstrcat(*message, "; that is more than is available");
+		if (refused || own == NOWHERE || !desk->balances[own].limited)
+			return;
+		tightest = own;
 	}
+	char *account = text_make_printable(text_copy(tree_at(desk->tree, tightest)->account));
+
+	xstrfmtcat(*message, "; %s has %s of %s SU available in %s", account,
+		   money_brief(balance_available(&desk->balances[tightest])).text,
+		   money_brief(desk->balances[tightest].allocation).text,
+		   period_text(desk->period.month, desk->period.months).text);
+	free(account);
+}
+
+static int judge(const struct session *session, const job_desc_msg_t *request,
+		 const struct submission *submission, char **message)
+{
+	const struct desk *desk = &session->desk;
+	time_t now = time(NULL);
+	struct estimate estimate;
+
+	prices_estimate(&session->prices, &submission->request, now, request->begin_time,
+			&estimate);
+	micro_su payment =
+		money_scale(price_over(estimate.price, estimate.limit_s), submission->tasks, 1);
+	bool is_later_part = request->het_job_offset && request->het_job_offset != NO_VAL;
+	uint32_t association = desk_find(desk, submission->association_id, request->account);
+	uint32_t tightest = association == NOWHERE
+				    ? NOWHERE
+				    : allocation_tightest(desk->balances, desk->tree, association);
+
+	quoted.earlier_parts = money_add(is_later_part ? quoted.earlier_parts : 0, payment);
+	bool refused = tightest != NOWHERE && payment &&
+		       session_policy(session)->exhausted == EXHAUSTED_REFUSE &&
+		       quoted.earlier_parts > balance_available(&desk->balances[tightest]);
+
+	xstrfmtcat(*message, "%ssledger: %s", *message ? "\n" : "", refused ? "refused: " : "");
+	tell_cost(&session->prices, submission, &estimate, payment,
+		  GREATER(now, request->begin_time), message);
+	if (is_later_part)
+		xstrfmtcat(*message, "; with its earlier parts, %s SU",
+			   money_ceiling(quoted.earlier_parts).text);
+	if (tightest != NOWHERE)
+		tell_balance(desk, association, tightest, refused, message);
 	return refused ? ESLURM_ACCOUNTING_POLICY : SLURM_SUCCESS;
 }
 
@@ -198,11 +319,12 @@ int sledger_quote(const job_desc_msg_t *request, char **message)
 
 	if (!session)
 		return result;
-	tasks_quoted = records_submission(session_prices(session), request, &submission)
-			       ? submission.tasks
-			       : 0;
-	if (tasks_quoted)
-		result = judge(session, &submission, message);
+	quoted.tasks = 0;
+	if (records_submission(request, &submission)) {
+		catch_up(session, submission.partition, submission.qos);
+		result = judge(session, request, &submission, message);
+		quoted.tasks = result == SLURM_SUCCESS ? submission.tasks : 0;
+	}
 	leave(session);
 	return result;
 }

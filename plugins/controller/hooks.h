@@ -6,9 +6,9 @@
 
 /*
  * Queues the charge for the job's latest run, unless that has been done. Needs records_lock() and
- * the session's lock.
+ * the session's lock. Returns what the job gets back.
  */
-void hooks_charge(struct session *session, const job_record_t *job, bool just_ended);
+micro_su hooks_charge(struct session *session, const job_record_t *job, bool just_ended);
 
 bool hooks_are_running(void);
 

@@ -1,5 +1,7 @@
 #include "plugins/controller/keeper.h"
 
+#include <unistd.h>
+
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
@@ -11,8 +13,7 @@ static bool begin(struct keeper *keeper)
 {
 	struct fault fault;
 
-	if (!keeper->session->epoch || keeper->session->fenced ||
-	    clock_seconds() < keeper->retry_at)
+	if (keeper->session->fenced || clock_seconds() < keeper->retry_at)
 		return false;
 	if (session_keep_open(keeper->session, &keeper->store, STORE_WRITE, &fault))
 		return true;
@@ -56,7 +57,35 @@ time_t keeper_start(struct keeper *keeper, struct session *session, struct roste
 		calendar_from_local_zone(&keeper->calendar);
 	}
 	tree_finish(keeper->tree);
+	view_read(session->segment_path, geteuid(), false, &keeper->last_view);
 	return whole_until;
+}
+
+/*
+ * Until the store can be read, the balances that the last controller published stand in, with the
+ * charges that it had not taken in.
+ */
+static void recall_balances(struct keeper *keeper, struct balance *booked, const struct tree *tree)
+{
+	const struct view_header *last = &keeper->last_view.header;
+
+	keeper->knows_balances = last->knows_balances &&
+				 last->period.start == keeper->period.start &&
+				 last->period.end == keeper->period.end;
+	keeper->ledger_id = last->ledger_id;
+	keeper->stored_epoch = last->epoch;
+	VEC_EACH (row, keeper->last_view.wallets) {
+		uint32_t position = id_index_find(&tree->ids, row->id);
+
+		if (position != NOWHERE && keeper->knows_balances)
+			booked[position] = row->booked;
+	}
+	pthread_mutex_lock(&keeper->session->lock);
+	VEC_EACH (charge, keeper->session->unsaved)
+		if (charge->id && charge->ended >= last->at)
+			allocation_add_charge(booked, tree, keeper->period, charge);
+	pthread_mutex_unlock(&keeper->session->lock);
+	view_free(&keeper->last_view);
 }
 
 struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struct policy *policy,
@@ -79,6 +108,8 @@ struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struc
 			wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
 	}
 	keeper->period = period_at(&keeper->calendar, now, (int)policy->period_months);
+	if (!old)
+		recall_balances(keeper, booked, tree);
 	bank_share_out(bank, cluster_rate, booked, keeper->period, now);
 	bank_destroy(old);
 	free(keeper->booked);
@@ -109,7 +140,7 @@ bool keeper_is_behind(struct keeper *keeper, time_t now)
  */
 static bool may_checkpoint(const struct keeper *keeper, time_t now)
 {
-	return keeper->loaded && keeper->epoch == keeper->session->epoch &&
+	return keeper->loaded && keeper->epoch && keeper->epoch == keeper->session->epoch &&
 	       (keeper->complete || now - keeper->started_at > LONGEST_RECOVERY_S);
 }
 
@@ -154,7 +185,7 @@ static void recall_run(struct keeper *keeper, struct job *job)
 	/* The next scan describes it again. */
 	if (charged || run.started != job->started) {
 		job->phase = PHASE_GONE;
-		VEC_PUSH(session->touched, (struct touch){ job->id, false });
+		VEC_PUSH(session->touched, (struct touch){ .job_id = job->id });
 	}
 	pthread_mutex_unlock(&session->lock);
 }
@@ -169,14 +200,14 @@ static void recall_runs(struct keeper *keeper, struct roster *roster, const entr
 }
 
 /* Opens a read of the store, and returns the charges that are missing from what it will see. */
-static entry_vec begin_snapshot(struct keeper *keeper, entry_vec *ended)
+static entry_vec begin_snapshot(struct keeper *keeper, entry_vec *ended, int64_t *revision)
 {
 	struct session *session = keeper->session;
 	entry_vec unsaved = { 0 };
 
 	pthread_mutex_lock(&session->commit_lock);
 	store_begin(keeper->store, STORE_READ);
-	keeper->revision = meta_number(keeper->store, "revision");
+	*revision = meta_number(keeper->store, "revision");
 	pthread_mutex_lock(&session->lock);
 	VEC_EACH (charge, session->unsaved) {
 		VEC_PUSH(unsaved, *charge);
@@ -213,10 +244,14 @@ static void reload(struct keeper *keeper, struct roster *roster, time_t now)
 	if (may_checkpoint(keeper, now)) {
 		session_begin_write(keeper->session, store);
 		books_checkpoint(store, keeper->bank, keeper->bookmark, now);
-		if (!end(keeper) && store->busy)
-			return;
+		/* The wallets can be replayed from an older checkpoint, so a locked store stops no
+		 * read. */
+		end(keeper);
 	}
-	entry_vec unsaved = begin_snapshot(keeper, &ended);
+	int64_t revision;
+	entry_vec unsaved = begin_snapshot(keeper, &ended, &revision);
+	int64_t ledger_id = meta_number(store, "ledger_id");
+	int64_t stored_epoch = meta_number(store, "epoch");
 
 	store_read_calendar(store);
 	VEC_EACH (charge, ended)
@@ -238,7 +273,10 @@ static void reload(struct keeper *keeper, struct roster *roster, time_t now)
 		keeper->period = period;
 		keeper->bookmark = bookmark;
 		keeper->epoch = keeper->session->epoch;
-		keeper->loaded = true;
+		keeper->revision = revision;
+		keeper->ledger_id = ledger_id;
+		keeper->stored_epoch = stored_epoch;
+		keeper->loaded = keeper->knows_balances = true;
 		keeper->complete |= complete;
 		keeper->stale = false;
 		keeper->checkpoint_at = 0;
@@ -296,21 +334,23 @@ static void save_holds(struct store *store, const struct roster *roster)
 				ARGS(NUM(job->id), NUM(job->started)));
 }
 
-/* A hook may replace the hardware and a reconfigure the settings, so copies are saved. */
-static void save_catalog(struct keeper *keeper, time_t now)
+/* Returns how many price lists were new. A list's parts never change, though the array may move. */
+static size_t save_catalog(struct keeper *keeper)
 {
 	struct session *session = keeper->session;
 
 	pthread_mutex_lock(&session->lock);
-	struct hardware *hardware = hardware_copy(session->hardware);
-	char *settings = text_copy(session->settings->text);
+	size_t count = session->prices.lists.count - session->saved_price_lists;
+	struct price_list *lists = memory_copy(
+		session->prices.lists.items + session->saved_price_lists, count, sizeof(*lists));
 
 	pthread_mutex_unlock(&session->lock);
 	catalog_save_tree(keeper->store, keeper->tree);
-	catalog_save_hardware(keeper->store, hardware);
-	catalog_save_settings(keeper->store, settings, now);
-	hardware_destroy(hardware);
-	free(settings);
+	catalog_save_hardware(keeper->store, keeper->hardware_text);
+	for (size_t i = 0; i < count; i++)
+		catalog_save_price_list(keeper->store, &lists[i]);
+	free(lists);
+	return count;
 }
 
 void keeper_save(struct keeper *keeper, const struct roster *roster, time_t now)
@@ -320,18 +360,19 @@ void keeper_save(struct keeper *keeper, const struct roster *roster, time_t now)
 			  llabs(now - keeper->checkpoint_at) >= CHECKPOINT_EVERY_S;
 
 	if (!(checkpoint || keeper->catalog_due || holds != keeper->saved_holds) ||
-	    !keeper->loaded || !begin(keeper))
+	    !keeper->loaded || !keeper->session->epoch || !begin(keeper))
 		return;
 	session_begin_write(keeper->session, keeper->store);
 	if (checkpoint)
 		books_checkpoint(keeper->store, keeper->bank, keeper->bookmark, now);
-	if (keeper->catalog_due)
-		save_catalog(keeper, now);
+	size_t price_lists = keeper->catalog_due ? save_catalog(keeper) : 0;
+
 	if (holds != keeper->saved_holds)
 		save_holds(keeper->store, roster);
 	if (!end(keeper))
 		return;
 	session_report(keeper->session, AILS_BOOKS, NULL);
+	keeper->session->saved_price_lists += price_lists;
 	keeper->catalog_due = false;
 	keeper->saved_holds = holds;
 	if (checkpoint)
@@ -343,5 +384,7 @@ void keeper_free(struct keeper *keeper)
 	store_close(keeper->store);
 	bank_destroy(keeper->bank);
 	free(keeper->booked);
+	free(keeper->hardware_text);
+	view_free(&keeper->last_view);
 	tree_destroy(keeper->tree);
 }

@@ -15,14 +15,18 @@ struct keeper {
 	struct period period;
 	micro_su cluster_rate;
 
-	bool loaded;   /* the books have been read from the store at least once */
-	bool stale;    /* and are due to be read again */
-	bool complete; /* with every run that was recovered at the start */
+	bool loaded;	       /* the books have been read from the store at least once */
+	bool knows_balances;   /* from the store, or else from the last controller's view */
+	struct view last_view; /* until it has been used */
+	bool stale;	       /* and are due to be read again */
+	bool complete;	       /* with every run that was recovered at the start */
 	struct bookmark bookmark;
-	int64_t revision, epoch;
+	int64_t ledger_id, revision, stored_epoch; /* as last read */
+	int64_t epoch;				   /* the session's, at that time */
 	time_t checkpoint_at, started_at;
 	double retry_at;
 
+	char *hardware_text;
 	bool catalog_due;
 	uint64_t saved_holds;
 };

@@ -3,16 +3,9 @@
 #define SLEDGER_CONTROLLER_RECORDS_H
 
 #include "common/ledger/view.h"
-#include "common/model/estimate.h"
-#include "common/settings.h"
+#include "common/prices.h"
 #include "plugins/controller/recovery.h"
 #include "plugins/controller/slurm.h"
-
-/* All that prices a job. */
-struct price_list {
-	const struct settings *settings;
-	const struct hardware *hardware;
-};
 
 /* What Slurm forgets about a job that has started. */
 struct mark {
@@ -26,14 +19,17 @@ struct mark {
 
 /* Needs records_lock(), and the node and partition read locks or the job write lock. */
 struct hardware *records_hardware(void);
+struct billing *records_billing(void);
+
+/* Does it have what Slurm now says for this partition and QOS? Either may be NULL. */
+bool records_billing_is_known(const struct billing *billing, const part_record_t *partition,
+			      const slurmdb_qos_rec_t *qos);
 
 /* These take the association locks. The tree keeps the accounts of `previous` that are gone. */
 uint64_t records_tree_hash(void);
 struct tree *records_tree(const struct tree *previous);
 
-int64_t records_usage_factor(const slurmdb_qos_rec_t *qos);
-
-/* Needs the configuration's read lock. */
+/* Needs the configuration's and the partitions' read locks. */
 struct site_facts records_site_facts(void);
 
 /* The rest need these read locks on Slurm's associations, QOS, TRES and users. */
@@ -41,24 +37,37 @@ void records_lock(void);
 void records_unlock(void);
 
 /* These set everything but the association and the flags. */
-void records_pending(struct price_list prices, const job_record_t *record, struct job *job);
-void records_started(struct price_list prices, const job_record_t *record, const struct mark *mark,
+void records_pending(const struct prices *prices, const job_record_t *record, time_t now,
 		     struct job *job);
+void records_started(const struct prices *prices, const job_record_t *record,
+		     const struct mark *mark, struct job *job);
 
-/* The charge for the run that has just ended; false if there was none. Names are borrowed. */
-bool records_charge(struct price_list prices, const job_record_t *record, const struct mark *mark,
-		    struct entry *charge);
-void records_price_recovered(struct price_list prices, struct recovered_run *run);
+/* The charge for the run that has just ended; false if there was none. It is to be released. */
+bool records_charge(const struct prices *prices, const job_record_t *record,
+		    const struct mark *mark, struct entry *charge);
+void records_price_recovered(const struct prices *prices, struct recovered_run *run);
 
 /* A job as sbatch asks for it, before Slurm has filled in any default. */
 struct submission {
-	uint32_t association_id;
-	struct price price;
-	int64_t limit_s, tasks;
+	uint32_t association_id;	/* 0 if it has none */
+	const part_record_t *partition; /* the first */
+	const slurmdb_qos_rec_t *qos;	/* the first; may be NULL */
+	struct job_request request;
+	int64_t tasks;
 };
 
-bool records_submission(struct price_list prices, const job_desc_msg_t *request,
-			struct submission *submission);
+/* False for one that Slurm will refuse. Texts are borrowed. */
+bool records_submission(const job_desc_msg_t *message, struct submission *submission);
+
+static inline bool records_usage_is_private(void)
+{
+	return slurm_conf.private_data & (PRIVATE_DATA_USAGE | PRIVATE_DATA_USERS);
+}
+
+static inline int32_t records_nice(const job_record_t *record)
+{
+	return (int32_t)((int64_t)record->details->nice - NICE_OFFSET);
+}
 
 /* Seconds that the job has run until `when`, over all its sizes. */
 int64_t records_seconds_run(const job_record_t *record, time_t when);

@@ -1,4 +1,4 @@
-/* Fields that jobs have whether they are asked for, queued, running or ended. */
+/* What the records_*.c files share: fields that several of Slurm's records have. */
 #ifndef SLEDGER_CONTROLLER_RECORDS_FIELDS_H
 #define SLEDGER_CONTROLLER_RECORDS_FIELDS_H
 
@@ -20,27 +20,27 @@ static inline int64_t given32(uint32_t value)
 	return value >= NO_VAL ? 0 : value;
 }
 
-static inline void add_tres(struct resources *resources, uint32_t position, uint64_t count)
+static inline int64_t records_usage_factor(const slurmdb_qos_rec_t *qos)
 {
-	if (count && count <= (uint64_t)COUNT_MAX)
-		resources_add(resources, assoc_mgr_tres_name_array[position], (int64_t)count);
+	return qos->usage_factor >= 0 ? money_round(qos->usage_factor * (double)MICRO) : MICRO;
 }
 
-static inline struct pricing pricing_in(struct price_list prices, const char *partition,
-					const slurmdb_qos_rec_t *qos)
+/* A MaxWall, if Slurm enforces it; otherwise 0. */
+static inline int64_t records_wall_s(uint32_t minutes)
 {
-	return pricing_for(&prices.settings->tariffs, prices.hardware, name_or_empty(partition),
-			   qos ? name_or_empty(qos->name) : "", records_usage_factor(qos));
+	return accounting_enforce & ACCOUNTING_ENFORCE_LIMITS
+		       ? LESSER(given32(minutes) * MINUTE, DURATION_MAX)
+		       : 0;
 }
 
-static inline int64_t limit_seconds(struct price_list prices, const struct partition *partition,
-				    uint32_t minutes)
+static inline bool records_qos_overrides_partition(const slurmdb_qos_rec_t *qos)
 {
-	if (minutes == NO_VAL && partition && partition->default_time_s)
-		return partition->default_time_s;
-	return given32(minutes) ? LESSER(minutes * MINUTE, DURATION_MAX)
-				: prices.settings->policy.unlimited_time_s;
+	return qos && (qos->flags & (QOS_FLAG_PART_TIME_LIMIT | QOS_FLAG_PART_MAX_NODE |
+				     QOS_FLAG_OVER_PART_QOS));
 }
+
+/* Adds the generic resources that the job was given, whether or not Slurm tracks them as TRES. */
+void records_add_gres(const job_record_t *record, struct resources *held);
 
 static inline struct job job_of(const job_record_t *record)
 {

@@ -1,4 +1,4 @@
-/* Jobs that are asked for or queued, and what they may cost. */
+/* Jobs that are asked for or queued: Slurm's two records of a request, as our one. */
 #include "common/base/text.h"
 #include "plugins/controller/records_fields.h"
 
@@ -8,113 +8,132 @@ static void ask_memory(struct demand *demand, uint64_t memory)
 		return;
 	*(memory & MEM_PER_CPU ? &demand->mib_per_cpu : &demand->mib_per_node) =
 		(int64_t)LESSER(memory & ~MEM_PER_CPU, (uint64_t)COUNT_MAX);
-	demand->all_memory = !memory;
+	demand->all_memory = !(memory & ~MEM_PER_CPU);
 }
 
-/* The GPUs in a list such as "gres:gpu:a100:2,gres/nic=1"; the spelling varies with the release. */
-static int64_t gpus_in(const char *list)
+static void ask_layout(struct demand *demand, uint32_t distribution, uint64_t flags)
 {
-	int64_t total = 0;
+	uint32_t base = distribution == NO_VAL ? 0 : distribution & SLURM_DIST_STATE_BASE;
+	uint32_t over_sockets = base & SLURM_DIST_SOCKMASK;
 
-	for (const char *at = list; at && (at = strstr(at, "gpu")); at += strcspn(at, ",;")) {
-		const char *end = at + strcspn(at, ",;");
-		const char *number = end;
+	demand->packs_cores = over_sockets == (SLURM_DIST_BLOCK_BLOCK & SLURM_DIST_SOCKMASK);
+	demand->cycles_cores = over_sockets && !demand->packs_cores;
+	demand->is_uneven = base == SLURM_DIST_PLANE || base == SLURM_DIST_ARBITRARY;
+	demand->spreads = flags & SPREAD_JOB;
+	demand->uses_min_nodes = flags & USE_MIN_NODES;
+	demand->binds_gpus = flags & GRES_ENFORCE_BIND;
+}
 
-		if ((at > list && !strchr(":/,", at[-1])) || !strchr(":=,", at[3]))
-			continue;
-		while (number[-1] >= '0' && number[-1] <= '9')
-			number--;
-		total += number < end && strchr(":=", number[-1])
-				 ? LESSER(strtol(number, NULL, 10), INT32_MAX)
-				 : 1;
+/* Both of Slurm's records have these members. */
+#define ASK_WANTS(demand, source)                                                                  \
+	ask_wants(demand,                                                                          \
+		  (const char *[]){ (source)->tres_per_job, (source)->tres_per_node,               \
+				    (source)->tres_per_socket, (source)->tres_per_task },          \
+		  (source)->licenses)
+
+static void ask_wants(struct demand *demand, const char *const lists[SCOPES], const char *licences)
+{
+	for (enum scope scope = 0; scope < SCOPES; scope++)
+		demand_add_wants(demand, scope, "gres/", lists[scope]);
+	demand_add_wants(demand, PER_JOB, "license/", licences);
+}
+
+static void ask_qos(struct job_request *request, const slurmdb_qos_rec_t *qos,
+		    const slurmdb_assoc_rec_t *association)
+{
+	if (!request->qos && qos)
+		request->qos = qos->name;
+	request->overrides_partition = records_qos_overrides_partition(qos);
+	request->wall_s = qos ? records_wall_s(qos->max_wall_pj) : 0;
+	if (!request->wall_s && association)
+		request->wall_s = records_wall_s(association->max_wall_pj);
+}
+
+static int64_t limit_asked(uint32_t minutes)
+{
+	if (minutes == NO_VAL)
+		return 0;
+	return given32(minutes) ? LESSER(minutes * MINUTE, DURATION_MAX) : NO_TIME_LIMIT;
+}
+
+/* The record's own texts for these are overwritten with one partition's defaults. */
+static int ask_for_each_gpu(void *item, void *context)
+{
+	const gres_job_state_t *state = ((const gres_state_t *)item)->gres_data;
+	struct demand *demand = context;
+
+	if (state) {
+		demand->cpus_per_gpu = GREATER(demand->cpus_per_gpu, given16(state->cpus_per_gres));
+		demand->mib_per_gpu =
+			GREATER(demand->mib_per_gpu,
+				(int64_t)LESSER(state->mem_per_gres, (uint64_t)COUNT_MAX));
 	}
-	return total;
+	return 0;
 }
 
-/* A job that may run in several partitions pays for the dearest. */
-struct bid {
-	struct price_list prices;
-	struct demand demand;
-	struct resources resources;
-	const slurmdb_qos_rec_t *qos;
-	uint32_t minutes;
-	int64_t wall_s; /* what Slurm's limits give a job that names none; 0 for no limit */
-
-	struct price price;
-	int64_t limit_s;
-	uint64_t partitions;
-};
-
-static void bid_in(struct bid *bid, const char *partition)
+/* From the members that keep what was asked: Slurm changes the others for each partition it tries.
+ */
+static void request_of_record(const job_record_t *record, struct job_request *request)
 {
-	struct pricing pricing = pricing_in(bid->prices, partition, bid->qos);
-	int64_t limit_s = limit_seconds(bid->prices, pricing.partition, bid->minutes);
+	const details_record *details = record->details;
+	const multi_core_data_t *cores = details->mc_ptr;
+	struct demand *demand = &request->demand;
 
-	if (bid->wall_s && !given32(bid->minutes))
-		limit_s = LESSER(limit_s, bid->wall_s);
-	estimate_resources(&pricing, &bid->demand, &bid->resources);
-	struct price price = tariff_price(&pricing, &bid->resources);
-
-	if (!bid->partitions || price_over(price, limit_s) > price_over(bid->price, bid->limit_s)) {
-		bid->price = price;
-		bid->limit_s = limit_s;
-	}
-	bid->partitions |= pricing.partition
-				   ? UINT64_C(1) << (pricing.partition -
-						     bid->prices.hardware->partitions.items) %
-							    64
-				   : UINT64_MAX;
+	*request = (struct job_request){
+		.partitions = record->partition,
+		.qos = QOS_ASKED(details),
+		.limit_s = limit_asked(record->time_limit),
+		.demand = {
+			.min_nodes = given32(details->min_nodes),
+			.max_nodes = given32(details->max_nodes),
+			.tasks = TASKS_ARE_GIVEN(record) ? given32(details->num_tasks) : 0,
+			.tasks_per_node = given16(details->ntasks_per_node),
+			.tasks_per_socket = cores ? given16(cores->ntasks_per_socket) : 0,
+			.tasks_per_core = cores ? cores->ntasks_per_core : 0,
+			.tasks_per_gpu = given16(details->ntasks_per_tres),
+			.cpus = given32(details->orig_min_cpus),
+			.cpus_per_task = given16(details->orig_cpus_per_task),
+			.cpus_per_node = given32(details->orig_pn_min_cpus),
+			.sockets = cores ? given16(cores->sockets_per_node) : 0,
+			.cores_per_socket = cores ? given16(cores->cores_per_socket) : 0,
+			.threads_per_core = cores ? given16(cores->threads_per_core) : 0,
+			.exclusive = WANTS_WHOLE_NODES(details),
+			.overcommit = details->overcommit,
+			.special_cores = details->core_spec != NO_VAL16,
+			.constraint = details->features,
+			.preference = details->prefer,
+			.named_nodes = details->req_nodes,
+			.excluded_nodes = details->exc_nodes,
+		},
+	};
+	if (record->bit_flags & JOB_MEM_SET)
+		ask_memory(demand, details->orig_pn_min_memory);
+	ask_layout(demand, details->task_dist, record->bit_flags);
+	ASK_WANTS(demand, record);
+	if (record->gres_list_req)
+		list_for_each_ro(record->gres_list_req, ask_for_each_gpu, demand);
+	ask_qos(request, record->qos_ptr, record->assoc_ptr);
 }
 
-static void bid_in_each(struct bid *bid, const char *partitions)
-{
-	char name[256];
-
-	do {
-		size_t length = strcspn(partitions, ",");
-
-		*(char *)mempcpy(name, partitions, LESSER(length, sizeof(name) - 1)) = '\0';
-		bid_in(bid, name);
-		partitions += length;
-	} while (*partitions++);
-}
-
-void records_pending(struct price_list prices, const job_record_t *record, struct job *job)
+void records_pending(const struct prices *prices, const job_record_t *record, time_t now,
+		     struct job *job)
 {
 	const details_record *details = record->details;
 	const job_array_struct_t *array = record->array_recs;
-	struct bid bid = { .prices = prices,
-			   .qos = record->qos_ptr,
-			   .minutes = record->time_limit };
+	struct job_request request;
+	struct estimate estimate;
 
-	for (uint32_t i = TRES_ARRAY_TOTAL_CNT;
-	     record->tres_req_cnt && i < LESSER(g_tres_count, (uint32_t)slurmctld_tres_cnt); i++)
-		add_tres(&bid.resources, i, record->tres_req_cnt[i]);
-	bid.demand = (struct demand){
-		.nodes = GREATER(given32(details->min_nodes), given32(details->max_nodes)),
-		.tasks = given32(details->num_tasks),
-		.tasks_per_node = given16(details->ntasks_per_node),
-		.cpus_per_task = given16(details->orig_cpus_per_task),
-		.cpus = given32(details->orig_min_cpus),
-		.gpus = GREATER(bid.resources.gpus, gpus_in(record->tres_per_job)),
-		.gpus_per_node = gpus_in(record->tres_per_node),
-		.mib_per_gpu = gpus_in(record->mem_per_tres),
-		.exclusive = WANTS_WHOLE_NODES(details),
-		.one_thread = details->mc_ptr && details->mc_ptr->threads_per_core == 1,
-	};
-	if (!bid.demand.mib_per_gpu &&
-	    (details->pn_min_memory || (record->bit_flags & JOB_MEM_SET)))
-		ask_memory(&bid.demand, details->pn_min_memory);
-	bid_in_each(&bid, name_or_empty(record->partition));
-
+	request_of_record(record, &request);
+	prices_estimate(prices, &request, now, details->begin_time, &estimate);
 	*job = job_of(record);
 	job->phase = PHASE_PENDING;
-	job->rate = bid.price.rate;
-	job->payment = price_over(bid.price, bid.limit_s);
-	job->limit_s = (uint32_t)bid.limit_s;
-	job->partitions = bid.partitions;
+	job->rate = estimate.price.rate;
+	job->payment = price_over(estimate.price, estimate.limit_s);
+	job->limit_s = (uint32_t)estimate.limit_s;
+	job->partitions = estimate.partitions;
 	job->started = job->since = details->submit_time;
-	job->nice = (int32_t)((int64_t)details->nice - NICE_OFFSET);
+	job->nice = records_nice(record);
+	job->part = record->het_job_id ? (uint8_t)(record->het_job_offset + 1) : 0;
 	if (array && array->task_cnt) {
 		job->tasks = job->tasks_allowed = array->task_cnt;
 		if (array->max_run_tasks)
@@ -124,68 +143,116 @@ void records_pending(struct price_list prices, const job_record_t *record, struc
 	}
 }
 
-static const slurmdb_qos_rec_t *qos_asked(const job_desc_msg_t *request,
-					  slurmdb_assoc_rec_t *association)
+static int64_t for_each_gpu(const char *list)
 {
-	slurmdb_qos_rec_t wanted = { .name = request->qos };
-	slurmdb_qos_rec_t *found = NULL;
+	struct demand parsed;
 
-	if (!wanted.name)
+	parsed.wants = 0;
+	demand_add_wants(&parsed, PER_JOB, "gres/", list);
+	return parsed.wants ? parsed.want[0].per[PER_JOB] : 0;
+}
+
+static void request_of_message(const job_desc_msg_t *message, struct job_request *request)
+{
+	struct demand *demand = &request->demand;
+
+	*request = (struct job_request){
+		.qos = message->qos,
+		.limit_s = limit_asked(message->time_limit),
+		.demand = {
+			.min_nodes = given32(message->min_nodes),
+			.max_nodes = given32(message->max_nodes),
+			.tasks = given32(message->num_tasks),
+			.tasks_per_node = given16(message->ntasks_per_node),
+			.tasks_per_socket = given16(message->ntasks_per_socket),
+			.tasks_per_core = message->ntasks_per_core == NO_VAL16 ? 0 : message->ntasks_per_core,
+			.tasks_per_gpu = given16(message->ntasks_per_tres),
+			.cpus = given32(message->min_cpus),
+			.cpus_per_task = given16(message->cpus_per_task),
+			.cpus_per_node = given16(message->pn_min_cpus),
+			.cpus_per_gpu = for_each_gpu(message->cpus_per_tres),
+			.mib_per_gpu = for_each_gpu(message->mem_per_tres),
+			.sockets = given16(message->sockets_per_node),
+			.cores_per_socket = given16(message->cores_per_socket),
+			.threads_per_core = given16(message->threads_per_core),
+			.exclusive = message->shared == JOB_SHARED_NONE || message->shared == JOB_SHARED_TOPO,
+			.overcommit = message->overcommit && message->overcommit != NO_VAL8,
+			.special_cores = message->core_spec != NO_VAL16,
+			.constraint = message->features,
+			.preference = message->prefer,
+			.named_nodes = message->req_nodes,
+			.excluded_nodes = message->exc_nodes,
+		},
+	};
+	ask_memory(demand, message->pn_min_memory);
+	ask_layout(demand, message->task_dist, message->bitflags);
+	ASK_WANTS(demand, message);
+}
+
+static const char *partitions_asked(const job_desc_msg_t *message)
+{
+	if (message->partition)
+		return message->partition;
+	const slurmctld_resv_t *reservation =
+		message->reservation ? find_resv_name(message->reservation) : NULL;
+
+	if (reservation && reservation->part_ptr)
+		return reservation->part_ptr->name;
+	return default_part_loc ? default_part_loc->name : NULL;
+}
+
+/* Where associations are not enforced, Slurm takes a job that has none, in any account. */
+static slurmdb_assoc_rec_t *association_asked(const job_desc_msg_t *message, const char *partition)
+{
+	slurmdb_assoc_rec_t wanted = { .uid = message->user_id,
+				       .acct = message->account,
+				       .partition = (char *)partition };
+	slurmdb_assoc_rec_t *found = NULL;
+
+	assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, 0, &found, true);
+	if (!found && message->account && !(accounting_enforce & ACCOUNTING_ENFORCE_ASSOCS)) {
+		wanted = (slurmdb_assoc_rec_t){ .uid = message->user_id,
+						.partition = (char *)partition };
+		assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, 0, &found, true);
+	}
+	return found;
+}
+
+/* Of a list, the first. */
+static const slurmdb_qos_rec_t *qos_asked(const char *names, slurmdb_assoc_rec_t *association)
+{
+	slurmdb_qos_rec_t wanted = { 0 };
+	slurmdb_qos_rec_t *found = NULL;
+	char name[256];
+
+	if (text_next_item(&names, ",", name, sizeof(name)))
+		wanted.name = name;
+	else
 		assoc_mgr_get_default_qos_info(association, &wanted);
 	assoc_mgr_fill_in_qos(acct_db_conn, &wanted, 0, &found, true);
 	return found;
 }
 
-static int64_t most_wall_s(const char *partition, const slurmdb_qos_rec_t *qos,
-			   const slurmdb_assoc_rec_t *association)
+bool records_submission(const job_desc_msg_t *message, struct submission *submission)
 {
-	const part_record_t *record = find_part_record((char *)partition);
-	int64_t minutes = record && record->qos_ptr ? given32(record->qos_ptr->max_wall_pj) : 0;
+	const char *partitions = partitions_asked(message);
+	const char *rest = partitions;
+	char first[256];
 
-	if (!minutes && qos)
-		minutes = given32(qos->max_wall_pj);
-	if (!minutes)
-		minutes = given32(association->max_wall_pj);
-	return accounting_enforce & ACCOUNTING_ENFORCE_LIMITS ? minutes * MINUTE : 0;
-}
-
-bool records_submission(struct price_list prices, const job_desc_msg_t *request,
-			struct submission *submission)
-{
-	const char *partitions = request->partition || !default_part_loc ? request->partition
-									 : default_part_loc->name;
-	slurmdb_assoc_rec_t wanted = { .uid = request->user_id,
-				       .acct = request->account,
-				       .partition = (char *)partitions };
-	slurmdb_assoc_rec_t *association = NULL;
-
-	if (!partitions || assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, 0, &association, true) ||
-	    !association)
+	if (!text_next_item(&rest, ",", first, sizeof(first)))
 		return false;
-	int64_t tasks = given32(request->num_tasks);
-	struct bid bid = {
-		.prices = prices,
-		.qos = qos_asked(request, association),
-		.minutes = request->time_limit,
-		.demand = {
-			.nodes = GREATER(given32(request->min_nodes), given32(request->max_nodes)),
-			.tasks = tasks,
-			.tasks_per_node = given16(request->ntasks_per_node),
-			.cpus_per_task = given16(request->cpus_per_task),
-			.cpus = given32(request->min_cpus),
-			.gpus = GREATER(gpus_in(request->tres_per_job), gpus_in(request->tres_per_task) * GREATER(tasks, 1)),
-			.gpus_per_node = gpus_in(request->tres_per_node),
-			.mib_per_gpu = gpus_in(request->mem_per_tres),
-			.exclusive = request->shared == JOB_SHARED_NONE,
-			.one_thread = request->threads_per_core == 1,
-		},
-	};
+	slurmdb_assoc_rec_t *association = association_asked(message, first);
 
-	bid.wall_s = most_wall_s(partitions, bid.qos, association);
-	ask_memory(&bid.demand, request->pn_min_memory);
-	bid_in_each(&bid, partitions);
-	*submission = (struct submission){ association->id, bid.price, bid.limit_s, 1 };
-	/* A partition that we do not know gives every bit; Slurm will have its own word on that. */
-	return bid.partitions != UINT64_MAX &&
-	       (!request->array_inx || parse_task_count(request->array_inx, &submission->tasks));
+	submission->partition = find_part_record(first);
+	if (!submission->partition ||
+	    (!association && (accounting_enforce & ACCOUNTING_ENFORCE_ASSOCS)))
+		return false;
+	submission->association_id = association ? association->id : 0;
+	submission->qos = qos_asked(message->qos, association);
+	submission->tasks = 1;
+	request_of_message(message, &submission->request);
+	submission->request.partitions = partitions;
+	ask_qos(&submission->request, submission->qos, association);
+	return !message->array_inx || !*message->array_inx ||
+	       parse_task_count(message->array_inx, &submission->tasks);
 }

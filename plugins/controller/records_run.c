@@ -1,18 +1,24 @@
 /* Runs that are under way or have ended, and their charges. */
+#include "common/base/text.h"
 #include "plugins/controller/records_fields.h"
 
-/* From "1=128,2=235520,4=1": the very text that slurmdbd is given, so sacct agrees with us. */
-static void read_held(const char *tres, const char *nodes, struct resources *held)
+/*
+ * From "1=128,2=235520,4=1": the very text that slurmdbd is given, so sacct agrees with us. GPUs
+ * that it leaves out are added.
+ */
+static void read_held(const job_record_t *record, struct resources *held)
 {
-	*held = (struct resources){ .node_list = nodes };
-	for (char *end; tres && *tres; tres = *end ? end + 1 : end) {
+	*held = (struct resources){ .node_list = record->nodes };
+	for (char *tres = record->tres_alloc_str, *end; tres && *tres;
+	     tres = *end ? end + 1 : end) {
 		unsigned long id = strtoul(tres, &end, 10);
 		uint64_t count = *end == '=' ? strtoull(end + 1, &end, 10) : 0;
 
-		for (uint32_t i = 0; i < g_tres_count; i++)
+		for (uint32_t i = 0; i < g_tres_count && count <= (uint64_t)COUNT_MAX; i++)
 			if (assoc_mgr_tres_array[i]->id == id)
-				add_tres(held, i, count);
+				resources_add(held, assoc_mgr_tres_name_array[i], (int64_t)count);
 	}
+	records_add_gres(record, held);
 }
 
 int64_t records_seconds_run(const job_record_t *record, time_t when)
@@ -28,61 +34,49 @@ static const char *partition_of(const job_record_t *record)
 	return record->part_ptr ? record->part_ptr->name : name_or_empty(record->partition);
 }
 
-void records_started(struct price_list prices, const job_record_t *record, const struct mark *mark,
-		     struct job *job)
+static const char *qos_of(const job_record_t *record)
 {
-	struct pricing pricing = pricing_in(prices, partition_of(record), record->qos_ptr);
-	int64_t limit_s =
-		limit_seconds(prices, pricing.partition, record->time_limit) - mark->ran_before;
-	struct resources held;
+	return record->qos_ptr ? name_or_empty(record->qos_ptr->name) : "";
+}
 
-	read_held(record->tres_alloc_str, record->nodes, &held);
-	struct price price = tariff_price(&pricing, &held);
+/* A resize keeps the prices at which the job started. */
+static struct price price_of(const struct prices *prices, const job_record_t *record,
+			     const struct mark *mark, struct resources *held)
+{
+	struct pricing pricing =
+		pricing_for(prices_of_run(prices, mark->job_started, record->job_id),
+			    partition_of(record), qos_of(record));
+
+	read_held(record, held);
+	return tariff_price(&pricing, held);
+}
+
+static int64_t limit_of(const struct prices *prices, const job_record_t *record,
+			const struct mark *mark)
+{
+	int64_t limit_s = given32(record->time_limit)
+				  ? LESSER(record->time_limit * MINUTE, DURATION_MAX)
+				  : prices_latest(prices)->settings->policy.unlimited_time_s;
+
+	return GREATER(limit_s - mark->ran_before, 0);
+}
+
+void records_started(const struct prices *prices, const job_record_t *record,
+		     const struct mark *mark, struct job *job)
+{
+	struct resources held;
+	struct price price = price_of(prices, record, mark, &held);
+	int64_t limit_s = limit_of(prices, record, mark);
 
 	*job = job_of(record);
 	job->phase = IS_JOB_SUSPENDED(record) || mark->booting ? PHASE_SUSPENDED : PHASE_RUNNING;
 	job->rate = price.rate;
-	job->limit_s = (uint32_t)GREATER(limit_s, 0);
+	job->limit_s = (uint32_t)limit_s;
 	job->payment = price_over(price, limit_s);
 	job->started = mark->run_started;
 	job->since = GREATER(mark->run_started, record->suspend_time);
 	job->ran_s =
 		(uint32_t)GREATER(records_seconds_run(record, job->since) - mark->ran_before, 0);
-}
-
-/* The run as Slurm has it, whether in slurmctld or in the database. */
-struct ended_run {
-	const char *tres, *nodes;
-	const slurmdb_qos_rec_t *qos;
-	uint32_t minutes, state;
-	int64_t longest_s; /* that it can have run; beyond that, slurmctld was down */
-	int64_t ran_before;
-	bool booting;
-};
-
-static void price_run(struct price_list prices, const struct ended_run *run, struct entry *charge)
-{
-	struct pricing pricing = pricing_in(prices, charge->names[PARTITION], run->qos);
-	int64_t limit_s = limit_seconds(prices, pricing.partition, run->minutes) - run->ran_before;
-	struct resources held;
-
-	charge->kind = ENTRY_CHARGE;
-	charge->at = charge->ended;
-	charge->names[CLUSTER] = name_or_empty(slurm_conf.cluster_name);
-	charge->names[QOS] = run->qos ? name_or_empty(run->qos->name) : "";
-	charge->refund_due = (run->state & JOB_STATE_BASE) == JOB_NODE_FAIL &&
-			     prices.settings->policy.refund_node_failure;
-	charge->charged_s = charge->elapsed_s;
-	/* An entry for no time at all keeps an import from charging the run later. */
-	if (run->booting) {
-		charge->charged_s = 0;
-		charge->names[REASON] = "ended while its nodes booted";
-	} else if (charge->elapsed_s > run->longest_s) {
-		charge->charged_s = run->longest_s;
-		charge->names[REASON] = "time past its limit is not charged";
-	}
-	read_held(run->tres, run->nodes, &held);
-	entry_price(charge, &held, tariff_price(&pricing, &held), GREATER(limit_s, 0));
 }
 
 /* By the highest limit that it has had: an owner may lower it to below the time run. */
@@ -99,66 +93,92 @@ static int64_t longest_run(const job_record_t *record, const struct mark *mark)
 		       0);
 }
 
-static const char *user_of(const job_record_t *record)
+/* Asking the name service could block, so a user whom Slurm does not know goes by number. */
+static const char *user_of(const job_record_t *record, char number[16])
 {
 	if (record->assoc_ptr && record->assoc_ptr->user)
 		return record->assoc_ptr->user;
-	/* The association has been deleted. Asking the name service could block. */
 	slurmdb_user_rec_t user = { .uid = record->user_id };
 
 	if (!assoc_mgr_fill_in_user(acct_db_conn, &user, 0, NULL, true) && user.name)
 		return user.name;
-	return name_or_empty(record->user_name);
+	snprintf(number, 16, "#%u", record->user_id);
+	return record->user_name ? record->user_name : number;
 }
 
-bool records_charge(struct price_list prices, const job_record_t *record, const struct mark *mark,
-		    struct entry *charge)
+/* Where associations are not enforced, an account's name is whatever the user typed. */
+static const char *account_of(const job_record_t *record, char typed[256])
 {
+	if (record->assoc_ptr || !record->account)
+		return name_or_empty(record->account);
+	text_copy_part(typed, 256, record->account, strlen(record->account));
+	return text_lower(text_make_printable(typed));
+}
+
+static void charge_time(const job_record_t *record, const struct mark *mark, struct entry *charge)
+{
+	int64_t longest_s = longest_run(record, mark);
+
+	charge->charged_s = charge->elapsed_s;
+	/* An entry for no time at all keeps an import from charging the run later. */
+	if (mark->booting) {
+		charge->charged_s = 0;
+		charge->names[REASON] = "ended while its nodes booted";
+	} else if (charge->elapsed_s > longest_s) {
+		charge->charged_s = longest_s;
+		charge->names[REASON] = "time past its limit is not charged";
+	}
+}
+
+bool records_charge(const struct prices *prices, const job_record_t *record,
+		    const struct mark *mark, struct entry *charge)
+{
+	struct resources held;
+	char number[16];
+	char typed[256];
 	time_t ended = IS_JOB_RESIZING(record) ? record->resize_time : record->end_time;
 
 	*charge = (struct entry){
+		.kind = ENTRY_CHARGE,
 		.source = FROM_CONTROLLER,
+		.at = ended,
 		.job_id = record->job_id,
 		.array_id = record->array_job_id,
 		.array_task = record->array_job_id ? record->array_task_id : 0,
 		.started = mark->run_started,
 		.ended = ended,
 		.elapsed_s = records_seconds_run(record, ended) - mark->ran_before,
+		.refund_due = (record->job_state & JOB_STATE_BASE) == JOB_NODE_FAIL &&
+			      prices_latest(prices)->settings->policy.refund_node_failure,
 		.names = NO_NAMES,
 	};
 	if (charge->elapsed_s <= 0 || ended <= charge->started)
 		return false;
-	charge->names[ACCOUNT] = name_or_empty(record->account);
-	charge->names[USER] = user_of(record);
+	charge->names[CLUSTER] = name_or_empty(slurm_conf.cluster_name);
+	charge->names[ACCOUNT] = account_of(record, typed);
+	charge->names[USER] = user_of(record, number);
+	charge->names[QOS] = qos_of(record);
 	charge->names[PARTITION] = partition_of(record);
 	charge->names[AUTHOR] = "slurmctld";
 	charge->names[REASON] = IS_JOB_RESIZING(record) ? ENTRY_RESIZED : "";
-	price_run(prices,
-		  &(struct ended_run){ record->tres_alloc_str, record->nodes, record->qos_ptr,
-				       record->time_limit, record->job_state,
-				       longest_run(record, mark), mark->ran_before, mark->booting },
-		  charge);
+	charge_time(record, mark, charge);
+	entry_price(charge, &held, price_of(prices, record, mark, &held),
+		    limit_of(prices, record, mark));
+	entry_keep(charge);
 	return true;
 }
 
-static int has_name(void *qos, void *name)
-{
-	return !xstrcmp(((slurmdb_qos_rec_t *)qos)->name, name);
-}
-
-void records_price_recovered(struct price_list prices, struct recovered_run *run)
+void records_price_recovered(const struct prices *prices, struct recovered_run *run)
 {
 	struct entry *charge = &run->charge;
-	const slurmdb_qos_rec_t *qos =
-		assoc_mgr_qos_list
-			? list_find_first(assoc_mgr_qos_list, has_name, (char *)charge->names[QOS])
-			: NULL;
-	struct pricing pricing = pricing_in(prices, charge->names[PARTITION], qos);
+	struct pricing pricing = pricing_for(prices_of_run(prices, charge->started, charge->job_id),
+					     charge->names[PARTITION], charge->names[QOS]);
 
 	charge->kind = ENTRY_CHARGE;
 	charge->at = charge->ended;
 	charge->charged_s = charge->elapsed_s;
-	charge->refund_due = run->node_failed && prices.settings->policy.refund_node_failure;
+	charge->refund_due =
+		run->node_failed && prices_latest(prices)->settings->policy.refund_node_failure;
 	entry_price(charge, &run->held, tariff_price(&pricing, &run->held),
 		    run->limit_s ? run->limit_s : UNSET);
 }

@@ -1,7 +1,7 @@
-/* Nodes, partitions, associations and slurm.conf. */
-#include "plugins/controller/records.h"
-
+/* Associations, people, QOS and slurm.conf. */
 #include "common/base/text.h"
+#include "common/model/job_defaults.h"
+#include "plugins/controller/records_fields.h"
 
 static assoc_mgr_lock_t price_locks = {
 	.assoc = READ_LOCK, .qos = READ_LOCK, .tres = READ_LOCK, .user = READ_LOCK
@@ -17,71 +17,6 @@ void records_unlock(void)
 	assoc_mgr_unlock(&price_locks);
 }
 
-static int64_t node_gpus(const node_record_t *node)
-{
-	struct resources all = { 0 };
-
-	for (uint32_t i = 0;
-	     node->tres_cnt && i < LESSER(g_tres_count, (uint32_t)slurmctld_tres_cnt); i++)
-		resources_add(&all, assoc_mgr_tres_name_array[i], (int64_t)node->tres_cnt[i]);
-	return all.gpus;
-}
-
-static int add_partition(void *item, void *context)
-{
-	const part_record_t *record = item;
-	struct hardware *hardware = context;
-	uint32_t minutes = record->default_time == NO_VAL ? record->max_time : record->default_time;
-	uint64_t memory = record->def_mem_per_cpu & ~MEM_PER_CPU ? record->def_mem_per_cpu
-								 : slurm_conf.def_mem_per_cpu;
-	struct partition *partition = hardware_add_partition(
-		hardware,
-		(struct partition){
-			.name = record->name,
-			.weights_text = record->billing_weights_str,
-			.is_default = record == default_part_loc,
-			.exclusive = !record->max_share ||
-				     !xstrcmp(slurm_conf.select_type, "select/linear"),
-			.default_time_s = minutes >= NO_VAL ? 0 : minutes * MINUTE,
-			.default_mib_per_cpu =
-				memory & MEM_PER_CPU ? (int64_t)(memory & ~MEM_PER_CPU) : 0,
-			.default_mib_per_node = memory & MEM_PER_CPU ? 0 : (int64_t)memory,
-		});
-
-	for (int i = 0;
-	     record->node_bitmap && i < LESSER(node_record_count, bit_size(record->node_bitmap));
-	     i++)
-		if (node_record_table_ptr[i] && node_record_table_ptr[i]->name &&
-		    bit_test(record->node_bitmap, i))
-			hardware_add_member(hardware, partition, node_record_table_ptr[i]->name);
-	return 0;
-}
-
-struct hardware *records_hardware(void)
-{
-	struct hardware *hardware = hardware_create();
-
-	hardware->weights_take_max = slurm_conf.priority_flags & PRIORITY_FLAGS_MAX_TRES;
-	hardware->weights_sum_gres = slurm_conf.priority_flags & PRIORITY_FLAGS_MAX_TRES_GRES;
-	for (int i = 0; i < node_record_count; i++) {
-		const node_record_t *node = node_record_table_ptr[i];
-
-		if (!node || !node->name)
-			continue;
-		int64_t cpus = node->cpus_efctv ? node->cpus_efctv : node->cpus;
-		int64_t threads = node->tot_cores ? GREATER(node->cpus / node->tot_cores, 1) : 1;
-
-		hardware_add_node(
-			hardware, node->name,
-			(struct shape){ cpus / threads, cpus,
-					(int64_t)(node->real_memory - node->mem_spec_limit),
-					node_gpus(node) });
-	}
-	if (part_list)
-		list_for_each_ro(part_list, add_partition, hardware);
-	return hardware;
-}
-
 static assoc_mgr_lock_t tree_locks = { .assoc = READ_LOCK, .qos = READ_LOCK, .user = READ_LOCK };
 
 /* With no tree to fill, a walk only hashes, which is cheap enough to do twice a second. */
@@ -89,18 +24,44 @@ struct walk {
 	struct tree *tree;
 	uint64_t hash;
 	char *coordinates;
+	FILE *defaults;
 };
+
+static int has_id(void *qos, void *id)
+{
+	return ((const slurmdb_qos_rec_t *)qos)->id == *(const uint32_t *)id;
+}
+
+static void write_defaults(FILE *out, slurmdb_assoc_rec_t *record)
+{
+	struct defaults defaults = { .wall_s = records_wall_s(record->max_wall_pj) };
+	slurmdb_qos_rec_t wanted = { 0 };
+	char owner[16];
+
+	assoc_mgr_get_default_qos_info(record, &wanted);
+	const slurmdb_qos_rec_t *qos =
+		assoc_mgr_qos_list ? list_find_first(assoc_mgr_qos_list, has_id, &wanted.id) : NULL;
+
+	snprintf(owner, sizeof(owner), "#%u", record->id);
+	snprintf(defaults.qos, sizeof(defaults.qos), "%s",
+		 name_or_empty(qos ? qos->name : wanted.name));
+	job_defaults_write(out, owner, &defaults);
+}
 
 static int walk_association(void *item, void *context)
 {
-	const slurmdb_assoc_rec_t *record = item;
+	slurmdb_assoc_rec_t *record = item;
 	struct walk *walk = context;
 
 	walk->hash =
 		hash_number(hash_number(walk->hash, (uint64_t)record->id << 32 | record->parent_id),
 			    record->shares_raw);
+	walk->hash =
+		hash_number(walk->hash, (uint64_t)record->def_qos_id << 32 | record->max_wall_pj);
 	if (!walk->tree)
 		return 0;
+	if (record->user && record->usage && record->usage->valid_qos)
+		write_defaults(walk->defaults, record);
 	const slurmdb_assoc_rec_t *parent = record->usage ? record->usage->parent_assoc_ptr : NULL;
 
 	if (record == assoc_mgr_root_assoc)
@@ -148,12 +109,6 @@ static int walk_person(void *item, void *context)
 	return 0;
 }
 
-int64_t records_usage_factor(const slurmdb_qos_rec_t *qos)
-{
-	return qos && qos->usage_factor >= 0 ? money_round(qos->usage_factor * (double)MICRO)
-					     : MICRO;
-}
-
 static int walk_qos(void *item, void *context)
 {
 	const slurmdb_qos_rec_t *record = item;
@@ -161,14 +116,18 @@ static int walk_qos(void *item, void *context)
 
 	walk->hash = hash_number(hash_text(walk->hash, record->name),
 				 (uint64_t)records_usage_factor(record));
+	walk->hash = hash_number(walk->hash, (uint64_t)record->flags << 32 | record->max_wall_pj);
 	if (walk->tree && record->name)
-		tree_add_qos(walk->tree, record->name, records_usage_factor(record));
+		job_defaults_write(walk->defaults, record->name,
+				   &(struct defaults){ records_wall_s(record->max_wall_pj),
+						       records_qos_overrides_partition(record),
+						       "" });
 	return 0;
 }
 
-static uint64_t walk_all(struct tree *tree)
+static uint64_t walk_all(struct tree *tree, FILE *defaults)
 {
-	struct walk walk = { .tree = tree };
+	struct walk walk = { .tree = tree, .defaults = defaults };
 
 	assoc_mgr_lock(&tree_locks);
 	if (assoc_mgr_assoc_list)
@@ -183,14 +142,16 @@ static uint64_t walk_all(struct tree *tree)
 
 uint64_t records_tree_hash(void)
 {
-	return walk_all(NULL);
+	return walk_all(NULL, NULL);
 }
 
 struct tree *records_tree(const struct tree *previous)
 {
 	struct tree *tree = tree_create();
+	struct text_stream defaults;
 
-	walk_all(tree);
+	walk_all(tree, text_stream_open(&defaults));
+	tree->job_defaults = text_stream_close(&defaults);
 	VEC_EACH (old, previous->associations)
 		if (!*old->user)
 			tree_add(tree, (struct association){ .account = old->account,
@@ -200,17 +161,42 @@ struct tree *records_tree(const struct tree *previous)
 	return tree;
 }
 
+struct partition_survey {
+	struct site_facts *facts;
+	const part_record_t *first;
+};
+
+static int survey_partition(void *item, void *context)
+{
+	const part_record_t *record = item;
+	struct partition_survey *survey = context;
+	struct site_facts *facts = survey->facts;
+	uint16_t over = record->over_time_limit != NO_VAL16 ? record->over_time_limit
+							    : slurm_conf.over_time_limit;
+
+	survey->first = survey->first ? survey->first : record;
+	facts->has_tiers |= record->priority_tier != survey->first->priority_tier;
+	site_facts_allow_over_time(facts, over == INFINITE16 ? -1 : over);
+	return 0;
+}
+
 struct site_facts records_site_facts(void)
 {
-	return (struct site_facts){
-		.has_submit_plugin = xstrstr(slurm_conf.job_submit_plugins, "sledger"),
+	struct site_facts facts = {
+
 		.backfill_continues = xstrcmp(slurm_conf.schedtype, "sched/backfill") ||
 				      xstrcasestr(slurm_conf.sched_params, "bf_continue"),
-		.private_usage =
-			slurm_conf.private_data & (PRIVATE_DATA_USAGE | PRIVATE_DATA_USERS),
+		.private_usage = records_usage_is_private(),
+		.enforces_associations = accounting_enforce & ACCOUNTING_ENFORCE_ASSOCS,
+		.omits_jobs = accounting_enforce & ACCOUNTING_ENFORCE_NO_JOBS,
 		.fairshare_weight = slurm_conf.priority_weight_fs,
-		.other_weights = (int64_t)slurm_conf.priority_weight_age +
-				 slurm_conf.priority_weight_js + slurm_conf.priority_weight_assoc +
-				 slurm_conf.priority_weight_part + slurm_conf.priority_weight_qos,
+		.other_weights = OTHER_PRIORITY_WEIGHTS(),
 	};
+
+	site_facts_read_lists(&facts, slurm_conf.job_submit_plugins,
+			      slurm_conf.accounting_storage_tres);
+	if (part_list)
+		list_for_each_ro(part_list, survey_partition,
+				 &(struct partition_survey){ &facts, NULL });
+	return facts;
 }

@@ -19,7 +19,8 @@ struct refresher {
 	struct site_facts facts;
 	struct health published;
 
-	uint64_t tree_hash, hardware_hash;
+	uint64_t tree_hash;
+	time_t tariff_dates;
 	unsigned settings_version;
 	uint32_t calc_period_s;
 	time_t search_from, site_at, thorough_at, terms_at, tick, published_at;
@@ -31,40 +32,63 @@ struct refresher {
 };
 
 /* Returns whether prices or the policy may have changed. */
-static bool look_at_site(struct refresher *self, time_t now)
+static bool look_at_site(struct refresher *self, time_t now, bool tree_changed)
 {
 	static const slurmctld_lock_t locks = { .conf = READ_LOCK,
 						.node = READ_LOCK,
 						.part = READ_LOCK };
 	struct session *session = self->session;
-	unsigned version = session->settings_version;
 	struct roster uncounted = { .session = session };
 	double since;
 
 	/* Nodes change shape when they register, which moves no clock that we could watch. */
-	if (version == self->settings_version && last_part_update < self->site_at &&
-	    llabs(now - self->site_at) < MINUTE)
+	if (session->settings_version == self->settings_version && !tree_changed &&
+	    last_part_update < self->site_at && slurm_conf.last_update == session->configured_at &&
+	    llabs(now - self->site_at) < (now - self->keeper.started_at < MINUTE ? 2 : MINUTE))
 		return false;
 	if (!roster_lock(&uncounted, locks, &since))
 		return false;
 	records_lock();
 	struct hardware *hardware = records_hardware();
+	struct billing *billing = records_billing();
 
+	pthread_mutex_lock(&session->lock);
+	session_take_billing(session, billing);
+	session->billing_is_provisional = false;
+	unsigned version = session->settings_version;
+
+	pthread_mutex_unlock(&session->lock);
 	records_unlock();
 	self->facts = records_site_facts();
 	self->calc_period_s = slurm_conf.priority_calc_period;
+	session->configured_at = slurm_conf.last_update;
 	roster_unlock(&uncounted, locks, since);
-	uint64_t hash = hardware_hash(hardware);
-	bool changed = hash != self->hardware_hash || version != self->settings_version;
+	char *text = hardware_text(hardware);
+	bool changed =
+		xstrcmp(text, self->keeper.hardware_text) || version != self->settings_version;
 
 	pthread_mutex_lock(&session->lock);
-	hardware_destroy(session->hardware);
-	session->hardware = hardware;
+	struct hardware *old = session->prices.hardware;
+
+	session->prices.hardware = hardware;
 	pthread_mutex_unlock(&session->lock);
-	self->hardware_hash = hash;
+	hardware_destroy(old);
+	free(self->keeper.hardware_text);
+	self->keeper.hardware_text = text;
 	self->settings_version = version;
 	self->site_at = now;
 	return changed;
+}
+
+/* Has a tariff's date come, or come near? Needs the session's lock. */
+static bool has_date_come(struct refresher *self, time_t now)
+{
+	time_t dates = prices_at(&self->session->prices, now).tariffs->from +
+		       prices_at(&self->session->prices, now + TARIFF_NOTICE_S).tariffs->from;
+	bool has_come = dates != self->tariff_dates;
+
+	self->tariff_dates = dates;
+	return has_come;
 }
 
 /* Returns the old tree, which the hooks use until the next desk is set. */
@@ -73,20 +97,25 @@ static struct tree *rebase(struct refresher *self, time_t now)
 	struct session *session = self->session;
 
 	pthread_mutex_lock(&session->lock);
-	struct policy policy = session->settings->policy;
-	micro_su cluster_rate = tariff_cluster_rate(&session->settings->tariffs, session->hardware);
+	struct policy policy = *session_policy(session);
+	micro_su cluster_rate = tariff_cluster_rate(prices_at(&session->prices, now));
 
 	pthread_mutex_unlock(&session->lock);
 	return keeper_rebase(&self->keeper, records_tree(self->keeper.tree), &policy, cluster_rate,
 			     now);
 }
 
-static void set_desk(struct session *session, struct desk desk)
+static void set_desk(struct refresher *self, struct desk desk)
 {
+	struct session *session = self->session;
+
 	pthread_mutex_lock(&session->lock);
 	struct desk old = session->desk;
 
 	desk_succeed(&desk, &old);
+	roster_take_touched(&self->roster);
+	VEC_EACH (touch, self->roster.unscanned)
+		desk_apply(&desk, touch->change);
 	session->desk = desk;
 	pthread_mutex_unlock(&session->lock);
 	desk_free(&old);
@@ -126,8 +155,11 @@ static void publish(struct refresher *self, time_t now)
 	struct fault fault;
 
 	memset(&header, 0, sizeof(header));
-	header.ledger_id = session->ledger_id;
-	header.epoch = session->epoch;
+	header.ledger_id = self->keeper.ledger_id;
+	header.epoch = GREATER(session->epoch, self->keeper.stored_epoch);
+	header.revision = self->keeper.revision;
+	header.knows_balances = self->keeper.knows_balances;
+	header.period = self->keeper.period;
 	header.at = self->published_at = now;
 	header.facts = self->facts;
 	pthread_mutex_lock(&session->lock);
@@ -145,8 +177,9 @@ static void publish(struct refresher *self, time_t now)
 				      &(struct showing){ self->keeper.bank, &self->outlook, now });
 		assoc_mgr_unlock(&locks);
 	}
-	if (!session->fenced && !view_publish(session->segment_path, header, self->keeper.bank,
-					      &self->outlook, &self->roster.jobs, &fault))
+	if (!session->fenced &&
+	    !view_publish(session->segment_path, header, self->keeper.bank, self->keeper.booked,
+			  &self->outlook, &self->roster.jobs, &fault))
 		session_report(session, AILS_VIEW, &fault);
 	else
 		session_report(session, AILS_VIEW, NULL);
@@ -183,17 +216,19 @@ struct news {
 static struct news gather_news(struct refresher *self, time_t now)
 {
 	struct session *session = self->session;
-	struct news news = { .site = look_at_site(self, now) };
+	struct news news = { 0 };
 	time_t terms_due = atomic_exchange(&session->terms_due, 0);
 	uint32_t starts = slurmctld_diag_stats.jobs_started;
 
-	if (clock_seconds() - self->looked_at > 0.4 || news.site) {
+	if (clock_seconds() - self->looked_at > 0.4 ||
+	    session->settings_version != self->settings_version) {
 		uint64_t hash = records_tree_hash();
 
 		news.site |= hash != self->tree_hash;
 		self->tree_hash = hash;
 		self->looked_at = clock_seconds();
 	}
+	news.site |= look_at_site(self, now, news.site);
 	if (terms_due)
 		self->terms_at = terms_due;
 	news.terms = terms_due;
@@ -201,8 +236,9 @@ static struct news gather_news(struct refresher *self, time_t now)
 	self->starts = starts;
 	news.books = self->keeper.bank && keeper_is_behind(&self->keeper, now);
 	pthread_mutex_lock(&session->lock);
+	news.site |= has_date_come(self, now);
 	news.ended = session->ended.count;
-	news.jobs |= session->touched.count || session->job_ended || news.ended;
+	news.jobs |= session->touched.count || news.ended;
 	news.health = memcmp(session->health.ailments, self->published.ailments,
 			     sizeof(self->published.ailments)) != 0;
 	news.submissions = session->desk.submissions;
@@ -230,7 +266,7 @@ static bool refresh(struct refresher *self)
 	if (news.jobs || thorough) {
 		if (!roster_scan(&self->roster, keeper->tree, thorough, self->search_from)) {
 			/* The controller may yet resume, and we then start over. */
-			set_desk(session, (struct desk){ 0 });
+			set_desk(self, (struct desk){ 0 });
 			tree_destroy(old_tree);
 			self->settings_version = 0;
 			return false;
@@ -250,19 +286,20 @@ static bool refresh(struct refresher *self)
 		return news.jobs;
 	keeper_update(keeper, &self->roster, news.site, now);
 	self->tick = tick;
+	pthread_mutex_lock(&session->lock);
+	self->outlook.admits_all = !session->rewrite;
+	pthread_mutex_unlock(&session->lock);
+	self->outlook.admits_none = !keeper->knows_balances;
 	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, keeper->period,
 			&self->roster.jobs, now, tick);
 	/* Nearly half of our memory for each job, and cheap to get again. */
 	queue_free(&self->outlook.queue);
-	/* With no books to go by, holds stay as they are: every allocation would look unlimited. */
-	VEC_EACH (job, self->roster.jobs)
-		if (!keeper->loaded && (job->flags & HELD_BY_US) &&
-		    job->started < keeper->started_at)
-			job->flags |= NOT_ADMITTED;
-	roster_write(&self->roster, keeper->bank, &self->outlook, keeper->period,
-		     self->terms_at ? self->terms_at : now, news.terms);
-	set_desk(session,
-		 desk_create(keeper->tree, &self->outlook, keeper->period, news.submissions));
+	struct verdict verdict = { keeper->bank, &self->outlook, keeper->period,
+				   self->terms_at ? self->terms_at : now, news.terms };
+
+	roster_place_holds(&self->roster, &verdict);
+	set_desk(self, desk_create(keeper->tree, &self->outlook, keeper->period, news.submissions));
+	roster_write(&self->roster, &verdict);
 	self->submissions = news.submissions;
 	tree_destroy(old_tree);
 	keeper_save(keeper, &self->roster, now);
@@ -297,7 +334,7 @@ void *refresher_main(void *context)
 		session->health.refresh_s = took;
 		pthread_mutex_unlock(&session->lock);
 	}
-	set_desk(session, (struct desk){ 0 });
+	set_desk(self, (struct desk){ 0 });
 	outlook_free(&self->outlook);
 	keeper_free(&self->keeper);
 	roster_free(&self->roster);

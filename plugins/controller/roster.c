@@ -44,6 +44,8 @@ void roster_take_touched(struct roster *roster)
 			(struct watch){ .factor = -1, .scan = roster->scans };
 		if (touch->held)
 			roster->jobs.items[position].flags |= HELD_BY_US;
+		if (touch->change.paid || touch->change.admitted)
+			VEC_PUSH(roster->unscanned, *touch);
 		roster->changed = roster->hooked = true;
 	}
 	roster->session->touched.count = 0;
@@ -73,6 +75,7 @@ void roster_free(struct roster *roster)
 {
 	free(roster->jobs.items);
 	free(roster->watches.items);
+	free(roster->unscanned.items);
 	id_index_free(&roster->position_of_job);
 	id_index_free(&roster->holds);
 }

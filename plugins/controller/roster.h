@@ -19,9 +19,11 @@ struct roster {
 	VEC(struct watch) watches;
 	struct id_index position_of_job;
 	struct id_index holds; /* job id to submission time, as the ledger had them at the start */
+	VEC(struct touch) unscanned; /* what hooks have done to money, and no scan has seen */
 	uint32_t scans;
-	bool changed; /* by the last scan */
-	bool hooked;  /* some job has been through the submit hook since that began */
+	bool any_demoted; /* as last written */
+	bool changed;	  /* by the last scan */
+	bool hooked;	  /* some job has been through a hook since that began */
 	double lock_held_s, lock_longest_s;
 };
 
@@ -38,9 +40,22 @@ void roster_forget_positions(struct roster *roster);
 /* The run has been charged; the scan may have seen it just before. */
 void roster_strike(struct roster *roster, const struct entry *charge);
 
-/* Writes the priorities and holds that differ; with `all_terms`, Slurm's own terms too. */
-void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook,
-		  struct period period, time_t terms_at, bool all_terms);
+/* What one refresh has worked out. */
+struct verdict {
+	const struct bank *bank;
+	const struct outlook *outlook;
+	struct period period;
+	time_t terms_at;
+	bool all_terms; /* Slurm's own terms are due too */
+};
+
+/*
+ * Slurm goes on starting jobs while we write, so money is never promised twice only in this order:
+ * place the holds, give the hooks a desk that has all of `unscanned`, then lift holds and write the
+ * priorities that differ. A job that started before its hold was placed joins `unscanned`.
+ */
+void roster_place_holds(struct roster *roster, const struct verdict *verdict);
+void roster_write(struct roster *roster, const struct verdict *verdict);
 
 /* Takes slurmctld's locks for one slice. False, with none held, if it is stopping. */
 bool roster_lock(struct roster *roster, slurmctld_lock_t locks, double *since);

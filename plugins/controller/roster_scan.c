@@ -44,7 +44,8 @@ static uint64_t fingerprint(const job_record_t *record)
 	/* A held job can be changed, and lose our label, with no hook. */
 	if (!record->priority)
 		print = hash_number(
-			hash_text(print, record->state_desc),
+			hash_number(hash_text(print, record->state_desc),
+				    (uint64_t)record->details->max_nodes),
 			hash_text(hash_text(0, record->tres_req_str), record->partition));
 	return print | 1;
 }
@@ -54,6 +55,8 @@ struct scan {
 	const struct tree *tree;
 	bool thorough;
 	time_t search_from, now;
+	uint32_t topped; /* the association whose least nice value is `top_nice` */
+	int32_t top_nice;
 	uint32_t expected; /* jobs mostly come in the order of the last scan */
 };
 
@@ -68,12 +71,12 @@ static void describe(struct scan *scan, const job_record_t *record, struct job *
 
 	if (mark) {
 		mark->booting = IS_JOB_POWER_UP_NODE(record);
-		records_started(session_prices(session), record, mark, job);
+		records_started(&session->prices, record, mark, job);
 	} else {
-		records_pending(session_prices(session), record, job);
+		records_pending(&session->prices, record, scan->now, job);
 	}
-	if (association == NOWHERE && record->account)
-		association = tree_find(scan->tree, record->account, "", "");
+	if (association == NOWHERE)
+		association = tree_find_account(scan->tree, record->account);
 	job->association = association == NOWHERE ? ROOT : association;
 	if (mark && mark->charged)
 		job->phase = PHASE_GONE;
@@ -97,6 +100,29 @@ static void visit_ended(struct scan *scan, const job_record_t *record)
 		session_mark(session, record)->charged = true;
 }
 
+/*
+ * "scontrol top" sets nice values that would swap two priorities by themselves, and we also order a
+ * user's jobs by nice. To count once, it is cut down to just enough to change that order.
+ */
+static void tame_top(struct scan *scan, const struct job *job, const job_record_t *record)
+{
+	enum { LEAST_NICE = -1000 };
+	int32_t nice = job->nice;
+
+	if (records_nice(record) < nice && scan->topped != job->association) {
+		scan->topped = job->association;
+		scan->top_nice = nice;
+		VEC_EACH (other, scan->roster->jobs)
+			if (other->association == job->association && other->phase == PHASE_PENDING)
+				scan->top_nice = LESSER(scan->top_nice, other->nice);
+	}
+	if (records_nice(record) < nice)
+		nice = LESSER(nice, GREATER(scan->top_nice - 1, LEAST_NICE));
+	record->details->nice = (uint32_t)((int64_t)NICE_OFFSET + nice);
+	if (record->prio_factors)
+		record->prio_factors->nice = record->details->nice;
+}
+
 static void visit(struct scan *scan, const job_record_t *record)
 {
 	struct roster *roster = scan->roster;
@@ -113,18 +139,33 @@ static void visit(struct scan *scan, const job_record_t *record)
 	uint32_t position = as_expected ? scan->expected : roster_enrol(roster, record->job_id);
 	struct watch *watch = &roster->watches.items[position];
 	uint64_t print = fingerprint(record);
+	struct job *job = &roster->jobs.items[position];
 
 	scan->expected = position + 1;
+	/*
+	 * An array's id again: a task that started behind the cursor has taken its first record.
+	 * The count that we have still includes that task.
+	 */
+	if (watch->scan == roster->scans && watch->fingerprint && job->tasks > 1)
+		return;
 	watch->scan = roster->scans;
 	/* Backfill writes back priorities that it read before it last gave up the lock. */
 	if (watch->priority != record->priority && IS_JOB_PENDING(record)) {
+		if (watch->fingerprint && job->phase == PHASE_PENDING && watch->priority &&
+		    record->priority && records_nice(record) != job->nice) {
+			tame_top(scan, job, record);
+			watch->fingerprint = 0;
+		}
 		watch->priority = record->priority;
 		watch->factor = -1;
 		roster->changed = true;
 	}
 	if (print != watch->fingerprint || scan->thorough) {
 		watch->fingerprint = print;
-		describe(scan, record, &roster->jobs.items[position]);
+		describe(scan, record, job);
+		/* Its reason may have been lost, or have the wrong figure. */
+		if (job->flags & HELD_BY_US)
+			watch->factor = -1;
 		roster->changed = true;
 	}
 }
@@ -146,7 +187,6 @@ static list_cursor *begin(struct roster *roster)
 {
 	pthread_mutex_lock(&roster->session->lock);
 	roster_take_touched(roster);
-	roster->session->job_ended = false;
 	pthread_mutex_unlock(&roster->session->lock);
 	roster->scans++;
 	roster->hooked = false;
@@ -191,6 +231,19 @@ static void drop_unseen_jobs(struct roster *roster)
 		id_index_set(&roster->position_of_job, roster->jobs.items[i].id, i);
 }
 
+static void drop_scanned_changes(struct roster *roster)
+{
+	size_t kept = 0;
+
+	VEC_EACH (touch, roster->unscanned) {
+		uint32_t position = id_index_find(&roster->position_of_job, touch->job_id);
+
+		if (position != NOWHERE && !roster->watches.items[position].fingerprint)
+			roster->unscanned.items[kept++] = *touch;
+	}
+	roster->unscanned.count = kept;
+}
+
 static void drop_unseen_marks(struct session *session)
 {
 	uint32_t kept = 0;
@@ -210,7 +263,7 @@ static void drop_unseen_marks(struct session *session)
 
 bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, time_t search_from)
 {
-	struct scan scan = { roster, tree, thorough, search_from, time(NULL), 0 };
+	struct scan scan = { roster, tree, thorough, search_from, time(NULL), NOWHERE, 0, 0 };
 	list_cursor *cursor = NULL;
 	double since;
 
@@ -230,6 +283,7 @@ bool roster_scan(struct roster *roster, const struct tree *tree, bool thorough, 
 		roster_unlock(roster, reading, since);
 	}
 	drop_unseen_jobs(roster);
+	drop_scanned_changes(roster);
 	id_index_free(&roster->holds);
 	if (thorough)
 		drop_unseen_marks(roster->session);

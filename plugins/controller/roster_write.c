@@ -4,72 +4,106 @@
 #include "plugins/controller/roster.h"
 
 struct rewriting {
-	const struct bank *bank;
-	const struct outlook *outlook;
-	struct period period;
-	time_t terms_at;
-	bool all_terms, lifted, wrote;
+	struct roster *roster;
+	struct verdict verdict;
+	sledger_rewrite *rewrite; /* NULL in a trial */
+	void (*write)(struct rewriting *pass, struct job *job, struct watch *watch,
+		      job_record_t *record);
+	bool lifted, wrote;
 };
 
-static bool place_hold(const struct rewriting *pass, const struct job *job, job_record_t *record)
+static char *reason_to_wait(const struct verdict *verdict, const struct job *job)
 {
-	const struct tree *tree = pass->bank->tree;
-	uint32_t account = allocation_tightest(pass->outlook->balances, tree, job->association);
-	char *why =
-		text_format("needs %s SU, more than %s has left in %s",
-			    money_brief(money_scale(job->payment, job->tasks, 1)).text,
-			    tree_at(tree, account == NOWHERE ? job->association : account)->account,
-			    period_text(pass->period.month, pass->period.months).text);
-	bool changed = holds_place(record, text_make_printable(why));
+	const struct tree *tree = verdict->bank->tree;
+	uint32_t account = allocation_tightest(verdict->outlook->balances, tree, job->association);
 
-	free(why);
-	return changed;
+	if (verdict->outlook->admits_none)
+		return text_copy("the ledger cannot be read, so the allocation is unknown");
+	return text_format("%s %s SU, more than %s has left in %s",
+			   job->part ? "with its other parts, needs over" : "needs",
+			   money_brief(job_whole_payment(job)).text,
+			   tree_at(tree, account == NOWHERE ? job->association : account)->account,
+			   period_text(verdict->period.month, verdict->period.months).text);
 }
 
-static float factor_of(const struct rewriting *pass, const struct job *job)
+/* `record` is NULL if the job has gone, or been through a hook, since the scan. */
+static void place_hold(struct rewriting *pass, struct job *job, struct watch *watch,
+		       job_record_t *record)
 {
-	return (float)standing_factor(&pass->bank->policy, job->standing, job->flags & DEMOTED);
+	bool was_ours = job->flags & HELD_BY_US;
+	bool is_pending = record && IS_JOB_PENDING(record);
+	bool may_hold =
+		is_pending && pass->rewrite &&
+		(holds_is_ours(record, was_ours) || (record->priority && !record->direct_set_prio));
+	bool is_whole = is_pending && (record->array_recs ? GREATER(record->array_recs->task_cnt, 1)
+							  : 1) >= job->tasks;
+
+	if (may_hold) {
+		char *why = reason_to_wait(&pass->verdict, job);
+
+		pass->wrote |= holds_place(record, text_make_printable(why));
+		job->flags |= HELD_BY_US;
+		watch->priority = 0;
+		watch->factor = 0;
+		free(why);
+	}
+	if (!was_ours && !(may_hold && is_whole))
+		VEC_PUSH(pass->roster->unscanned,
+			 (struct touch){ job->id,
+					 false,
+					 { tree_at(pass->verdict.bank->tree, job->association)->id,
+					   0, job_whole_payment(job) } });
+}
+
+/* Its own payment is off the desk's room already. That is below zero if another has taken the
+ * money. */
+static bool may_lift(const struct rewriting *pass, const struct job *job)
+{
+	struct session *session = pass->roster->session;
+
+	pthread_mutex_lock(&session->lock);
+	bool has_room = !pass->rewrite || !job->payment ||
+			!policy_holds_jobs(&pass->verdict.bank->policy) ||
+			desk_has_room(&session->desk, job->association, 0);
+
+	pthread_mutex_unlock(&session->lock);
+	return has_room;
+}
+
+static float factor_of(const struct verdict *verdict, const struct job *job)
+{
+	return (float)standing_factor(&verdict->bank->policy, job->standing, job->flags & DEMOTED);
 }
 
 /* The record may have changed since the scan, so it has the last word. */
-static void write_job(struct rewriting *pass, sledger_rewrite *rewrite, struct job *job,
-		      struct watch *watch, job_record_t *record)
+static void write_priority(struct rewriting *pass, struct job *job, struct watch *watch,
+			   job_record_t *record)
 {
-	uint32_t before = record->priority;
-	bool ours = holds_is_ours(record, job->flags & HELD_BY_US);
-	bool changed = false;
+	const struct verdict *verdict = &pass->verdict;
 
-	if (IS_JOB_PENDING(record) && (job->flags & NOT_ADMITTED) && rewrite &&
-	    (ours || (before && !record->direct_set_prio))) {
-		changed = place_hold(pass, job, record);
-		job->flags |= HELD_BY_US;
-	} else if (IS_JOB_PENDING(record) && ours && (job->flags & HELD_BY_US)) {
+	/* "scontrol top" leaves only this trace, which the next scan must find. */
+	if (!record || (record->priority != watch->priority && IS_JOB_PENDING(record) &&
+			record->priority && records_nice(record) != job->nice))
+		return;
+	uint32_t before = record->priority;
+
+	if (IS_JOB_PENDING(record) && (job->flags & HELD_BY_US) && holds_is_ours(record, true) &&
+	    may_lift(pass, job)) {
 		holds_lift(record);
 		job->flags &= (uint8_t)~HELD_BY_US;
 		pass->lifted = true;
-		if (!rewrite)
+		if (!pass->rewrite)
 			set_job_prio(record);
 	}
-	watch->factor = factor_of(pass, job);
-	if (rewrite && record->priority)
-		rewrite(record, watch->factor, pass->terms_at, pass->all_terms || !before);
+	watch->factor = factor_of(verdict, job);
+	if (pass->rewrite && record->priority)
+		pass->rewrite(
+			record,
+			(struct rank){ watch->factor, band_of(job->flags & DEMOTED,
+							      verdict->outlook->any_demoted) },
+			verdict->terms_at, verdict->all_terms || !before);
 	watch->priority = record->priority;
-	if (changed || record->priority != before)
-		pass->wrote = true;
-}
-
-static bool is_due(const struct rewriting *pass, bool sets_priorities, const struct job *job,
-		   const struct watch *watch)
-{
-	if (!sets_priorities)
-		return job->flags & HELD_BY_US;
-	if (job->phase != PHASE_PENDING)
-		return pass->all_terms && job->phase != PHASE_GONE;
-	if (job->flags & (HELD_BY_US | NOT_ADMITTED))
-		return watch->factor < 0 || !(job->flags & HELD_BY_US) ||
-		       !(job->flags & NOT_ADMITTED) || pass->all_terms;
-	return !(job->flags & HELD_BY_OTHERS) &&
-	       (pass->all_terms || watch->factor != factor_of(pass, job));
+	pass->wrote |= record->priority != before;
 }
 
 static void prefetch_record(const job_record_t *record, bool all_terms)
@@ -103,19 +137,19 @@ static void prefetch_parts(const job_record_t *record, bool all_terms)
 }
 
 /* Returns how many of the positions it got through. */
-static size_t write_slice(struct roster *roster, struct rewriting *pass, const uint32_t *positions,
-			  size_t count, double since)
+static size_t write_slice(struct rewriting *pass, const uint32_t *positions, size_t count,
+			  double since)
 {
+	struct roster *roster = pass->roster;
 	struct session *session = roster->session;
 	job_record_t *records[HANDFUL];
 	size_t done = 0;
 
 	pthread_mutex_lock(&session->lock);
 	roster_take_touched(roster);
-	sledger_rewrite *rewrite = session->rewrite;
-
+	pass->rewrite = session->rewrite;
 	/* We cannot keep `lock`: stock's code takes the association locks, which come first. */
-	session->rewriting = rewrite != NULL;
+	session->rewriting = pass->rewrite != NULL;
 	pthread_mutex_unlock(&session->lock);
 	while (!done || (done < count && slice_has_time(since))) {
 		size_t handful = LESSER(count - done, (size_t)HANDFUL);
@@ -123,17 +157,16 @@ static size_t write_slice(struct roster *roster, struct rewriting *pass, const u
 		for (size_t i = 0; i < handful; i++)
 			if ((records[i] =
 				     find_job_record(roster->jobs.items[positions[done + i]].id)))
-				prefetch_record(records[i], pass->all_terms);
+				prefetch_record(records[i], pass->verdict.all_terms);
 		for (size_t i = 0; i < handful; i++)
 			if (records[i])
-				prefetch_parts(records[i], pass->all_terms);
+				prefetch_parts(records[i], pass->verdict.all_terms);
 		for (size_t i = 0; i < handful; i++, done++) {
 			struct watch *watch = &roster->watches.items[positions[done]];
 
 			/* Without a fingerprint it has been through a hook since the scan. */
-			if (records[i] && watch->fingerprint)
-				write_job(pass, rewrite, &roster->jobs.items[positions[done]],
-					  watch, records[i]);
+			pass->write(pass, &roster->jobs.items[positions[done]], watch,
+				    watch->fingerprint ? records[i] : NULL);
 		}
 	}
 	session->rewriting = false;
@@ -143,30 +176,63 @@ static size_t write_slice(struct roster *roster, struct rewriting *pass, const u
 	return done;
 }
 
-void roster_write(struct roster *roster, const struct bank *bank, const struct outlook *outlook,
-		  struct period period, time_t terms_at, bool all_terms)
+typedef VEC(uint32_t) position_vec;
+
+static void write_each(struct rewriting *pass, position_vec *due)
 {
-	struct rewriting pass = { bank, outlook, period, terms_at, all_terms, false, false };
-	VEC(uint32_t) due = { 0 };
 	double since;
 
-	pthread_mutex_lock(&roster->session->lock);
-	bool sets_priorities = roster->session->rewrite;
+	for (size_t done = 0;
+	     done < due->count && roster_lock(pass->roster, PRIORITY_LOCKS, &since);) {
+		done += write_slice(pass, due->items + done, due->count - done, since);
+		roster_unlock(pass->roster, PRIORITY_LOCKS, since);
+	}
+	free(due->items);
+}
 
-	pthread_mutex_unlock(&roster->session->lock);
+void roster_place_holds(struct roster *roster, const struct verdict *verdict)
+{
+	position_vec due = { 0 };
+
+	for (uint32_t i = 0; i < roster->jobs.count; i++) {
+		const struct job *job = &roster->jobs.items[i];
+
+		if (job->phase == PHASE_PENDING &&
+		    (job->flags & (NOT_ADMITTED | HELD_BY_OTHERS)) == NOT_ADMITTED &&
+		    (!(job->flags & HELD_BY_US) || roster->watches.items[i].factor < 0 ||
+		     verdict->all_terms))
+			VEC_PUSH(due, i);
+	}
+	write_each(&(struct rewriting){ roster, *verdict, .write = place_hold }, &due);
+}
+
+static bool is_due(const struct verdict *verdict, const struct job *job, const struct watch *watch)
+{
+	if (job->phase == PHASE_GONE || (job->flags & (NOT_ADMITTED | HELD_BY_OTHERS)))
+		return false;
+	if (job->flags & HELD_BY_US)
+		return true;
+	return !verdict->outlook->admits_all &&
+	       (verdict->all_terms ||
+		(job->phase == PHASE_PENDING && watch->factor != factor_of(verdict, job)));
+}
+
+void roster_write(struct roster *roster, const struct verdict *verdict)
+{
+	struct rewriting pass = { roster, *verdict, .write = write_priority };
+	position_vec due = { 0 };
+
+	pass.verdict.all_terms |= verdict->outlook->any_demoted != roster->any_demoted;
+	roster->any_demoted = verdict->outlook->any_demoted;
 	for (uint32_t i = 0; i < roster->jobs.count; i++) {
 		struct job *job = &roster->jobs.items[i];
 
 		if (job->phase != PHASE_PENDING)
-			job->standing = outlook->next_standing[job->association];
-		if (is_due(&pass, sets_priorities, job, &roster->watches.items[i]))
+			job->standing = verdict->outlook->next_standing[job->association];
+		if (is_due(&pass.verdict, job, &roster->watches.items[i]))
 			VEC_PUSH(due, i);
 	}
-	for (size_t done = 0; done < due.count && roster_lock(roster, PRIORITY_LOCKS, &since);) {
-		done += write_slice(roster, &pass, due.items + done, due.count - done, since);
-		roster_unlock(roster, PRIORITY_LOCKS, since);
-	}
-	free(due.items);
+	write_each(&pass, &due);
 	if (pass.lifted)
 		queue_job_scheduler();
 }

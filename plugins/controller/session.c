@@ -102,63 +102,105 @@ void session_queue_charge(struct session *session, const struct entry *charge)
 	VEC_PUSH(session->unsaved, copy);
 }
 
-static struct settings *load_settings(struct fault *fault)
+/* A file that has gone is a fault, since the defaults would reset tariffs and release holds. */
+static struct settings *load_settings(const struct settings *last, struct fault *fault)
 {
 	char *path = get_extra_conf_path((char *)"sledger.conf");
-	struct settings *settings = settings_load(path, false, fault);
+	struct settings *settings = settings_load(path, last && *last->text, fault);
 
 	xfree(path);
 	return settings;
 }
 
-static void keep_last_settings(struct session *session, struct fault *fault)
+static struct billing *copy_billing(const struct billing *billing)
 {
-	fault_prefix(fault, "the last good settings stay in force: ");
-	session_report(session, AILS_SETTINGS, fault);
+	char *text = billing_text(billing);
+	struct billing *copy = billing_from_text(text);
+
+	free(text);
+	return copy;
+}
+
+void session_take_billing(struct session *session, struct billing *billing)
+{
+	struct price_list *latest = prices_latest(&session->prices);
+	char *before = billing_text(latest->billing);
+	char *after = billing_text(billing);
+
+	if (!strcmp(before, after)) {
+		billing_destroy(billing);
+	} else if (session->billing_is_provisional) {
+		billing_destroy(latest->billing);
+		latest->billing = billing;
+		session->settings_version++;
+	} else {
+		prices_add(&session->prices, time(NULL), settings_copy(latest->settings), billing);
+		session->settings_version++;
+	}
+	free(before);
+	free(after);
+}
+
+/* Starts a price list with the file's settings, or the last good ones. False if there are neither.
+ */
+static bool take_settings(struct session *session)
+{
+	struct fault fault;
+
+	pthread_mutex_lock(&session->lock);
+	const struct settings *last =
+		session->prices.lists.count ? prices_latest(&session->prices)->settings : NULL;
+
+	pthread_mutex_unlock(&session->lock);
+	struct settings *settings = load_settings(last, &fault);
+
+	if (!settings && !last) {
+		error("sledger: %s", fault.text);
+		return false;
+	}
+	if (!settings)
+		fault_prefix(&fault, "the last good settings stay in force: ");
+	session_report(session, AILS_SETTINGS, settings ? NULL : &fault);
+	settings = settings ? settings : settings_copy(last);
+	pthread_mutex_lock(&session->lock);
+	if (last && !session->billing_is_provisional && !strcmp(last->text, settings->text))
+		settings_destroy(settings);
+	else
+		prices_add(&session->prices, time(NULL), settings,
+			   last ? copy_billing(prices_latest(&session->prices)->billing)
+				: billing_create());
+	session->settings_version++;
+	pthread_mutex_unlock(&session->lock);
+	session->configured_at = slurm_conf.last_update;
+	return true;
 }
 
 /* Jobs can end while Slurm is still reading its state, so prices must be at hand from the start. */
 static bool load_first_prices(struct session *session)
 {
-	struct fault fault;
 	struct fault ignored;
 	struct store *store = store_open(session->ledger_path, STORE_READ, &ignored);
-	char *last_good = NULL;
 
 	if (store) {
 		store_begin(store, STORE_READ);
-		session->hardware = catalog_load_hardware(store);
-		last_good = catalog_load_settings(store, INT64_MAX);
+		session->prices.hardware = catalog_load_hardware(store);
+		catalog_load_price_lists(store, &session->prices);
 		store_end(store, &ignored);
 		store_close(store);
 	} else {
-		session->hardware = hardware_create();
+		session->prices.hardware = hardware_create();
 	}
-	session->settings = load_settings(&fault);
-	if (!session->settings && last_good &&
-	    (session->settings = settings_parse(last_good, "", &ignored)))
-		keep_last_settings(session, &fault);
-	if (!session->settings)
-		error("sledger: %s", fault.text);
-	free(last_good);
-	return session->settings;
+	session->saved_price_lists = session->prices.lists.count;
+	session->billing_is_provisional = true;
+	return take_settings(session);
 }
 
-static void reload_settings(struct session *session)
+/* Slurm makes the same call when it only reopens its logs. Its time of configuration is in seconds.
+ */
+static bool is_reconfiguring(const struct session *session)
 {
-	struct fault fault;
-	struct settings *settings = load_settings(&fault);
-
-	if (!settings) {
-		keep_last_settings(session, &fault);
-		return;
-	}
-	session_report(session, AILS_SETTINGS, NULL);
-	pthread_mutex_lock(&session->lock);
-	settings_destroy(session->settings);
-	session->settings = settings;
-	session->settings_version++;
-	pthread_mutex_unlock(&session->lock);
+	return RECONFIGURES_IN_PLACE && (slurm_conf.last_update != session->configured_at ||
+					 llabs(time(NULL) - slurm_conf.last_update) <= 1);
 }
 
 /*
@@ -190,8 +232,7 @@ static void destroy(struct session *session)
 	id_index_free(&session->mark_of_job);
 	free(session->marks.items);
 	free(session->touched.items);
-	settings_destroy(session->settings);
-	hardware_destroy(session->hardware);
+	prices_free(&session->prices);
 	free(session->cluster);
 	free(session->segment_path);
 	free(session->ledger_path);
@@ -229,7 +270,6 @@ static struct session *start(void)
 	session->shared_between_hosts = slurm_conf.control_cnt > 1;
 	session->backlog = -1;
 	session->rewrite = wanted_rewrite;
-	session->settings_version = 1;
 	if (!load_first_prices(session)) {
 		destroy(session);
 		return NULL;
@@ -243,10 +283,10 @@ static struct session *start(void)
 int sledger_open(void)
 {
 	pthread_mutex_lock(&lifecycle);
-	if (current_session)
-		reload_settings(current_session);
-	else
+	if (!current_session)
 		current_session = start();
+	else if (is_reconfiguring(current_session))
+		take_settings(current_session);
 	int result = current_session ? SLURM_SUCCESS : SLURM_ERROR;
 
 	pthread_mutex_unlock(&lifecycle);
@@ -279,10 +319,15 @@ char *sledger_forward_type(void)
 {
 	struct session *session = current_session;
 	struct fault ignored;
-	struct settings *own = session ? NULL : load_settings(&ignored);
-	const struct settings *settings = session ? session->settings : own;
+	struct settings *own = session ? NULL : load_settings(NULL, &ignored);
+	const struct settings *settings = own;
 	char *type = NULL;
 
+	if (session) {
+		pthread_mutex_lock(&session->lock);
+		settings = prices_latest(&session->prices)->settings;
+		pthread_mutex_unlock(&session->lock);
+	}
 	if (settings && settings->forward)
 		type = text_format("%s%s", strchr(settings->forward, '/') ? "" : "jobcomp/",
 				   settings->forward);

@@ -31,20 +31,21 @@ struct session {
 	_Atomic time_t search_from;	  /* slurmdbd may know of runs since then; 0 if not */
 	_Atomic time_t terms_due;	  /* stock's period has come round; 0 once served */
 	atomic_uint settings_version;
+	_Atomic time_t configured_at; /* Slurm's time of its configuration, as last seen */
 
 	/* Held while charges move from `unsaved` to the store, so that a reader sees each once. */
 	pthread_mutex_t commit_lock;
 
 	pthread_mutex_t lock; /* for all that follows */
-	struct settings *settings;
-	struct hardware *hardware;
+	struct prices prices;
+	bool billing_is_provisional; /* the latest list has the last run's, until Slurm's is read */
+	size_t saved_price_lists;
 	struct desk desk;
 	struct health health;
 	sledger_rewrite *rewrite;
 
 	entry_vec unsaved; /* for the writer; the backlog has a copy */
 	entry_vec ended;   /* for the refresher */
-	bool job_ended;	   /* since the last scan began, with or without a charge */
 	int backlog;
 	size_t next_slot;
 
@@ -53,16 +54,21 @@ struct session {
 	VEC(struct touch {
 		uint32_t job_id;
 		bool held;
-	}) touched; /* jobs that have been through the submit hook */
+		struct desk_change change;
+	}) touched; /* jobs that have been through the submit or the end hook */
 };
 
 /* NULL outside a session. Hooks may use it as long as Slurm has their plugin loaded. */
 extern struct session *_Atomic current_session;
 
-static inline struct price_list session_prices(const struct session *session)
+/* Needs `lock`. */
+static inline const struct policy *session_policy(const struct session *session)
 {
-	return (struct price_list){ session->settings, session->hardware };
+	return &prices_latest(&session->prices)->settings->policy;
 }
+
+/* Needs `lock`. Takes over Slurm's billing as it is now, and starts a price list if that is new. */
+void session_take_billing(struct session *session, struct billing *billing);
 
 /* Logs a change in health, once. `fault` is NULL when the ailment is over. Takes `lock`. */
 void session_report(struct session *session, enum ailment ailment, const struct fault *fault);

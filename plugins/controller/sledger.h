@@ -4,7 +4,7 @@
 
 #include "plugins/controller/slurm.h"
 
-/* jobcomp/sledger. Opening again reloads the settings. */
+/* jobcomp/sledger. Opening again in a reconfigure reloads the settings. */
 int sledger_open(void);
 void sledger_close(void);
 void sledger_job_ended(job_record_t *job);
@@ -12,19 +12,32 @@ void sledger_job_ended(job_record_t *job);
 /* The jobcomp plugin to forward to, or NULL. Free it with free(). */
 char *sledger_forward_type(void);
 
+/* While any account is demoted, its jobs have the lowest priorities to themselves. */
+enum band { BAND_ONLY, BAND_DEMOTED, BAND_ABOVE_DEMOTED };
+
+struct rank {
+	double factor;
+	enum band band;
+};
+
+static inline enum band band_of(bool demoted, bool any_demoted)
+{
+	return demoted ? BAND_DEMOTED : any_demoted ? BAND_ABOVE_DEMOTED : BAND_ONLY;
+}
+
 /*
- * priority/sledger. `rewrite` sums a job's priority afresh with this fair-share factor. It is
+ * priority/sledger. `rewrite` sums a job's priority afresh with this rank. It is
  * called under the job write lock, and never after sledger_stop_ordering() has returned.
  */
-typedef void sledger_rewrite(job_record_t *job, double factor, time_t terms_at, bool all_terms);
+typedef void sledger_rewrite(job_record_t *job, struct rank rank, time_t terms_at, bool all_terms);
 int sledger_start_ordering(sledger_rewrite *rewrite);
 void sledger_stop_ordering(void);
 
 /* Stock multifactor's period has come round: every term is due, as of `when`. */
 void sledger_refresh_all(time_t when);
 
-/* The provisional factor of a job that is new or has changed. Sets `hold` if it must wait. */
-double sledger_job_submitted(job_record_t *record, bool *hold);
+/* The provisional rank of a job that is new or has changed. Sets `hold` if it must wait. */
+struct rank sledger_job_submitted(job_record_t *record, bool *hold);
 
 /* job_submit/sledger. Sets an xmalloc'ed message, and returns Slurm's result. */
 int sledger_quote(const job_desc_msg_t *request, char **message);

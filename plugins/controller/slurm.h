@@ -14,6 +14,7 @@
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
 #include "src/slurmctld/locks.h"
+#include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
 
 #define SLURM_SINCE(major, minor, micro)                                                           \
@@ -25,11 +26,13 @@
 
 #if SLURM_SINCE(23, 2, 0)
 #include "src/interfaces/accounting_storage.h"
+#include "src/interfaces/gres.h"
 #include "src/interfaces/jobcomp.h"
 typedef job_details_t details_record;
 #define LOCATION_PARAMETER void
 #define LOCATION_ARGUMENT
 #else
+#include "src/common/gres.h"
 #include "src/common/slurm_accounting_storage.h"
 #include "src/common/slurm_jobcomp.h"
 typedef struct job_details details_record;
@@ -68,20 +71,60 @@ typedef struct listIterator list_cursor;
 #endif
 
 #if SLURM_SINCE(24, 5, 0)
-#define WANTS_WHOLE_NODES(details) ((details)->whole_node & WHOLE_NODE_REQUIRED)
+#define WANTS_WHOLE_NODES(details) ((details)->whole_node & (WHOLE_NODE_REQUIRED | WHOLE_TOPO))
 #else
 #define WANTS_WHOLE_NODES(details) ((details)->whole_node == WHOLE_NODE_REQUIRED)
+#define JOB_SHARED_TOPO JOB_SHARED_NONE
+#define PART_FLAG_EXCLUSIVE_TOPO 0
+#define CONF_FLAG_ASRU CTL_CONF_ASRU
 #endif
 
 #if SLURM_SINCE(24, 11, 0)
 #define HAS_SEVERAL_PRIORITIES(job) ((job)->part_ptr_list || (job)->qos_list)
+#define QOS_ASKED(details) ((details)->qos_req)
 #else
 #define HAS_SEVERAL_PRIORITIES(job) ((job)->part_ptr_list)
+#define QOS_ASKED(details) NULL
 #endif
+
+/* A job's priority in each of its partitions and QOS, or NULL. */
+#if SLURM_SINCE(25, 5, 1) || (SLURM_SINCE(24, 11, 7) && !SLURM_SINCE(25, 5, 0))
+#define SEVERAL_PRIORITIES(job) ((job)->prio_mult ? (job)->prio_mult->priority_array : NULL)
+#elif SLURM_SINCE(24, 5, 0)
+#define SEVERAL_PRIORITIES(job) ((job)->part_prio ? (job)->part_prio->priority_array : NULL)
+#else
+#define SEVERAL_PRIORITIES(job) ((job)->priority_array)
+#endif
+
+/* Later releases fill in a count of tasks that they do not keep to. */
+#if SLURM_SINCE(23, 2, 0)
+#define TASKS_ARE_GIVEN(job) ((job)->bit_flags & JOB_NTASKS_SET || (job)->tres_per_task)
+#else
+#define TASKS_ARE_GIVEN(job) true
+#endif
+
+#if SLURM_SINCE(25, 11, 0)
+#define CR_CORE SELECT_CORE
+#define CR_SOCKET SELECT_SOCKET
+#define CR_MEMORY SELECT_MEMORY
+#define CR_ONE_TASK_PER_CORE SELECT_ONE_TASK_PER_CORE
+#define CR_CORE_DEFAULT_DIST_BLOCK SELECT_CORE_DEFAULT_DIST_BLOCK
+#define ENFORCE_BINDING_GRES SELECT_ENFORCE_BINDING_GRES
+#elif !defined(ENFORCE_BINDING_GRES)
+#define ENFORCE_BINDING_GRES 0
+#endif
+
+/* Until then a reconfigure keeps the process, and calls jobcomp's set_location. */
+#define RECONFIGURES_IN_PLACE (!SLURM_SINCE(23, 11, 0))
 
 #ifndef PRIORITY_FLAGS_MAX_TRES_GRES
 #define PRIORITY_FLAGS_MAX_TRES_GRES 0
 #endif
+
+#define OTHER_PRIORITY_WEIGHTS()                                                                   \
+	((int64_t)slurm_conf.priority_weight_age + slurm_conf.priority_weight_js +                 \
+	 slurm_conf.priority_weight_assoc + slurm_conf.priority_weight_part +                      \
+	 slurm_conf.priority_weight_qos)
 
 /* slurmctld starts its threads only once it has read its state and is in control. */
 #define CONTROLLER_IS_UP() (slurmctld_config.thread_id_save && !slurmctld_config.shutdown_time)

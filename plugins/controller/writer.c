@@ -12,6 +12,7 @@ static const double TICK_S = 0.05;
 enum {
 	GROUP_MAX = 2000,
 	FENCE_S = 10,
+	LOCKED_S = 5,		       /* others' transactions are shorter */
 	BEHIND_S = 3,		       /* Slurm's queue for slurmdbd is often not empty for less */
 	VERIFY_UP_TO_BYTES = 64 << 20, /* more would delay the start; `check` does those */
 	SEARCH_MARGIN_S = 600,	       /* for clocks that differ between controllers */
@@ -21,6 +22,7 @@ enum {
 struct writer {
 	struct session *session;
 	struct store *store;
+	double wrote_at; /* or last had nothing to write */
 	double retry_at, search_at, tended_at, unfenced_at;
 	time_t whole_until, first_served;
 	struct search *search;
@@ -181,7 +183,7 @@ static void take_recovered(struct recovered_run *run, void *context)
 
 	records_lock();
 	pthread_mutex_lock(&session->lock);
-	records_price_recovered(session_prices(session), run);
+	records_price_recovered(&session->prices, run);
 	if (money_valid(run->charge.su))
 		session_queue_charge(session, &run->charge);
 	pthread_mutex_unlock(&session->lock);
@@ -275,10 +277,11 @@ static void write_all(struct writer *self)
 	if (clock_seconds() < self->retry_at || (session->fenced && !session->reclaim))
 		return;
 	if ((claimed || claim(self, &fault)) && flush(self, &fault)) {
+		self->wrote_at = clock_seconds();
 		session_report(session, AILS_STORE, NULL);
 		return;
 	}
-	if (self->store && self->store->busy && session->epoch)
+	if (self->store && self->store->busy && clock_seconds() - self->wrote_at < LOCKED_S)
 		return;
 	fault_prefix(&fault, "charges are being kept in memory: ");
 	session_report(session, AILS_STORE, &fault);
@@ -288,7 +291,9 @@ static void write_all(struct writer *self)
 void *writer_main(void *context)
 {
 	struct session *session = context;
-	struct writer self = { .session = session, .answered_at = clock_seconds() };
+	struct writer self = { .session = session,
+			       .wrote_at = clock_seconds(),
+			       .answered_at = clock_seconds() };
 
 	for (; !session->stopping; clock_pause(TICK_S)) {
 		outlast_fence(&self);

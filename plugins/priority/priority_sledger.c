@@ -1,4 +1,6 @@
 /* priority/sledger: multifactor, with the fair-share term of each job taken from the ledger. */
+#include "common/base/memory.h"
+#include "common/model/order.h"
 #include "plugins/controller/sledger.h"
 #include "plugins/priority/stock.h"
 
@@ -25,6 +27,7 @@ static bool sum_plain_job(job_record_t *job, double factor)
 	if (!terms || !terms->nice || terms->priority_tres || HAS_SEVERAL_PRIORITIES(job) ||
 	    job->direct_set_prio || !IS_JOB_PENDING(job))
 		return false;
+	terms->priority_site = job->site_factor;
 	terms->priority_fs = factor * slurm_conf.priority_weight_fs;
 	double sum = terms->priority_age + terms->priority_assoc + terms->priority_fs +
 		     terms->priority_js + terms->priority_part + terms->priority_qos +
@@ -35,16 +38,49 @@ static bool sum_plain_job(job_record_t *job, double factor)
 	return true;
 }
 
-static void rewrite(job_record_t *job, double factor, time_t terms_at, bool all_terms)
+/*
+ * Demoted jobs get the lowest hundredth of the fair-share weight, in the order that they would
+ * otherwise have had. Others' lowest priorities are pressed together just above that.
+ */
+static uint32_t in_band(uint32_t priority, struct rank rank)
+{
+	double weight = slurm_conf.priority_weight_fs;
+	uint32_t top = GREATER(slurm_conf.priority_weight_fs / DEMOTION, 1);
+
+	if (rank.band == BAND_ABOVE_DEMOTED)
+		return priority < 2 * top ? top + (priority + 1) / 2 : priority;
+	double undemoted = priority + rank.factor * weight * (DEMOTION - 1);
+	double scaled = undemoted * top / GREATER(weight + (double)OTHER_PRIORITY_WEIGHTS(), 1);
+
+	return scaled < 1 ? 1 : (uint32_t)LESSER(scaled, top);
+}
+
+/* For a priority that stock has just summed. sprio shows the difference as the site's term. */
+static uint32_t move_to_band(job_record_t *job, uint32_t priority, struct rank rank)
+{
+	if (rank.band == BAND_ONLY || !priority || job->direct_set_prio || !IS_JOB_PENDING(job))
+		return priority;
+	uint32_t *several = SEVERAL_PRIORITIES(job);
+	uint32_t moved = in_band(priority, rank);
+
+	for (size_t i = 0; several && i < xsize(several) / sizeof(*several); i++)
+		several[i] = several[i] ? in_band(several[i], rank) : 0;
+	if (job->prio_factors)
+		job->prio_factors->priority_site += moved - priority;
+	return moved;
+}
+
+static void rewrite(job_record_t *job, struct rank rank, time_t terms_at, bool all_terms)
 {
 	time_t last_update = last_job_update;
 
-	if (!all_terms && sum_plain_job(job, factor))
-		return;
-	job_factor = factor;
-	decay_apply_weighted_factors(job, &terms_at);
-	/* Stock moves it even when nothing differs, which would end a backfill pass. */
-	last_job_update = last_update;
+	if (all_terms || !sum_plain_job(job, rank.factor)) {
+		job_factor = rank.factor;
+		decay_apply_weighted_factors(job, &terms_at);
+		/* Stock moves it even when nothing differs, which would end a backfill pass. */
+		last_job_update = last_update;
+	}
+	job->priority = move_to_band(job, job->priority, rank);
 }
 
 int init(void)
@@ -63,9 +99,10 @@ FINI_RESULT fini(void)
 uint32_t priority_p_set(uint32_t last_priority, job_record_t *job)
 {
 	bool hold;
+	struct rank rank = sledger_job_submitted(job, &hold);
 
-	job_factor = sledger_job_submitted(job, &hold);
-	uint32_t priority = stock_priority_p_set(last_priority, job);
+	job_factor = rank.factor;
+	uint32_t priority = move_to_band(job, stock_priority_p_set(last_priority, job), rank);
 
 	return hold ? 0 : priority;
 }

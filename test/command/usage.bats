@@ -38,7 +38,7 @@ load helpers
 
 @test "before any controller has run, nodes and partitions come from slurm.conf" {
 	printf 'nodename=DEFAULT Sockets=2 CoresPerSocket=8 ThreadsPerCore=2\nNodeName=n[01-04] \\\n RealMemory=64000 # four\n' >nodes.conf
-	printf 'Include nodes.conf\nPartitionName=p Nodes=n[01-04] Default=YES DefaultTime=120\n' >>slurm.conf
+	printf 'SelectType=select/cons_tres\nSelectTypeParameters=CR_Core\nInclude nodes.conf\nPartitionName=p Nodes=n[01-04] Default=YES DefaultTime=120\n' >>slurm.conf
 	shows '.partition == "p" and .su == 64' quote -N 2 --exclusive
 	shows '.su == 1' quote -c 2 -t 60
 }

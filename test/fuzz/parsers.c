@@ -6,47 +6,95 @@
 
 #include "common/base/text.h"
 #include "tools/sacct/history.h"
+#include "tools/sbatch/sbatch.h"
 #include "tools/site/slurm_conf.h"
 #include "tools/text/grants.h"
 
-static bool price(const struct sacct_job *job, void *settings, struct fault *fault)
+static const char site_text[] =
+	"SelectType=select/cons_tres\nNodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 "
+	"RealMemory=9000 Features=a\n"
+	"NodeName=g1 CPUs=8 RealMemory=9000 Gres=gpu:a100:1,gpu:1g.5gb:7,shard:8\n"
+	"PartitionName=p Nodes=ALL MaxMemPerCPU=500 DefCpuPerGPU=2\nPartitionName=s Nodes=ALL "
+	"SelectTypeParameters=CR_Socket\n";
+
+static char *file_of(const void *bytes, size_t size, int *file)
 {
-	struct hardware *hardware = hardware_create();
-	struct tree *tree = tree_create();
+	*file = memfd_create("input", 0);
+	if (write(*file, bytes, size) < 0)
+		abort();
+	return text_format("/proc/self/fd/%d", *file);
+}
+
+static struct prices prices_of(const char *path)
+{
+	struct slurm_conf conf = { 0 };
+	struct fault fault;
+
+	slurm_conf_read(path, &conf, &fault);
+	struct hardware *hardware = slurm_hardware(&conf.lines);
+	char *text = hardware_text(hardware);
+	struct prices prices = { .hardware = hardware_from_text(text) };
+
+	prices_add(&prices, 0,
+		   settings_parse("[partition DEFAULT]\ncores = 8\nmemory = 8G", "", &fault),
+		   slurm_billing(&conf.lines));
+	free(text);
+	hardware_destroy(hardware);
+	slurm_conf_free(&conf);
+	return prices;
+}
+
+static bool price(const struct sacct_job *job, void *prices, struct fault *fault)
+{
 	struct entry charge;
 
 	(void)fault;
 	if (job->outcome == SACCT_FINISHED) {
-		history_charge(job, settings, hardware, tree, &charge);
+		history_charge(job, prices, &charge);
 		if (charge.su < 0 || (charge.started && charge.ended <= charge.started))
 			abort();
 	}
-	tree_destroy(tree);
-	hardware_destroy(hardware);
 	return true;
 }
 
-static void read_sacct(const char *path, const char *columns)
+static void read_sacct(const char *path, const char *columns, struct prices *prices)
 {
 	struct fault fault;
-	struct settings *settings =
-		settings_parse("[partition DEFAULT]\ncores = 8\nmemory = 8G", "", &fault);
 	struct sacct_reading reading = { .input = input_open(path, &fault),
 					 .columns = columns,
 					 .visit = price,
-					 .context = settings };
+					 .context = prices };
 
 	sacct_read(&reading, &fault);
 	input_close(reading.input);
-	settings_destroy(settings);
+}
+
+static void read_script(const char *path, const struct prices *prices)
+{
+	json_object *parts = json_object_new_array();
+	struct estimate estimate;
+	struct sbatch_job job;
+	struct fault fault;
+
+	if (sbatch_read_script(path, parts, &fault) &&
+	    sbatch_job(&(struct request){ .values = json_object_array_get_idx(parts, 0) }, &job,
+		       &fault)) {
+		prices_estimate(prices, &job.request, 0, 0, &estimate);
+		if (estimate.price.rate < 0)
+			abort();
+	}
+	json_object_put(parts);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	int file = memfd_create("input", 0);
-	char *path = text_format("/proc/self/fd/%d", file);
-	int choice = size && write(file, bytes + 1, size - 1) >= 0 ? *bytes : 0;
-	struct slurm_conf conf = { 0 };
+	int choice = size ? *bytes : 0;
+	int files[2];
+	char *path = file_of(bytes + (size > 0), size - (size > 0), &files[0]);
+	char *site = file_of(site_text, strlen(site_text), &files[1]);
+	bool is_site = choice == 'n' && !memmem(bytes, size, "nclude", 6) &&
+		       !memmem(bytes, size, "NCLUDE", 6);
+	struct prices prices = prices_of(is_site ? path : site);
 	grant_vec grants = { 0 };
 	struct fault fault;
 
@@ -54,15 +102,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		grants_read(path, &grants, &fault);
 	else if (choice == 's')
 		settings_destroy(settings_load(path, true, &fault));
-	else if (choice == 'n' && !memmem(bytes, size, "nclude", 6) &&
-		 !memmem(bytes, size, "NCLUDE", 6))
-		slurm_conf_read(path, true, &conf, &fault);
+	else if (choice == 'j')
+		read_script(path, &prices);
+	else if (is_site)
+		tariff_cluster_rate(prices_at(&prices, 0));
 	else
 		read_sacct(path,
-			   choice == 'c' ? "JobID,JobName,User,Comment,Start,End,NCPUS" : NULL);
-	slurm_conf_free(&conf);
+			   choice == 'c' ? "JobID,JobName,User,Comment,Start,End,NCPUS" : NULL,
+			   &prices);
+	prices_free(&prices);
 	grants_free(&grants);
-	close(file);
+	close(files[0]);
+	close(files[1]);
+	free(site);
 	free(path);
 	return 0;
 }

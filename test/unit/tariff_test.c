@@ -42,6 +42,7 @@ static const struct example {
 TEST(every_published_example_has_its_price)
 {
 	struct hardware *hardware = hardware_create();
+	struct billing *billing = billing_create();
 	struct fault fault;
 
 	for (const struct example *each = examples; each < examples + COUNT_OF(examples); each++) {
@@ -54,8 +55,9 @@ TEST(every_published_example_has_its_price)
 
 		assert_non_null(settings);
 
-		struct pricing pricing = pricing_for(&settings->tariffs, hardware, each->partition,
-						     each->qos, MICRO);
+		struct pricing pricing = pricing_for(
+			(struct price_book){ settings_tariffs(settings, 0), billing, hardware },
+			each->partition, each->qos);
 
 		assert_near(money_in_su(price_over(tariff_price(&pricing, &held),
 						   each->minutes * MINUTE)),
@@ -63,6 +65,7 @@ TEST(every_published_example_has_its_price)
 		settings_destroy(settings);
 		free(path);
 	}
+	billing_destroy(billing);
 	hardware_destroy(hardware);
 }
 
@@ -77,19 +80,26 @@ static micro_su rate_of(const char *text, const char *weights, struct resources 
 	struct fault fault;
 	struct settings *settings = settings_parse(text, "test", &fault);
 
-	hardware_add_node(hardware, "n1", (struct shape){ 128, 256, 230 * GIB, 4 });
-	hardware_add_node(hardware, "n2", (struct shape){ 128, 256, 230 * GIB, 4 });
-	hardware_add_node(hardware, "fat", (struct shape){ 128, 256, 920 * GIB, 4 });
-	hardware_add_members(
-		hardware,
-		hardware_add_partition(hardware,
-				       (struct partition){ .name = "p", .weights_text = weights }),
-		"n[1-2],fat");
+	struct billing *billing = billing_create();
+	struct node_kind kind = { 2, 64, 2,
+				  .whole = { .cpus = 256, .memory_mib = 230 * GIB, .gpus = 4 } };
 
-	struct pricing pricing = pricing_for(&settings->tariffs, hardware, "p", "q", usage_factor);
+	hardware_add_node(hardware, "n1", &kind, NULL);
+	hardware_add_node(hardware, "n2", &kind, NULL);
+	kind.whole.memory_mib *= 4;
+	hardware_add_node(hardware, "fat", &kind, NULL);
+	hardware_add_members(hardware,
+			     hardware_add_partition(hardware, (struct partition){ .name = "p" }),
+			     "n[1-2],fat");
+	billing_add_weights(billing, "p", weights);
+	billing_add_qos(billing, "q", usage_factor);
+
+	struct pricing pricing = pricing_for(
+		(struct price_book){ settings_tariffs(settings, 0), billing, hardware }, "p", "q");
 	micro_su rate = tariff_price(&pricing, &held).rate;
 
 	settings_destroy(settings);
+	billing_destroy(billing);
 	hardware_destroy(hardware);
 	return rate;
 }

@@ -17,15 +17,22 @@ static const struct flag common_flags[] = {
 	{ 0 },
 };
 
-enum { FLAGS_MAX = 40, FIRST_LONG = 256 };
+enum { FLAGS_MAX = OPTIONS_MAX, FIRST_LONG = 256 };
 
 struct syntax {
 	const struct flag *flags[FLAGS_MAX];
 	const char *names[FLAGS_MAX + 1];
 	struct option options[FLAGS_MAX + 1];
-	char letters[2 * FLAGS_MAX + 40];
+	char letters[3 * FLAGS_MAX + 40];
 	int count;
 };
+
+static int takes_value(const struct flag *flag)
+{
+	if (!flag->value)
+		return no_argument;
+	return text_starts(flag->value, "[=") ? optional_argument : required_argument;
+}
 
 static void add_flags(struct syntax *syntax, const struct flag *flags)
 {
@@ -33,11 +40,11 @@ static void add_flags(struct syntax *syntax, const struct flag *flags)
 		syntax->flags[syntax->count] = flags;
 		syntax->names[syntax->count] = flags->name;
 		syntax->options[syntax->count] =
-			(struct option){ flags->name, flags->value != NULL, NULL,
+			(struct option){ flags->name, takes_value(flags), NULL,
 					 FIRST_LONG + syntax->count };
 		if (flags->letter)
-			sprintf(strchr(syntax->letters, '\0'), "%c%s", flags->letter,
-				flags->value ? ":" : "");
+			sprintf(strchr(syntax->letters, '\0'), "%c%.*s", flags->letter,
+				takes_value(flags), "::");
 	}
 }
 
@@ -121,6 +128,49 @@ static bool parse(const struct command *command, int count, char **arguments, in
 	return true;
 }
 
+int options_take(const struct flag *flags, int count, char **arguments, json_object *values,
+		 struct fault *fault)
+{
+	struct syntax syntax = { .letters = "+:" };
+
+	add_flags(&syntax, flags);
+	add_flags(&syntax, common_flags);
+	optind = 0;
+	for (int code;
+	     (code = getopt_long(count, arguments, syntax.letters, syntax.options, NULL)) != -1;) {
+		const struct flag *flag = find_flag(&syntax, code);
+
+		if (!flag)
+			return bad_option(&syntax, code, arguments[optind - 1], fault);
+		json_object_object_add(values, flag->name,
+				       json_object_new_string(optarg ? optarg : ""));
+	}
+	return optind;
+}
+
+const struct flag *options_common_flag(const char *argument)
+{
+	for (const struct flag *flag = common_flags; flag->name; flag++) {
+		size_t length = strlen(flag->name);
+
+		if (text_starts(argument, "--")
+			    ? !strncmp(argument + 2, flag->name, length) &&
+				      strchr("=", argument[2 + length])
+			    : flag->letter && *argument == '-' && argument[1] == flag->letter &&
+				      !argument[2])
+			return flag;
+	}
+	return NULL;
+}
+
+void options_copy_common(json_object *from, json_object *to)
+{
+	for (const struct flag *flag = common_flags; flag->name; flag++)
+		if (get_item(from, flag->name))
+			json_object_object_add(to, flag->name,
+					       json_object_get(get_item(from, flag->name)));
+}
+
 static bool unknown_command(const char *name, struct fault *fault)
 {
 	const char *names[FLAGS_MAX] = { 0 };
@@ -151,7 +201,10 @@ bool options_parse(int count, char **arguments, const struct command **command,
 	}
 	if (at < count && !(*command = command_find(arguments[at])))
 		return unknown_command(arguments[at], fault);
-	return parse(*command, count, arguments, at, request, fault);
+	if (!*command || !(*command)->parse)
+		return parse(*command, count, arguments, at, request, fault);
+	memmove(arguments + 1, arguments, (size_t)at * sizeof(*arguments));
+	return (*command)->parse(count - 1, arguments + 1, request, fault);
 }
 
 bool options_parse_for(const struct command *command, int count, char **arguments,
@@ -162,10 +215,11 @@ bool options_parse_for(const struct command *command, int count, char **argument
 
 static void print_flags(const struct flag *flags)
 {
-	for (; flags->name; flags++) {
+	for (; flags->name && flags->help; flags++) {
 		int used = printf(flags->letter ? "  -%c, " : "      ", flags->letter);
 
-		used += printf("--%s %s", flags->name, flags->value ? flags->value : "");
+		used += printf(takes_value(flags) == optional_argument ? "--%s%s" : "--%s %s",
+			       flags->name, flags->value ? flags->value : "");
 		printf("%*s%s\n", GREATER(30 - used, 1), "", flags->help);
 	}
 }

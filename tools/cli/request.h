@@ -9,7 +9,8 @@
 #include "common/base/fault.h"
 #include "common/model/money.h"
 
-/* An option. `value` names its argument in the help, and is NULL for a switch. */
+/* An option. `value` names its argument in the help: NULL for a switch, and "[=...]" if it is
+ * optional. Those with no help come last, and are not listed. */
 struct flag {
 	const char *name;
 	char letter;

@@ -20,6 +20,7 @@ static void put_use(json_object *row, const struct balance *own, const struct ba
 {
 	put_money(row, "used", own->used);
 	put_money(row, "held", own->held);
+	put_money(row, "waiting", own->waiting);
 	if (account->limited && account->allocation > 0)
 		put_number(row, "percent", 100 * (double)own->used / (double)account->allocation,
 			   1);
@@ -41,6 +42,7 @@ static void put_users(json_object *users, const struct access *access,
 
 		for (; i < end && !strcmp(tree_at(tree, i)->user, user); i++) {
 			sum.used = money_add(sum.used, balances[i].used);
+			sum.waiting = money_add(sum.waiting, balances[i].waiting);
 			sum.held = money_add(sum.held, balances[i].held);
 		}
 		if (seen) {
@@ -126,6 +128,11 @@ static void put_accounts(json_object *result, const struct snapshot *snapshot,
 
 		uint32_t exhausted = allocation_exhausted(balances, tree, i);
 
+		if (!depth && balances[i].waiting)
+			add_note(result,
+				 "Jobs under %s wait for %s SU of allocation. They have paid "
+				 "nothing.",
+				 tree_at(tree, i)->account, money_brief(balances[i].waiting).text);
 		if (!depth && exhausted != NOWHERE && exhausted != i)
 			add_note(result, "Account %s, above %s, has used its allocation.",
 				 tree_at(tree, exhausted)->account, tree_at(tree, i)->account);

@@ -15,6 +15,8 @@ struct command {
 	bool served;		   /* it only reads, and sledgerd answers it too */
 	bool works_without_ledger; /* so a sledgerd that does not answer is no fault */
 
+	/* Reads the command line, less the command's name. NULL for the usual way. */
+	bool (*parse)(int count, char **arguments, struct request *request, struct fault *fault);
 	/* Fills in `result`, an empty object. */
 	bool (*run)(const struct site *site, const struct request *request, json_object *result,
 		    struct fault *fault);

@@ -50,7 +50,8 @@ static void tell_payment(const struct inquiry *inquiry)
 	const struct job *job = inquiry->job;
 	const struct policy *policy = &inquiry->snapshot->settings->policy;
 	micro_su payment = money_scale(job->payment, job->tasks, 1);
-	bool due = job->phase != PHASE_PENDING || policy->payment == PAYMENT_AT_SUBMIT;
+	bool waits = job->flags & NOT_ADMITTED;
+	bool due = job->phase != PHASE_PENDING || (policy->payment == PAYMENT_AT_SUBMIT && !waits);
 	char *tasks =
 		job->tasks > 1 ? text_format(", for each of %u tasks", job->tasks) : text_copy("");
 
@@ -60,8 +61,11 @@ static void tell_payment(const struct inquiry *inquiry)
 	add_note(inquiry->result,
 		 "It %s %s SU: %s SU an hour for its limit of %s%s. What it does not use is "
 		 "returned.",
-		 due ? "paid" : "will pay, at its start,", money_brief(payment).text,
-		 money_brief(job->rate).text, duration_text(job->limit_s).text, tasks);
+		 due	 ? "paid"
+		 : waits ? "will pay, once that fits its allocation,"
+			 : "will pay, at its start,",
+		 money_brief(payment).text, money_brief(job->rate).text,
+		 duration_text(job->limit_s).text, tasks);
 	free(tasks);
 }
 
@@ -105,6 +109,8 @@ static void tell_ahead(const struct inquiry *inquiry, uint32_t top)
 			continue;
 		}
 		++*(other->association == job->association ? &own : &colleagues);
+		if (other->association != job->association && !access_sees(&inquiry->access, top))
+			continue;
 		paid = money_add(paid, money_scale(other->payment,
 						   other->association == job->association
 							   ? other->tasks_allowed
@@ -185,14 +191,14 @@ static void tell_obstacles(const struct inquiry *inquiry)
 	put_flag(inquiry->result, "held_for_allocation", job->flags & HELD_BY_US);
 	if ((job->flags & DEMOTED) && exhausted != NOWHERE)
 		add_note(inquiry->result,
-			 "Account %s has used its allocation, so the factor is divided by 100 "
+			 "Account %s has used its allocation, so the job is behind all others "
 			 "until a grant or %s.",
 			 tree_at(snapshot->tree, exhausted)->account,
 			 moment_text(snapshot->period.end).text);
 	if ((job->flags & HELD_BY_US) && tightest != NOWHERE)
 		add_note(inquiry->result,
 			 "It is held: its payment is more than account %s has left after the jobs "
-			 "ahead. A grant, a return or a shorter limit releases it.",
+			 "already admitted. A grant, a return or a shorter limit releases it.",
 			 tree_at(snapshot->tree, tightest)->account);
 	else if (job->flags & HELD_BY_OTHERS)
 		add_note(inquiry->result, "It is held by its owner or an administrator.");

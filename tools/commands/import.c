@@ -16,11 +16,11 @@ enum { LISTED_MAX = 100 };
 
 struct import {
 	const struct site *site;
-	bool dry, zone_given;
+	bool dry, zone_given, from_file;
 	time_t first_served;
 	int64_t in_future, without_partition;
 	char *author;
-	struct hardware *hardware;
+	struct prices prices;
 	struct tree *tree;
 	struct staging staging;
 
@@ -69,16 +69,22 @@ static void count(const struct entry *charge, bool is_new, void *context)
 	import->refunded = money_add(import->refunded, charge->refund_due ? charge->su : 0);
 }
 
+static bool prices_by_partition(const struct import *import)
+{
+	return prices_at(&import->prices, INT64_MAX).tariffs->partitions.count ||
+	       import->prices.hardware->partitions.count;
+}
+
 /* A dry run's total is right as long as the name sets no price. */
 static bool has_whole_names(const struct import *import, const struct sacct_job *job,
 			    struct fault *fault)
 {
-	const struct tariffs *tariffs = &import->site->settings->tariffs;
+	struct price_book book = prices_at(&import->prices, INT64_MAX);
 	unsigned needed = import->dry ? 0 : 1U << CLUSTER | 1U << ACCOUNT | 1U << USER;
 
-	needed |= tariffs->partitions.count || import->hardware->partitions.count ? 1U << PARTITION
-										  : 0;
-	needed |= tariffs->qos_factors.count || import->tree->usage_factors.count ? 1U << QOS : 0;
+	needed |= prices_by_partition(import) ? 1U << PARTITION : 0;
+	needed |= book.tariffs->qos_factors.count || book.billing->usage_factors.count ? 1U << QOS
+										       : 0;
 	return !(job->cut_names & needed) ||
 	       FAIL(fault, "the table cuts a name short (\"%s\"); " SACCT_EXPORT_UNCUT,
 		    job->names[__builtin_ctz(job->cut_names & needed)]);
@@ -86,18 +92,15 @@ static bool has_whole_names(const struct import *import, const struct sacct_job 
 
 static void note_names(struct import *import, const struct sacct_job *job)
 {
-	const char *cluster = import->site->slurm.cluster;
 	uint32_t account = tree_find(import->tree, job->names[ACCOUNT], "", "");
 
-	import->without_partition +=
-		!*job->names[PARTITION] && (import->site->settings->tariffs.partitions.count ||
-					    import->hardware->partitions.count);
+	import->without_partition += !*job->names[PARTITION] && prices_by_partition(import);
 	if (!*job->names[ACCOUNT])
 		import->without_account++;
 	else if (tree_size(import->tree) > 1 &&
 		 (account == NOWHERE || tree_at(import->tree, account)->retired))
 		list(&import->unknown_accounts, job->names[ACCOUNT]);
-	if (cluster && *job->names[CLUSTER] && strcmp(cluster, job->names[CLUSTER]) != 0)
+	if (history_is_foreign(job, import->site->slurm.cluster))
 		list(&import->other_clusters, job->names[CLUSTER]);
 }
 
@@ -106,6 +109,8 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 	struct import *import = context;
 	struct entry charge;
 
+	if (!import->from_file && history_is_foreign(job, import->site->slurm.cluster))
+		return true;
 	import->unfinished += job->outcome == SACCT_UNFINISHED;
 	import->never_ran += job->outcome == SACCT_NEVER_RAN;
 	if (job->outcome == SACCT_UNFINISHED && job->limit_s != UNSET &&
@@ -116,8 +121,7 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 		return true;
 	if (!has_whole_names(import, job, fault))
 		return false;
-	import->by_cpus += history_charge(job, import->site->settings, import->hardware,
-					  import->tree, &charge) == BY_CPUS_ALONE;
+	import->by_cpus += history_charge(job, &import->prices, &charge) == BY_CPUS_ALONE;
 	charge.names[AUTHOR] = import->author;
 	charge.names[REASON] = "imported";
 	note_names(import, job);
@@ -197,7 +201,7 @@ static bool read_catalog(struct import *import, struct store *store, struct faul
 	if (store)
 		store_begin(store, STORE_READ);
 	import->first_served = store ? meta_number(store, "first_served") : 0;
-	import->hardware = site_hardware(import->site, store);
+	import->prices = site_prices(import->site, store, import->site->settings);
 	import->tree = store ? catalog_load_tree(store) : tree_create();
 	tree_finish(import->tree);
 	return !store || store_end(store, fault);
@@ -215,6 +219,7 @@ static bool stage(struct import *import, struct store *store, const struct reque
 	time_t start = 0;
 
 	import->zone_given = zone;
+	import->from_file = file;
 	import->staging.count = count;
 	import->staging.context = import;
 	/* After the ledger is open, so that a new one has the site's zone and not the file's. */
@@ -295,7 +300,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	names_free(&import.other_clusters);
 	names_free(&import.runaways);
 	tree_destroy(import.tree);
-	hardware_destroy(import.hardware);
+	prices_free(&import.prices);
 	store_close(store);
 	free(import.author);
 	return done;

@@ -1,213 +1,278 @@
 /* quote: what a job would cost, and what sets its price. */
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
-#include "common/model/estimate.h"
+#include "common/model/job_defaults.h"
 #include "tools/commands/command.h"
-#include "tools/site/snapshot.h"
+#include "tools/sbatch/sbatch.h"
+#include "tools/site/access.h"
 
-/* Adds up a list such as "a100:2,1" or, for --gres, the GPUs in "gpu:a100:2,tmp:10G". */
-static bool read_gpus(const struct request *request, const char *name, int64_t *gpus,
-		      struct fault *fault)
+struct quotation {
+	const struct site *site;
+	const struct access *access; /* NULL without a ledger */
+	struct prices prices;
+	char *job_defaults;
+	json_object *result;
+};
+
+static bool check_partition(struct price_book book, const char *name, struct fault *fault)
 {
-	char *list = text_lower(text_copy(request_text(request, name)));
-	bool is_gres = !strcmp(name, "gres");
-	bool sound = true;
-	char *rest;
+	const struct tariffs *tariffs = book.tariffs;
+	bool takes_any = names_find(&tariffs->partition_names, "DEFAULT") != NOWHERE ||
+			 !tariffs->partitions.count;
 
-	for (char *term = strtok_r(list, ",", &rest); term && sound;
-	     term = strtok_r(NULL, ",", &rest)) {
-		int64_t count;
-		bool counted =
-			parse_count(strchr(term, ':') ? strrchr(term, ':') + 1 : term, &count);
+	return hardware_partition(book.hardware, name) ||
+	       names_find(&tariffs->partition_names, name) != NOWHERE ||
+	       (!book.hardware->partitions.count && takes_any) ||
+	       FAIL(fault, "there is no partition \"%s\"", name);
+}
 
-		sound = counted || is_gres;
-		if (!is_gres || !strcmp(term, "gpu") || text_starts(term, "gpu:"))
-			*gpus += counted ? LESSER(count, INT32_MAX) : 1;
+/* To be freed; NULL on a fault. */
+static char *choose_partitions(const struct quotation *quotation, const struct request *options,
+			       struct fault *fault)
+{
+	struct price_book book = prices_at(&quotation->prices, time(NULL));
+	const struct partition *usual = hardware_partition(book.hardware, NULL);
+	const struct names *sections = &book.tariffs->partition_names;
+	const char *asked = request_text(options, "partition");
+	struct text_stream all;
+	char name[256];
+
+	for (const char *rest = asked; text_next_item(&rest, ",", name, sizeof(name));)
+		if (!check_partition(book, name, fault))
+			return NULL;
+	if (asked && asked[strspn(asked, ",")])
+		return text_copy(asked);
+	if (request_text(options, "reservation") && book.hardware->partitions.count > 1) {
+		add_note(quotation->result, "A reservation may set the partition, so this is for "
+					    "the dearest; name one with -p.");
+		text_stream_open(&all);
+		VEC_EACH (partition, book.hardware->partitions)
+			fprintf(all.file, "%s,", partition->name);
+		return text_stream_close(&all);
 	}
-	free(list);
-	return sound || FAIL(fault, "%s cannot be \"%s\"; write 4 or a100:4", name,
-			     request_text(request, name));
-}
-
-/* A range pays for its upper end, as at submit. */
-static bool read_nodes(const struct request *request, int64_t *nodes, struct fault *fault)
-{
-	const char *text = request_text(request, "nodes");
-	const char *dash = text && *text ? strchr(text + 1, '-') : NULL;
-
-	return !text || (parse_count(dash ? dash + 1 : text, nodes) && *nodes) ||
-	       FAIL(fault, "nodes cannot be \"%s\"; write a whole number from 1", text);
-}
-
-static bool read_demand(const struct request *request, struct demand *demand, struct fault *fault)
-{
-	int64_t threads = 0;
-	int64_t per_task = 0;
-
-	if (!!request_text(request, "mem") + !!request_text(request, "mem-per-cpu") +
-		    !!request_text(request, "mem-per-gpu") >
-	    1)
-		return FAIL(fault, "give only one of --mem, --mem-per-cpu and --mem-per-gpu");
-	if (!(read_nodes(request, &demand->nodes, fault) &&
-	      request_count(request, "ntasks", &demand->tasks, fault) &&
-	      request_count(request, "ntasks-per-node", &demand->tasks_per_node, fault) &&
-	      request_count(request, "cpus-per-task", &demand->cpus_per_task, fault) &&
-	      request_count(request, "threads-per-core", &threads, fault) &&
-	      request_size(request, "mem", &demand->mib_per_node, fault) &&
-	      request_size(request, "mem-per-cpu", &demand->mib_per_cpu, fault) &&
-	      request_size(request, "mem-per-gpu", &demand->mib_per_gpu, fault) &&
-	      read_gpus(request, "gpus", &demand->gpus, fault) &&
-	      read_gpus(request, "gpus-per-node", &demand->gpus_per_node, fault) &&
-	      read_gpus(request, "gpus-per-task", &per_task, fault) &&
-	      read_gpus(request, "gres", &demand->gpus_per_node, fault)))
-		return false;
-	per_task = money_scale(per_task,
-			       demand->tasks ? demand->tasks
-					     : money_scale(GREATER(demand->nodes, 1),
-							   GREATER(demand->tasks_per_node, 1), 1),
-			       1);
-	demand->gpus = LESSER(GREATER(demand->gpus, per_task), COUNT_MAX);
-	demand->exclusive = request_text(request, "exclusive");
-	demand->all_memory = request_text(request, "mem") && !demand->mib_per_node;
-	demand->one_thread = threads == 1;
-	return true;
-}
-
-static const char *choose_partition(const char *name, const struct tariffs *tariffs,
-				    const struct hardware *hardware, struct fault *fault)
-{
-	const struct partition *known = hardware_partition(hardware, name);
-	bool has_default = names_find(&tariffs->partition_names, "DEFAULT") != NOWHERE;
-	size_t sections = tariffs->partitions.count;
-
-	if (known)
-		return known->name;
-	if (name && (names_find(&tariffs->partition_names, name) != NOWHERE ||
-		     (!hardware->partitions.count && (has_default || !sections))))
-		return name;
-	if (name) {
-		fault_set(fault, "there is no partition \"%s\"", name);
-		return NULL;
-	}
-	if (sections <= 1 || has_default)
-		return sections && !has_default ? tariffs->partition_names.list.items[0] : "";
+	if (usual)
+		return text_copy(usual->name);
+	if (!sections->list.count || names_find(sections, "DEFAULT") != NOWHERE)
+		return text_copy("");
+	if (sections->list.count == 1)
+		return text_copy(sections->list.items[0]);
 	fault_set(fault, "no default partition is known; name one with -p");
 	return NULL;
 }
 
-static bool fits(const struct pricing *pricing, const struct demand *demand,
-		 const struct resources *held, struct fault *fault)
+static struct defaults association_defaults(const struct quotation *quotation,
+					    const struct request *options, const char *partitions)
 {
-	const struct partition *partition = pricing->partition;
-	struct shape node = partition ? partition->node : pricing_node(pricing);
+	const char *asked = request_text(options, "account");
+	struct defaults defaults = { 0 };
+	char text[256] = "";
 
-	if (demand->exclusive && !node.cores && tariff_rule(pricing->tariff, false) != RULE_NODES)
-		return FAIL(fault, "the size of a node is unknown, so --exclusive has no price; "
-				   "set cores in the partition's section of sledger.conf");
-	if (partition && partition->mixed)
-		return true;
-	if (demand->nodes && held->nodes > demand->nodes)
-		return FAIL(fault, "that needs %ld nodes, not %ld", (long)held->nodes,
-			    (long)demand->nodes);
-	if (partition && node.memory_mib && demand->mib_per_node > node.memory_mib)
-		return FAIL(fault, "a node of partition %s has only %ld MiB", partition->name,
-			    (long)node.memory_mib);
+	if (!quotation->access)
+		return defaults;
+	const struct tree *tree = quotation->access->tree;
+	uint32_t account = tree_find_account(
+		tree, asked && *asked ? asked : quotation->access->default_account);
+
+	text_next_item(&partitions, ",", text, sizeof(text));
+	if (account != NOWHERE) {
+		uint32_t own = tree_payer(tree, tree_at(tree, account)->account,
+					  quotation->access->user, text);
+
+		snprintf(text, sizeof(text), "#%u", tree_at(tree, own)->id);
+		job_defaults_find(quotation->job_defaults, text, &defaults);
+	}
+	return defaults;
+}
+
+/* The first QOS of a list sets the limits. */
+static bool take_qos(const struct quotation *quotation, struct job_request *job,
+		     struct fault *fault)
+{
+	struct price_book book = prices_at(&quotation->prices, time(NULL));
+	const char *names = job->qos;
+	char name[256];
+
+	for (bool first = true; text_next_item(&names, ",", name, sizeof(name)); first = false) {
+		struct defaults defaults;
+		bool known =
+			job_defaults_find(quotation->job_defaults, text_lower(name), &defaults) ||
+			names_find(&book.tariffs->qos_names, name) != NOWHERE ||
+			billing_usage_factor(book.billing, name) != MICRO;
+
+		if (!known && *quotation->job_defaults)
+			return FAIL(fault, "there is no QOS \"%s\"", name);
+		if (!known)
+			add_note(quotation->result, "No factor is known for QOS %s, so 1 is used.",
+				 name);
+		if (first && defaults.wall_s)
+			job->wall_s = defaults.wall_s;
+		job->overrides_partition |= defaults.overrides_partition;
+	}
 	return true;
 }
 
-static bool price(const char *wanted, const struct request *request,
-		  const struct settings *settings, const struct hardware *hardware,
-		  const struct tree *tree, json_object *result, struct fault *fault)
+static bool is_possible(const struct quotation *quotation, const struct job_request *job,
+			const struct estimate *estimate, struct fault *fault)
 {
-	const char *partition = choose_partition(wanted, &settings->tariffs, hardware, fault);
-	const char *array = request_text(request, "array");
-	struct demand demand = { 0 };
-	struct resources held = { 0 };
-	const char *time_text = request_text(request, "time");
-	bool unlimited = time_text && (!strcasecmp(time_text, "unlimited") ||
-				       !strcasecmp(time_text, "infinite"));
-	int64_t limit_s = 0;
-	int64_t tasks = 1;
+	struct pricing pricing =
+		pricing_for(prices_at(&quotation->prices, time(NULL)), estimate->partition, "");
 
-	if (!partition || !read_demand(request, &demand, fault) ||
-	    (!unlimited && !request_duration(request, "time", &limit_s, fault)))
-		return false;
-	if (array && !parse_task_count(array, &tasks))
-		return FAIL(fault, "array cannot be \"%s\"; write 1-100, as for sbatch", array);
+	if ((job->demand.exclusive || estimate->unpriced) && !pricing_node(&pricing).cores &&
+	    tariff_rule(pricing.tariff, false) != RULE_NODES)
+		return FAIL(fault,
+			    "the size of a node is unknown, so %s has no price; set cores in the "
+			    "partition's section of sledger.conf",
+			    estimate->unpriced ? estimate->unpriced : "--exclusive");
+	return !*estimate->obstacle || FAIL(fault, "this job cannot run: %s", estimate->obstacle);
+}
 
-	char *qos = text_lower(text_copy(request_text(request, "qos")));
-	struct pricing pricing = pricing_for(&settings->tariffs, hardware, partition, qos,
-					     tree ? tree_usage_factor(tree, qos) : MICRO);
-	bool unknown_qos = *qos && names_find(&settings->tariffs.qos_names, qos) == NOWHERE &&
-			   (!tree || names_find(&tree->qos_names, qos) == NOWHERE);
+static void add_notes(const struct quotation *quotation, const struct request *options,
+		      const struct job_request *job, const struct estimate *estimate)
+{
+	json_object *result = quotation->result;
 
-	put_name(result, "partition", partition);
-	put_name(result, "qos", qos);
-	free(qos);
-	if (unknown_qos && tree && tree->usage_factors.count)
-		return FAIL(fault, "there is no QOS \"%s\"", request_text(request, "qos"));
-	if (unknown_qos)
-		add_note(result, "No factor is known for this QOS, so 1 is used.");
-	if (!limit_s) {
-		limit_s = !time_text && pricing.partition && pricing.partition->default_time_s
-				  ? pricing.partition->default_time_s
-				  : settings->policy.unlimited_time_s;
+	if (!job->limit_s || job->limit_s == NO_TIME_LIMIT)
 		add_note(result, "With no time limit, a job pays for %s.",
-			 duration_text(limit_s).text);
-	}
-	estimate_resources(&pricing, &demand, &held);
-	if (!fits(&pricing, &demand, &held, fault))
-		return false;
-
-	struct price price = tariff_price(&pricing, &held);
-	micro_su su = price_over(price, limit_s);
-
-	if (!money_valid(su) || !money_valid(su = money_scale(su, tasks, 1)))
-		return FAIL(fault, "that comes to over 10^12 SU, the most that sledger counts");
-	if (price.basis == BY_CPUS_ALONE)
+			 duration_text(estimate->limit_s).text);
+	if (estimate->price.basis == BY_CPUS_ALONE)
 		add_note(result, "The size of a node is unknown, so this is CPUs x hours.");
-	if (limit_s < price.minimum_s)
+	if (estimate->limit_s < estimate->price.minimum_s)
 		add_note(result, "A run here is charged for at least %s.",
-			 duration_text(price.minimum_s).text);
-	put_money(result, "su", su);
-	put_money(result, "su_per_hour", price.rate);
-	put_text(result, "set_by", basis_name(price.basis));
-	put_count(result, "time_s", limit_s);
-	put_count(result, "tasks", tasks);
-	put_count(result, "nodes", held.nodes);
-	put_count(result, "cpus", held.cpus);
-	put_count(result, "memory_mib", held.memory_mib);
-	put_count(result, "gpus", held.gpus);
+			 duration_text(estimate->price.minimum_s).text);
+	if (estimate->unpriced)
+		add_note(result, "We cannot price %s, so this is for whole nodes.",
+			 estimate->unpriced);
+	else if (estimate->packed_rate < estimate->price.rate && !job->demand.max_nodes)
+		add_note(result,
+			 "Slurm may spread the job over %ld nodes. With -N %ld it would cost at "
+			 "most %s SU an hour.",
+			 (long)estimate->nodes, (long)estimate->fewest_nodes,
+			 money_ceiling(estimate->packed_rate).text);
+	if (estimate->has_no_nodes && !job->demand.max_nodes && job->demand.tasks > estimate->nodes)
+		add_note(result, "Slurm's nodes are unknown here, so this is for the fewest that "
+				 "hold the job.");
+	if (request_text(options, "bb"))
+		add_note(result, "A burst buffer is not in this price, and costs more if "
+				 "TRESBillingWeights has it.");
+}
+
+static void put_estimate(json_object *row, const struct estimate *estimate, int64_t tasks,
+			 micro_su su)
+{
+	put_name(row, "partition", estimate->partition);
+	put_name(row, "qos", estimate->qos);
+	put_money(row, "su", su);
+	put_money(row, "su_per_hour", estimate->price.rate);
+	put_text(row, "set_by", basis_name(estimate->price.basis));
+	put_count(row, "time_s", estimate->limit_s);
+	put_count(row, "tasks", tasks);
+	put_count(row, "nodes", estimate->nodes);
+	put_count(row, "cpus", estimate->cpus);
+	put_count(row, "memory_mib", estimate->memory_mib);
+	put_count(row, "gpus", estimate->gpus);
+}
+
+static bool price_job(const struct quotation *quotation, const struct request *options,
+		      const struct sbatch_job *job, json_object *row, struct fault *fault)
+{
+	time_t now = time(NULL);
+	struct estimate estimate;
+
+	prices_estimate(&quotation->prices, &job->request, now, job->earliest, &estimate);
+	if (!is_possible(quotation, &job->request, &estimate, fault))
+		return false;
+	micro_su later = estimate.price.rate;
+	time_t rise = prices_later_rise(&quotation->prices, &job->request,
+					GREATER(now, job->earliest), &later);
+
+	if (rise && job->earliest < 0) {
+		estimate.price.rate = estimate.packed_rate = later;
+		add_note(quotation->result,
+			 "We cannot read --begin, so this is at the dearest tariff to come.");
+	} else if (rise) {
+		add_note(quotation->result,
+			 "If it starts on or after %s, it costs up to %s SU an hour.",
+			 date_text(rise).text, money_ceiling(later).text);
+	}
+	micro_su su = price_over(estimate.price, estimate.limit_s);
+
+	if (!money_valid(su) || !money_valid(su = money_scale(su, job->tasks, 1)))
+		return FAIL(fault, "that comes to over 10^12 SU, the most that sledger counts");
+	add_notes(quotation, options, &job->request, &estimate);
+	put_estimate(row, &estimate, job->tasks, su);
 	return true;
 }
 
-/* A job that names several partitions pays for the dearest. */
-static bool price_dearest(const struct request *request, const struct snapshot *snapshot,
-			  const struct hardware *hardware, json_object *result, struct fault *fault)
+static bool price_part(const struct quotation *quotation, const struct request *options,
+		       json_object *row, struct fault *fault)
 {
-	char *list = text_copy(request_text(request, "partition"));
-	const char *dearest = NULL;
-	micro_su most = -1;
-	bool done = true;
-	char *rest;
+	const char *cluster = request_text(options, "clusters");
+	const char *own = quotation->site->slurm.cluster;
+	struct sbatch_job job;
 
-	for (char *name = strtok_r(list, ",", &rest); name && done;
-	     name = strtok_r(NULL, ",", &rest)) {
-		json_object *trial = json_object_new_object();
+	if (cluster && own && strcasecmp(cluster, own) != 0)
+		return FAIL(
+			fault,
+			"these prices are cluster %s's alone; leave out --clusters, or ask on %s",
+			own, cluster);
+	char *partitions = sbatch_job(options, &job, fault)
+				   ? choose_partitions(quotation, options, fault)
+				   : NULL;
 
-		done = price(name, request, snapshot->settings, hardware, snapshot->tree, trial,
-			     fault);
-		dearest = get_money(trial, "su") > most ? name : dearest;
-		most = GREATER(most, get_money(trial, "su"));
-		json_object_put(trial);
+	if (!partitions)
+		return false;
+	struct defaults defaults = association_defaults(quotation, options, partitions);
+
+	job.request.partitions = partitions;
+	job.request.qos = job.request.qos ? job.request.qos : defaults.qos;
+	job.request.wall_s = defaults.wall_s;
+	bool done = take_qos(quotation, &job.request, fault) &&
+		    price_job(quotation, options, &job, row, fault);
+
+	free(partitions);
+	return done;
+}
+
+/* The whole of a heterogeneous job has its first part's names, and the sums of its parts. */
+static void add_up(json_object *result, json_object *parts)
+{
+	static const char *const counts[] = { "nodes", "cpus", "memory_mib", "gpus" };
+	static const char *const amounts[] = { "su", "su_per_hour" };
+
+	json_object_object_foreach (json_object_array_get_idx(parts, 0), name, value)
+		json_object_object_add(result, name, json_object_get(value));
+	for (size_t at = 1; at < json_object_array_length(parts); at++) {
+		json_object *part = json_object_array_get_idx(parts, at);
+
+		for (size_t i = 0; i < COUNT_OF(counts); i++)
+			put_count(result, counts[i],
+				  get_count(result, counts[i]) + get_count(part, counts[i]));
+		for (size_t i = 0; i < COUNT_OF(amounts); i++)
+			put_money(result, amounts[i],
+				  money_add(get_money(result, amounts[i]),
+					    get_money(part, amounts[i])));
 	}
-	done = done &&
-	       price(dearest, request, snapshot->settings, hardware, snapshot->tree, result, fault);
-	free(list);
+}
+
+static bool price_parts(const struct quotation *quotation, const struct request *request,
+			struct fault *fault)
+{
+	json_object *parts = json_object_new_array();
+	struct request options = *request;
+	bool done = true;
+
+	for (size_t part = 0;
+	     done && part < SBATCH_PARTS_MAX && (options.values = sbatch_part(request, part));
+	     part++) {
+		done = price_part(quotation, &options, add_row(parts), fault);
+		json_object_put(options.values);
+	}
+	if (done)
+		add_up(quotation->result, parts);
+	json_object_object_add(quotation->result, "parts", parts);
 	return done;
 }
 
@@ -216,52 +281,60 @@ static bool run(const struct site *site, const struct request *request, json_obj
 {
 	bool has_ledger = site_has_ledger(site);
 	struct snapshot snapshot = { .settings = site->settings };
+	struct access access = { 0 };
 
 	if (has_ledger && !snapshot_open(&snapshot, site, NULL, false, fault))
 		return false;
 	if (!snapshot.settings)
 		return FAIL(fault, "%s", site->settings_fault.text);
+	if (has_ledger)
+		access = access_for(&snapshot, site, request);
 
-	struct hardware *hardware = site_hardware(site, snapshot.store);
-	bool done = price_dearest(request, &snapshot, hardware, result, fault);
+	struct quotation quotation = { site, has_ledger ? &access : NULL,
+				       site_prices(site, snapshot.store, snapshot.settings),
+				       has_ledger ? catalog_load_job_defaults(snapshot.store)
+						  : text_copy(""),
+				       result };
+	bool done = price_parts(&quotation, request, fault);
 
 	put_flag(result, "live", snapshot.live);
-	hardware_destroy(hardware);
+	free(quotation.job_defaults);
+	prices_free(&quotation.prices);
+	access_free(&access);
 	return has_ledger ? snapshot_close(&snapshot, done, fault) : done;
 }
 
 static void print(json_object *result, const struct request *request)
 {
-	table_print(result,
+	json_object *parts = get_item(result, "parts");
+	bool by_parts = parts && json_object_array_length(parts) > 1 && !table_is_parsable(request);
+
+	table_print(by_parts ? parts : result,
 		    COLUMNS({ "partition", CELL_TEXT }, { "nodes", CELL_NUMBER },
 			    { "cpus", CELL_NUMBER }, { "memory_mib", CELL_NUMBER },
 			    { "gpus", CELL_NUMBER }, { "time_s", CELL_DURATION },
 			    { "set_by", CELL_TEXT }, { "su_per_hour", CELL_MONEY },
 			    { "su", CELL_MONEY }),
 		    request);
+	if (by_parts)
+		add_note(result, "Together its parts cost at most %s SU.",
+			 money_ceiling(get_money(result, "su")).text);
+	if (request_text(request, "script-arguments"))
+		add_note(result, "As for sbatch, what follows the script is the script's own, and "
+				 "changes no price.");
 }
 
 const struct command quote_command = {
 	.name = "quote",
+	.operands = "[SCRIPT]",
 	.summary = "Show the most that a job can cost, and what sets its price",
-	.details = "The options are sbatch's. A job pays this at submit, and gets back what it "
-		   "does not use.",
-	.flags = FLAGS({ "partition", 'p', "NAME", "the partition" },
-		       { "nodes", 'N', "COUNT", "nodes" }, { "ntasks", 'n', "COUNT", "tasks" },
-		       { "ntasks-per-node", 0, "COUNT", "tasks on each node" },
-		       { "cpus-per-task", 'c', "COUNT", "CPUs for each task" },
-		       { "threads-per-core", 0, "COUNT", "with 1, each CPU takes a whole core" },
-		       { "mem", 0, "SIZE", "memory on each node" },
-		       { "mem-per-cpu", 0, "SIZE", "memory for each CPU" },
-		       { "mem-per-gpu", 0, "SIZE", "memory for each GPU" },
-		       { "gpus", 'G', "COUNT", "GPUs in all" },
-		       { "gpus-per-node", 0, "COUNT", "GPUs on each node" },
-		       { "gpus-per-task", 0, "COUNT", "GPUs for each task" },
-		       { "account", 'A', "ACCOUNT", "accepted; the price is the same for all" },
-		       { "gres", 0, "gpu:COUNT", "GPUs on each node" },
-		       { "exclusive", 0, NULL, "whole nodes" }, { "qos", 'q', "NAME", "the QOS" },
-		       { "array", 'a', "LIST", "an array's tasks" },
-		       { "time", 't', "TIME", "the time limit" }),
+	.details = "It takes what sbatch takes: options, SBATCH_ variables, a script's #SBATCH "
+		   "lines, and parts\n"
+		   "between colons. Options that are not listed here change no price. A job pays "
+		   "this at submit,\n"
+		   "and gets back what it does not use.",
+	.flags = sbatch_flags,
+	.parse = sbatch_read,
 	.served = true,
 	.works_without_ledger = true,
 	.run = run,

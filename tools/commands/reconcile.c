@@ -15,32 +15,19 @@ enum { SETTLING_S = 60, FINDINGS_MAX = 100000, ENTRIES_AT_ONCE = 20000, FIXES_AT
 
 struct comparison {
 	struct snapshot snapshot;
-	struct hardware *hardware;
-	struct settings *settings; /* those in force when the latest run ended */
-	time_t start, end;	   /* runs that ended in between */
+	struct prices prices;
+	const char *cluster; /* ours, or NULL */
+	time_t start, end;   /* runs that ended in between */
 	time_t first_seen, last_seen;
 	struct names clusters, users;
 	bool lacks_user; /* some extra run is of a user of whom sacct has nothing */
 	VEC(bool) seen;	 /* by the charge's id */
-	bool priced_today;
+	bool has_no_history, priced_today;
+	int64_t foreign_runs;
 	int64_t runs;
 	entry_vec fixes;
 	json_object *findings;
 };
-
-static const struct settings *settings_at(struct comparison *comparison, time_t when,
-					  struct fault *fault)
-{
-	char *text = catalog_load_settings(comparison->snapshot.store, when);
-
-	if (text && (!comparison->settings || strcmp(text, comparison->settings->text) != 0)) {
-		settings_destroy(comparison->settings);
-		comparison->settings =
-			settings_parse(text, "the ledger's copy of sledger.conf", fault);
-	}
-	free(text);
-	return text ? comparison->settings : comparison->snapshot.settings;
-}
 
 /* Takes `detail`, which becomes the fix's reason. */
 static bool add_finding(struct comparison *comparison, const char *problem, struct entry fix,
@@ -81,12 +68,14 @@ static void make_adjustment(struct store *store, const struct entry *charge, str
 	memcpy(fix->names, charge->names, sizeof(fix->names));
 }
 
-/* sacct rounds memory to two places of a large unit. */
+/* sacct rounds memory to two places of a large unit, and has GPUs only where Slurm tracks them. */
 static bool same_resources(const struct entry *charge, const struct sacct_job *job)
 {
 	return charge->cpus == job->held.cpus &&
 	       (!job->has_tres ||
-		(charge->nodes == job->held.nodes && charge->gpus == job->held.gpus &&
+		(charge->nodes == job->held.nodes &&
+		 (charge->gpus == job->held.gpus ||
+		  (!job->held.gpus && charge->source != FROM_IMPORT)) &&
 		 llabs(charge->memory_mib - job->held.memory_mib) <= charge->memory_mib / 100));
 }
 
@@ -135,22 +124,18 @@ static bool compare(struct comparison *comparison, const struct sacct_job *job, 
 		     ARGS(NUM(charge.job_id), NUM(job->ended)))))
 		return true;
 
-	const struct settings *settings = settings_at(comparison, job->ended, fault);
-
-	if (!settings)
-		return false;
-	comparison->priced_today |= !same && settings == comparison->snapshot.settings;
-	history_charge(job, settings, comparison->hardware, comparison->snapshot.tree, &fix);
+	comparison->priced_today |= !same && comparison->has_no_history;
+	history_charge(job, &comparison->prices, &fix);
 	if (!id)
 		return add_finding(comparison, "missing", fix,
 				   text_format("%ld CPUs for %ld s, never charged", (long)fix.cpus,
 					       (long)fix.elapsed_s),
 				   fault);
 
-	struct price price = tariff_price(
-		(struct pricing[]){ pricing_for(&settings->tariffs, comparison->hardware,
-						job->names[PARTITION], "", MICRO) },
-		&job->held);
+	struct pricing pricing =
+		pricing_for(prices_of_run(&comparison->prices, job->started, job->job_id),
+			    job->names[PARTITION], "");
+	struct price price = tariff_price(&pricing, &job->held);
 
 	price.rate = fix.rate = same ? charge.rate : fix.rate;
 	/* Time that the controller knew not to charge stays free. */
@@ -186,7 +171,9 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 	size_t id = (size_t)journal_find_run(store, &run, 0);
 	bool done = true;
 
-	if (id < comparison->seen.count && (!id || !comparison->seen.items[id])) {
+	if (!id && history_is_foreign(job, comparison->cluster)) {
+		comparison->foreign_runs++;
+	} else if (id < comparison->seen.count && (!id || !comparison->seen.items[id])) {
 		comparison->seen.items[id] = true;
 		if (job->outcome == SACCT_FINISHED && job->ended >= comparison->start &&
 		    job->ended < comparison->end) {
@@ -281,6 +268,23 @@ static bool apply(struct comparison *comparison, struct fault *fault)
 	return done;
 }
 
+/* Those that controllers have recorded, or else today's. */
+static void load_prices(struct comparison *comparison, const struct site *site)
+{
+	struct prices today =
+		site_prices(site, comparison->snapshot.store, comparison->snapshot.settings);
+
+	catalog_load_price_lists(comparison->snapshot.store, &comparison->prices);
+	comparison->has_no_history = !comparison->prices.lists.count;
+	if (comparison->has_no_history) {
+		comparison->prices = today;
+		return;
+	}
+	comparison->prices.hardware = today.hardware;
+	today.hardware = NULL;
+	prices_free(&today);
+}
+
 static bool reconcile(struct comparison *comparison, const struct site *site,
 		      const struct request *request, struct fault *fault)
 {
@@ -291,7 +295,8 @@ static bool reconcile(struct comparison *comparison, const struct site *site,
 	const char *zone = request_text(request, "timezone");
 	bool from_file = request_text(request, "file");
 
-	comparison->hardware = site_hardware(site, store);
+	load_prices(comparison, site);
+	comparison->cluster = site->slurm.cluster;
 	comparison->seen.count = (size_t)sql_run(store, "SELECT max(id) FROM journal", NO_ARGS) + 1;
 	comparison->seen.items = NEW(bool, comparison->seen.count);
 	comparison->start = from_file ? 0 : comparison->snapshot.period.start;
@@ -346,14 +351,17 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		 : fix			 ? " They are mended."
 					 : " Pass --fix to do that.");
 	entries_release(&comparison.fixes);
+	if (comparison.foreign_runs)
+		add_note(result,
+			 "%ld runs of other clusters are left out; import takes those from a file.",
+			 (long)comparison.foreign_runs);
 	if (comparison.priced_today)
 		add_note(result, "No controller has recorded its settings in this ledger, so runs "
 				 "that had to be priced have today's tariff.");
 	names_free(&comparison.users);
 	names_free(&comparison.clusters);
 	free(comparison.seen.items);
-	settings_destroy(comparison.settings);
-	hardware_destroy(comparison.hardware);
+	prices_free(&comparison.prices);
 	store_begin(comparison.snapshot.store, STORE_READ);
 	return snapshot_close(&comparison.snapshot, done, fault);
 }

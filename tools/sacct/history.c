@@ -1,14 +1,12 @@
 #include "tools/sacct/history.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "tools/text/moment.h"
+#include "tools/text/program.h"
 
 /* slurmdbd builds each answer in memory, and may refuse a long range. */
 static const time_t STRETCH_S = 7 * DAY;
@@ -46,39 +44,26 @@ static bool pass_on(const struct sacct_job *job, void *context, struct fault *fa
 	return relay->target->visit(job, relay->target->context, fault);
 }
 
+/* An account's name may have a bar in it, so the fields get a separator that nobody types. */
 static bool read_stretch(struct relay *relay, struct fault *fault)
 {
 	struct short_text start = moment_text(relay->start - HOUR);
 	struct short_text end = moment_text(relay->end + HOUR);
-	const char *arguments[] = { "sacct",	   "-a",	   "-X",       "-D", "-P",
-				    "--noconvert", "-S",	   start.text, "-E", end.text,
-				    "-o",	   (SACCT_FORMAT), NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2];
-	int status;
-	pid_t child;
+	const char *arguments[] = {
+		"sacct",       "-a", "-X",	 "-D", "-P",	 "--local", "--delimiter=\x1f",
+		"--noconvert", "-S", start.text, "-E", end.text, "-o",	    (SACCT_FORMAT),
+		NULL
+	};
+	struct program sacct;
+	size_t size;
 
-	if (pipe2(ends, O_CLOEXEC))
-		return FAIL(fault, "cannot run sacct: %m");
 	setenv("SLURM_TIME_FORMAT", "%s", 1);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-
-	int error =
-		posix_spawnp(&child, "sacct", &actions, NULL, (char *const *)arguments, environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	relay->reading.input = input_from_descriptor(ends[0], "sacct's output");
-
-	bool done = !error && sacct_read(&relay->reading, fault);
-
-	input_close(relay->reading.input);
-	if (error)
-		return FAIL(fault, "cannot run sacct: %s", strerror(error));
-	if (waitpid(child, &status, 0) != child || (status && (done || WIFEXITED(status))))
-		return FAIL(fault, "sacct failed; is slurmdbd running?");
-	return done;
+	if (!program_start(&sacct, arguments, false, fault))
+		return false;
+	relay->reading.input = sacct.output;
+	relay->reading.delimiter = strchr(input_peek(sacct.output, &size), '\x1f') ? "\x1f" : NULL;
+	return program_end(&sacct, sacct_read(&relay->reading, fault), "is slurmdbd running?",
+			   fault);
 }
 
 bool history_read(const struct request *request, time_t start, time_t end,
@@ -131,17 +116,24 @@ struct entry history_run(const struct sacct_job *job)
 	return run;
 }
 
-enum basis history_charge(const struct sacct_job *job, const struct settings *settings,
-			  const struct hardware *hardware, const struct tree *tree,
+bool history_is_foreign(const struct sacct_job *job, const char *cluster)
+{
+	return cluster && *job->names[CLUSTER] && strcmp(cluster, job->names[CLUSTER]) != 0;
+}
+
+enum basis history_charge(const struct sacct_job *job, const struct prices *prices,
 			  struct entry *charge)
 {
-	struct pricing pricing =
-		pricing_for(&settings->tariffs, hardware, job->names[PARTITION], job->names[QOS],
-			    tree_usage_factor(tree, job->names[QOS]));
+	time_t started = job->started ? job->started
+			 : job->ended ? job->ended - job->elapsed_s
+				      : time(NULL);
+	struct pricing pricing = pricing_for(prices_of_run(prices, started, job->job_id),
+					     job->names[PARTITION], job->names[QOS]);
 	struct price price = tariff_price(&pricing, &job->held);
 
 	*charge = history_run(job);
-	charge->refund_due = job->node_failed && settings->policy.refund_node_failure;
+	charge->refund_due =
+		job->node_failed && prices_latest(prices)->settings->policy.refund_node_failure;
 	entry_price(charge, &job->held, price, job->limit_s);
 	return price.basis;
 }

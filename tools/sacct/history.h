@@ -2,8 +2,7 @@
 #ifndef SLEDGER_SACCT_HISTORY_H
 #define SLEDGER_SACCT_HISTORY_H
 
-#include "common/model/tree.h"
-#include "common/settings.h"
+#include "common/prices.h"
 #include "tools/cli/request.h"
 #include "tools/sacct/sacct.h"
 
@@ -22,9 +21,12 @@
 bool history_read(const struct request *request, time_t start, time_t end,
 		  struct sacct_reading *reading, struct fault *fault);
 
-/* The charge for a finished run, which borrows its names. Returns what set the price. */
-enum basis history_charge(const struct sacct_job *job, const struct settings *settings,
-			  const struct hardware *hardware, const struct tree *tree,
+/* In a federation sacct can list the runs of siblings. `cluster` is ours, or NULL. */
+bool history_is_foreign(const struct sacct_job *job, const char *cluster);
+
+/* The charge for a finished run at the prices of its start, which borrows its names. Returns what
+ * set the price. */
+enum basis history_charge(const struct sacct_job *job, const struct prices *prices,
 			  struct entry *charge);
 
 /* Enough of it to find the run in the journal. */

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "tools/sacct/forms.h"
 #include "tools/sacct/layout.h"
+#include "tools/text/moment.h"
 
 enum { TITLE_LINES_MAX = 100, ROW_LINES_MAX = 200 };
 
@@ -199,6 +200,23 @@ static bool find_layout(struct reader *reader, struct fault *fault)
 	return fields_suffice(reader->layout.present, reading->needs, fault);
 }
 
+/* One date can settle it for all. A pipe shows only its first piece, but a file can be read twice.
+ */
+static enum date_order find_date_order(struct input *input)
+{
+	size_t size;
+	struct fault ignored;
+	enum date_order order = moment_find_order(input_peek(input, &size));
+	struct input *again = order == DATES_IN_DOUBT && input->path && input->size
+				      ? input_open(input->path, &ignored)
+				      : NULL;
+
+	for (const char *line; again && order <= DATES_IN_DOUBT && (line = input_line(again));)
+		order = moment_find_order(line);
+	input_close(again);
+	return order;
+}
+
 bool sacct_read_text(struct sacct_reading *reading, struct fault *fault)
 {
 	struct reader *reader = NEW(struct reader, 1);
@@ -207,6 +225,7 @@ bool sacct_read_text(struct sacct_reading *reading, struct fault *fault)
 	reader->reading = reading;
 	if (!(done = find_layout(reader, fault)))
 		fault_prefix(fault, "%s: ", reading->input->name);
+	moment_use_order(find_date_order(reading->input));
 	for (const char *line; done && (line = input_line(reading->input));) {
 		if (!line[strspn(line, " \t,;|")])
 			continue;
@@ -216,6 +235,7 @@ bool sacct_read_text(struct sacct_reading *reading, struct fault *fault)
 			fault_prefix(fault, "%s: line %ld: ", reading->input->name,
 				     (long)reader->job.line);
 	}
+	moment_use_order(DATES_YEAR_FIRST);
 	layout_free(&reader->layout);
 	free(reader->row.items);
 	free(reader->scratch.items);

@@ -12,8 +12,8 @@ static void take_settings(struct lineup *lineup, struct contender *contender,
 			  const struct settings *settings)
 {
 	contender->policy = settings->policy;
-	lineup->has_tariffs |=
-		settings->tariffs.partitions.count || settings->tariffs.qos_factors.count;
+	lineup->has_tariffs |= settings_tariffs(settings, INT64_MAX)->partitions.count ||
+			       settings_tariffs(settings, INT64_MAX)->qos_factors.count;
 }
 
 /* "sledger:trials/short.conf" is called sledger-short. */

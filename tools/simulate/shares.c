@@ -26,10 +26,10 @@ struct sheet {
 	struct dialect dialect;
 	char *ruler; /* the dashes under a fixed-width header; NULL for delimited fields */
 	field_vec fields;
-	size_t columns[PARTS]; /* counted from 1; 0 for none */
-	size_t width;	       /* 0 until the header is found */
-	uint64_t sum;	       /* of the shares so far */
-	bool indented;	       /* as by sshare, a space for each level under root */
+	size_t columns[PARTS];			/* counted from 1; 0 for none */
+	size_t width;				/* 0 until the header is found */
+	uint64_t sum;				/* of the shares so far */
+	bool indented;				/* as by sshare, a space for each level */
 	const char *path[SHARES_DEPTH_MAX + 1]; /* the last account at each level */
 };
 
@@ -79,6 +79,11 @@ static void try_header(struct sheet *sheet, const char *line)
 		if (sheet->columns[PART_SHARES] &&
 		    (sheet->columns[PART_ACCOUNT] || sheet->columns[PART_USER]))
 			sheet->width = sheet->fields.count;
+		/* Only sshare has this heading, and for some accounts alone it gives no row for
+		 * root. */
+		sheet->indented =
+			find_column(&sheet->fields, (const char *[]){ "rawshares", NULL }) &&
+			!sheet->columns[PART_PARENT];
 	}
 	if (!sheet->width) {
 		free(sheet->ruler);
@@ -166,12 +171,15 @@ static bool add_share(struct sheet *sheet, uint32_t count, size_t level, int64_t
 		struct share *first = &shares->rows.items[row];
 
 		free(account);
-		if (!*user || !sheet->columns[PART_PARTITION])
+		if (!*user || !(sheet->columns[PART_PARTITION] || sheet->indented))
 			return FAIL(fault,
 				    "line %ld has this association already; for one in several "
 				    "partitions, run sshare -a -m -P",
 				    (long)first->line);
-		if (first->shares != SHARES_OF_PARENT && count != SHARES_OF_PARENT)
+		/* sshare lists a user once for each partition. Unless it names them, the first row
+		 * stands. */
+		if (sheet->columns[PART_PARTITION] && first->shares != SHARES_OF_PARENT &&
+		    count != SHARES_OF_PARENT)
 			first->shares = shares_add(first->shares, count);
 		return true;
 	}
@@ -182,14 +190,23 @@ static bool add_share(struct sheet *sheet, uint32_t count, size_t level, int64_t
 	VEC_PUSH(shares->rows,
 		 (struct share){ account, text_copy(user),
 				 text_lower(text_copy(*user ? "" : parent)), count, line });
-	if (!*user)
-		sheet->path[level] = account;
+	for (size_t below = level; !*user && below <= SHARES_DEPTH_MAX; below++)
+		sheet->path[below] = below == level ? account : NULL;
 	return true;
+}
+
+static size_t spaces_before(const char *text, const char *line)
+{
+	const char *at = text;
+
+	while (at > line && at[-1] == ' ')
+		at--;
+	return (size_t)(text - at);
 }
 
 static bool take_row(struct sheet *sheet, char *line, int64_t number, struct fault *fault)
 {
-	size_t level = sheet->indented ? strspn(line + (*line == '"'), " ") : 0;
+	size_t first_indent = strspn(line + (*line == '"'), " ");
 	uint32_t count = 0;
 
 	if (!split(sheet, line))
@@ -200,9 +217,15 @@ static bool take_row(struct sheet *sheet, char *line, int64_t number, struct fau
 		if (*sheet->fields.items[i])
 			return FAIL(fault, "the row has more fields than the header");
 	if (!strcasecmp(field(sheet, PART_ACCOUNT), "root") && !*field(sheet, PART_USER)) {
-		sheet->indented = sheet->columns[PART_ACCOUNT] == 1 && !sheet->columns[PART_PARENT];
+		sheet->indented = !sheet->columns[PART_PARENT];
 		return true;
 	}
+	size_t level = 0;
+
+	if (sheet->indented && *field(sheet, PART_ACCOUNT))
+		level = sheet->columns[PART_ACCOUNT] == 1
+				? first_indent
+				: spaces_before(field(sheet, PART_ACCOUNT), line);
 	if (level > SHARES_DEPTH_MAX)
 		return FAIL(fault, "accounts may be at most %d deep", SHARES_DEPTH_MAX);
 	if (sheet->shares->rows.count == SHARES_ROWS_MAX)

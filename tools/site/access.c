@@ -34,14 +34,11 @@ struct access access_for(const struct snapshot *snapshot, const struct site *sit
 			 const struct request *request)
 {
 	const struct tree *tree = snapshot->tree;
-	uid_t slurm_user;
 	struct access access = {
 		.tree = tree,
-		.sees_all =
-			!request->remote || !request->uid ||
-			(slurm_conf_uid(&site->slurm, &slurm_user) && request->uid == slurm_user),
-		.private_usage =
-			site->slurm.private_usage || snapshot->view.header.facts.private_usage,
+		.sees_all = !request->remote || !request->uid || request->uid == site->slurm.user,
+		.private_usage = site->slurm.facts.private_usage ||
+				 snapshot->view.header.facts.private_usage,
 		.user = "",
 		.default_account = "",
 		.ties = NEW(uint8_t, tree_size(tree)),

@@ -187,7 +187,15 @@ bool change_run(const struct site *site, const struct request *request,
 		meta_raise(store, "revision");
 	else
 		store_refuse(store, "%s", fault->text);
-	done = snapshot_close(&change.snapshot, done, fault);
+	int64_t revision = meta_number(store, "revision");
+
+	done &= store_end(store, fault);
+	/* A job that is submitted straight after a grant must not be refused or held for lack of
+	 * it. */
+	if (done && policy_holds_jobs(&change.snapshot.settings->policy))
+		snapshot_await_controller(&change.snapshot, revision);
+	store_begin(store, STORE_READ);
+	snapshot_close(&change.snapshot, done, &(struct fault){ "" });
 	names_free(&change.accounts);
 	free(change.author);
 	return done;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
@@ -21,31 +22,51 @@ static const char *find_slurm_conf(void)
 	return NULL;
 }
 
-struct site *site_open(const char *settings_path, const char *ledger_path, struct fault *fault)
+/* A configless node's copy of slurm.conf is in a folder of Slurm's own, which has no file of ours.
+ */
+static char *find_settings(const char *slurm_conf, bool is_chosen)
+{
+	char *folder = text_copy(slurm_conf ? slurm_conf : SLURM_CONFDIR "/slurm.conf");
+	char *path = text_format("%s/sledger.conf", dirname(folder));
+
+	free(folder);
+	if (is_chosen || !access(path, F_OK))
+		return path;
+	free(path);
+	return text_copy(SLURM_CONFDIR "/sledger.conf");
+}
+
+struct site *site_open(const char *settings_path, const char *ledger_path, bool may_ask,
+		       struct fault *fault)
 {
 	struct site *site = NEW(struct site, 1);
 	const char *slurm_conf = find_slurm_conf();
-	char *folder = text_copy(slurm_conf ? slurm_conf : SLURM_CONFDIR "/slurm.conf");
 	bool sound = true;
 
-	if (slurm_conf && slurm_conf_read(slurm_conf, false, &site->slurm, fault))
-		site->slurm_conf_path = text_copy(slurm_conf);
-	else if (slurm_conf)
-		sound = settings_path || ledger_path;
+	if (slurm_conf) {
+		site->knows_slurm = slurm_conf_read(slurm_conf, &site->slurm, fault);
+		sound = site->knows_slurm || settings_path || ledger_path;
+	} else if (may_ask && !settings_path && !ledger_path) {
+		site->knows_slurm = slurm_conf_ask(&site->slurm, fault);
+		slurm_conf = slurm_value(&site->slurm.lines.general, "SLURM_CONF");
+	}
+	/* Inside a job, SLURM_CONF may name the configless copy. */
+	bool is_chosen = getenv("SLURM_CONF") && slurm_conf &&
+			 !strstr(slurm_conf, "/conf-cache/") && !text_starts(slurm_conf, "/run/");
+
 	site->settings_given = settings_path;
-	site->settings_path = settings_path ? text_copy(settings_path)
-					    : text_format("%s/sledger.conf", dirname(folder));
+	site->settings_path =
+		settings_path ? text_copy(settings_path) : find_settings(slurm_conf, is_chosen);
 	site->settings_exist = !access(site->settings_path, F_OK);
 	site->settings =
 		settings_load(site->settings_path, site->settings_given, &site->settings_fault);
 	site->ledger_given = ledger_path;
 	if (ledger_path)
 		site->ledger_path = text_copy(ledger_path);
-	else if (site->slurm_conf_path)
+	else if (site->knows_slurm)
 		site->ledger_path = text_format("%s/sledger.db", site->slurm.state_folder
 									 ? site->slurm.state_folder
 									 : "/var/spool");
-	free(folder);
 	if (settings_path && !site->settings)
 		sound = FAIL(fault, "%s", site->settings_fault.text);
 	if (sound) {
@@ -62,7 +83,6 @@ void site_close(struct site *site)
 		return;
 	slurm_conf_free(&site->slurm);
 	settings_destroy(site->settings);
-	free(site->slurm_conf_path);
 	free(site->settings_path);
 	free(site->ledger_path);
 	free(site);
@@ -75,13 +95,14 @@ bool site_has_ledger(const struct site *site)
 
 bool site_ledger_is_elsewhere(const struct site *site)
 {
-	return site->slurm_conf_path && !site->ledger_given && !site_has_ledger(site);
+	return site->knows_slurm && !site->ledger_given && !site_has_ledger(site);
 }
 
 struct store *site_open_store(const struct site *site, enum store_mode mode, struct fault *fault)
 {
 	if (!site->ledger_path)
-		fault_set(fault, "there is no slurm.conf to say where the ledger is; set "
+		fault_set(fault, "there is no slurm.conf to say where the ledger is, and no "
+				 "controller to ask; set "
 				 "SLURM_CONF, or pass --ledger FILE");
 	else if (access(site->ledger_path, R_OK | W_OK) && errno == EACCES)
 		fault_set(fault,
@@ -97,18 +118,18 @@ struct store *site_open_store(const struct site *site, enum store_mode mode, str
 	return NULL;
 }
 
-struct hardware *site_hardware(const struct site *site, struct store *store)
+struct prices site_prices(const struct site *site, struct store *store,
+			  const struct settings *settings)
 {
-	struct hardware *hardware = store ? catalog_load_hardware(store) : hardware_create();
-	struct slurm_conf conf = { 0 };
-	struct fault ignored;
+	struct prices prices = { .hardware =
+					 store ? catalog_load_hardware(store) : hardware_create() };
+	bool is_recorded = prices.hardware->partitions.count;
 
-	if (!hardware->partitions.count && site->slurm_conf_path &&
-	    slurm_conf_read(site->slurm_conf_path, true, &conf, &ignored)) {
-		hardware_destroy(hardware);
-		hardware = conf.hardware;
-		conf.hardware = NULL;
+	if (!is_recorded) {
+		hardware_destroy(prices.hardware);
+		prices.hardware = slurm_hardware(&site->slurm.lines);
 	}
-	slurm_conf_free(&conf);
-	return hardware;
+	prices_add(&prices, 0, settings_copy(settings),
+		   is_recorded ? catalog_load_billing(store) : slurm_billing(&site->slurm.lines));
+	return prices;
 }

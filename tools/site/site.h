@@ -3,11 +3,11 @@
 #define SLEDGER_SITE_SITE_H
 
 #include "common/ledger/store.h"
-#include "common/settings.h"
+#include "common/prices.h"
 #include "tools/site/slurm_conf.h"
 
 struct site {
-	char *slurm_conf_path; /* NULL if there is no such file */
+	bool knows_slurm; /* its configuration has been read */
 	struct slurm_conf slurm;
 
 	char *settings_path;
@@ -19,8 +19,12 @@ struct site {
 	bool ledger_given;
 };
 
-/* The paths are those of --config and --ledger, or NULL. A bad --config file is a fault. */
-struct site *site_open(const char *settings_path, const char *ledger_path, struct fault *fault);
+/*
+ * The paths are those of --config and --ledger, or NULL. A bad --config file is a fault. With
+ * `may_ask`, and neither path nor any slurm.conf, the controller is asked for its configuration.
+ */
+struct site *site_open(const char *settings_path, const char *ledger_path, bool may_ask,
+		       struct fault *fault);
 void site_close(struct site *site);
 
 /* As on a login node, or for a plain user. */
@@ -30,9 +34,11 @@ bool site_has_ledger(const struct site *site);
 struct store *site_open_store(const struct site *site, enum store_mode mode, struct fault *fault);
 
 /*
- * As the controller last recorded them in `store`, inside a transaction; if that is NULL or has
- * none, from slurm.conf; without that, none. To be destroyed.
+ * One price list, of a copy of these settings. Slurm's part is as the controller last recorded it
+ * in `store`, inside a transaction; if that is NULL or has none, it is from slurm.conf. To be
+ * freed.
  */
-struct hardware *site_hardware(const struct site *site, struct store *store);
+struct prices site_prices(const struct site *site, struct store *store,
+			  const struct settings *settings);
 
 #endif

@@ -1,29 +1,29 @@
-/*
- * The little that the tools need of slurm.conf, read without Slurm so that they work while it is
- * down.
- */
+/* What the tools need of Slurm's configuration. They read the file, so they work while Slurm is
+ * down. */
 #ifndef SLEDGER_SITE_SLURM_CONF_H
 #define SLEDGER_SITE_SLURM_CONF_H
 
 #include <sys/types.h>
 
-#include "common/base/fault.h"
-#include "common/model/hardware.h"
+#include "tools/site/slurm_hardware.h"
 
 /* Strings are NULL where the file says nothing. */
 struct slurm_conf {
-	char *cluster, *state_folder, *munge_socket, *user;
+	char *cluster, *munge_socket;
 	char *controllers; /* their addresses, between commas */
-	bool private_usage;
-	struct hardware *hardware; /* if asked for */
+	const char *state_folder;
+	uid_t user;	 /* SlurmUser */
+	bool knows_user; /* this host has that name */
+	struct site_facts facts;
+	struct slurm_lines lines;
 };
 
 /* `conf` starts zeroed, and is to be freed whatever the outcome. */
-bool slurm_conf_read(const char *path, bool with_hardware, struct slurm_conf *conf,
-		     struct fault *fault);
-void slurm_conf_free(struct slurm_conf *conf);
+bool slurm_conf_read(const char *path, struct slurm_conf *conf, struct fault *fault);
 
-/* SlurmUser's; false if this host does not know the name. */
-bool slurm_conf_uid(const struct slurm_conf *conf, uid_t *uid);
+/* Has scontrol find the controller, as on a configless node. That gives no nodes or partitions. */
+bool slurm_conf_ask(struct slurm_conf *conf, struct fault *fault);
+
+void slurm_conf_free(struct slurm_conf *conf);
 
 #endif

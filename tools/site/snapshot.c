@@ -48,7 +48,7 @@ static bool choose_settings(struct snapshot *snapshot, const struct site *site, 
 {
 	bool file_counts = site->settings_given ||
 			   (!snapshot->controller && site->settings_exist && site->settings);
-	char *recorded = file_counts ? NULL : catalog_load_settings(snapshot->store, INT64_MAX);
+	char *recorded = file_counts ? NULL : catalog_load_settings(snapshot->store);
 
 	if (recorded || site->settings)
 		snapshot->settings = settings_parse(recorded ? recorded : site->settings->text,
@@ -74,9 +74,6 @@ static void place_jobs(struct snapshot *snapshot)
 
 	VEC_EACH (charge, snapshot->unsaved)
 		id_index_set(&unsaved_start, (uint32_t)charge->job_id, (uint32_t)charge->started);
-	snapshot->queued = NEW(micro_su, tree_size(snapshot->tree));
-	for (size_t i = 0; i < view->wallets.count; i++)
-		snapshot->queued[place_of(snapshot, i)] += view->wallets.items[i].queued;
 	VEC_EACH (seen, view->jobs) {
 		struct job job = *seen;
 		struct entry run = { .job_id = job.id,
@@ -146,7 +143,6 @@ bool snapshot_close(struct snapshot *snapshot, bool done, struct fault *fault)
 	entries_release(&snapshot->unsaved);
 	free(snapshot->running.items);
 	free(snapshot->pending.items);
-	free(snapshot->queued);
 	free(snapshot->segment);
 	return done;
 }
@@ -170,6 +166,22 @@ bool snapshot_find_job(const struct site *site, bool with_pending,
 	return false;
 }
 
+void snapshot_await_controller(const struct snapshot *snapshot, int64_t revision)
+{
+	struct stat file = { 0 };
+	bool is_behind = snapshot->live;
+
+	stat(snapshot->store->path, &file);
+	for (double start = clock_seconds(); is_behind && clock_seconds() - start < 3;
+	     clock_pause(0.01)) {
+		struct view view = { 0 };
+
+		is_behind = view_read(snapshot->segment, file.st_uid, false, &view) &&
+			    view.header.revision < revision;
+		view_free(&view);
+	}
+}
+
 static struct balance *booked_in(const struct snapshot *snapshot, struct period period)
 {
 	return books_balances(snapshot->store, snapshot->tree, &snapshot->settings->policy, period,
@@ -183,8 +195,13 @@ struct balance *snapshot_balances(const struct snapshot *snapshot, struct period
 
 	allocation_add_jobs(balances, &snapshot->settings->policy, period, &snapshot->running,
 			    snapshot->now);
-	for (uint32_t i = 0; current && i < tree_size(snapshot->tree); i++)
-		balances[i].held = money_add(balances[i].held, snapshot->queued[i]);
+	for (size_t i = 0; current && i < snapshot->view.wallets.count; i++) {
+		struct balance *balance = &balances[place_of(snapshot, i)];
+
+		balance->held = money_add(balance->held, snapshot->view.wallets.items[i].queued);
+		balance->waiting =
+			money_add(balance->waiting, snapshot->view.wallets.items[i].waiting);
+	}
 	allocation_roll_up(balances, snapshot->tree);
 	return balances;
 }
@@ -206,14 +223,14 @@ static void wallets_from_view(const struct snapshot *snapshot, struct wallets *w
 static void wallets_from_store(struct snapshot *snapshot, const struct site *site,
 			       struct period period, struct wallets *wallets)
 {
-	struct hardware *hardware = site_hardware(site, snapshot->store);
+	struct prices prices = site_prices(site, snapshot->store, snapshot->settings);
 	struct balance *booked = booked_in(snapshot, period);
 	struct outlook outlook = { 0 };
 	struct bookmark bookmark;
 
 	wallets->bank =
 		books_bank(snapshot->store, snapshot->tree, &snapshot->settings->policy,
-			   tariff_cluster_rate(&snapshot->settings->tariffs, hardware), booked,
+			   tariff_cluster_rate(prices_at(&prices, snapshot->now)), booked,
 			   &snapshot->unsaved, &snapshot->running, snapshot->now, &bookmark);
 	outlook_draw_up(&outlook, wallets->bank, booked, period, &snapshot->running, snapshot->now,
 			snapshot->now);
@@ -222,7 +239,7 @@ static void wallets_from_store(struct snapshot *snapshot, const struct site *sit
 	memcpy(wallets->demoted, outlook.demoted, tree_size(snapshot->tree) * sizeof(bool));
 	outlook_free(&outlook);
 	free(booked);
-	hardware_destroy(hardware);
+	prices_free(&prices);
 }
 
 struct wallets snapshot_wallets(struct snapshot *snapshot, const struct site *site)
@@ -271,10 +288,8 @@ void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 
 uint32_t snapshot_account(const struct snapshot *snapshot, const char *name, struct fault *fault)
 {
-	char *lower = text_lower(text_copy(name));
-	uint32_t account = tree_find(snapshot->tree, lower, "", "");
+	uint32_t account = tree_find_account(snapshot->tree, name);
 
-	free(lower);
 	if (account == NOWHERE)
 		fault_set(fault, "there is no account \"%s\"", name);
 	return account;

@@ -7,7 +7,6 @@
 #include "tools/cli/request.h"
 #include "tools/site/site.h"
 
-/* Arrays run parallel to the tree. */
 struct snapshot {
 	struct store *store;	   /* inside a read transaction */
 	struct settings *settings; /* those in force */
@@ -22,7 +21,6 @@ struct snapshot {
 	struct view view; /* the last that a controller left here; may be empty */
 	entry_vec unsaved;
 	job_vec running, pending;
-	micro_su *queued;
 };
 
 /*
@@ -42,6 +40,9 @@ bool snapshot_close(struct snapshot *snapshot, bool done, struct fault *fault);
 bool snapshot_find_job(const struct site *site, bool with_pending,
 		       bool (*find)(struct snapshot *snapshot, void *context, struct fault *fault),
 		       void *context, struct fault *fault);
+
+/* Waits a moment for the controller to take in a change that has been committed. */
+void snapshot_await_controller(const struct snapshot *snapshot, int64_t revision);
 
 /* Rolled up, with live jobs. To be freed. */
 struct balance *snapshot_balances(const struct snapshot *snapshot, struct period period);

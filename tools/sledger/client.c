@@ -31,7 +31,7 @@ static char *target_of(const struct command *command, const struct request *requ
 		time_t when;
 
 		/* The server's time zone may not be the caller's. */
-		if ((!strcmp(name, "start") || !strcmp(name, "end")) &&
+		if ((!strcmp(name, "start") || !strcmp(name, "end") || !strcmp(name, "begin")) &&
 		    request_time(request, name, &when, &ignored) && when > 1000000000) {
 			snprintf(seconds.text, sizeof(seconds.text), "%ld", (long)when);
 			write_parameter(target, &separator, name, seconds.text);

@@ -14,8 +14,8 @@ enum { EXIT_USAGE = 2 };
 static bool execute(const struct command *command, const struct request *request,
 		    json_object **result, struct fault *fault)
 {
-	struct site *site =
-		site_open(request_text(request, "config"), request_text(request, "ledger"), fault);
+	struct site *site = site_open(request_text(request, "config"),
+				      request_text(request, "ledger"), command->served, fault);
 	enum answer answer = NO_ANSWER;
 
 	if (!site)

@@ -6,6 +6,9 @@
 
 bool protocol_takes(const struct command *command, const char *parameter)
 {
+	size_t part = command->parse ? strspn(parameter, "0123456789") : 0;
+
+	parameter += part && parameter[part] == '.' ? part + 1 : 0;
 	for (const struct flag *flag = command->flags; flag->name; flag++)
 		if (!strcmp(flag->name, parameter))
 			return true;
@@ -25,10 +28,9 @@ char *protocol_sign(const struct site *site, const char *target, struct fault *f
 {
 	munge_ctx_t context = create_context(site);
 	char *credential = NULL;
-	uid_t slurm_user;
 
-	if (slurm_conf_uid(&site->slurm, &slurm_user))
-		munge_ctx_set(context, MUNGE_OPT_UID_RESTRICTION, slurm_user);
+	if (site->slurm.knows_user)
+		munge_ctx_set(context, MUNGE_OPT_UID_RESTRICTION, site->slurm.user);
 	if (munge_encode(&credential, context, target, (int)strlen(target)))
 		fault_set(fault, "munge gives no credential: %s", munge_ctx_strerror(context));
 	munge_ctx_destroy(context);

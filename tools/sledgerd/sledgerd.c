@@ -124,10 +124,11 @@ static int listen_on(const struct settings *settings, struct fault *fault)
 
 static bool become_slurm_user(const struct site *site, struct fault *fault)
 {
-	const struct passwd *user = getpwnam(site->slurm.user ? site->slurm.user : "root");
+	const char *name = slurm_value(&site->slurm.lines.general, "SlurmUser");
+	const struct passwd *user = getpwnam(name ? name : "root");
 
 	if (!user)
-		return FAIL(fault, "SlurmUser %s is not a user here", site->slurm.user);
+		return FAIL(fault, "SlurmUser %s is not a user here", name);
 	if (geteuid() || !user->pw_uid ||
 	    (!setgroups(0, NULL) && !setgid(user->pw_gid) && !setuid(user->pw_uid)))
 		return true;
@@ -140,7 +141,7 @@ static bool serve(struct site *site, struct fault *fault)
 
 	if (!site->settings)
 		return FAIL(fault, "%s", site->settings_fault.text);
-	if (!site->slurm_conf_path)
+	if (!site->knows_slurm)
 		return FAIL(fault, "there is no slurm.conf; set SLURM_CONF");
 
 	int listener = listen_on(site->settings, fault);
@@ -188,7 +189,7 @@ int main(int count, char **arguments)
 		puts("sledgerd " PACKAGE_VERSION);
 	else if (done)
 		done = (site = site_open(request_text(&request, "config"),
-					 request_text(&request, "ledger"), &fault)) &&
+					 request_text(&request, "ledger"), false, &fault)) &&
 		       serve(site, &fault);
 	if (!done)
 		fprintf(stderr, "sledgerd: %s\n", fault.text);

@@ -65,10 +65,14 @@ struct input *input_open(const char *path, struct fault *fault)
 	bool standard = !strcmp(path, "-");
 	int descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 
-	if (descriptor >= 0)
-		return input_from_descriptor(descriptor, standard ? "standard input" : path);
-	fault_set(fault, "cannot read %s: %s", path, strerror(errno));
-	return NULL;
+	if (descriptor < 0) {
+		fault_set(fault, "cannot read %s: %s", path, strerror(errno));
+		return NULL;
+	}
+	struct input *input = input_from_descriptor(descriptor, standard ? "standard input" : path);
+
+	input->path = standard ? NULL : path;
+	return input;
 }
 
 void input_close(struct input *input)

@@ -12,6 +12,7 @@ enum { INPUT_LINE_MAX = 1 << 20 };
 
 struct input {
 	const char *name;  /* for messages */
+	const char *path;  /* NULL for standard input or a program's output */
 	int64_t line;	   /* of the last one returned */
 	bool unterminated; /* that line is the last, and has no ending */
 	time_t written_at; /* now, for a pipe */

@@ -25,6 +25,34 @@ static bool take(const char **text, char wanted)
 	return **text == wanted && ++*text;
 }
 
+static _Thread_local enum date_order date_order;
+
+void moment_use_order(enum date_order order)
+{
+	date_order = order;
+}
+
+enum date_order moment_find_order(const char *text)
+{
+	enum date_order found = DATES_YEAR_FIRST;
+
+	while (*(text += strcspn(text, "0123456789"))) {
+		int part[4];
+		bool is_short = take_digits(&text, &part[0]) <= 2;
+		char separator = *text;
+
+		if (!is_short || (!take(&text, '/') && !take(&text, '-')) ||
+		    take_digits(&text, &part[1]) > 2 || !take(&text, separator) ||
+		    take_digits(&text, &part[2]) != 4 || !take(&text, ' ') ||
+		    !take_digits(&text, &part[3]) || *text != ':')
+			continue;
+		if (part[0] > 12 || part[1] > 12)
+			return part[0] > 12 ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
+		found = DATES_IN_DOUBT;
+	}
+	return found;
+}
+
 static const char *take_date(const char **text, struct tm *fields)
 {
 	int part[3];
@@ -36,13 +64,19 @@ static const char *take_date(const char **text, struct tm *fields)
 		return not_a_time;
 
 	int last_digits = take_digits(text, &part[2]);
-	bool month_first = separator != '.' && part[1] > 12;
+	bool is_told = date_order == DATES_DAY_FIRST || date_order == DATES_MONTH_FIRST;
+	bool month_first =
+		separator != '.' && (is_told ? date_order == DATES_MONTH_FIRST : part[1] > 12);
 
 	if (first_digits == 4 && last_digits)
 		*fields = (struct tm){ .tm_year = part[0], .tm_mon = part[1], .tm_mday = part[2] };
 	else if (last_digits != 4)
 		return "its year needs four digits; write dates as 2026-12-25";
-	else if (separator != '.' && part[0] <= 12 && part[1] <= 12 && part[0] != part[1])
+	else if (is_told && part[!month_first] > 12)
+		return "other dates in the file have the day and month the other way round; write "
+		       "dates as 2026-12-25";
+	else if (!is_told && separator != '.' && part[0] <= 12 && part[1] <= 12 &&
+		 part[0] != part[1])
 		return "the date could be day first or month first; write dates as 2026-12-25";
 	else
 		*fields = (struct tm){ .tm_year = part[2],

@@ -16,6 +16,14 @@ struct moment {
 /* Returns NULL, or why the text cannot be read. */
 const char *moment_parse(const char *text, struct moment *moment);
 
+enum date_order { DATES_YEAR_FIRST, DATES_IN_DOUBT, DATES_DAY_FIRST, DATES_MONTH_FIRST };
+
+/* What the dates with times in a piece of a file show: one such as 25/10/2026 settles it. */
+enum date_order moment_find_order(const char *text);
+
+/* How this thread reads 03/11/2026. Unless it is told day first or month first, it refuses. */
+void moment_use_order(enum date_order order);
+
 /* Makes a zone such as Europe/Berlin this process's, before any time is read. */
 bool moment_use_zone(const char *zone, struct fault *fault);
 
