@@ -18,6 +18,7 @@ struct candidate {
 /* The search of one partition, at one QOS. */
 struct search {
 	struct pricing pricing;
+	struct partition rules; /* the partition's, or those that another may leave on the job */
 	struct placement placement;
 	struct candidate *candidates;
 	size_t count;
@@ -325,7 +326,7 @@ static void estimate_without_nodes(struct search *search, const struct job_reque
 static void estimate_on_nodes(struct search *search, const struct job_request *request)
 {
 	const struct hardware *hardware = search->pricing.book.hardware;
-	const struct partition *partition = search->pricing.partition;
+	const struct partition *partition = &search->rules;
 	struct demand demand = request->demand;
 	int64_t largest_mib = 0;
 
@@ -344,6 +345,7 @@ static void estimate_on_nodes(struct search *search, const struct job_request *r
 				   demand.max_nodes ? LESSER(named, demand.max_nodes) : named);
 	placement_prepare(&search->placement, &demand, hardware, partition, largest_mib);
 	drop_unfit(search, named && node_range(search).most <= named);
+	search->placement.is_mixed = search->count > 1;
 	if (partition->max_mib_per_node && demand.mib_per_node > partition->max_mib_per_node)
 		obstruct(search->estimate, "partition %s allows %ld MiB on a node", partition->name,
 			 (long)partition->max_mib_per_node);
@@ -365,8 +367,59 @@ static int64_t limit_in(const struct partition *partition, const struct job_requ
 	return wall_s ? LESSER(limit_s, wall_s) : limit_s;
 }
 
+/*
+ * Slurm writes a partition's defaults into a job as it tries it, and may then start the job in
+ * another of its partitions with those. An exclusive partition makes the job exclusive for good.
+ */
+struct other_partitions {
+	const struct partition *unlike[8]; /* in their defaults */
+	size_t count;
+	bool is_exclusive;
+};
+
+static void take_defaults(struct partition *rules, const struct partition *other)
+{
+	rules->default_mib_per_cpu = other->default_mib_per_cpu;
+	rules->default_mib_per_node = other->default_mib_per_node;
+	rules->max_mib_per_cpu = other->max_mib_per_cpu;
+	rules->default_cpus_per_gpu =
+		GREATER(rules->default_cpus_per_gpu, other->default_cpus_per_gpu);
+}
+
+static bool have_like_defaults(const struct partition *a, const struct partition *b)
+{
+	return a->default_mib_per_cpu == b->default_mib_per_cpu &&
+	       a->default_mib_per_node == b->default_mib_per_node &&
+	       a->max_mib_per_cpu == b->max_mib_per_cpu &&
+	       a->default_cpus_per_gpu == b->default_cpus_per_gpu;
+}
+
+/* Returns false if there are too many kinds of defaults to try each. */
+static bool survey_partitions(const struct hardware *hardware, const char *names,
+			      struct other_partitions *others)
+{
+	char name[256];
+
+	while (text_next_item(&names, ",", name, sizeof(name))) {
+		const struct partition *partition = hardware_partition(hardware, name);
+		size_t i = 0;
+
+		if (!partition)
+			continue;
+		others->is_exclusive |= partition->unit == UNIT_NODE;
+		while (i < others->count && !have_like_defaults(partition, others->unlike[i]))
+			i++;
+		if (i == COUNT_OF(others->unlike))
+			return false;
+		if (i == others->count)
+			others->unlike[others->count++] = partition;
+	}
+	return true;
+}
+
 static void estimate_in(struct price_book book, const struct job_request *request, const char *name,
-			const char *qos, struct estimate *estimate)
+			const char *qos, const struct partition *defaults,
+			struct estimate *estimate)
 {
 	struct search search;
 	const struct partition *partition;
@@ -386,10 +439,13 @@ static void estimate_in(struct price_book book, const struct job_request *reques
 	};
 	text_copy_part(estimate->partition, sizeof(estimate->partition), name, strlen(name));
 	text_copy_part(estimate->qos, sizeof(estimate->qos), qos, strlen(qos));
-	if (partition && partition->groups.count)
+	if (partition && partition->groups.count) {
+		search.rules = *partition;
+		take_defaults(&search.rules, defaults ? defaults : partition);
 		estimate_on_nodes(&search, request);
-	else
+	} else {
 		estimate_without_nodes(&search, request);
+	}
 	if (partition && partition->max_time_s && request->limit_s > partition->max_time_s &&
 	    !request->overrides_partition)
 		obstruct(estimate, "partition %s allows a time limit of %s", name,
@@ -413,8 +469,8 @@ static void merge(struct estimate *all, const struct estimate *one)
 	}
 }
 
-void estimate_job(struct price_book book, const struct job_request *request,
-		  struct estimate *estimate)
+static void estimate_each(struct price_book book, const struct job_request *request,
+			  const struct other_partitions *others, struct estimate *estimate)
 {
 	const char *partitions = request->partitions;
 	char partition[256] = "";
@@ -428,11 +484,35 @@ void estimate_job(struct price_book book, const struct job_request *request,
 
 		text_next_item(&names, ",", qos, sizeof(qos));
 		do {
-			estimate_in(book, request, partition, text_lower(qos),
-				    first ? estimate : &one);
-			if (!first)
-				merge(estimate, &one);
-			first = false;
+			for (size_t i = 0; i < GREATER(others->count, 1U); i++, first = false) {
+				estimate_in(book, request, partition, text_lower(qos),
+					    others->unlike[i], first ? estimate : &one);
+				if (!first)
+					merge(estimate, &one);
+			}
 		} while (text_next_item(&names, ",", qos, sizeof(qos)));
 	} while (text_next_item(&partitions, ",", partition, sizeof(partition)));
+}
+
+void estimate_job(struct price_book book, const struct job_request *request,
+		  struct estimate *estimate)
+{
+	struct other_partitions others = { 0 };
+
+	if (!request->partitions || !strchr(request->partitions, ',')) {
+		estimate_each(book, request, &others, estimate);
+		return;
+	}
+	struct job_request changed = *request;
+
+	if (!survey_partitions(book.hardware, request->partitions, &others))
+		changed.demand.unpriced = "so many unlike partitions";
+	estimate_each(book, &changed, &others, estimate);
+	if (others.is_exclusive && !changed.demand.exclusive) {
+		struct estimate exclusive;
+
+		changed.demand.exclusive = true;
+		estimate_each(book, &changed, &others, &exclusive);
+		merge(estimate, &exclusive);
+	}
 }

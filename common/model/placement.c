@@ -71,6 +71,8 @@ static void derive_from_want(struct demand *demand, struct want *want)
 		raise_to(&per[PER_NODE], times(per[PER_SOCKET], GREATER(demand->sockets, 1)));
 	if (per[PER_JOB] && per[PER_NODE])
 		demand->min_nodes = demand->max_nodes = divide_up(per[PER_JOB], per[PER_NODE]);
+	if (demand->max_nodes)
+		limit_to(&demand->max_nodes, per[PER_JOB]);
 	if (!per[PER_TASK])
 		return;
 	if (per[PER_JOB])
@@ -144,7 +146,8 @@ void placement_prepare(struct placement *placement, const struct demand *asked,
 	const struct selection *selection = &hardware->selection;
 	struct demand *demand = &placement->demand;
 
-	*placement = (struct placement){ *asked, partition, selection, partition->unit, false };
+	*placement =
+		(struct placement){ *asked, partition, selection, partition->unit, false, false };
 	for (struct want *want = demand->want; want < demand->want + demand->wants; want++)
 		if (is_on_nodes(want))
 			derive_from_want(demand, want);
@@ -282,13 +285,13 @@ static int64_t fewest_tasks_on_node(const struct placement *placement, const str
 struct node_range placement_nodes(const struct placement *placement, const struct node_kind *kind)
 {
 	const struct demand *demand = &placement->demand;
-	int64_t tasks = demand->overcommit
-				? 1
-				: GREATER(demand->tasks, demand->cpus / demand->cpus_per_task);
+	int64_t tasks = GREATER(demand->tasks, demand->cpus / demand->cpus_per_task);
 	int64_t tasks_fit = usable_cpus(placement, kind) /
 			    cpus_taken_by_task(placement, usable_threads(placement, kind));
-	struct node_range range = { demand->min_nodes,
-				    divide_up(tasks, fewest_tasks_on_node(placement, kind)) };
+	struct node_range range = {
+		demand->min_nodes,
+		demand->overcommit ? 0 : divide_up(tasks, fewest_tasks_on_node(placement, kind))
+	};
 
 	limit_to(&tasks_fit, demand->tasks_per_node);
 	limit_to(&tasks_fit, times(demand->tasks_per_socket, kind->sockets));
@@ -304,9 +307,17 @@ struct node_range placement_nodes(const struct placement *placement, const struc
 			raise_to(&range.most, want->per[PER_JOB]);
 		}
 	}
-	raise_to(&range.fewest, divide_up(tasks, GREATER(tasks_fit, 1)));
+	raise_to(&range.fewest, demand->overcommit ? divide_up(tasks, demand->tasks_per_node)
+						   : divide_up(tasks, GREATER(tasks_fit, 1)));
 	if (placement->needs_idle_nodes)
 		range.most = range.fewest;
+	/* On each node it may get no more CPUs than its GPUs there bring. */
+	if (demand->cpus_per_gpu && placement->unit != UNIT_NODE && !demand->tasks_per_node)
+		raise_to(&range.most,
+			 divide_up(tasks, GREATER(times(demand->cpus_per_gpu,
+							GREATER(gpus_per(demand, PER_NODE), 1)) /
+							  demand->cpus_per_task,
+						  1)));
 	if (demand->spreads)
 		raise_to(&range.most, demand->tasks);
 	limit_to(&range.most, demand->tasks);
@@ -346,7 +357,15 @@ static int64_t cpus_of(const struct placement *placement, struct share share)
 	/* At worst one node has all the spare tasks, while the others each get their least. */
 	if (share.nodes > 1 && least)
 		least += times(GREATER(share.tasks - share.nodes, 0), each);
-	return GREATER(cpus, least);
+	raise_to(&cpus, least);
+	/* With GPUs bound to cores, the first node can take nearly all, and the others their least
+	 * again. */
+	if (demand->binds_gpus && share.gpus)
+		cpus += times(share.nodes - 1,
+			      GREATER(GREATER(demand->cpus_per_node,
+					      times(each, least_tasks_on_node(demand))),
+				      divide_up(for_gpus, share.nodes)));
+	return cpus;
 }
 
 static int64_t cores_of(const struct placement *placement, const struct node_kind *kind,
@@ -359,6 +378,8 @@ static int64_t cores_of(const struct placement *placement, const struct node_kin
 	/* Single CPUs go two to a core, as long as nothing else ties tasks to nodes. */
 	bool fills_cores = threads == 2 && demand->cpus_per_node == 1 && !demand->wants &&
 			   !demand->tasks_per_socket && !demand->is_uneven &&
+			   !placement->is_mixed && !demand->spreads &&
+			   demand->max_nodes <= demand->min_nodes &&
 			   !placement->partition->max_cpus_per_node;
 
 	if (share.nodes > 1 && !fills_cores) {
@@ -388,8 +409,8 @@ static int64_t sockets_of(const struct placement *placement, const struct node_k
 	int64_t cores_in_socket = kind->capacity.cores / kind->sockets;
 	int64_t tasks_in_socket =
 		cores_in_socket * threads / cpus_taken_by_task(placement, threads);
-	bool is_plain =
-		share.nodes == 1 && !demand->wants && !demand->tasks_per_socket && cores_in_socket;
+	bool is_plain = share.nodes == 1 && !demand->binds_gpus && !gpus_per(demand, PER_SOCKET) &&
+			!demand->tasks_per_socket && cores_in_socket;
 
 	if (is_plain && demand->packs_cores)
 		return divide_up(cores, cores_in_socket);
@@ -440,6 +461,19 @@ static int64_t memory_held(const struct placement *placement, const struct node_
 	return GREATER(times(demand->mib_per_node, held->nodes), times(demand->mib_per_cpu, cpus));
 }
 
+/* Does each node get the same? */
+static bool is_even(const struct placement *placement, struct share all)
+{
+	const struct demand *demand = &placement->demand;
+	bool gpus_are_free = gpus_per(demand, PER_JOB) && !gpus_per(demand, PER_NODE) &&
+			     !gpus_per(demand, PER_TASK) && all.gpus > all.nodes;
+
+	return (all.tasks == all.nodes || all.tasks == times(all.nodes, demand->tasks_per_node)) &&
+	       all.cpus <= times(all.tasks, demand->cpus_per_task) && !gpus_are_free &&
+	       !(demand->binds_gpus && all.gpus) &&
+	       (demand->tasks_per_node || demand->cpus_per_node % demand->cpus_per_task == 0);
+}
+
 static void add_whole_nodes(const struct node_kind *kind, struct resources *held)
 {
 	resources_add(held, TRES_GPU, times(kind->whole.gpus, held->nodes));
@@ -475,16 +509,11 @@ void placement_resources(const struct placement *placement, const struct node_ki
 						    ? 2
 						    : 1));
 
-	struct share all = { nodes, tasks, demand->cpus, gpus };
-	bool is_even = (tasks == nodes || tasks == times(nodes, demand->tasks_per_node)) &&
-		       !(gpus_per(demand, PER_JOB) && !gpus_per(demand, PER_NODE) &&
-			 !gpus_per(demand, PER_TASK) && gpus > nodes) &&
-		       demand->cpus <= times(tasks, demand->cpus_per_task);
+	struct share all = { nodes, tasks, demand->overcommit ? 0 : demand->cpus, gpus };
+	struct share each = { 1, tasks / nodes, 0, divide_up(gpus, nodes) };
 
-	held->cpus = is_even ? times(nodes, cpus_held(placement, kind,
-						      (struct share){ 1, tasks / nodes, 0,
-								      divide_up(gpus, nodes) }))
-			     : cpus_held(placement, kind, all);
+	held->cpus = is_even(placement, all) ? times(nodes, cpus_held(placement, kind, each))
+					     : cpus_held(placement, kind, all);
 	if (placement->unit == UNIT_NODE)
 		add_whole_nodes(kind, held);
 	held->memory_mib = memory_held(placement, kind, held);

@@ -18,6 +18,7 @@ struct placement {
 	const struct selection *selection;
 	int64_t unit;
 	bool needs_idle_nodes;
+	bool is_mixed; /* the job may get nodes of other kinds too; for the caller to set */
 };
 
 /* `largest_mib` is the most memory that a node of the partition has. */

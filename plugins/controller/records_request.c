@@ -14,7 +14,7 @@ static void ask_memory(struct demand *demand, uint64_t memory)
 static void ask_layout(struct demand *demand, uint32_t distribution, uint64_t flags)
 {
 	uint32_t base = distribution == NO_VAL ? 0 : distribution & SLURM_DIST_STATE_BASE;
-	uint32_t over_sockets = base & SLURM_DIST_SOCKMASK;
+	uint32_t over_sockets = base == SLURM_DIST_UNKNOWN ? 0 : base & SLURM_DIST_SOCKMASK;
 
 	demand->packs_cores = over_sockets == (SLURM_DIST_BLOCK_BLOCK & SLURM_DIST_SOCKMASK);
 	demand->cycles_cores = over_sockets && !demand->packs_cores;

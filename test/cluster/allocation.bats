@@ -9,12 +9,6 @@ add account sub parent=a
 add user dave account=sub" cluster_up
 }
 
-# Leaves account a with this much.
-leave() {
-	sledger set a --allocation "$(sledger balance -A a --json | jq ".accounts[0].used + $1 | . * 1e6 | round / 1e6")"
-	sleep 1
-}
-
 exhausted() {
 	settle_on '[allocation]' "exhausted = $1"
 }
@@ -29,12 +23,12 @@ is_held() {
 	submit bob 1 -N 4 --exclusive -t 1-0
 	his=$(submit bob 1 -N 4 --exclusive)
 	eventually in_order "$hers" "$his"
-	leave 0
+	leave a 0
 	eventually in_order "$his" "$hers"
 	eventually shows '.demoted and .factor == 0.01' explain "$hers"
 	sledger grant a 10 --reason "a little more"
 	PATIENCE=3 eventually in_order "$hers" "$his"
-	leave 0
+	leave a 0
 	scancel "$blocker"
 	eventually is "$hers" COMPLETED
 }
@@ -47,20 +41,20 @@ is_held() {
 
 @test "hold: what fits starts, and a grant releases the rest" {
 	exhausted hold
-	leave 128
+	leave a 128
 	long=$(submit alice 600 --exclusive -t 120)
 	running --exclusive -t 60
 	short=$job
 	eventually is_held "$long" 256
 	scancel "$short"
 	eventually is_charged "$short"
-	leave 128
+	leave a 128
 	sledger grant a 128
 	eventually is "$long" RUNNING
 }
 
 @test "hold: of ten jobs one starts, and an array is held whole" {
-	leave 1000
+	leave a 1000
 	array=$(submit alice 600 -a 1-10 -n 60 -N 1 -t 600)
 	eventually is_held "$array" 6000
 	for _ in {1..10}; do
@@ -72,7 +66,7 @@ is_held() {
 }
 
 @test "hold: releasing does not get round it, and it outlasts a restart" {
-	leave 10
+	leave a 10
 	job=$(submit alice 600 --exclusive)
 	eventually is_held "$job" 128
 	as_user alice scontrol release "$job" || true
@@ -88,7 +82,7 @@ is_held() {
 }
 
 @test "hold: a grant releases only our own holds" {
-	leave 0
+	leave a 0
 	owners=$(submit alice 1 -H)
 	admins=$(submit alice 1 -H)
 	scontrol hold "$admins"
@@ -101,7 +95,7 @@ is_held() {
 
 @test "refuse: sbatch fails with the figures" {
 	exhausted refuse
-	leave 200
+	leave a 200
 	refuses "refused: this job costs at most 256 SU (128 SU/h for 02:00:00); a has 200 of" submit dave 1 --exclusive -t 120
 	job=$(submit dave 600 --exclusive)
 	refuses "refused" submit alice 1 --exclusive
@@ -111,7 +105,7 @@ is_held() {
 
 @test "refuse: a job is quoted for the limit that Slurm will give it, and must be possible" {
 	sacctmgr -i modify user carol set MaxWall=60
-	leave 200
+	leave a 200
 	refuses "Memory specification" submit carol 1 --mem 9000G
 	sleep 1
 	has "$(as_user carol sbatch -H --exclusive --wrap true 2>&1)" "at most 128 SU"
@@ -125,7 +119,7 @@ is_held() {
 	su=$(sledger refund "$job" --reason "bad disk" --json | jq '.entries[0].su')
 	shows ".accounts[0].used | near($used - $su)" balance -A b
 	eventually shows ".wallets[0].value | . >= 1000 + $su and . < 1010" share -A b
-	leave 200
+	leave a 200
 	refuses "only 200 SU available" sledger transfer a b 201
 	sledger transfer a b 150
 	shows '.accounts[0].available == 50' balance -A a

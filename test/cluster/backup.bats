@@ -27,7 +27,8 @@ host_is() {
 	restart_controller
 	cluster stop slurmctld KILL
 	eventually host_is 0x7f000002
-	eventually holds a 384 4
+	eventually holds a 256 4
+	shows '.accounts[0].waiting == 128' balance -A a
 	has "$(job_field "$held" Reason)" "sledger: needs 128 SU"
 	scancel "$first"
 	eventually is_charged "$first"

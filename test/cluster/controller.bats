@@ -7,35 +7,6 @@ setup_file() {
 	cluster_up
 }
 
-segment() {
-	sledger check --quick --json | jq -r .segment
-}
-
-# Runs a job to its end, and waits until slurmdbd has it.
-run_job() {
-	job=$(submit alice 1 --exclusive)
-	eventually is "$job" COMPLETED
-}
-
-is_in_slurmdbd() {
-	same "$(sacct -nXP -j "$1" -o State)" "${2:-COMPLETED}"
-}
-
-# While another process has the store's write lock, charges get no further than the segment.
-block_store() {
-	mkfifo "$BATS_TEST_TMPDIR/sql"
-	sqlite3 "$LEDGER" <"$BATS_TEST_TMPDIR/sql" >"$BATS_TEST_TMPDIR/blocked" 3>&- &
-	blocker=$!
-	exec 4>"$BATS_TEST_TMPDIR/sql"
-	printf '.timeout 5000\nBEGIN IMMEDIATE;\nSELECT 1;\n' >&4
-	eventually test -s "$BATS_TEST_TMPDIR/blocked"
-}
-
-unblock_store() {
-	exec 4>&-
-	wait "$blocker"
-}
-
 # Leaves slurmctld stopped, and the end of $job known only to its saved state.
 lose_charge_with_slurmdbd_down() {
 	cluster stop slurmdbd

@@ -139,6 +139,44 @@ restart_controller() {
 	eventually is_live
 }
 
+segment() {
+	sledger check --quick --json | jq -r .segment
+}
+
+# Sets $job to one of alice's that has run to its end.
+run_job() {
+	job=$(submit alice 1 --exclusive "$@")
+	eventually is "$job" COMPLETED
+}
+
+is_in_slurmdbd() {
+	same "$(sacct -nXP -j "$1" -o State)" "${2:-COMPLETED}"
+}
+
+# While another process has the store's write lock, charges get no further than the segment.
+block_store() {
+	mkfifo "$BATS_TEST_TMPDIR/sql"
+	sqlite3 "$LEDGER" <"$BATS_TEST_TMPDIR/sql" >"$BATS_TEST_TMPDIR/blocked" 3>&- &
+	blocker=$!
+	exec 4>"$BATS_TEST_TMPDIR/sql"
+	printf '.timeout 5000\nBEGIN IMMEDIATE;\nSELECT 1;\n' >&4
+	eventually test -s "$BATS_TEST_TMPDIR/blocked"
+}
+
+unblock_store() {
+	exec 4>&-
+	wait "$blocker"
+}
+
+# leave ACCOUNT SU: sets its allocation so that this much is left.
+leave() {
+	sledger set "$1" --allocation "$(sledger balance -A "$1" --json | jq ".accounts[0].used + $2 | . * 1e6 | round / 1e6")"
+}
+
+is_past() {
+	(($(date +%s) > $1))
+}
+
 slurm_is_at_least() {
 	so "$(slurmctld -V | sed -E 's/.* ([0-9]+\.[0-9]+).*/\1/') >= $1" >/dev/null
 }

@@ -196,3 +196,24 @@ adds_up() {
 	adds_up '.su == 0 and .steps > 0' gcm-running.txt
 	adds_up '.su == 0 and .unfinished == 1' sarc-23.11.5.json
 }
+
+@test "one date settles whether the whole file has the day or the month first" {
+	header=JobID,Account,State,Start,Elapsed,AllocCPUS
+	{ echo $header && seq -f '%g,a,COMPLETED,03/11/2026 09:00:00,01:00:00,1' 3000 && echo '9999,a,COMPLETED,25/10/2026 09:00:00,01:00:00,1'; } >days.csv
+	shows '.su == 3001' import days.csv
+	shows '.entries[0].start | todate == "2026-11-03T09:00:00Z"' statement -j 1
+	printf '%s\n' $header '1,a,CD,10/25/2026 09:00:00,01:00:00,1' '2,a,CD,25/10/2026 09:00:00,01:00:00,1' >both.csv
+	refuses "the other way round" sledger import -n both.csv
+}
+
+@test "runs that sacct lists for a federation's other clusters are left out" {
+	echo ClusterName=here >>slurm.conf
+	mkdir bin
+	printf '%s\n' '#!/bin/sh' "echo 'JobID|Cluster|Account|State|Start|End|AllocCPUS'" \
+		"echo '1|here|a|COMPLETED|2026-10-01T00:00:00|2026-10-01T01:00:00|1'" \
+		"echo '2|there|a|COMPLETED|2026-10-01T00:00:00|2026-10-01T01:00:00|8'" >bin/sacct
+	chmod +x bin/sacct
+	sledger grant a 1
+	PATH=$PWD/bin:$PATH shows '.su == 1' import -n -S 2026-10-01 -E 2026-10-02
+	PATH=$PWD/bin:$PATH shows '.missing == 1 and .findings[0].job_id == 1' reconcile --fix -S 2026-10-01 -E 2026-10-02
+}

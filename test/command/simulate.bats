@@ -228,3 +228,26 @@ beats_fairtree() {
 	done
 	beats_fairtree "$SLEDGER_DATA/swf/CEA-Curie-2011-2.1-cln.swf.gz"
 }
+
+@test "sshare's tree is the same from a part of it, in any order of columns, and with a user in two partitions" {
+	{
+		echo 'JobID|Account|User|State|Submit|Start|End|Timelimit|AllocTRES'
+		for job in {1..24}; do
+			owners=('astro|alice' 'astro|dave' 'chem|carol' 'physics|bob')
+			echo "$job|${owners[job % 4]}|COMPLETED|2026-10-01T00:00:00|2026-10-01T00:00:00|2026-10-01T$((10 + job % 7)):00:00|20:00:00|cpu=8,node=1"
+		done
+	} >trace
+	printf '%s\n' 'Account|User|RawShares' 'root||' ' astro||1' '  astro|alice|1' '  astro|dave|1' ' science||3' \
+		'  chem||2' '   chem|carol|1' '  physics||2' '   physics|bob|1' >whole
+	sed '/^root/d; s/^ //' whole >part
+	awk -F '|' '{ print $2 "|" $1 "|" $3 }' whole >user-first
+	sed /dave/p whole >twice
+	tr -d ' ' <whole >flat
+	for shares in whole part user-first twice flat; do
+		sledger simulate trace --cores 16 --shares $shares --json | jq '.policies | map(.daily_deficit, .mean_wait_s)' >$shares.out
+	done
+	cmp whole.out part.out
+	cmp whole.out user-first.out
+	cmp whole.out twice.out
+	refuses differ cmp whole.out flat.out
+}

@@ -96,7 +96,7 @@ def make_site(rng):
                                   "CR_Core_Memory,CR_ONE_TASK_PER_CORE", "CR_Core_Memory,CR_CORE_DEFAULT_DIST_BLOCK"])
     tracked = rng.choice([[], [], ["gres/gpu"], ["gres/gpu", "gres/gpu:a100", "gres/shard"]])
     site.slurm = [f"SelectType=select/{'linear' if site.linear else 'cons_tres'}", f"SelectTypeParameters={selection}",
-                  f"AccountingStorageTRES={','.join(tracked)}", "GresTypes=gpu,shard",
+                  f"AccountingStorageTRES={','.join(tracked)}", f"GresTypes=gpu{',shard' * (not site.linear)}",
                   f"PriorityFlags={rng.choice(['', '', 'MAX_TRES'])}"]
     plain = add_nodes(site, make_node(rng, "plain", False, site.linear), 4)
     graphic = add_nodes(site, make_node(rng, "graphic", True, site.linear), 3)
