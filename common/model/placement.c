@@ -294,6 +294,7 @@ struct node_range placement_nodes(const struct placement *placement, const struc
 	};
 
 	limit_to(&tasks_fit, demand->tasks_per_node);
+	limit_to(&tasks_fit, times(demand->tasks_per_gpu, gpus_per(demand, PER_NODE)));
 	limit_to(&tasks_fit, times(demand->tasks_per_socket, kind->sockets));
 	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++) {
 		if (!is_on_nodes(want))
@@ -410,7 +411,8 @@ static int64_t sockets_of(const struct placement *placement, const struct node_k
 	int64_t tasks_in_socket =
 		cores_in_socket * threads / cpus_taken_by_task(placement, threads);
 	bool is_plain = share.nodes == 1 && !demand->binds_gpus && !gpus_per(demand, PER_SOCKET) &&
-			!demand->tasks_per_socket && cores_in_socket;
+			!demand->tasks_per_socket && cores_in_socket &&
+			!(demand->wants && share.tasks > 1);
 
 	if (is_plain && demand->packs_cores)
 		return divide_up(cores, cores_in_socket);

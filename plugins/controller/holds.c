@@ -16,6 +16,11 @@ static bool has_label(const job_record_t *job)
 	return job->state_desc && text_starts(job->state_desc, prefix);
 }
 
+bool holds_has_label(const job_record_t *job, const char *why)
+{
+	return has_label(job) && !strcmp(job->state_desc + strlen(prefix), why);
+}
+
 bool holds_is_ours(const job_record_t *job, bool remembered)
 {
 	uint32_t reason = job->state_reason;
@@ -29,7 +34,7 @@ bool holds_is_ours(const job_record_t *job, bool remembered)
 
 bool holds_place(job_record_t *job, const char *why)
 {
-	if (!job->priority && has_label(job) && !strcmp(job->state_desc + strlen(prefix), why))
+	if (!job->priority && holds_has_label(job, why))
 		return false;
 	job->priority = 0;
 	holds_label(job, why);

@@ -7,6 +7,11 @@
 /* Sets the reason that squeue prints. The priority is the caller's to set. */
 void holds_label(job_record_t *job, const char *why);
 
+/* The label of a new job that waits for the refresher's word. */
+#define HOLD_UNDECIDED "checking the allocation"
+
+bool holds_has_label(const job_record_t *job, const char *why);
+
 /*
  * Slurm drops our label in several places, so we also remember the jobs. An administrator's or
  * owner's hold shows by its flag or its reason.

@@ -129,7 +129,8 @@ static micro_su queued_payment(const struct session *session, const job_record_t
 {
 	struct job job;
 
-	if (has_run(record) || !record->details || holds_is_ours(record, false))
+	if (has_run(record) || !record->details ||
+	    (holds_is_ours(record, false) && !holds_has_label(record, HOLD_UNDECIDED)))
 		return 0;
 	records_pending(&session->prices, record, time(NULL), &job);
 	return job_unspent(&job, session_policy(session), 0);
@@ -224,7 +225,7 @@ struct rank sledger_job_submitted(job_record_t *record, bool *hold)
 		touch = pay(session, record, association, is_new, &rank);
 	quoted.tasks = 0;
 	if ((*hold = touch.held))
-		holds_label(record, "checking the allocation");
+		holds_label(record, HOLD_UNDECIDED);
 	note_change(session, record, association, touch);
 	leave(session);
 	return rank;

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/memory.h"
 #include "common/base/text.h"
+#include "tools/cli/result.h"
 
 static const struct flag common_flags[] = {
 	{ "config", 0, "FILE", "the settings, instead of sledger.conf beside slurm.conf" },
@@ -171,7 +173,15 @@ void options_copy_common(json_object *from, json_object *to)
 					       json_object_get(get_item(from, flag->name)));
 }
 
-static bool unknown_command(const char *name, struct fault *fault)
+const struct command *command_find(const struct command *const *list, const char *name)
+{
+	while (*list && strcmp((*list)->name, name) != 0)
+		list++;
+	return *list;
+}
+
+static bool unknown_command(const struct command *const *commands, const char *name,
+			    struct fault *fault)
 {
 	const char *names[FLAGS_MAX] = { 0 };
 
@@ -186,8 +196,8 @@ static bool unknown_command(const char *name, struct fault *fault)
 		    name, guess);
 }
 
-bool options_parse(int count, char **arguments, const struct command **command,
-		   struct request *request, struct fault *fault)
+bool options_parse(const struct command *const *commands, int count, char **arguments,
+		   const struct command **command, struct request *request, struct fault *fault)
 {
 	int at = 1;
 
@@ -196,11 +206,11 @@ bool options_parse(int count, char **arguments, const struct command **command,
 											       : 1;
 	if (at < count && !strcmp(arguments[at], "help")) {
 		put_text(request->values, "help", "");
-		return ++at == count || (*command = command_find(arguments[at])) ||
-		       unknown_command(arguments[at], fault);
+		return ++at == count || (*command = command_find(commands, arguments[at])) ||
+		       unknown_command(commands, arguments[at], fault);
 	}
-	if (at < count && !(*command = command_find(arguments[at])))
-		return unknown_command(arguments[at], fault);
+	if (at < count && !(*command = command_find(commands, arguments[at])))
+		return unknown_command(commands, arguments[at], fault);
 	if (!*command || !(*command)->parse)
 		return parse(*command, count, arguments, at, request, fault);
 	memmove(arguments + 1, arguments, (size_t)at * sizeof(*arguments));
@@ -224,7 +234,8 @@ static void print_flags(const struct flag *flags)
 	}
 }
 
-void options_print_help(const char *program, const struct command *command)
+void options_print_help(const char *program, const struct command *const *commands,
+			const struct command *command)
 {
 	if (command) {
 		printf("Usage: %s%s%s [OPTION]...%s%s\n", program, *command->name ? " " : "",

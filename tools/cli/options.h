@@ -2,11 +2,11 @@
 #ifndef SLEDGER_CLI_OPTIONS_H
 #define SLEDGER_CLI_OPTIONS_H
 
-#include "tools/commands/command.h"
+#include "tools/cli/command.h"
 
 /* Options may stand before or after the subcommand. `command` is left NULL if there is none. */
-bool options_parse(int count, char **arguments, const struct command **command,
-		   struct request *request, struct fault *fault);
+bool options_parse(const struct command *const *commands, int count, char **arguments,
+		   const struct command **command, struct request *request, struct fault *fault);
 
 /* For a program that has no subcommands. */
 bool options_parse_for(const struct command *command, int count, char **arguments,
@@ -26,6 +26,7 @@ const struct flag *options_common_flag(const char *argument);
 void options_copy_common(json_object *from, json_object *to);
 
 /* For the whole program if `command` is NULL. */
-void options_print_help(const char *program, const struct command *command);
+void options_print_help(const char *program, const struct command *const *commands,
+			const struct command *command);
 
 #endif

@@ -1,7 +1,5 @@
 #include "tools/commands/command.h"
 
-#include <string.h>
-
 const struct command *const commands[] = {
 	&quote_command,	    &balance_command,  &share_command,
 	&statement_command, &explain_command,  &receipt_command,
@@ -10,12 +8,3 @@ const struct command *const commands[] = {
 	&reconcile_command, &simulate_command, &check_command,
 	&backup_command,    &metrics_command,  NULL,
 };
-
-const struct command *command_find(const char *name)
-{
-	const struct command *const *command = commands;
-
-	while (*command && strcmp((*command)->name, name) != 0)
-		command++;
-	return *command;
-}

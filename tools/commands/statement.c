@@ -4,10 +4,10 @@
 #include "common/base/clock.h"
 #include "common/ledger/journal.h"
 #include "tools/commands/command.h"
+#include "tools/protocol/protocol.h"
 #include "tools/site/access.h"
 #include "tools/site/entry_row.h"
 #include "tools/site/job_name.h"
-#include "tools/sledgerd/protocol.h"
 
 enum { DEFAULT_LIMIT = 10000, ENTRIES_AT_ONCE = 20000 };
 

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "tools/cli/options.h"
+#include "tools/cli/result.h"
 #include "tools/sbatch/sbatch.h"
 #include "tools/text/input.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "tools/sledgerd/protocol.h"
+#include "tools/protocol/protocol.h"
 #include "tools/text/moment.h"
 
 static void write_parameter(FILE *target, char *separator, const char *name, const char *value)

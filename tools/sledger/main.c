@@ -58,7 +58,7 @@ static int respond(const struct command *command, const struct request *request,
 	if (request_text(request, "version")) {
 		puts("sledger " PACKAGE_VERSION);
 	} else if (!command || request_text(request, "help")) {
-		options_print_help(pawsey ? PAWSEY_PROGRAM : "sledger", command);
+		options_print_help(pawsey ? PAWSEY_PROGRAM : "sledger", commands, command);
 	} else if (execute(pawsey ? pawsey_as_balance(request) : command, request, &result,
 			   fault)) {
 		print(command, result, request);
@@ -85,7 +85,7 @@ int main(int count, char **arguments)
 	setlocale(LC_CTYPE, "");
 	tzset();
 	if (command ? options_parse_for(command, count, arguments, &request, &fault)
-		    : options_parse(count, arguments, &command, &request, &fault))
+		    : options_parse(commands, count, arguments, &command, &request, &fault))
 		status = respond(command, &request, &fault);
 	if (*fault.text)
 		fprintf(stderr, "sledger: %s\n", fault.text);

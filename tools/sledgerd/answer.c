@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "tools/sledgerd/protocol.h"
+#include "tools/protocol/protocol.h"
 #include "tools/sledgerd/workers.h"
 
 static unsigned refuse(unsigned status, struct fault *fault, const char *why)
@@ -18,7 +18,7 @@ static unsigned draw_up(const struct site *site, const struct question *question
 {
 	const struct command *command =
 		text_starts(question->path, PROTOCOL_PREFIX)
-			? command_find(question->path + strlen(PROTOCOL_PREFIX))
+			? command_find(commands, question->path + strlen(PROTOCOL_PREFIX))
 			: NULL;
 	struct request request = { .values = question->parameters, .remote = true };
 

@@ -11,9 +11,9 @@
 
 #include "common/base/text.h"
 #include "tools/cli/options.h"
+#include "tools/protocol/protocol.h"
 #include "tools/sledgerd/answer.h"
 #include "tools/sledgerd/doorman.h"
-#include "tools/sledgerd/protocol.h"
 
 enum {
 	CONNECTIONS_MAX = 900,
@@ -184,7 +184,7 @@ int main(int count, char **arguments)
 
 	tzset();
 	if (done && request_text(&request, "help"))
-		options_print_help("sledgerd", &usage);
+		options_print_help("sledgerd", NULL, &usage);
 	else if (done && request_text(&request, "version"))
 		puts("sledgerd " PACKAGE_VERSION);
 	else if (done)

@@ -1,8 +1,9 @@
 /* What sledgerd and the command agree on. sledgerd(8) describes it. */
-#ifndef SLEDGER_SLEDGERD_PROTOCOL_H
-#define SLEDGER_SLEDGERD_PROTOCOL_H
+#ifndef SLEDGER_PROTOCOL_PROTOCOL_H
+#define SLEDGER_PROTOCOL_PROTOCOL_H
 
-#include "tools/commands/command.h"
+#include "tools/cli/command.h"
+#include "tools/site/site.h"
 
 #define PROTOCOL_PREFIX "/v1/"
 #define PROTOCOL_SCHEME "Munge "

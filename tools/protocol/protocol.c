@@ -1,4 +1,4 @@
-#include "tools/sledgerd/protocol.h"
+#include "tools/protocol/protocol.h"
 
 #include <munge.h>
 #include <string.h>
