@@ -4,8 +4,11 @@ void prices_add(struct prices *prices, time_t since, struct settings *settings,
 		struct billing *billing)
 {
 	/* A clock that has stepped back must not put a list before the one that it replaces. */
-	if (prices->lists.count)
+	if (prices->lists.count) {
 		since = GREATER(since, prices_latest(prices)->since);
+		units_follow(&settings->policy.units,
+			     &prices_latest(prices)->settings->policy.units);
+	}
 	VEC_PUSH(prices->lists, (struct price_list){ since, 0, settings, billing });
 }
 
@@ -24,7 +27,7 @@ static struct price_book book_of(const struct prices *prices, const struct price
 				 time_t when)
 {
 	return (struct price_book){ settings_tariffs(list->settings, when), list->billing,
-				    prices->hardware };
+				    prices->hardware, &list->settings->policy.units };
 }
 
 struct price_book prices_at(const struct prices *prices, time_t when)
@@ -59,7 +62,7 @@ void prices_estimate(const struct prices *prices, const struct job_request *requ
 		struct estimate then;
 
 		estimate_job(soon, request, &then);
-		if (then.price.rate > estimate->price.rate)
+		if (then.price.rate > estimate->price.rate || then.unit != estimate->unit)
 			*estimate = then;
 	}
 	if (estimate->limit_s == NO_TIME_LIMIT)

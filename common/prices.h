@@ -28,7 +28,7 @@ struct prices {
  */
 enum { TARIFF_NOTICE_S = 60 };
 
-/* Takes over the settings and the billing. */
+/* Takes over the settings and the billing. A unit keeps its position from list to list. */
 void prices_add(struct prices *prices, time_t since, struct settings *settings,
 		struct billing *billing);
 void prices_free(struct prices *prices);

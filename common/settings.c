@@ -16,6 +16,8 @@ static const struct policy default_policy = {
 	.unlimited_time_s = 7 * DAY,
 	.period_months = 3,
 	.refund_node_failure = true,
+	.ladder = INHERITED_LADDER,
+	.units = ONLY_SU,
 };
 
 enum { HEADING_MAX = 200 };
@@ -30,21 +32,12 @@ struct kind {
 	const char *hint;
 	bool (*parse)(const char *text, int64_t *value);
 	int64_t least, most;
-	struct word words[8];
+	struct word words[9];
 };
 
 static bool parse_part(const char *text, int64_t *value)
 {
-	size_t length = strlen(text);
-	char number[32];
-
-	if (!length || text[length - 1] != '%' || length > sizeof(number))
-		return money_parse(text, value);
-	snprintf(number, sizeof(number), "%.*s", (int)length - 1, text);
-	if (!money_parse(text_trim(number), value))
-		return false;
-	*value /= 100;
-	return true;
+	return percent_parse(text, value) || money_parse(text, value);
 }
 
 #define YES(value)                                                                                 \
@@ -63,6 +56,9 @@ KIND(rate, "a number of SU an hour, such as 128 or 0.75", money_parse, 0,
      MONEY_LIMIT / MICRO * 1000, { { 0 } });
 KIND(factor, "a number such as 2 or 0.6", money_parse, 0, MICRO *MICRO, { { 0 } });
 KIND(part, "a part from 0% to 100%", parse_part, 0, MICRO, { YES(MICRO), NO, { "none", 0 } });
+KIND(carry, "a part from 0% to 100%, or once", parse_part, 0, MICRO,
+     { YES(MICRO), NO, { "none", 0 }, { "once", CARRY_ONCE } });
+KIND(worth, "a number of SU above 0, such as 64", money_parse, 1, MICRO *MICRO, { { 0 } });
 KIND(count, "a whole number", parse_count, 0, INT32_MAX, { { 0 } });
 KIND(positive, "a whole number from 1", parse_count, 1, INT32_MAX, { { 0 } });
 KIND(port, "a port from 1 to 65535", parse_count, 1, UINT16_MAX, { { 0 } });
@@ -94,7 +90,7 @@ KIND(rules, "fraction, max, sum, nodes or weights",
 #define SETTING(member) offsetof(struct settings, member)
 #define TARIFF(member) offsetof(struct tariff, member)
 
-/* A key without a kind holds text. */
+/* A key without a kind holds text, unless take_special() knows it. */
 static const struct key {
 	const char *section, *name;
 	const struct kind *kind;
@@ -110,8 +106,15 @@ static const struct key {
 	{ "fairshare", "cluster_rate", &rate, SETTING(policy.cluster_rate) },
 	{ "allocation", "period", &periods, SETTING(policy.period_months) },
 	{ "allocation", "exhausted", &exhaustions, SETTING(policy.exhausted) },
-	{ "allocation", "carry_over", &part, SETTING(policy.carry_over) },
+	{ "allocation", "carry_over", &carry, SETTING(policy.carry_over) },
 	{ "allocation", "lapsed", &lapses, SETTING(policy.lapsed_is_exhausted) },
+	{ "allocation", "ungranted", &lapses, SETTING(policy.ungranted_is_exhausted) },
+	{ "allocation", "warn_at", NULL, SETTING(policy.ladder) },
+	{ "allocation", "demote_at", NULL, SETTING(policy.ladder) },
+	{ "allocation", "stop_at", NULL, SETTING(policy.ladder) },
+	{ "unit", "worth", &worth, offsetof(struct unit, worth) },
+	{ "unit", "price", NULL, 0 },
+	{ "partition", "unit", NULL, TARIFF(unit) },
 	{ "allocation", "refund_node_failure", &flag, SETTING(policy.refund_node_failure) },
 	{ "jobcomp", "forward", NULL, SETTING(forward) },
 	{ "server", "port", &port, SETTING(port) },
@@ -145,6 +148,7 @@ struct reading {
 	VEC(int) seen_lines;
 	char heading[HEADING_MAX];
 	section_vec sections;
+	int unit_lines[UNITS_MAX]; /* where each is first used, until it gets a section */
 };
 
 /* Hands inih one line, unindented so that it continues no other, and without its comment. */
@@ -179,8 +183,9 @@ static char *next_line(char *buffer, int room, void *context)
 static bool unknown_key(struct fault *fault, const char *kind, const char *section,
 			const char *name)
 {
-	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos",
-						"gpu",	     "jobcomp",	   "server",	NULL };
+	static const char *const sections[] = { "fairshare", "allocation", "partition",
+						"qos",	     "gpu",	   "unit",
+						"jobcomp",   "server",	   NULL };
 	const char *known[COUNT_OF(keys) + 1] = { 0 };
 	const char *home = NULL;
 	size_t found = 0;
@@ -262,6 +267,9 @@ static void *section_base(struct reading *reading, struct heading *heading)
 
 	if (!*heading->subject)
 		return reading->settings;
+	if (!strcmp(heading->kind, "unit"))
+		return &reading->settings->policy.units.at[unit_find(
+			&reading->settings->policy.units, text_lower(heading->subject))];
 	if (kind != SECTION_PARTITION)
 		text_lower(heading->subject);
 	else if (!strcasecmp(heading->subject, "default"))
@@ -297,6 +305,54 @@ static bool is_first_mention(struct reading *reading, const struct key *key,
 	return true;
 }
 
+/* Returns its position, or UNITS_MAX with a fault. */
+static size_t name_unit(struct reading *reading, const char *name, bool has_section)
+{
+	size_t unit = unit_add(&reading->settings->policy.units, name);
+
+	if (unit == UNITS_MAX)
+		fault_set(reading->fault,
+			  "\"%s\" cannot be a unit: there may be %d, each named with up to %d "
+			  "letters, digits, - and _",
+			  name, UNITS_MAX, UNIT_NAME_MAX - 1);
+	else if (has_section || !reading->unit_lines[unit])
+		reading->unit_lines[unit] = has_section ? -1 : reading->line;
+	return unit;
+}
+
+static bool parse_price(const char *text, struct unit *unit)
+{
+	char amount[32] = "";
+
+	return text_next_item(&text, " \t", amount, sizeof(amount)) &&
+	       money_parse(amount, &unit->price) && unit->price >= 0 &&
+	       strlen(text) <= sizeof(unit->currency) &&
+	       text_next_item(&text, " \t", unit->currency, sizeof(unit->currency)) && !*text;
+}
+
+static bool take_special(struct reading *reading, const struct key *key, const char *text,
+			 void *value)
+{
+	const char *hint = NULL;
+
+	if (!strcmp(key->section, "allocation")) {
+		hint = ladder_set(value, key->name, text);
+	} else if (!strcmp(key->section, "unit")) {
+		hint = parse_price(text, value) ? NULL
+						: "an amount and a currency, such as 0.012 EUR";
+	} else if (!strcmp(key->section, "partition")) {
+		size_t unit = name_unit(reading, text, false);
+
+		if (unit == UNITS_MAX)
+			return false;
+		*(int64_t *)value = reading->settings->policy.units.at[unit].key;
+	} else {
+		*(char **)value = *text ? text_copy(text) : NULL;
+	}
+	return !hint ||
+	       FAIL(reading->fault, "%s cannot be \"%s\"; write %s", key->name, text, hint);
+}
+
 static bool read_setting(struct reading *reading, const char *name, const char *text)
 {
 	struct fault *fault = reading->fault;
@@ -310,18 +366,26 @@ static bool read_setting(struct reading *reading, const char *name, const char *
 	while (strcmp(key->section, kind) != 0 || strcasecmp(key->name, name) != 0)
 		if (++key == keys + COUNT_OF(keys))
 			return unknown_key(fault, kind, section, name);
-	bool named = !strcmp(kind, "partition") || !strcmp(kind, "qos") || !strcmp(kind, "gpu");
+	bool named = !strcmp(kind, "partition") || !strcmp(kind, "qos") || !strcmp(kind, "gpu") ||
+		     !strcmp(kind, "unit");
 
 	if (named != (*heading.subject != '\0'))
 		return FAIL(fault, "write [%s%s] instead of [%s]", kind, named ? " NAME" : "",
 			    section);
+	if (!strcmp(kind, "unit") && heading.from)
+		return FAIL(fault,
+			    "only [partition NAME], [qos NAME] and [gpu MODEL] can have a date");
+	if (!strcmp(kind, "unit") && name_unit(reading, heading.subject, true) == UNITS_MAX)
+		return false;
 	void *value = (char *)section_base(reading, &heading) + key->offset;
 
+	if (key->kind == &worth && !strcmp(heading.subject, "su"))
+		return FAIL(fault, "SU has no worth to set; it is what the others are measured in");
 	if (!is_first_mention(reading, key, &heading))
 		return false;
 	if (!key->kind)
-		*(char **)value = *text ? text_copy(text) : NULL;
-	else if (!parse_value(key->kind, text, value))
+		return take_special(reading, key, text, value);
+	if (!parse_value(key->kind, text, value))
 		return FAIL(fault, "%s cannot be \"%s\"; write %s", key->name, text,
 			    key->kind->hint);
 	return true;
@@ -335,6 +399,33 @@ static int take_setting(void *context, const char *section, const char *name, co
 	if (!read_setting(reading, name, text ? text : ""))
 		reading->fault_line = reading->line;
 	return !reading->fault_line;
+}
+
+/* `exhausted` is the short form of a ladder, and gives the steps that are not set. */
+static void finish_ladder(struct policy *policy)
+{
+	bool stops = policy->exhausted == EXHAUSTED_HOLD || policy->exhausted == EXHAUSTED_REFUSE;
+
+	ladder_inherit(&policy->ladder,
+		       &(struct ladder){ { STEP_NEVER },
+					 policy->exhausted == EXHAUSTED_DEMOTE ? MICRO : STEP_NEVER,
+					 stops ? MICRO : STEP_NEVER });
+}
+
+/* A misspelt unit would be a budget that nobody has a grant in, and so no limit at all. */
+static void check_units(struct reading *reading)
+{
+	const struct unit_list *units = &reading->settings->policy.units;
+
+	for (size_t i = 1; i < units->count && !reading->fault_line; i++) {
+		if (reading->unit_lines[i] > 0) {
+			fault_set(reading->fault,
+				  "the unit \"%s\" has no section; add [unit %s] with its worth in "
+				  "SU",
+				  units->at[i].name, units->at[i].name);
+			reading->fault_line = reading->unit_lines[i];
+		}
+	}
 }
 
 struct settings *settings_parse(const char *text, const char *origin, struct fault *fault)
@@ -351,6 +442,8 @@ struct settings *settings_parse(const char *text, const char *origin, struct fau
 		fault_set(fault, "expected \"key = value\" or a [heading]; start a comment with ;");
 		reading.fault_line = bad_line;
 	}
+	finish_ladder(&settings->policy);
+	check_units(&reading);
 	struct fault in_tariffs;
 	int bad_tariff = sections_finish(&reading.sections, settings, &in_tariffs);
 

@@ -71,6 +71,7 @@ static void apply_to_partition(struct tariffs *tariffs, const struct tariff_sect
 
 	if (values.rule == UNSET || values.rule == tariff_rule(earlier, false))
 		inherit(&values, earlier);
+	values.unit = values.unit == UNSET ? earlier->unit : values.unit;
 	*earlier = values;
 }
 

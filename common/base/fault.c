@@ -15,6 +15,7 @@ void fault_set(struct fault *fault, const char *format, ...)
 	vsnprintf(fault->text, sizeof(fault->text), format, args);
 	va_end(args);
 	text_make_printable(fault->text);
+	fault->code = FAULT_INVALID;
 }
 
 void fault_prefix(struct fault *fault, const char *format, ...)
@@ -27,4 +28,5 @@ void fault_prefix(struct fault *fault, const char *format, ...)
 	vsnprintf(context.text, sizeof(context.text), format, args);
 	va_end(args);
 	fault_set(fault, "%s%s", context.text, cause.text);
+	fault->code = cause.code;
 }

@@ -4,8 +4,17 @@
 
 #include <stdbool.h>
 
+/* For callers that act on the kind of failure, such as sledgerd with its HTTP status. */
+enum fault_code {
+	FAULT_INVALID,	   /* the request makes no sense as it stands */
+	FAULT_UNKNOWN,	   /* it names an account, job or entry that there is not */
+	FAULT_CONFLICT,	   /* the ledger's contents rule it out */
+	FAULT_UNAVAILABLE, /* the ledger cannot be used; the same request may work later */
+};
+
 struct fault {
 	char text[768];
+	enum fault_code code;
 };
 
 __attribute__((format(printf, 2, 3))) void fault_set(struct fault *fault, const char *format, ...);
@@ -16,5 +25,6 @@ __attribute__((format(printf, 2, 3))) void fault_prefix(struct fault *fault, con
 
 /* For `return FAIL(fault, "...")` in a function that returns success. */
 #define FAIL(fault, ...) (fault_set(fault, __VA_ARGS__), false)
+#define FAIL_AS(fault, kind, ...) (fault_set(fault, __VA_ARGS__), (fault)->code = (kind), false)
 
 #endif

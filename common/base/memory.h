@@ -23,9 +23,9 @@ void memory_sort(void *items, size_t count, size_t size,
 
 #define NEW(type, count) ((type *)memory_new(count, sizeof(type)))
 
-#define VEC(type)                                                                                  \
+#define VEC(...)                                                                                   \
 	struct {                                                                                   \
-		type *items;                                                                       \
+		__VA_ARGS__ *items;                                                                \
 		size_t count, capacity;                                                            \
 	}
 #define VEC_RESERVE(vec, total)                                                                    \

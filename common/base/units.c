@@ -199,3 +199,13 @@ struct short_text date_text(time_t when)
 			 local.tm_hour || local.tm_min || local.tm_sec ? "%FT%T" : "%F", &local);
 	return out;
 }
+
+struct short_text moment_text(time_t when)
+{
+	struct short_text out = { "" };
+	struct tm local;
+
+	if (localtime_r(&when, &local))
+		strftime(out.text, sizeof(out.text), "%FT%T", &local);
+	return out;
+}

@@ -1,49 +1,41 @@
 #include "common/ledger/journal.h"
 
-void journal_split(const struct entry *entry, const struct calendar *calendar,
-		   void (*add)(const struct entry *entry, struct total total, void *context),
-		   void *context)
-{
-	int first;
-	int last;
+#include "common/ledger/sql.h"
 
-	if (!entry_changes_use(entry) && !entry_changes_allocation(entry))
+enum { ENTRIES_AT_ONCE = 20000 };
+
+/* What belongs in a closed month goes to the day on which it is entered. */
+static void keep_out_of_closed_months(struct ledger *ledger, struct entry *entry)
+{
+	int open = ledger->first_open_day;
+
+	if (!open || (!entry_changes_use(entry) && !entry_changes_allocation(entry)))
 		return;
-	entry_months(entry, calendar, &first, &last);
-	for (int month = first; month <= last; month++) {
-		micro_su part = entry_in_month(entry, calendar, month);
-		struct total total = { .month = month, .granted = part, .grants = 1 };
+	int64_t first = entry->months	  ? first_day_of((int)entry->month)
+			: entry->last_day ? entry->first_day
+					  : calendar_day(&ledger->calendar, entry->started);
 
-		if (entry_changes_use(entry))
-			total = (struct total){ .month = month,
-						.used = entry->kind == ENTRY_CHARGE ? part
-										    : -part };
-		add(entry, total, context);
-	}
+	if (first >= open)
+		return;
+	entry->moved_before = GREATER(entry->moved_before, open);
+	if (entry->moved_to < open)
+		entry->moved_to = GREATER(calendar_day(&ledger->calendar, time(NULL)), open);
+	if (entry->source != FROM_IMPORT)
+		meta_raise(ledger, "revision");
 }
 
-struct posting {
-	struct store *store;
-	int64_t batch;
-};
-
-static void post(const struct entry *entry, struct total total, void *context)
-{
-	const struct posting *posting = context;
-
-	total.batch = posting->batch;
-	store_add_total(posting->store, entry->names[ACCOUNT], entry->names[USER], total);
-}
-
-int64_t journal_append(struct store *store, const struct entry *entry, int64_t batch)
+void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)
 {
 	const char *const *names = entry->names;
 
 	if (!money_valid(entry->su))
-		store_refuse(store, "an amount is over the limit of 10^12 SU");
-	sql_run(store,
+		ledger_refuse(ledger, "an amount is over the limit of 10^12 SU");
+	keep_out_of_closed_months(ledger, entry);
+	if (*names[UNIT])
+		sql_run(ledger, "INSERT OR IGNORE INTO units VALUES (?)", ARGS(TEXT(names[UNIT])));
+	sql_run(ledger,
 		"INSERT INTO journal VALUES "
-		"(NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+		"(NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 		ARGS(NUM(entry->kind), NUM(entry->source), NUM(entry->at), NUM(entry->su),
 		     NUM(entry->month), NUM(entry->months), NUM(entry->mends), NUM(entry->job_id),
 		     NUM(entry->array_id), NUM(entry->array_task), NUM(entry->started),
@@ -51,12 +43,18 @@ int64_t journal_append(struct store *store, const struct entry *entry, int64_t b
 		     NUM(entry->nodes), NUM(entry->cpus), NUM(entry->memory_mib), NUM(entry->gpus),
 		     NUM(entry->rate), NUM(entry->paid), TEXT(names[CLUSTER]), TEXT(names[ACCOUNT]),
 		     TEXT(names[USER]), TEXT(names[PARTITION]), TEXT(names[QOS]),
-		     TEXT(names[AUTHOR]), TEXT(names[REASON]), NUM(batch)));
-	journal_split(entry, &store->calendar, post, &(struct posting){ store, batch });
-	return sqlite3_last_insert_rowid(store->db);
+		     TEXT(names[AUTHOR]), TEXT(names[REASON]), NUM(batch), TEXT(names[UNIT]),
+		     TEXT(names[DETAIL]), NUM(entry->worth), NUM(entry->first_day),
+		     NUM(entry->last_day), NUM(entry->moved_before), NUM(entry->moved_to),
+		     NUM(entry->change)));
+	entry->id = sqlite3_last_insert_rowid(ledger->db);
+	if (!ledger->failed)
+		totals_add(ledger, entry, batch, 1);
 }
 
-bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry)
+enum { BATCH_COLUMN = 28 };
+
+bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry)
 {
 	int64_t *const numbers[] = {
 		&entry->id,	&entry->kind,	    &entry->source,	&entry->at,
@@ -66,14 +64,20 @@ bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry)
 		&entry->cpus,	&entry->memory_mib, &entry->gpus,	&entry->rate,
 		&entry->paid,
 	};
+	int64_t *const later[] = { &entry->worth,	 &entry->first_day, &entry->last_day,
+				   &entry->moved_before, &entry->moved_to,  &entry->change };
 	int column = 0;
 
-	if (!sql_row(store, rows))
+	if (!sql_row(ledger, rows))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		*numbers[i] = sql_number(rows, column++);
-	for (size_t i = 0; i < ENTRY_NAMES; i++)
+	for (size_t i = 0; i < ENTRY_NAMES; i++) {
+		column += column == BATCH_COLUMN;
 		entry->names[i] = sql_text(rows, column++);
+	}
+	for (size_t i = 0; i < COUNT_OF(later); i++)
+		*later[i] = sql_number(rows, column++);
 	entry->refund_due = false;
 	return true;
 }
@@ -82,24 +86,37 @@ bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry)
  * An export without a Cluster column leaves the name empty, which matches any. One without
  * JobIDRaw knows an array's task only by its place in the array, and has 0 for its job id.
  */
-#define SAME_TIME                                                                                  \
-	" AND (started = ?2 OR (started < ?3 AND ended > ?2)) AND (cluster = ?4 OR cluster = '' "  \
-	"OR ?4 = '')"
+#define SAME_CLUSTER " AND (cluster = ?4 OR cluster = '' OR ?4 = '')"
+#define SAME_TIME " AND (started = ?2 OR (started < ?3 AND ended > ?2))" SAME_CLUSTER
 #define SAME_JOB "journal WHERE job_id = ?1" SAME_TIME
 #define SAME_TASK "journal WHERE array_id = ?1 AND array_id > 0 AND array_task = ?6" SAME_TIME
 #define RUN_TIME(run) NUM((run)->started), NUM((run)->ended), TEXT((run)->names[CLUSTER])
 #define COUNTS " AND kind = " SQL_CHARGE " AND (batch = ?5 OR batch IN published_batches)"
 
-int64_t journal_find_run(struct store *store, const struct entry *run, int64_t batch)
+int64_t journal_find_run(struct ledger *ledger, const struct entry *run, int64_t batch)
 {
 	int64_t id = 0;
+	bool is_known =
+		run->job_id && sql_run(ledger, "SELECT 1 FROM journal WHERE job_id = ? LIMIT 1",
+				       ARGS(NUM(run->job_id)));
 
-	if (run->job_id)
-		id = sql_run(store, "SELECT id FROM " SAME_JOB COUNTS,
+	/* A job's runs do not overlap, so only the last to start before this one can reach into it.
+	 */
+	if (is_known)
+		id = sql_run(ledger,
+			     "SELECT id FROM (SELECT id, ended FROM journal WHERE job_id = ?1 AND "
+			     "started < ?2" SAME_CLUSTER COUNTS
+			     " ORDER BY started DESC LIMIT 1) WHERE ended > ?2",
+			     ARGS(NUM(run->job_id), RUN_TIME(run), NUM(batch)));
+	if (!id && is_known)
+		id = sql_run(ledger,
+			     "SELECT id FROM journal WHERE job_id = ?1 AND started >= ?2 AND "
+			     "started < max(?3, ?2 + 1)" SAME_CLUSTER COUNTS
+			     " ORDER BY started LIMIT 1",
 			     ARGS(NUM(run->job_id), RUN_TIME(run), NUM(batch)));
 	if (!id && run->array_id)
 		id = sql_run(
-			store, "SELECT id FROM " SAME_TASK COUNTS,
+			ledger, "SELECT id FROM " SAME_TASK COUNTS,
 			ARGS(NUM(run->array_id), RUN_TIME(run), NUM(batch), NUM(run->array_task)));
 	return id;
 }
@@ -107,25 +124,22 @@ int64_t journal_find_run(struct store *store, const struct entry *run, int64_t b
 /*
  * An import that is still staging may yet fail, so its copy of a run gives way to the controller's.
  */
-static void unstage(struct store *store, sqlite3_stmt *rows)
+static void unstage(struct ledger *ledger, sqlite3_stmt *rows)
 {
 	struct entry staged;
 
-	while (journal_next(store, rows, &staged)) {
-		staged.su = -staged.su;
-		journal_split(&staged, &store->calendar, post,
-			      &(struct posting){
-				      store, sql_number(rows, sqlite3_column_count(rows) - 1) });
-		sql_run(store, "DELETE FROM journal WHERE id = ?", ARGS(NUM(staged.id)));
+	while (journal_next(ledger, rows, &staged)) {
+		totals_add(ledger, &staged, sql_number(rows, BATCH_COLUMN), -1);
+		sql_run(ledger, "DELETE FROM journal WHERE id = ?", ARGS(NUM(staged.id)));
 	}
 }
 
-int64_t journal_skip_resizes(struct store *store, struct entry *run, int64_t batch)
+int64_t journal_skip_resizes(struct ledger *ledger, struct entry *run, int64_t batch)
 {
 	for (;;) {
-		int64_t first = journal_find_run(store, run, batch);
+		int64_t first = journal_find_run(ledger, run, batch);
 		time_t resized =
-			first ? sql_run(store,
+			first ? sql_run(ledger,
 					"SELECT ended FROM journal WHERE id = ? AND reason = ?",
 					ARGS(NUM(first), TEXT(ENTRY_RESIZED)))
 			      : 0;
@@ -139,45 +153,44 @@ int64_t journal_skip_resizes(struct store *store, struct entry *run, int64_t bat
 	}
 }
 
-bool journal_charge(struct store *store, const struct entry *offered, int64_t batch)
+bool journal_charge(struct ledger *ledger, const struct entry *offered, int64_t batch)
 {
 	struct entry rest = *offered;
 	const struct entry *charge = &rest;
-	int64_t first = journal_skip_resizes(store, &rest, batch);
+	int64_t first = journal_skip_resizes(ledger, &rest, batch);
 
 	if (first && charge->source == FROM_CONTROLLER)
-		sql_run(store,
+		sql_run(ledger,
 			"REPLACE INTO repeats SELECT ?, ?2 FROM journal WHERE id = ? AND ended != "
 			"?2 AND source != " SQL_FROM_IMPORT,
 			ARGS(NUM(charge->job_id), NUM(charge->ended), NUM(first)));
 	if (first)
 		return false;
-	if (!batch)
-		unstage(store,
-			sql_query(store,
+	if (!batch && ledger->is_staging)
+		unstage(ledger,
+			sql_query(ledger,
 				  "SELECT * FROM " SAME_JOB " AND batch NOT IN published_batches",
 				  ARGS(NUM(charge->job_id), RUN_TIME(charge))));
-	if (!batch && charge->array_id)
-		unstage(store,
-			sql_query(store,
+	if (!batch && ledger->is_staging && charge->array_id)
+		unstage(ledger,
+			sql_query(ledger,
 				  "SELECT * FROM " SAME_TASK " AND batch NOT IN published_batches",
 				  ARGS(NUM(charge->array_id), RUN_TIME(charge), NUM(0),
 				       NUM(charge->array_task))));
-	int64_t id = journal_append(store, charge, batch);
-
+	journal_append(ledger, &rest, batch);
 	if (charge->refund_due && charge->su) {
 		struct entry refund = *charge;
 
 		refund.kind = ENTRY_REFUND;
-		refund.mends = id;
+		refund.mends = charge->id;
 		refund.paid = UNSET;
 		refund.names[REASON] = "node failure";
-		journal_append(store, &refund, batch);
+		journal_append(ledger, &refund, batch);
 	}
 	return true;
 }
 
-void journal_drop_known(struct store *store, entry_vec *charges)
+void journal_drop_known(struct ledger *ledger, entry_vec *charges)
 {
 	struct id_index latest = { 0 };
 	uint32_t kept = 0;
@@ -187,7 +200,7 @@ void journal_drop_known(struct store *store, entry_vec *charges)
 
 		if ((other != NOWHERE && charges->items[other].started < charge->ended &&
 		     charges->items[other].ended > charge->started) ||
-		    journal_skip_resizes(store, charge, 0)) {
+		    journal_skip_resizes(ledger, charge, 0)) {
 			entry_release(charge);
 			continue;
 		}
@@ -198,37 +211,114 @@ void journal_drop_known(struct store *store, entry_vec *charges)
 	id_index_free(&latest);
 }
 
-struct entry journal_as_corrected(struct store *store, int64_t id)
+struct entry journal_as_corrected(struct ledger *ledger, int64_t id)
 {
 	struct entry charge = { .names = NO_NAMES };
 	struct entry latest;
 
-	journal_next(store, sql_query(store, "SELECT * FROM journal WHERE id = ?", ARGS(NUM(id))),
+	journal_next(ledger, sql_query(ledger, "SELECT * FROM journal WHERE id = ?", ARGS(NUM(id))),
 		     &charge);
-	if (!journal_next(store,
-			  sql_query(store,
+	if (!journal_next(ledger,
+			  sql_query(ledger,
 				    "SELECT * FROM entries WHERE job_id = ? AND started = ? AND "
 				    "mends = ? AND kind = " SQL_ADJUST " ORDER BY id DESC",
 				    ARGS(NUM(charge.job_id), NUM(charge.started), NUM(id))),
 			  &latest))
-		return charge;
+		latest = charge;
 	latest.id = id;
 	latest.su = charge.su;
+	entry_keep(&latest);
 	return latest;
 }
 
-micro_su journal_net_charge(struct store *store, const struct entry *charge)
+/* A correction that moves it to another unit has taken all of it out of the first. */
+micro_su journal_net_charge(struct ledger *ledger, const struct entry *charge)
 {
 	return charge->su -
-	       sql_run(store,
-		       "SELECT sum(su) FROM entries WHERE job_id = ? AND started = ? AND mends = ?",
+	       sql_run(ledger,
+		       "SELECT sum(su) FROM entries WHERE job_id = ? AND started = ? AND mends = ? "
+		       "AND kind <= " SQL_ADJUST,
 		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
 }
 
-bool journal_is_refunded(struct store *store, const struct entry *charge)
+bool journal_is_refunded(struct ledger *ledger, const struct entry *charge)
 {
-	return sql_run(store,
+	return sql_run(ledger,
 		       "SELECT 1 FROM entries WHERE job_id = ? AND started = ? AND mends = ? AND "
 		       "kind = " SQL_REFUND,
 		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
+}
+
+bool journal_has_repeat(struct ledger *ledger, int64_t job_id, time_t ended)
+{
+	return sql_run(ledger, "SELECT 1 FROM repeats WHERE job_id = ? AND ended = ?",
+		       ARGS(NUM(job_id), NUM(ended)));
+}
+
+bool journal_has_shifted_run(struct ledger *ledger, const struct entry *run)
+{
+	return sql_run(ledger,
+		       "SELECT 1 FROM journal WHERE job_id = ?"
+		       " AND started BETWEEN ?2 - 93600 AND ?2 + 93600 AND (started - ?2) % 900 = 0"
+		       " AND elapsed_s = ? AND source = " SQL_FROM_CONTROLLER,
+		       ARGS(NUM(run->job_id), NUM(run->started), NUM(run->elapsed_s)));
+}
+
+int64_t journal_seconds_between(struct ledger *ledger, int64_t job_id, time_t from, time_t to)
+{
+	return sql_run(ledger,
+		       "SELECT sum(elapsed_s) FROM entries WHERE kind = " SQL_CHARGE
+		       " AND job_id = ? AND started >= ? AND ended <= ? GROUP BY job_id HAVING "
+		       "max(ended) = ?3 AND min(started) = ?2",
+		       ARGS(NUM(job_id), NUM(from), NUM(to)));
+}
+
+int64_t journal_last_id(struct ledger *ledger)
+{
+	return sql_run(ledger, "SELECT max(id) FROM journal", NO_ARGS);
+}
+
+int64_t journal_count(struct ledger *ledger)
+{
+	return sql_run(ledger, "SELECT count(*) FROM entries", NO_ARGS);
+}
+
+#define OF_JOB                                                                                     \
+	"SELECT * FROM entries WHERE ((job_id = ?1 AND ?2 < 0) OR (array_id = ?1 AND array_id > "  \
+	"0 AND (?2 < 0 OR array_task = ?2))) AND +at >= ?3 AND +at < ?4"
+
+/* The part that comes after the entry `last`. */
+static sqlite3_stmt *next_part(struct ledger *ledger, const struct journal_search *search,
+			       const struct entry *last, int64_t last_id)
+{
+	if (search->job.id)
+		return sql_query(ledger,
+				 search->latest_first ? OF_JOB " ORDER BY +at DESC, +id DESC"
+						      : OF_JOB " ORDER BY +at, +id",
+				 ARGS(NUM(search->job.id), NUM(search->job.task),
+				      NUM(search->start), NUM(search->end)));
+	return sql_query(ledger,
+			 search->latest_first
+				 ? "SELECT * FROM entries WHERE at >= ?1 AND at <= ?3 AND (at < ?3 "
+				   "OR id < ?4) AND +id <= ?5 ORDER BY at DESC, id DESC"
+				 : "SELECT * FROM entries WHERE at < ?2 AND at >= ?3 AND (at > ?3 "
+				   "OR id > ?4) AND +id <= ?5 ORDER BY at, id",
+			 ARGS(NUM(search->start), NUM(search->end), NUM(last->at), NUM(last->id),
+			      NUM(last_id)));
+}
+
+void journal_each(struct ledger *ledger, struct journal_search search,
+		  bool (*visit)(const struct entry *entry, void *context), void *context)
+{
+	int64_t last_id = journal_last_id(ledger);
+	struct entry entry = { .at = search.latest_first ? search.end : search.start };
+	sqlite3_stmt *rows = next_part(ledger, &search, &entry, last_id);
+
+	for (int64_t count = 1; journal_next(ledger, rows, &entry) && visit(&entry, context);
+	     count++) {
+		if (search.in_parts && !search.job.id && count % ENTRIES_AT_ONCE == 0) {
+			ledger_let_others_in(ledger);
+			rows = next_part(ledger, &search, &entry, last_id);
+		}
+	}
 }

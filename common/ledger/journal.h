@@ -2,59 +2,57 @@
 #ifndef SLEDGER_LEDGER_JOURNAL_H
 #define SLEDGER_LEDGER_JOURNAL_H
 
-#include "common/ledger/store.h"
+#include "common/ledger/ledger.h"
 #include "common/model/entry.h"
-
-/* The numbers of entry.h as literals: with a bound value SQLite may not use a partial index. */
-#define SQL_CHARGE "1"
-#define SQL_REFUND "2"
-#define SQL_ADJUST "3"
-#define SQL_GRANT "4"
-#define SQL_TRANSFER "5"
-#define SQL_SET_ALLOCATION "6"
-#define SQL_SET_VALUE "7"
-#define SQL_SET_RECOVERY "8"
-#define SQL_SET_UNLIMITED "10"
-#define SQL_FROM_CONTROLLER "1"
-#define SQL_FROM_IMPORT "3"
-#define SQL_FROM_ADMIN "4"
-
-/* Adds the entry and its totals, and returns its id. `batch` is 0 except in an import. */
-int64_t journal_append(struct store *store, const struct entry *entry, int64_t batch);
+#include "common/model/job_name.h"
 
 /*
  * The id of the charge for the same run: the same job and cluster, over any of the same time.
  * 0 if there is none. Staged charges count only if they are in `batch`.
  */
-int64_t journal_find_run(struct store *store, const struct entry *run, int64_t batch);
+int64_t journal_find_run(struct ledger *ledger, const struct entry *run, int64_t batch);
 
 /*
  * After a crash, Slurm may not know of a resize that we charged. Moves the run's start past any
  * such charges, with its seconds and SU. Returns the id of a charge that it still overlaps, or 0.
  */
-int64_t journal_skip_resizes(struct store *store, struct entry *run, int64_t batch);
+int64_t journal_skip_resizes(struct ledger *ledger, struct entry *run, int64_t batch);
 
 /* Appends the charge, and any refund that is due, unless the run has been charged. */
-bool journal_charge(struct store *store, const struct entry *charge, int64_t batch);
+bool journal_charge(struct ledger *ledger, const struct entry *charge, int64_t batch);
 
 /* Leaves only the charges that are not in the journal, and only the first for each run. */
-void journal_drop_known(struct store *store, entry_vec *charges);
+void journal_drop_known(struct ledger *ledger, entry_vec *charges);
 
-/* Reads a row of "SELECT * FROM entries". The names last until the next row. */
-bool journal_next(struct store *store, sqlite3_stmt *rows, struct entry *entry);
-
-/*
- * The charge, with the figures and names of its latest correction. They last until the next call.
- */
-struct entry journal_as_corrected(struct store *store, int64_t id);
+/* The charge, with the figures and names of its latest correction. It is to be released. */
+struct entry journal_as_corrected(struct ledger *ledger, int64_t id);
 
 /* What a charge comes to after its refunds and corrections. */
-micro_su journal_net_charge(struct store *store, const struct entry *charge);
-bool journal_is_refunded(struct store *store, const struct entry *charge);
+micro_su journal_net_charge(struct ledger *ledger, const struct entry *charge);
+bool journal_is_refunded(struct ledger *ledger, const struct entry *charge);
 
-/* Calls `add` with each change that the entry makes to the totals. */
-void journal_split(const struct entry *entry, const struct calendar *calendar,
-		   void (*add)(const struct entry *entry, struct total total, void *context),
-		   void *context);
+/* Has Slurm reported this second end for a run that had ended already? */
+bool journal_has_repeat(struct ledger *ledger, int64_t job_id, time_t ended);
+
+/* Has a controller charged what looks like this run, at another time of day? */
+bool journal_has_shifted_run(struct ledger *ledger, const struct entry *run);
+
+/* The seconds in the runs of a job that fill the time between the two exactly; otherwise 0. */
+int64_t journal_seconds_between(struct ledger *ledger, int64_t job_id, time_t from, time_t to);
+
+int64_t journal_last_id(struct ledger *ledger);
+int64_t journal_count(struct ledger *ledger);
+
+/* Entries by their time, from `start` to before `end`; and by id within a second. */
+struct journal_search {
+	time_t start, end;
+	struct job_name job; /* id 0 for any */
+	bool latest_first;
+	bool in_parts; /* new read transactions begin on the way, so that it holds up no writer */
+};
+
+/* The entry lasts until `visit` returns, and the search stops if that is false. */
+void journal_each(struct ledger *ledger, struct journal_search search,
+		  bool (*visit)(const struct entry *entry, void *context), void *context);
 
 #endif

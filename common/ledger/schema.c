@@ -1,13 +1,22 @@
-#include "common/ledger/schema.h"
+/*
+ * The ledger's tables, and the upgrade from format 1.
+ *
+ * A new ledger is made as what format 2 keeps of format 1, and then what it adds, so that both
+ * ways lead to the same tables. The upgrade rewrites no entry, and is one transaction.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "common/ledger/journal.h"
+#include "common/base/text.h"
+#include "common/ledger/sql.h"
 
 /* clang-format off */
-static const char tables[] =
+static const char kept[] =
 	"PRAGMA application_id = 0x534c4447;"
-	"PRAGMA user_version = 1;"
 	"CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
-	"CREATE TABLE months (month INTEGER PRIMARY KEY, start INTEGER NOT NULL);"
 	"CREATE TABLE settings (since INTEGER NOT NULL, text TEXT NOT NULL);"
 
 	/* An import's rows carry its batch, and count once that is in `published`. */
@@ -23,7 +32,6 @@ static const char tables[] =
 	"CREATE INDEX journal_by_time ON journal (at);"
 	"CREATE INDEX journal_by_array ON journal (array_id, array_task) WHERE array_id > 0;"
 	"CREATE INDEX journal_by_admin ON journal (id) WHERE source = " SQL_FROM_ADMIN ";"
-	"CREATE INDEX journal_unlimited ON journal (month) WHERE kind = " SQL_SET_UNLIMITED ";"
 	"CREATE VIEW entries AS SELECT * FROM journal WHERE +batch IN published_batches;"
 	"CREATE VIEW published_batches AS SELECT batch FROM published;"
 	"CREATE TRIGGER journal_never_changes BEFORE UPDATE ON journal"
@@ -31,13 +39,6 @@ static const char tables[] =
 	"CREATE TRIGGER journal_never_shrinks BEFORE DELETE ON journal"
 	" WHEN old.batch IN published_batches"
 	" BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;"
-
-	/* Sums of the journal, so that a balance costs the same however long that is. */
-	"CREATE TABLE totals (month INTEGER, account TEXT, user TEXT, batch INTEGER,"
-	" used INTEGER, granted INTEGER, grants INTEGER,"
-	" CONSTRAINT total_over_1e12_SU CHECK (abs(used) < 1e18 AND abs(granted) < 1e18),"
-	" PRIMARY KEY (month, account, user, batch)) WITHOUT ROWID;"
-	"CREATE INDEX totals_granted ON totals (month, account) WHERE grants > 0;"
 
 	/* The checkpoint: how far each wallet that is not full stood below its cap. */
 	"CREATE TABLE wallets (account TEXT, user TEXT, partition_name TEXT, shortfall INTEGER);"
@@ -56,20 +57,134 @@ static const char tables[] =
 	"CREATE TABLE partitions (name TEXT, weights TEXT, is_default INTEGER,"
 	" is_exclusive INTEGER, default_time_s INTEGER, default_mib_per_cpu INTEGER,"
 	" default_mib_per_node INTEGER, nodes TEXT);";
+
+static const char dropped[] = "DROP TABLE months; DROP TABLE totals; DROP INDEX journal_unlimited;";
+
+static const char added[] =
+	"PRAGMA user_version = 2;"
+	"ALTER TABLE journal ADD unit TEXT; ALTER TABLE journal ADD detail TEXT;"
+	"ALTER TABLE journal ADD worth INTEGER;"
+	"ALTER TABLE journal ADD first_day INTEGER; ALTER TABLE journal ADD last_day INTEGER;"
+	"ALTER TABLE journal ADD moved_before INTEGER; ALTER TABLE journal ADD moved_to INTEGER;"
+	"ALTER TABLE journal ADD change INTEGER;"
+	"CREATE INDEX journal_terms ON journal (account) WHERE kind >= 4;"
+	"CREATE INDEX journal_revoked ON journal (mends) WHERE kind = " SQL_REVOKE ";"
+
+	/* The days from which midnight is at another hour of UTC. */
+	"CREATE TABLE days (day INTEGER PRIMARY KEY, start INTEGER NOT NULL);"
+	"CREATE TABLE units (name TEXT PRIMARY KEY) WITHOUT ROWID;"
+	/* The entries that a caller's key has made, and a hash of what was asked. */
+	"CREATE TABLE keys (key TEXT PRIMARY KEY, request INTEGER, first_id INTEGER,"
+	" last_id INTEGER) WITHOUT ROWID;"
+
+	/* Sums of the journal's use. totals.c describes `days`. */
+	"CREATE TABLE totals (account TEXT, month INTEGER, unit TEXT, user TEXT,"
+	" partition_name TEXT, qos TEXT, cluster TEXT, kind INTEGER, batch INTEGER, days BLOB,"
+	" PRIMARY KEY (account, month, unit, user, partition_name, qos, cluster, kind, batch))"
+	" WITHOUT ROWID;"
+	"CREATE TABLE payers (account TEXT, user TEXT, batch INTEGER,"
+	" PRIMARY KEY (account, user, batch)) WITHOUT ROWID;"
+
+	/* The parent that an account had in the months before this one, which were closed. */
+	"CREATE TABLE moves (month INTEGER, account TEXT, parent TEXT,"
+	" PRIMARY KEY (month, account)) WITHOUT ROWID;"
+	"CREATE INDEX associations_by_account ON associations (account);"
+	"CREATE INDEX accounts_by_parent ON associations (parent_account) WHERE user = '';";
 /* clang-format on */
 
-int schema_create(struct store *store)
+void schema_write_calendar(struct ledger *ledger)
 {
-	int result = sqlite3_exec(store->db, tables, NULL, NULL, NULL);
+	const struct calendar *calendar = &ledger->calendar;
+
+	sql_run(ledger, "DELETE FROM days", NO_ARGS);
+	for (const struct shift *shift = calendar->shifts;
+	     shift < calendar->shifts + calendar->count; shift++)
+		sql_run(ledger, "INSERT INTO days VALUES (?, ?)",
+			ARGS(NUM(shift->day), NUM(calendar_start(calendar, shift->day))));
+	meta_raise(ledger, "calendar_version");
+}
+
+void schema_create(struct ledger *ledger)
+{
 	uint64_t id;
 
-	if (result != SQLITE_OK)
-		return result;
+	sql_script(ledger, kept);
+	sql_script(ledger, added);
 	sqlite3_randomness(sizeof(id), &id);
-	meta_set(store, "ledger_id", META_NUM(id >> 1 | 1));
-	calendar_from_local_zone(&store->calendar);
+	meta_set(ledger, "ledger_id", META_NUM(id >> 1 | 1));
+	calendar_from_local_zone(&ledger->calendar);
+	schema_write_calendar(ledger);
+}
+
+/* Format 1 names no zone. If ours starts each month when it does, ours says when days start. */
+static void complete_calendar(struct ledger *ledger)
+{
+	struct calendar local;
+
+	calendar_from_local_zone(&local);
 	for (int month = 0; month <= CALENDAR_MONTHS; month++)
-		sql_run(store, "INSERT INTO months VALUES (?, ?)",
-			ARGS(NUM(month), NUM(store->calendar.starts[month])));
-	return SQLITE_OK;
+		if (calendar_start(&local, first_day_of(month)) !=
+		    calendar_start(&ledger->calendar, first_day_of(month)))
+			return;
+	ledger->calendar = local;
+}
+
+static bool keep_old_file(const struct ledger *ledger, const atomic_bool *stop, struct fault *fault)
+{
+	char *path = text_format("%s.format-%ld", ledger->path, (long)ledger->format);
+	char *draft = text_format("%s.part", path);
+	struct stat old;
+
+	unlink(draft);
+	int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	bool done = (file >= 0 && !stat(ledger->path, &old) &&
+		     (geteuid() || !fchown(file, old.st_uid, old.st_gid))) ||
+		    FAIL(fault, "cannot write %s: %m", draft);
+
+	if (file >= 0)
+		close(file);
+	done = done && ledger_copy(ledger, draft, stop, fault) &&
+	       (!rename(draft, path) || FAIL(fault, "cannot write %s: %m", path));
+	unlink(draft);
+	free(draft);
+	free(path);
+	return done;
+}
+
+static int is_stopping(void *stop)
+{
+	return stop && *(const atomic_bool *)stop;
+}
+
+bool ledger_upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault *fault)
+{
+	sql_script(ledger, "PRAGMA cache_size = -65536");
+	ledger_begin(ledger, LEDGER_WRITE);
+	if (!ledger->failed && ledger_is_outdated(ledger)) {
+		if (!keep_old_file(ledger, stop, fault))
+			ledger_refuse(ledger, "%s", fault->text);
+		sql_reset(ledger);
+		sqlite3_progress_handler(ledger->db, 10000, is_stopping, (void *)stop);
+		sql_script(ledger, dropped);
+		sql_script(ledger, added);
+		complete_calendar(ledger);
+		schema_write_calendar(ledger);
+		sql_run(ledger,
+			"DELETE FROM journal WHERE id >= nullif(?, 0) AND batch NOT IN "
+			"published_batches",
+			ARGS(NUM(meta_number(ledger, "staged_from"))));
+		meta_set(ledger, "staged_from", META_NUM(0));
+		totals_rebuild(ledger);
+		sqlite3_progress_handler(ledger->db, 0, NULL, NULL);
+	}
+	bool done = ledger_end(ledger, fault);
+
+	if (done) {
+		sql_script(ledger, "PRAGMA cache_size = -2000");
+		ledger_begin(ledger, LEDGER_READ);
+		done = ledger_end(ledger, fault);
+	}
+	if (!done)
+		fault_prefix(fault, "the ledger was not upgraded to format %d: ", LEDGER_FORMAT);
+	return done;
 }

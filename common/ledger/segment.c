@@ -12,7 +12,10 @@
 
 #include "common/base/text.h"
 
-/* Raise this when `struct entry` changes: the slots of another layout then fail their checksum. */
+/*
+ * A slot has an entry's numbers up to its names, then the names and its worth. More may follow,
+ * where an older slot has zeros. Any other change needs a new LAYOUT, and loses an older backlog.
+ */
 enum { LAYOUT = 1, SLOT_SIZE = 512, NUMBERS_SIZE = offsetof(struct entry, names) };
 
 /* The first slot is the header, whose `id` is the ledger's. */
@@ -89,6 +92,9 @@ static bool put(int backlog, size_t position, const struct entry *entry)
 			return false;
 		end = stpcpy(end, entry->names[i]) + 1;
 	}
+	if (sizeof(entry->worth) > (size_t)(slot.bytes + sizeof(slot.bytes) - end))
+		return false;
+	memcpy(end, &entry->worth, sizeof(entry->worth));
 	slot.checksum = checksum(&slot);
 	return pwrite(backlog, &slot, sizeof(slot), (off_t)(position * sizeof(slot))) ==
 	       sizeof(slot);
@@ -104,10 +110,14 @@ static enum slot_state get(int backlog, size_t position, struct slot *slot, stru
 	if (slot->checksum != checksum(slot))
 		return slot->checksum ? SLOT_DAMAGED : SLOT_EMPTY;
 	const char *name = slot->bytes + NUMBERS_SIZE;
+	const char *end = slot->bytes + sizeof(slot->bytes);
 
+	*entry = (struct entry){ .names = NO_NAMES };
 	memcpy(entry, slot->bytes, NUMBERS_SIZE);
-	for (size_t i = 0; i < ENTRY_NAMES; i++, name += strlen(name) + 1)
+	for (size_t i = 0; i < ENTRY_NAMES && name < end; i++, name += strlen(name) + 1)
 		entry->names[i] = name;
+	if (name + sizeof(entry->worth) <= end)
+		memcpy(&entry->worth, name, sizeof(entry->worth));
 	return SLOT_SOUND;
 }
 

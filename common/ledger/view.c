@@ -31,6 +31,11 @@ static bool read_block(int file, void *bytes, size_t size)
 	       checksum == hash_bytes(LAYOUT, bytes, size);
 }
 
+static size_t balances_size(const struct view *view)
+{
+	return view->header.units.count * view->wallets.count * sizeof(struct balance);
+}
+
 static void fill_view(int file, bool *failed, const void *context)
 {
 	const struct draft *draft = context;
@@ -41,6 +46,7 @@ static void fill_view(int file, bool *failed, const void *context)
 	write_block(file, failed, &view->header, sizeof(view->header));
 	write_block(file, failed, view->wallets.items,
 		    view->wallets.count * sizeof(struct view_wallet));
+	write_block(file, failed, view->balances, balances_size(view));
 	write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
 	VEC_EACH (job, *draft->jobs) {
 		if (job->phase == PHASE_PENDING)
@@ -55,12 +61,16 @@ static void fill_view(int file, bool *failed, const void *context)
 }
 
 bool view_publish(const char *segment, struct view_header header, const struct bank *bank,
-		  const struct balance *booked, const struct outlook *outlook, const job_vec *jobs,
-		  struct fault *fault)
+		  const struct allocations *booked, const struct outlook *outlook,
+		  const job_vec *jobs, struct fault *fault)
 {
 	struct draft draft = { .view.header = header, .jobs = jobs };
 	struct view *view = &draft.view;
 
+	view->header.units = booked->policy.units;
+	view->header.stops_jobs = booked->stops_jobs;
+	view->balances =
+		memory_copy(booked->balances, allocations_size(booked), sizeof(struct balance));
 	view->wallets.count = view->header.wallets = tree_size(bank->tree);
 	view->wallets.items = NEW(struct view_wallet, view->wallets.count);
 	for (uint32_t i = 0; i < view->wallets.count; i++) {
@@ -69,17 +79,16 @@ bool view_publish(const char *segment, struct view_header header, const struct b
 		row->id = tree_at(bank->tree, i)->id;
 		row->demoted = outlook->demoted[i];
 		row->wallet = bank->wallets[i];
-		row->booked = booked[i];
 		row->next_standing = outlook->next_standing[i];
 	}
 	VEC_EACH (job, *jobs) {
 		struct view_wallet *row = &view->wallets.items[job->association];
 
 		if (job->phase == PHASE_PENDING) {
-			row->queued =
-				money_add(row->queued, job_unspent(job, &bank->policy, header.at));
-			if (job->flags & NOT_ADMITTED)
-				row->waiting = money_add(row->waiting, job_whole_payment(job));
+			row->queued = money_add(
+				row->queued, job_in_su(job, &bank->policy,
+						       job_unspent(job, &bank->policy, header.at)));
+			balances_add_payment(booked, view->balances, job, header.at);
 			view->header.pending++;
 		} else if (job->phase != PHASE_GONE) {
 			VEC_PUSH(view->jobs, *job);
@@ -112,8 +121,10 @@ bool view_read(const char *segment, uid_t owner, bool with_pending, struct view 
 	if (whole) {
 		view->wallets.count = view->header.wallets;
 		view->wallets.items = NEW(struct view_wallet, view->wallets.count);
+		view->balances = memory_new(1, balances_size(view));
 		whole = read_block(file, view->wallets.items,
 				   view->wallets.count * sizeof(struct view_wallet)) &&
+			read_block(file, view->balances, balances_size(view)) &&
 			read_jobs(file, view, view->header.running);
 	}
 	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)
@@ -128,6 +139,7 @@ bool view_read(const char *segment, uid_t owner, bool with_pending, struct view 
 void view_free(struct view *view)
 {
 	free(view->wallets.items);
+	free(view->balances);
 	free(view->jobs.items);
 	*view = (struct view){ 0 };
 }

@@ -28,19 +28,18 @@ struct health {
 /* Associations are matched by id: the reader's tree may be older or newer than the writer's. */
 struct view_wallet {
 	uint32_t id;
-	bool demoted;
+	unit_set demoted;
 	struct wallet wallet;
-	micro_su queued;  /* payments of this association's own pending jobs */
-	micro_su waiting; /* what those that wait for an allocation would pay */
+	micro_su queued; /* the worth of what this association's own pending jobs have paid */
 	double next_standing;
-	struct balance booked; /* without live jobs; for a controller that cannot read the store */
 };
 
 struct view_header {
 	int64_t ledger_id, epoch;
-	int64_t revision; /* of the store, that the balances and holds follow */
+	int64_t revision; /* of the ledger, that the balances and holds follow */
 	bool knows_balances;
-	struct period period;
+	bool stops_jobs;
+	struct unit_list units;
 	time_t at;
 	struct health health;
 	struct site_facts facts;
@@ -50,12 +49,15 @@ struct view_header {
 struct view {
 	struct view_header header;
 	VEC(struct view_wallet) wallets;
+	/* For each unit, parallel to `wallets`. They have pending jobs' payments, but no running
+	 * job. */
+	struct balance *balances;
 	job_vec jobs; /* `association` is a position in `wallets` */
 };
 
 bool view_publish(const char *segment, struct view_header header, const struct bank *bank,
-		  const struct balance *booked, const struct outlook *outlook, const job_vec *jobs,
-		  struct fault *fault);
+		  const struct allocations *booked, const struct outlook *outlook,
+		  const job_vec *jobs, struct fault *fault);
 
 /* Pending jobs are many, and are read only on request. False if the view is absent or damaged. */
 bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view);

@@ -37,12 +37,11 @@ void bank_destroy(struct bank *bank)
 	free(bank);
 }
 
-void bank_share_out(struct bank *bank, micro_su cluster_rate, const struct balance *balances,
-		    struct period period, time_t now)
+void bank_share_out(struct bank *bank, micro_su cluster_rate, const micro_su *granted, time_t now)
 {
 	const struct tree *tree = bank->tree;
 	int64_t *shares_below = NEW(int64_t, tree_size(tree));
-	bool by_allocation = balances && bank->policy.recovery == RECOVERY_BY_ALLOCATION;
+	bool by_allocation = granted && bank->policy.recovery == RECOVERY_BY_ALLOCATION;
 
 	for (uint32_t i = 1; i < tree_size(tree); i++)
 		if (tree_at(tree, i)->wallet == i)
@@ -55,9 +54,8 @@ void bank_share_out(struct bank *bank, micro_su cluster_rate, const struct balan
 			continue;
 		if (bank->fixed_recovery[i] != UNSET)
 			recovery = bank->fixed_recovery[i];
-		else if (by_allocation && balances[i].limited)
-			recovery = money_scale(GREATER(balances[i].allocation, 0), HOUR,
-					       period.end - period.start);
+		else if (by_allocation && granted[i] != UNSET)
+			recovery = granted[i];
 		else if (i == ROOT)
 			recovery = bank->policy.cluster_rate ? bank->policy.cluster_rate
 							     : cluster_rate;
@@ -136,7 +134,7 @@ void bank_adopt(struct bank *bank, const job_vec *jobs, time_t counted_until)
 		if (job->phase == PHASE_SUSPENDED && job->since > counted_until)
 			ran -= LESSER(ran, job->since - counted_until);
 		draw->since = counted_until;
-		draw->drawn = money_over(job->rate, ran);
+		draw->drawn = job_in_su(job, &bank->policy, money_over(job->rate, ran));
 	}
 }
 
@@ -151,9 +149,10 @@ void bank_settle(struct bank *bank, const struct entry *charge)
 					       charge->names[USER], charge->names[PARTITION]);
 		if (draw->association == NOWHERE)
 			return;
-		redraw(bank, draw, charge->started, charge->rate, 0);
+		redraw(bank, draw, charge->started, entry_in_su(charge, charge->rate), 0);
 	}
-	redraw(bank, draw, charge->ended, 0, charge->refund_due ? 0 : charge->su);
+	redraw(bank, draw, charge->ended, 0,
+	       charge->refund_due ? 0 : entry_in_su(charge, charge->su));
 	draw->closed = true;
 }
 
@@ -165,7 +164,8 @@ void bank_follow(struct bank *bank, const job_vec *jobs, time_t now)
 		if (!job_is_under_way(job))
 			continue;
 		struct draw *draw = find_draw(bank, job->id, job->started);
-		micro_su rate = job->phase == PHASE_RUNNING ? job->rate : 0;
+		micro_su rate =
+			job->phase == PHASE_RUNNING ? job_in_su(job, &bank->policy, job->rate) : 0;
 
 		if (!draw)
 			draw = open_draw(bank, job);
@@ -173,7 +173,8 @@ void bank_follow(struct bank *bank, const job_vec *jobs, time_t now)
 
 		draw->seen = true;
 		if (!draw->closed && (rate != draw->rate || when != draw->since))
-			redraw(bank, draw, when, rate, job_spent(job, when));
+			redraw(bank, draw, when, rate,
+			       job_in_su(job, &bank->policy, job_spent(job, when)));
 	}
 	id_index_clear(&bank->draw_of_job);
 	VEC_EACH (draw, bank->draws) {
@@ -204,4 +205,11 @@ void bank_apply(struct bank *bank)
 	VEC_EACH (movement, bank->movements)
 		bank_move(bank, *movement);
 	bank->movements.count = 0;
+}
+
+void wallets_add(const struct tree *tree, micro_su *sums, uint32_t association, micro_su amount)
+{
+	for (uint32_t at = tree_at(tree, association)->wallet; amount && at != NOWHERE;
+	     at = tree_at(tree, at)->above)
+		sums[at] = money_add(sums[at], amount);
 }

@@ -32,9 +32,9 @@ struct bank {
 struct bank *bank_create(const struct tree *tree, const struct policy *policy, time_t now);
 void bank_destroy(struct bank *bank);
 
-/* Divides the cluster's SU per hour among the wallets. `balances` may be NULL. */
-void bank_share_out(struct bank *bank, micro_su cluster_rate, const struct balance *balances,
-		    struct period period, time_t now);
+/* Divides the cluster's SU per hour among the wallets. `granted` is as allocations have it, or
+ * NULL. */
+void bank_share_out(struct bank *bank, micro_su cluster_rate, const micro_su *granted, time_t now);
 
 /* Moves the payer's wallet and all above it at once. */
 void bank_move(struct bank *bank, struct movement movement);
@@ -49,5 +49,9 @@ void bank_settle(struct bank *bank, const struct entry *charge);
 void bank_follow(struct bank *bank, const job_vec *jobs, time_t now);
 
 void bank_apply(struct bank *bank);
+
+/* Adds to the sums, which run parallel to the tree, of the association's wallet and all above it.
+ */
+void wallets_add(const struct tree *tree, micro_su *sums, uint32_t association, micro_su amount);
 
 #endif

@@ -26,6 +26,7 @@ struct demand {
 	bool packs_cores, cycles_cores; /* over sockets, by --distribution */
 	bool is_uneven;			/* by a plane or arbitrary distribution */
 	bool binds_gpus;
+	bool is_retried; /* Slurm tries it in several partitions, and changes it on the way */
 	const char *constraint, *preference, *named_nodes, *excluded_nodes;
 	const char *unpriced; /* what it asks for that we have no rule for */
 

@@ -430,6 +430,8 @@ static void estimate_in(struct price_book book, const struct job_request *reques
 	search.estimate = estimate;
 	*estimate = (struct estimate){
 		.limit_s = limit_in(partition, request),
+		.unit = search.pricing.unit,
+		.units = (unit_set)(1U << search.pricing.unit),
 		.partitions =
 			partition
 				? UINT64_C(1) << (partition - book.hardware->partitions.items) % 64
@@ -453,19 +455,23 @@ static void estimate_in(struct price_book book, const struct job_request *reques
 }
 
 /* A partition in which the job cannot run counts only if it can run in none. */
-static void merge(struct estimate *all, const struct estimate *one)
+static void merge(const struct unit_list *units, struct estimate *all, const struct estimate *one)
 {
 	struct estimate before = *all;
 	bool as_possible = !*one->obstacle == !*all->obstacle;
 
-	if (as_possible ? one->price.rate > all->price.rate : !*one->obstacle)
+	if (as_possible ? unit_in_su(units, one->unit, one->price.rate) >
+				  unit_in_su(units, all->unit, all->price.rate)
+			: !*one->obstacle)
 		*all = *one;
 	all->partitions = before.partitions | one->partitions;
 	/* The default limit of one of its partitions is the job's in all of them. */
 	all->limit_s = GREATER(before.limit_s, one->limit_s);
 	if (as_possible) {
 		all->price.minimum_s = GREATER(before.price.minimum_s, one->price.minimum_s);
-		all->packed_rate = GREATER(before.packed_rate, one->packed_rate);
+		all->units = before.units | one->units;
+		if (before.unit == one->unit)
+			all->packed_rate = GREATER(before.packed_rate, one->packed_rate);
 	}
 }
 
@@ -488,14 +494,14 @@ static void estimate_each(struct price_book book, const struct job_request *requ
 				estimate_in(book, request, partition, text_lower(qos),
 					    others->unlike[i], first ? estimate : &one);
 				if (!first)
-					merge(estimate, &one);
+					merge(book.units, estimate, &one);
 			}
 		} while (text_next_item(&names, ",", qos, sizeof(qos)));
 	} while (text_next_item(&partitions, ",", partition, sizeof(partition)));
 }
 
-void estimate_job(struct price_book book, const struct job_request *request,
-		  struct estimate *estimate)
+static void estimate_as_asked(struct price_book book, const struct job_request *request,
+			      struct estimate *estimate)
 {
 	struct other_partitions others = { 0 };
 
@@ -505,6 +511,7 @@ void estimate_job(struct price_book book, const struct job_request *request,
 	}
 	struct job_request changed = *request;
 
+	changed.demand.is_retried = true;
 	if (!survey_partitions(book.hardware, request->partitions, &others))
 		changed.demand.unpriced = "so many unlike partitions";
 	estimate_each(book, &changed, &others, estimate);
@@ -513,6 +520,25 @@ void estimate_job(struct price_book book, const struct job_request *request,
 
 		changed.demand.exclusive = true;
 		estimate_each(book, &changed, &others, &exclusive);
-		merge(estimate, &exclusive);
+		merge(book.units, estimate, &exclusive);
 	}
+}
+
+/* Where a job fits in no other way, Slurm may start it with more tasks on a socket or core. */
+void estimate_job(struct price_book book, const struct job_request *request,
+		  struct estimate *estimate)
+{
+	estimate_as_asked(book, request, estimate);
+	if (!*estimate->obstacle ||
+	    !(request->demand.tasks_per_socket || request->demand.tasks_per_core))
+		return;
+	struct job_request relaxed = *request;
+	struct estimate whole;
+
+	relaxed.demand.tasks_per_socket = relaxed.demand.tasks_per_core = 0;
+	relaxed.demand.spreads = true;
+	relaxed.demand.unpriced = "more tasks than its limit for a socket or core allows";
+	estimate_as_asked(book, &relaxed, &whole);
+	if (!*whole.obstacle)
+		*estimate = whole;
 }

@@ -26,7 +26,10 @@ struct estimate {
 	int64_t limit_s;     /* may be NO_TIME_LIMIT */
 	uint64_t partitions; /* a bit for each that it names; all if one is unknown */
 
-	/* The dearest case. */
+	unit_set units; /* that those draw on */
+
+	/* The dearest case, by its worth in SU. */
+	uint8_t unit;
 	char partition[TRES_NAME_MAX], qos[TRES_NAME_MAX];
 	int64_t nodes, cpus, memory_mib, gpus;
 

@@ -196,3 +196,35 @@ struct capacity hardware_sum(const struct hardware *hardware, const char *node_l
 		return (struct capacity){ .model = "" };
 	return summing.sum;
 }
+
+struct counting {
+	const struct hardware *hardware;
+	struct resources sum;
+};
+
+static void count_gpus(const char *name, void *context)
+{
+	struct counting *counting = context;
+	const struct hardware *hardware = counting->hardware;
+	uint32_t index = names_find(&hardware->node_names, name);
+	const struct resources *node =
+		index == NOWHERE
+			? NULL
+			: &hardware->kinds.items[hardware->kind_of_node.items[index]]->whole;
+	int64_t gpus = counting->sum.gpus + (node ? node->gpus : 0);
+
+	for (size_t i = 0; node && i < node->others; i++)
+		if (tres_type(node->other[i].name, TRES_GPU))
+			resources_add(&counting->sum, node->other[i].name,
+				      resources_count(&counting->sum, node->other[i].name) +
+					      node->other[i].count);
+	counting->sum.gpus = gpus;
+}
+
+void hardware_add_gpus(const struct hardware *hardware, struct resources *held)
+{
+	struct counting counting = { hardware, *held };
+
+	hostlist_each(held->node_list, count_gpus, &counting);
+	*held = counting.sum;
+}

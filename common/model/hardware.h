@@ -95,4 +95,7 @@ struct capacity hardware_sum(const struct hardware *hardware, const char *node_l
 char *hardware_text(const struct hardware *hardware);
 struct hardware *hardware_from_text(const char *text);
 
+/* Gives a run that has no GPUs all those of the nodes in its list. */
+void hardware_add_gpus(const struct hardware *hardware, struct resources *held);
+
 #endif

@@ -30,12 +30,15 @@ struct job {
 	uint32_t ran_s;	  /* as of `since` */
 	uint8_t phase, flags;
 	uint8_t part; /* of a pending heterogeneous job, from 1; the parts have consecutive ids */
-	uint64_t partitions; /* one bit for each */
+	uint8_t unit; /* of its rate and payment */
+	unit_set other_units; /* that its other partitions draw on */
+	uint64_t partitions;  /* one bit for each */
 	micro_su rate;
 	micro_su payment; /* for one task */
 	time_t started;	  /* this run; while pending, the submission */
-	time_t since;	  /* when it last started, stopped or resumed */
-	double standing;  /* in hours of recovery; set by queue_order() */
+	time_t since; /* when it last started, stopped or resumed; while pending, its earliest start
+		       */
+	double standing; /* in hours of recovery; set by queue_order() */
 };
 
 typedef VEC(struct job) job_vec;
@@ -51,10 +54,23 @@ static inline int64_t job_ran(const struct job *job, time_t now)
 	       (job->phase == PHASE_RUNNING && now > job->since ? now - job->since : 0);
 }
 
+/* `demoted` has the units in which its association is. It is, if it could draw on any of them. */
+static inline bool job_is_demoted(const struct job *job, unit_set demoted)
+{
+	return demoted & (job->other_units | 1U << job->unit);
+}
+
 /* For all its tasks. */
 static inline micro_su job_whole_payment(const struct job *job)
 {
 	return job->tasks == 1 ? job->payment : money_scale(job->payment, job->tasks, 1);
+}
+
+/* An amount of its unit, as wallets count it. */
+static inline micro_su job_in_su(const struct job *job, const struct policy *policy,
+				 micro_su amount)
+{
+	return unit_in_su(&policy->units, job->unit < policy->units.count ? job->unit : 0, amount);
 }
 
 /* What the run has cost until `now`. */

@@ -161,7 +161,9 @@ static void price(const struct ordering *ordering, uint32_t wallet, struct place
 
 		/* Tasks stand where the last of them does, so others never wait behind too many. */
 		if (place->later_tasks)
-			ahead += place->weight - ordering->jobs[place->job].payment;
+			ahead += place->weight - job_in_su(&ordering->jobs[place->job],
+							   ordering->policy,
+							   ordering->jobs[place->job].payment);
 		place->penniless |= purse->recovery <= 0;
 		place->standing = place->penniless
 					  ? -HUGE_VAL
@@ -200,7 +202,7 @@ static void add_places(struct queue *queue, const struct policy *policy, const s
 	struct place place = {
 		.standing = policy->order == ORDER_QUEUE ? -(double)job->nice : 0,
 		.arrival = job->flags & PROBE ? UINT64_MAX : (uint64_t)job->started << 32 | job->id,
-		.weight = counts ? job->payment : 0,
+		.weight = counts ? job_in_su(job, policy, job->payment) : 0,
 		.partitions = job->partitions,
 		.job = position,
 		.wallet = wallet & 0x1fffffff,
@@ -214,8 +216,8 @@ static void add_places(struct queue *queue, const struct policy *policy, const s
 	 */
 	place.later_tasks = true;
 	for (int64_t placed = 1; counts && placed < job->tasks_allowed; placed *= 2) {
-		place.weight =
-			money_scale(job->payment, LESSER(placed, job->tasks_allowed - placed), 1);
+		place.weight = money_scale(job_in_su(job, policy, job->payment),
+					   LESSER(placed, job->tasks_allowed - placed), 1);
 		VEC_PUSH(queue->places, place);
 	}
 }

@@ -4,14 +4,17 @@
 
 #include "common/model/bank.h"
 #include "common/model/order.h"
+#include "common/model/room.h"
 
 /* The arrays run parallel to the tree. Starts zeroed; may be drawn up again and again. */
 struct outlook {
-	struct balance *balances; /* with live jobs, rolled up */
-	micro_su *room;		  /* left after the jobs admitted so far */
+	struct balance *balances; /* with live jobs; for each unit */
+	micro_su *paid;		  /* the worth of all unspent payments at or below each */
+	struct room *room;	  /* after running and admitted jobs; NULL if nothing stops any */
+	struct room *unpaid_room; /* after the payments that have been made */
 	struct purse *purses;
 	double *next_standing; /* of a job submitted now */
-	bool *demoted;
+	unit_set *demoted;
 	bool any_demoted;
 	struct queue queue;
 
@@ -21,14 +24,14 @@ struct outlook {
 };
 
 /*
- * Sets each pending job's standing and its DEMOTED and NOT_ADMITTED flags. `booked` holds the
- * balances without live jobs, not rolled up.
+ * Sets each pending job's standing and its DEMOTED and NOT_ADMITTED flags. `booked` has no
+ * use of live jobs since each balance's `since`.
  *
  * A wallet is read as of `tick` or its own last movement, whichever is later. A tick that lags
  * `now` spares a long queue from being rewritten each second for recovery alone.
  */
-void outlook_draw_up(struct outlook *outlook, const struct bank *bank, const struct balance *booked,
-		     struct period period, job_vec *jobs, time_t now, time_t tick);
+void outlook_draw_up(struct outlook *outlook, const struct bank *bank,
+		     const struct allocations *booked, job_vec *jobs, time_t now, time_t tick);
 
 void outlook_free(struct outlook *outlook);
 

@@ -177,7 +177,7 @@ static int64_t usable_threads(const struct placement *placement, const struct no
 	int64_t threads = kind->cpus_per_core;
 
 	if (placement->selection->one_task_per_core && demand->cpus_per_gpu &&
-	    rounds_down(placement))
+	    !demand->is_retried && rounds_down(placement))
 		return threads;
 	limit_to(&threads, times(demand->tasks_per_core, demand->cpus_per_task));
 	limit_to(&threads, demand->threads_per_core);
@@ -379,8 +379,8 @@ static int64_t cores_of(const struct placement *placement, const struct node_kin
 	/* Single CPUs go two to a core, as long as nothing else ties tasks to nodes. */
 	bool fills_cores = threads == 2 && demand->cpus_per_node == 1 && !demand->wants &&
 			   !demand->tasks_per_socket && !demand->is_uneven &&
-			   !placement->is_mixed && !demand->spreads &&
-			   demand->max_nodes <= demand->min_nodes &&
+			   placement->unit != UNIT_SOCKET && !placement->is_mixed &&
+			   !demand->spreads && demand->max_nodes <= demand->min_nodes &&
 			   !placement->partition->max_cpus_per_node;
 
 	if (share.nodes > 1 && !fills_cores) {
@@ -394,6 +394,8 @@ static int64_t cores_of(const struct placement *placement, const struct node_kin
 		raise_to(&cores, divide_up(times(cpus / demand->cpus_per_task,
 						 cpus_taken_by_task(placement, threads)),
 					   threads));
+	if (demand->binds_gpus && share.gpus)
+		raise_to(&cores, times(share.tasks, divide_up(demand->cpus_per_task, threads)));
 	/* GPUs that are tied to sockets need a core on each. */
 	if (demand->binds_gpus || gpus_per(demand, PER_SOCKET))
 		raise_to(&cores, LESSER(share.gpus, times(share.nodes, kind->sockets)));
@@ -476,12 +478,15 @@ static bool is_even(const struct placement *placement, struct share all)
 	       (demand->tasks_per_node || demand->cpus_per_node % demand->cpus_per_task == 0);
 }
 
+/* Parts of GPUs come with a node only if the job asks for some. */
 static void add_whole_nodes(const struct node_kind *kind, struct resources *held)
 {
 	resources_add(held, TRES_GPU, times(kind->whole.gpus, held->nodes));
 	for (const struct tres *each = kind->whole.other;
 	     each < kind->whole.other + kind->whole.others; each++)
-		resources_add(held, each->name, times(each->count, held->nodes));
+		if (!(text_starts(each->name, TRES_SHARD) && !resources_count(held, TRES_SHARD)) &&
+		    !(text_starts(each->name, TRES_MPS) && !resources_count(held, TRES_MPS)))
+			resources_add(held, each->name, times(each->count, held->nodes));
 }
 
 void placement_resources(const struct placement *placement, const struct node_kind *kind,
@@ -490,6 +495,11 @@ void placement_resources(const struct placement *placement, const struct node_ki
 	const struct demand *demand = &placement->demand;
 	int64_t tasks = GREATER(demand->tasks, times(nodes, GREATER(demand->tasks_per_node, 1)));
 	int64_t gpus = 0;
+
+	/* Tried again, it may get a task's GPUs for each thread of its last core. */
+	if (demand->is_retried && gpus_per(demand, PER_TASK) && !demand->tasks_per_node &&
+	    demand->tasks > 1 && placement->unit == UNIT_CORE)
+		tasks = divide_up(tasks, kind->cpus_per_core) * kind->cpus_per_core;
 
 	held->nodes = nodes;
 	held->node_list = NULL;

@@ -2,14 +2,17 @@
 #ifndef SLEDGER_MODEL_POLICY_H
 #define SLEDGER_MODEL_POLICY_H
 
-#include "common/model/money.h"
+#include "common/model/ladder.h"
+#include "common/model/unit_list.h"
 
 enum { ORDER_QUEUE, ORDER_WALLET };
 enum { PAYMENT_AT_SUBMIT, PAYMENT_AT_START };
 enum { RECOVERY_BY_SHARES, RECOVERY_BY_ALLOCATION };
 enum { EXHAUSTED_DEMOTE, EXHAUSTED_HOLD, EXHAUSTED_REFUSE, EXHAUSTED_IGNORE };
 
-/* Every member is an int64_t, so that one table can read them all from the settings. */
+enum { CARRY_ONCE = -1 };
+
+/* Numbers are all int64_t, so that one table can read them from the settings. */
 struct policy {
 	int64_t order, payment, recovery;
 	int64_t cap_s;
@@ -19,13 +22,23 @@ struct policy {
 	micro_su cluster_rate; /* 0: from the nodes and tariffs */
 
 	int64_t period_months, exhausted;
-	int64_t carry_over; /* in millionths */
-	int64_t lapsed_is_exhausted, refund_node_failure;
+	int64_t carry_over; /* in millionths, or CARRY_ONCE */
+	int64_t lapsed_is_exhausted, ungranted_is_exhausted, refund_node_failure;
+	struct ladder ladder; /* with what `exhausted` stands for */
+	struct unit_list units;
 };
 
+/* Caps and `ungranted` stop jobs, whatever the ladder, unless the site only keeps the books. */
+static inline bool policy_ignores_limits(const struct policy *policy)
+{
+	return policy->exhausted == EXHAUSTED_IGNORE && policy->ladder.stop_at < 0;
+}
+
+/* Can the settings alone stop a job? A cap, or an account's own ladder, can too. */
 static inline bool policy_holds_jobs(const struct policy *policy)
 {
-	return policy->exhausted == EXHAUSTED_HOLD || policy->exhausted == EXHAUSTED_REFUSE;
+	return policy->ladder.stop_at >= 0 ||
+	       (policy->ungranted_is_exhausted && !policy_ignores_limits(policy));
 }
 
 #endif

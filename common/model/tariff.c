@@ -17,7 +17,7 @@ struct pricing pricing_for(struct price_book book, const char *partition, const 
 	uint32_t section = names_find(&tariffs->partition_names, partition);
 	uint32_t qos_section = names_find(&tariffs->qos_names, qos);
 
-	return (struct pricing){
+	struct pricing pricing = {
 		.book = book,
 		.partition = hardware_partition(book.hardware, partition),
 		.weights = billing_weights(book.billing, partition),
@@ -26,6 +26,11 @@ struct pricing pricing_for(struct price_book book, const char *partition, const 
 		.qos_factor = qos_section == NOWHERE ? billing_usage_factor(book.billing, qos)
 						     : tariffs->qos_factors.items[qos_section],
 	};
+
+	for (uint8_t i = 1; i < book.units->count; i++)
+		if (book.units->at[i].key == pricing.tariff->unit)
+			pricing.unit = i;
+	return pricing;
 }
 
 int64_t tariff_rule(const struct tariff *tariff, bool has_weights)
@@ -340,7 +345,9 @@ micro_su tariff_cluster_rate(struct price_book book)
 			struct resources whole = kind->whole;
 
 			whole.memory_mib = partition->counts_memory ? whole.memory_mib : 0;
-			of_kind[group->kind] = tariff_price_on(&pricing, &whole, kind, false).rate;
+			of_kind[group->kind] =
+				unit_in_su(book.units, pricing.unit,
+					   tariff_price_on(&pricing, &whole, kind, false).rate);
 		}
 		for (uint32_t node = 0; node < nodes; node++) {
 			micro_su rate = of_kind[hardware->kind_of_node.items[node]];

@@ -6,7 +6,7 @@
 
 #include "common/model/billing.h"
 #include "common/model/hardware.h"
-#include "common/model/money.h"
+#include "common/model/unit_list.h"
 
 #define UNSET INT64_C(-1)
 
@@ -20,6 +20,7 @@ struct tariff {
 	int64_t core_slice, memory_slice_mib;
 	int64_t minimum_time_s;
 	int64_t factor, large_job_nodes, large_job_factor;
+	int64_t unit; /* its key */
 };
 
 /* All of sledger.conf's prices from one date until the next. */
@@ -37,13 +38,14 @@ struct price_book {
 	const struct tariffs *tariffs;
 	const struct billing *billing;
 	const struct hardware *hardware;
+	const struct unit_list *units;
 };
 
 /* What sets a price. */
 enum basis { BY_CORES, BY_MEMORY, BY_GPUS, BY_NODES, BY_SUM, BY_WEIGHTS, BY_CPUS_ALONE };
 
 struct price {
-	micro_su rate; /* per hour */
+	micro_su rate; /* per hour, in the partition's unit */
 	int64_t minimum_s;
 	enum basis basis;
 };
@@ -55,6 +57,7 @@ struct pricing {
 	const struct weights *weights;	   /* may be NULL */
 	const struct tariff *tariff;
 	int64_t qos_factor;
+	uint8_t unit; /* its position in the book's list */
 };
 
 struct pricing pricing_for(struct price_book book, const char *partition, const char *qos);

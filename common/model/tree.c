@@ -145,7 +145,10 @@ static void place(struct tree *tree, const struct association *sorted, const uin
 	struct key key;
 
 	next.parent = parent;
-	next.wallet = position;
+	next.wallet = next.member = position;
+	if (*next.user && !strcmp(tree_at(tree, position - 1)->user, next.user) &&
+	    tree_at(tree, position - 1)->parent == parent)
+		next.member = tree_at(tree, position - 1)->member;
 	next.above = parent == NOWHERE ? NOWHERE : tree_at(tree, parent)->wallet;
 	if (parent != NOWHERE && (next.retired || next.shares == SHARES_OF_PARENT)) {
 		next.wallet = next.above;
@@ -198,6 +201,25 @@ uint32_t tree_payer(const struct tree *tree, const char *account, const char *us
 	if (payer == NOWHERE && *partition)
 		payer = tree_find(tree, account, user, "");
 	return payer == NOWHERE ? tree_find(tree, account, "", "") : payer;
+}
+
+uint32_t tree_member(const struct tree *tree, uint32_t account, const char *user)
+{
+	uint32_t low = account + 1;
+
+	for (uint32_t high = tree_at(tree, account)->end; low < high;) {
+		uint32_t middle = (low + high) / 2;
+		const struct association *each = tree_at(tree, middle);
+		int order = each->parent == account && *each->user ? strcmp(each->user, user) : 1;
+
+		if (!order)
+			return each->member;
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return account;
 }
 
 uint32_t tree_top(const struct tree *tree, uint32_t association)

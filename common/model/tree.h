@@ -20,6 +20,7 @@ struct association {
 	uint32_t parent; /* NOWHERE for the root */
 	uint32_t end;	 /* one past the last descendant */
 	uint32_t wallet; /* itself, or the nearest ancestor that has a wallet */
+	uint32_t member; /* a user's first association in the account; for an account, itself */
 	uint32_t above;	 /* the wallet over that one; NOWHERE for the root's */
 };
 
@@ -63,12 +64,22 @@ uint32_t tree_find_account(const struct tree *tree, const char *name);
 uint32_t tree_payer(const struct tree *tree, const char *account, const char *user,
 		    const char *partition);
 
+/* The user's first association in the account, or the account if there is none. */
+uint32_t tree_member(const struct tree *tree, uint32_t account, const char *user);
+
 /* The top-level wallet over an association: the one that competes with other accounts. */
 uint32_t tree_top(const struct tree *tree, uint32_t association);
 
 static inline struct association *tree_at(const struct tree *tree, uint32_t position)
 {
 	return &tree->associations.items[position];
+}
+
+/* The user's, or the account's. */
+static inline const char *tree_name(const struct tree *tree, uint32_t position)
+{
+	return *tree_at(tree, position)->user ? tree_at(tree, position)->user
+					      : tree_at(tree, position)->account;
 }
 
 static inline uint32_t tree_size(const struct tree *tree)

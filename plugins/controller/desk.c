@@ -4,18 +4,19 @@ struct tail {
 	double standing;
 	micro_su recovery;   /* of its top wallet */
 	uint64_t submission; /* the latest to go behind it */
-	bool demoted;
+	unit_set demoted;
 };
 
-struct desk desk_create(const struct tree *tree, const struct outlook *outlook,
-			struct period period, uint64_t submissions)
+struct desk desk_create(const struct allocations *booked, const struct outlook *outlook,
+			uint64_t submissions)
 {
+	const struct tree *tree = booked->tree;
 	struct desk desk = {
 		.tree = tree,
-		.balances = memory_copy(outlook->balances, tree_size(tree), sizeof(struct balance)),
-		.room = memory_copy(outlook->room, tree_size(tree), sizeof(micro_su)),
+		.allocations = allocations_outline(booked, outlook->balances),
+		.room = outlook->room ? room_copy(outlook->room) : NULL,
+		.unpaid_room = outlook->room ? room_copy(outlook->unpaid_room) : NULL,
 		.tails = NEW(struct tail, tree_size(tree)),
-		.period = period,
 		.submissions = submissions,
 		.any_demoted = outlook->any_demoted,
 		.admits_none = outlook->admits_none,
@@ -43,8 +44,9 @@ void desk_succeed(struct desk *desk, const struct desk *old)
 
 void desk_free(struct desk *desk)
 {
-	free(desk->balances);
-	free(desk->room);
+	allocations_destroy(desk->allocations);
+	room_destroy(desk->room);
+	room_destroy(desk->unpaid_room);
 	free(desk->tails);
 }
 
@@ -56,37 +58,52 @@ uint32_t desk_find(const struct desk *desk, uint32_t association_id, const char 
 			      : tree_find_account(desk->tree, account);
 }
 
-double desk_place(struct desk *desk, const struct policy *policy, uint32_t association,
-		  micro_su payment)
+double desk_place(struct desk *desk, const struct policy *policy, const struct job *job)
 {
-	struct tail *tail = &desk->tails[association];
-	double own = tail->recovery > 0 ? standing_of(payment, tail->recovery) : 0;
+	struct tail *tail = &desk->tails[job->association];
+	double own = tail->recovery > 0
+			     ? standing_of(job_in_su(job, policy, job->payment), tail->recovery)
+			     : 0;
 	double standing = tail->standing;
 
 	if (policy->order == ORDER_QUEUE || policy->payment == PAYMENT_AT_SUBMIT)
 		tail->standing -= own;
 	tail->submission = ++desk->submissions;
 	return standing_factor(policy, policy->order == ORDER_QUEUE ? standing : tail->standing,
-			       tail->demoted);
+			       job_is_demoted(job, tail->demoted));
 }
 
-bool desk_is_demoted(const struct desk *desk, uint32_t association)
+bool desk_is_demoted(const struct desk *desk, const struct job *job)
 {
-	return desk->tails[association].demoted;
+	return job_is_demoted(job, desk->tails[job->association].demoted);
 }
 
-bool desk_has_room(const struct desk *desk, uint32_t association, micro_su payment)
+bool desk_has_room(const struct desk *desk, struct claim claim)
 {
-	return !desk->admits_none &&
-	       allocation_fits(desk->room, desk->balances, desk->tree, association, payment);
+	return !desk->room ||
+	       (!desk->admits_none && room_lack(desk->room, claim).position == NOWHERE);
 }
 
 void desk_apply(struct desk *desk, struct desk_change change)
 {
-	uint32_t association = desk_find(desk, change.association_id, NULL);
+	struct claim claim = change.claim;
 
-	for (uint32_t at = association; at != NOWHERE; at = tree_at(desk->tree, at)->parent) {
-		desk->balances[at].held = money_add(desk->balances[at].held, change.paid);
-		desk->room[at] = money_add(desk->room[at], -change.admitted);
+	claim.association = desk_find(desk, change.association_id, NULL);
+	if (claim.association == NOWHERE || claim.unit >= desk->allocations->policy.units.count)
+		return;
+	for (uint32_t at = tree_at(desk->tree, claim.association)->member; at != NOWHERE;
+	     at = tree_at(desk->tree, at)->parent) {
+		struct balance *balance =
+			&desk->allocations
+				 ->balances[allocation_at(desk->allocations, claim.unit, at)];
+
+		if (claim.start < balance->until)
+			balance->held = money_add(balance->held, change.paid);
 	}
+	if (!desk->room)
+		return;
+	claim.amount = change.admitted;
+	room_take(desk->room, claim);
+	claim.amount = change.paid;
+	room_take(desk->unpaid_room, claim);
 }

@@ -7,10 +7,9 @@
 /* Arrays run parallel to the tree, which is NULL until the first refresh. */
 struct desk {
 	const struct tree *tree;
-	struct balance *balances;
-	micro_su *room; /* left for jobs that have yet to be admitted */
+	struct allocations *allocations;
+	struct room *room, *unpaid_room; /* as the outlook has them */
 	struct tail *tails;
-	struct period period;
 	uint64_t submissions; /* placed so far, at this desk and all before it */
 	bool any_demoted, admits_none;
 };
@@ -18,12 +17,13 @@ struct desk {
 /* What a hook has done to an association's money. Either amount may be negative. */
 struct desk_change {
 	uint32_t association_id;
+	struct claim claim; /* for its unit and time */
 	micro_su paid, admitted;
 };
 
 /* `submissions` is the count of the desk in use when the outlook's scan began. */
-struct desk desk_create(const struct tree *tree, const struct outlook *outlook,
-			struct period period, uint64_t submissions);
+struct desk desk_create(const struct allocations *booked, const struct outlook *outlook,
+			uint64_t submissions);
 
 /* Takes over the places of the jobs that came to the old desk during the refresh. */
 void desk_succeed(struct desk *desk, const struct desk *old);
@@ -34,11 +34,10 @@ void desk_free(struct desk *desk);
 uint32_t desk_find(const struct desk *desk, uint32_t association_id, const char *account);
 
 /* Returns the factor of a job at the tail of its wallets. The next goes behind it. */
-double desk_place(struct desk *desk, const struct policy *policy, uint32_t association,
-		  micro_su payment);
+double desk_place(struct desk *desk, const struct policy *policy, const struct job *job);
 
-bool desk_is_demoted(const struct desk *desk, uint32_t association);
-bool desk_has_room(const struct desk *desk, uint32_t association, micro_su payment);
+bool desk_is_demoted(const struct desk *desk, const struct job *job);
+bool desk_has_room(const struct desk *desk, struct claim claim);
 void desk_apply(struct desk *desk, struct desk_change change);
 
 #endif

@@ -125,7 +125,8 @@ static void note_change(struct session *session, const job_record_t *record, uin
 }
 
 /* What a job that is cancelled in the queue had paid. */
-static micro_su queued_payment(const struct session *session, const job_record_t *record)
+static micro_su queued_payment(const struct session *session, const job_record_t *record,
+			       struct claim *claim)
 {
 	struct job job;
 
@@ -133,6 +134,7 @@ static micro_su queued_payment(const struct session *session, const job_record_t
 	    (holds_is_ours(record, false) && !holds_has_label(record, HOLD_UNDECIDED)))
 		return 0;
 	records_pending(&session->prices, record, time(NULL), &job);
+	*claim = claim_of_job(&job, time(NULL));
 	return job_unspent(&job, session_policy(session), 0);
 }
 
@@ -148,17 +150,25 @@ void sledger_job_ended(job_record_t *job)
 		return;
 	micro_su returned = hooks_charge(session, job, true);
 
+	struct claim claim = { 0 };
+
+	if (returned) {
+		struct job run;
+
+		records_started(&session->prices, job, session_mark(session, job), &run);
+		claim = claim_of_job(&run, time(NULL));
+	}
 	if (session_policy(session)->exhausted == EXHAUSTED_REFUSE)
-		returned += queued_payment(session, job);
+		returned += queued_payment(session, job, &claim);
 	note_change(session, job, desk_find(&session->desk, job->assoc_id, job->account),
-		    (struct touch){ .change.paid = -returned });
+		    (struct touch){ .change = { .claim = claim, .paid = -returned } });
 	leave(session);
 }
 
 /* What job_submit/sledger saw just before, on this thread. 0 tasks without that plugin. */
 static _Thread_local struct {
 	int64_t tasks;
-	micro_su earlier_parts; /* the payment of a heterogeneous job so far */
+	micro_su earlier_parts[UNITS_MAX]; /* the payment of a heterogeneous job so far */
 } quoted;
 
 /* A new array looks like one job here, and could start many tasks before the refresher saw it. */
@@ -170,14 +180,16 @@ static int64_t most_tasks(const job_record_t *record, const struct job *job, boo
 }
 
 /* A job that may not fit waits for the refresher's word. */
-static bool must_wait(const struct session *session, const job_record_t *record,
-		      uint32_t association, micro_su payment)
+static bool must_wait(const struct session *session, const job_record_t *record, struct claim claim)
 {
-	if (!policy_holds_jobs(session_policy(session)) || !payment)
+	bool may_stop = policy_holds_jobs(session_policy(session)) ||
+			(session->desk.tree ? session->desk.room != NULL : session->has_own_limits);
+
+	if (!may_stop || !claim.amount)
 		return false;
-	if (association == NOWHERE)
+	if (claim.association == NOWHERE)
 		return record->assoc_ptr || !session->desk.tree;
-	return !desk_has_room(&session->desk, association, payment);
+	return !desk_has_room(&session->desk, claim);
 }
 
 static struct touch pay(struct session *session, const job_record_t *record, uint32_t association,
@@ -190,10 +202,15 @@ static struct touch pay(struct session *session, const job_record_t *record, uin
 	records_pending(&session->prices, record, time(NULL), &job);
 	micro_su most = money_scale(job.payment, most_tasks(record, &job, is_new), 1);
 
+	job.association = association;
+	touch.change.claim = claim_of_job(&job, time(NULL));
+	touch.change.claim.amount = most;
 	if (association != NOWHERE && (is_new || !record->priority))
-		rank->factor = desk_place(&session->desk, policy, association, job.payment);
-	touch.held = must_wait(session, record, association, most);
-	if (!touch.held && policy_holds_jobs(policy))
+		rank->factor = desk_place(&session->desk, policy, &job);
+	rank->band = band_of(association != NOWHERE && desk_is_demoted(&session->desk, &job),
+			     session->desk.any_demoted);
+	touch.held = must_wait(session, record, touch.change.claim);
+	if (!touch.held)
 		touch.change.admitted = most;
 	/* Without the flag it may be a --test-only, which pays nothing. */
 	if (is_new && record->batch_flag && policy->payment == PAYMENT_AT_SUBMIT &&
@@ -219,8 +236,6 @@ struct rank sledger_job_submitted(job_record_t *record, bool *hold)
 		prices_latest(&session->prices)->first_job = record->job_id;
 	if (!is_new && record->prio_factors && slurm_conf.priority_weight_fs)
 		rank.factor = record->prio_factors->priority_fs / slurm_conf.priority_weight_fs;
-	rank.band = band_of(association != NOWHERE && desk_is_demoted(&session->desk, association),
-			    session->desk.any_demoted);
 	if (IS_JOB_PENDING(record) && !record->direct_set_prio)
 		touch = pay(session, record, association, is_new, &rank);
 	quoted.tasks = 0;
@@ -235,12 +250,13 @@ static void tell_cost(const struct prices *prices, const struct submission *subm
 		      const struct estimate *estimate, micro_su payment, time_t earliest,
 		      char **message)
 {
+	const char *unit = unit_label(prices_at(prices, earliest).units->at[estimate->unit].name);
 	micro_su later = estimate->price.rate;
 	time_t rise = prices_later_rise(prices, &submission->request, earliest, &later);
 
-	xstrfmtcat(*message, "this job costs at most %s SU (%s SU/h for %s",
-		   money_ceiling(payment).text, money_ceiling(estimate->price.rate).text,
-		   duration_text(estimate->limit_s).text);
+	xstrfmtcat(*message, "this job costs at most %s %s (%s %s/h for %s",
+		   money_ceiling(payment).text, unit, money_ceiling(estimate->price.rate).text,
+		   unit, duration_text(estimate->limit_s).text);
 	if (submission->tasks > 1)
 		xstrfmtcat(*message, ", %ld tasks", (long)submission->tasks);
 	xstrcat(*message, ")");
@@ -249,34 +265,50 @@ static void tell_cost(const struct prices *prices, const struct submission *subm
 			   estimate->unpriced);
 	else if (estimate->packed_rate < estimate->price.rate &&
 		 !submission->request.demand.max_nodes)
-		xstrfmtcat(*message, "; with -N %ld it would be %s SU/h",
-			   (long)estimate->fewest_nodes, money_ceiling(estimate->packed_rate).text);
+		xstrfmtcat(*message, "; with -N %ld it would be %s %s/h",
+			   (long)estimate->fewest_nodes, money_ceiling(estimate->packed_rate).text,
+			   unit);
 	if (rise)
-		xstrfmtcat(*message, "; up to %s SU/h if it starts on or after %s",
-			   money_ceiling(later).text, date_text(rise).text);
+		xstrfmtcat(*message, "; up to %s %s/h if it starts on or after %s",
+			   money_ceiling(later).text, unit, date_text(rise).text);
 }
 
 /* With PrivateData, a user learns nothing of the accounts above their own. */
-static void tell_balance(const struct desk *desk, uint32_t association, uint32_t tightest,
-			 bool refused, char **message)
+static void tell_balance(const struct allocations *all, struct claim claim, struct lack lack,
+			 char **message)
 {
-	const struct association *owner = tree_at(desk->tree, association);
+	const struct association *owner = tree_at(all->tree, claim.association);
+	size_t unit = lack.position == NOWHERE ? claim.unit : lack.unit;
+	const struct balance *balances = &all->balances[allocation_at(all, unit, ROOT)];
 	uint32_t own = *owner->user ? owner->parent : NOWHERE;
+	uint32_t shown = lack.position != NOWHERE
+				 ? lack.position
+				 : balances_tightest(balances, all->tree, claim.association);
+	char *text = NULL;
 
-	if (records_usage_is_private() && tightest != own) {
-		if (refused)
-			xstrcat(*message, "; that is more than is available");
-		if (refused || own == NOWHERE || !desk->balances[own].limited)
-			return;
-		tightest = own;
+	if (records_usage_is_private() && shown != own && shown != owner->member) {
+		shown = lack.position == NOWHERE ? own : NOWHERE;
+		text = lack.position == NOWHERE ? NULL
+						: text_copy("that is more than is available");
 	}
-	char *account = text_make_printable(text_copy(tree_at(desk->tree, tightest)->account));
+	if (shown != NOWHERE && lack.position != NOWHERE &&
+	    (lack.is_ungranted || !balances[shown].limited ||
+	     claim.amount <= balance_available(&balances[shown]))) {
+		char *why = lack_text(all, lack);
 
-	xstrfmtcat(*message, "; %s has %s of %s SU available in %s", account,
-		   money_brief(balance_available(&desk->balances[tightest])).text,
-		   money_brief(desk->balances[tightest].allocation).text,
-		   period_text(desk->period.month, desk->period.months).text);
-	free(account);
+		text = text_format("%s%s", lack.is_ungranted ? "" : "that is ", why);
+		free(why);
+	} else if (shown != NOWHERE && balances[shown].limited) {
+		text = text_format("%s%s has %s of %s %s available %s", tree_name(all->tree, shown),
+				   shown == owner->member && *owner->user ? "'s cap" : "",
+				   money_brief(balance_available(&balances[shown])).text,
+				   money_brief(balances[shown].allocation).text,
+				   unit_label(all->policy.units.at[unit].name),
+				   allocations_term(all, &balances[shown]).text);
+	}
+	if (text)
+		xstrfmtcat(*message, "; %s", text_make_printable(text));
+	free(text);
 }
 
 static int judge(const struct session *session, const job_desc_msg_t *request,
@@ -291,24 +323,33 @@ static int judge(const struct session *session, const job_desc_msg_t *request,
 	micro_su payment =
 		money_scale(price_over(estimate.price, estimate.limit_s), submission->tasks, 1);
 	bool is_later_part = request->het_job_offset && request->het_job_offset != NO_VAL;
-	uint32_t association = desk_find(desk, submission->association_id, request->account);
-	uint32_t tightest = association == NOWHERE
-				    ? NOWHERE
-				    : allocation_tightest(desk->balances, desk->tree, association);
-
-	quoted.earlier_parts = money_add(is_later_part ? quoted.earlier_parts : 0, payment);
-	bool refused = tightest != NOWHERE && payment &&
-		       session_policy(session)->exhausted == EXHAUSTED_REFUSE &&
-		       quoted.earlier_parts > balance_available(&desk->balances[tightest]);
+	if (!is_later_part)
+		memset(quoted.earlier_parts, 0, sizeof(quoted.earlier_parts));
+	quoted.earlier_parts[estimate.unit] =
+		money_add(quoted.earlier_parts[estimate.unit], payment);
+	struct claim claim = { desk_find(desk, submission->association_id, request->account),
+			       estimate.unit,
+			       estimate.units,
+			       payment ? quoted.earlier_parts[estimate.unit] : 0,
+			       GREATER(now, request->begin_time),
+			       estimate.limit_s };
+	bool is_known =
+		claim.association != NOWHERE && claim.unit < desk->allocations->policy.units.count;
+	struct lack lack = is_known && desk->unpaid_room &&
+					   session_policy(session)->exhausted == EXHAUSTED_REFUSE
+				   ? room_lack(desk->unpaid_room, claim)
+				   : (struct lack){ .position = NOWHERE };
+	bool refused = lack.position != NOWHERE;
 
 	xstrfmtcat(*message, "%ssledger: %s", *message ? "\n" : "", refused ? "refused: " : "");
 	tell_cost(&session->prices, submission, &estimate, payment,
 		  GREATER(now, request->begin_time), message);
 	if (is_later_part)
-		xstrfmtcat(*message, "; with its earlier parts, %s SU",
-			   money_ceiling(quoted.earlier_parts).text);
-	if (tightest != NOWHERE)
-		tell_balance(desk, association, tightest, refused, message);
+		xstrfmtcat(*message, "; with its earlier parts, %s %s",
+			   money_ceiling(quoted.earlier_parts[claim.unit]).text,
+			   unit_label(session_policy(session)->units.at[claim.unit].name));
+	if (is_known)
+		tell_balance(desk->allocations, claim, lack, message);
 	return refused ? ESLURM_ACCOUNTING_POLICY : SLURM_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
+#include "common/ledger/control.h"
 #include "common/ledger/journal.h"
 
 enum { CHECKPOINT_EVERY_S = 60, LONGEST_RECOVERY_S = 3600 };
@@ -15,7 +16,7 @@ static bool begin(struct keeper *keeper)
 
 	if (keeper->session->fenced || clock_seconds() < keeper->retry_at)
 		return false;
-	if (session_keep_open(keeper->session, &keeper->store, STORE_WRITE, &fault))
+	if (session_keep_open(keeper->session, &keeper->ledger, LEDGER_WRITE, &fault))
 		return true;
 	session_report(keeper->session, AILS_BOOKS, &fault);
 	keeper->retry_at = clock_seconds() + 1;
@@ -25,9 +26,9 @@ static bool begin(struct keeper *keeper)
 static bool end(struct keeper *keeper)
 {
 	struct fault fault;
-	bool done = store_end(keeper->store, &fault);
+	bool done = ledger_end(keeper->ledger, &fault);
 
-	if (!done && !keeper->store->busy) {
+	if (!done && ledger_condition(keeper->ledger) != LEDGER_LOCKED) {
 		session_report(keeper->session, AILS_BOOKS, &fault);
 		keeper->retry_at = clock_seconds() + 1;
 	}
@@ -40,16 +41,13 @@ time_t keeper_start(struct keeper *keeper, struct session *session, struct roste
 
 	*keeper = (struct keeper){ .session = session, .stale = true, .started_at = time(NULL) };
 	if (begin(keeper)) {
-		struct store *store = keeper->store;
+		struct ledger *ledger = keeper->ledger;
 
-		store_begin(store, STORE_READ);
-		keeper->tree = catalog_load_tree(store);
-		keeper->calendar = store->calendar;
-		whole_until = meta_number(store, "whole_until");
-		for (sqlite3_stmt *rows = sql_query(store, "SELECT * FROM holds", NO_ARGS);
-		     sql_row(store, rows);)
-			id_index_set(&roster->holds, (uint32_t)sql_number(rows, 0),
-				     (uint32_t)sql_number(rows, 1));
+		ledger_begin(ledger, LEDGER_READ);
+		keeper->tree = catalog_load_tree(ledger);
+		keeper->calendar = *ledger_calendar(ledger);
+		whole_until = ledger_state(ledger).whole_until;
+		ledger_load_holds(ledger, &roster->holds);
 		keeper->saved_holds = roster->holds.count;
 		end(keeper);
 	} else {
@@ -61,29 +59,56 @@ time_t keeper_start(struct keeper *keeper, struct session *session, struct roste
 	return whole_until;
 }
 
+static void book_charge(struct allocations *booked, const struct entry *charge)
+{
+	if (!charge->refund_due)
+		balances_add_use(
+			booked, booked->balances,
+			allocations_payer(booked, charge->names[ACCOUNT], charge->names[USER]),
+			unit_find(&booked->policy.units, charge->names[UNIT]), charge);
+}
+
+static void take_balance(struct allocations *booked, uint32_t position, const char *unit,
+			 const struct balance *known)
+{
+	size_t same = unit_find(&booked->policy.units, unit);
+	struct balance *balance =
+		same == UNITS_MAX ? NULL : &booked->balances[allocation_at(booked, same, position)];
+
+	if (balance) {
+		*balance = *known;
+		balance->held = balance->waiting = 0;
+	}
+}
+
 /*
- * Until the store can be read, the balances that the last controller published stand in, with the
+ * Until the ledger can be read, the balances that the last controller published stand in, with the
  * charges that it had not taken in.
  */
-static void recall_balances(struct keeper *keeper, struct balance *booked, const struct tree *tree)
+static void recall_balances(struct keeper *keeper, struct allocations *booked, time_t now)
 {
-	const struct view_header *last = &keeper->last_view.header;
+	const struct view *view = &keeper->last_view;
+	const struct view_header *last = &view->header;
 
-	keeper->knows_balances = last->knows_balances &&
-				 last->period.start == keeper->period.start &&
-				 last->period.end == keeper->period.end;
+	keeper->knows_balances = last->knows_balances;
 	keeper->ledger_id = last->ledger_id;
 	keeper->stored_epoch = last->epoch;
-	VEC_EACH (row, keeper->last_view.wallets) {
-		uint32_t position = id_index_find(&tree->ids, row->id);
+	booked->stops_jobs |= last->stops_jobs || keeper->session->has_own_limits;
+	for (size_t i = 0; i < last->units.count * view->wallets.count; i++)
+		keeper->knows_balances &= now < view->balances[i].until;
+	for (size_t i = 0; i < last->units.count * view->wallets.count && keeper->knows_balances;
+	     i++) {
+		uint32_t position = id_index_find(&booked->tree->ids,
+						  view->wallets.items[i % view->wallets.count].id);
 
-		if (position != NOWHERE && keeper->knows_balances)
-			booked[position] = row->booked;
+		if (position != NOWHERE)
+			take_balance(booked, position, last->units.at[i / view->wallets.count].name,
+				     &view->balances[i]);
 	}
 	pthread_mutex_lock(&keeper->session->lock);
 	VEC_EACH (charge, keeper->session->unsaved)
 		if (charge->id && charge->ended >= last->at)
-			allocation_add_charge(booked, tree, keeper->period, charge);
+			book_charge(booked, charge);
 	pthread_mutex_unlock(&keeper->session->lock);
 	view_free(&keeper->last_view);
 }
@@ -94,25 +119,31 @@ struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struc
 	struct tree *old_tree = keeper->tree;
 	struct bank *old = keeper->bank;
 	struct bank *bank = bank_create(tree, policy, now);
-	struct balance *booked = NEW(struct balance, tree_size(tree));
+	struct allocations *booked = allocations_create(
+		tree, policy, &keeper->calendar, allocations_days(policy, &keeper->calendar, now));
 
+	allocations_finish(booked);
+	booked->stops_jobs |= old && keeper->booked->stops_jobs;
 	for (uint32_t i = 0; old && i < tree_size(old_tree); i++) {
 		const struct association *each = tree_at(old_tree, i);
 		uint32_t same = tree_find(tree, each->account, each->user, each->partition);
 
 		if (same == NOWHERE)
 			continue;
-		booked[same] = keeper->booked[i];
+		for (size_t unit = 0; unit < old->policy.units.count; unit++)
+			take_balance(
+				booked, same, old->policy.units.at[unit].name,
+				&keeper->booked->balances[allocation_at(keeper->booked, unit, i)]);
+		booked->recovery[same] = keeper->booked->recovery[i];
 		bank->fixed_recovery[same] = old->fixed_recovery[i];
 		bank->wallets[same].settled =
 			wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
 	}
-	keeper->period = period_at(&keeper->calendar, now, (int)policy->period_months);
 	if (!old)
-		recall_balances(keeper, booked, tree);
-	bank_share_out(bank, cluster_rate, booked, keeper->period, now);
+		recall_balances(keeper, booked, now);
+	bank_share_out(bank, cluster_rate, booked->recovery, now);
 	bank_destroy(old);
-	free(keeper->booked);
+	allocations_destroy(keeper->booked);
 	keeper->tree = tree;
 	keeper->bank = bank;
 	keeper->booked = booked;
@@ -125,13 +156,13 @@ bool keeper_is_behind(struct keeper *keeper, time_t now)
 {
 	if (!begin(keeper))
 		return false;
-	store_begin(keeper->store, STORE_READ);
+	ledger_begin(keeper->ledger, LEDGER_READ);
 	keeper->stale |= !keeper->complete && keeper->session->jobs_searched &&
 			 !keeper->session->search_from;
-	keeper->stale |= meta_number(keeper->store, "revision") != keeper->revision ||
-			 keeper->epoch != keeper->session->epoch || now >= keeper->period.end ||
-			 now < keeper->period.start;
-	return end(keeper) && keeper->stale;
+	keeper->stale |= ledger_state(keeper->ledger).revision != keeper->revision ||
+			 keeper->epoch != keeper->session->epoch ||
+			 calendar_day(&keeper->calendar, now) != keeper->booked->days.today;
+	return end(keeper) && keeper->stale && !ledger_is_outdated(keeper->ledger);
 }
 
 /*
@@ -154,7 +185,7 @@ static void recall_run(struct keeper *keeper, struct job *job)
 			     .started = job->started,
 			     .ended = time(NULL) + 1,
 			     .names = NO_NAMES };
-	bool charged = journal_skip_resizes(keeper->store, &run, 0);
+	bool charged = journal_skip_resizes(keeper->ledger, &run, 0);
 
 	pthread_mutex_lock(&session->lock);
 
@@ -164,14 +195,10 @@ static void recall_run(struct keeper *keeper, struct job *job)
 
 	pthread_mutex_unlock(&session->lock);
 
-	int64_t ran =
-		run.started == job_started
-			? 0
-			: sql_run(keeper->store,
-				  "SELECT sum(elapsed_s) FROM entries WHERE kind = " SQL_CHARGE
-				  " AND job_id = ? AND started >= ? AND ended <= ? GROUP BY "
-				  "job_id HAVING max(ended) = ?3 AND min(started) = ?2",
-				  ARGS(NUM(job->id), NUM(job_started), NUM(run.started)));
+	int64_t ran = run.started == job_started
+			      ? 0
+			      : journal_seconds_between(keeper->ledger, job->id, job_started,
+							run.started);
 
 	pthread_mutex_lock(&session->lock);
 
@@ -200,14 +227,14 @@ static void recall_runs(struct keeper *keeper, struct roster *roster, const entr
 }
 
 /* Opens a read of the store, and returns the charges that are missing from what it will see. */
-static entry_vec begin_snapshot(struct keeper *keeper, entry_vec *ended, int64_t *revision)
+static entry_vec begin_snapshot(struct keeper *keeper, entry_vec *ended, struct ledger_state *state)
 {
 	struct session *session = keeper->session;
 	entry_vec unsaved = { 0 };
 
 	pthread_mutex_lock(&session->commit_lock);
-	store_begin(keeper->store, STORE_READ);
-	*revision = meta_number(keeper->store, "revision");
+	ledger_begin(keeper->ledger, LEDGER_READ);
+	*state = ledger_state(keeper->ledger);
 	pthread_mutex_lock(&session->lock);
 	VEC_EACH (charge, session->unsaved) {
 		VEC_PUSH(unsaved, *charge);
@@ -217,7 +244,7 @@ static entry_vec begin_snapshot(struct keeper *keeper, entry_vec *ended, int64_t
 	session->ended = (entry_vec){ 0 };
 	pthread_mutex_unlock(&session->lock);
 	pthread_mutex_unlock(&session->commit_lock);
-	journal_drop_known(keeper->store, &unsaved);
+	journal_drop_known(keeper->ledger, &unsaved);
 	return unsaved;
 }
 
@@ -226,7 +253,7 @@ static void settle(struct keeper *keeper, struct roster *roster, entry_vec *ende
 	VEC_EACH (charge, *ended) {
 		roster_strike(roster, charge);
 		bank_settle(keeper->bank, charge);
-		allocation_add_charge(keeper->booked, keeper->tree, keeper->period, charge);
+		book_charge(keeper->booked, charge);
 	}
 	bank_follow(keeper->bank, &roster->jobs, now);
 	bank_apply(keeper->bank);
@@ -235,54 +262,56 @@ static void settle(struct keeper *keeper, struct roster *roster, entry_vec *ende
 /* Everything that others write, and every start, comes down to this: read the books again. */
 static void reload(struct keeper *keeper, struct roster *roster, time_t now)
 {
-	struct store *store = keeper->store;
+	struct ledger *ledger = keeper->ledger;
 	const struct policy *policy = &keeper->bank->policy;
 	bool complete = keeper->session->jobs_searched && !keeper->session->search_from;
 	struct bookmark bookmark;
 	entry_vec ended;
 
 	if (may_checkpoint(keeper, now)) {
-		session_begin_write(keeper->session, store);
-		books_checkpoint(store, keeper->bank, keeper->bookmark, now);
+		session_begin_write(keeper->session, ledger);
+		ledger_save_wallets(ledger, keeper->bank, keeper->bookmark, now);
 		/* The wallets can be replayed from an older checkpoint, so a locked store stops no
 		 * read. */
 		end(keeper);
 	}
-	int64_t revision;
-	entry_vec unsaved = begin_snapshot(keeper, &ended, &revision);
-	int64_t ledger_id = meta_number(store, "ledger_id");
-	int64_t stored_epoch = meta_number(store, "epoch");
+	struct ledger_state state;
+	entry_vec unsaved = begin_snapshot(keeper, &ended, &state);
 
-	store_read_calendar(store);
 	VEC_EACH (charge, ended)
 		roster_strike(roster, charge);
 	if (!keeper->loaded)
 		recall_runs(keeper, roster, &unsaved);
-	struct period period = period_at(&store->calendar, now, (int)policy->period_months);
-	struct balance *booked =
-		books_balances(store, keeper->tree, policy, period, &unsaved, &roster->jobs, now);
-	struct bank *bank = books_bank(store, keeper->tree, policy, keeper->cluster_rate, booked,
-				       &unsaved, &roster->jobs, time(NULL), &bookmark);
+	struct allocations *booked =
+		ledger_load_allocations(ledger, keeper->tree, ROOT, false, policy,
+					allocations_days(policy, ledger_calendar(ledger), now));
+
+	VEC_EACH (charge, unsaved)
+		allocations_add_charge(booked, charge);
+	allocations_add_running(booked, &roster->jobs, now, false);
+	allocations_finish(booked);
+	struct bank *bank = ledger_load_wallets(
+		ledger, booked, keeper->cluster_rate,
+		(struct live_use){ &unsaved, &roster->jobs, time(NULL) }, &bookmark);
 
 	if (end(keeper)) {
 		bank_destroy(keeper->bank);
-		free(keeper->booked);
+		allocations_destroy(keeper->booked);
 		keeper->bank = bank;
 		keeper->booked = booked;
-		keeper->calendar = store->calendar;
-		keeper->period = period;
+		keeper->calendar = booked->calendar;
 		keeper->bookmark = bookmark;
 		keeper->epoch = keeper->session->epoch;
-		keeper->revision = revision;
-		keeper->ledger_id = ledger_id;
-		keeper->stored_epoch = stored_epoch;
+		keeper->revision = state.revision;
+		keeper->ledger_id = state.id;
+		keeper->stored_epoch = state.epoch;
 		keeper->loaded = keeper->knows_balances = true;
 		keeper->complete |= complete;
 		keeper->stale = false;
 		keeper->checkpoint_at = 0;
 	} else {
 		bank_destroy(bank);
-		free(booked);
+		allocations_destroy(booked);
 		settle(keeper, roster, &ended, now);
 	}
 	entries_release(&ended);
@@ -304,14 +333,14 @@ void keeper_update(struct keeper *keeper, struct roster *roster, bool rebased, t
 		/* The old wallets paid for these as they ran. */
 		VEC_EACH (charge, ended) {
 			roster_strike(roster, charge);
-			allocation_add_charge(keeper->booked, keeper->tree, keeper->period, charge);
+			book_charge(keeper->booked, charge);
 		}
 		entries_release(&ended);
 		bank_adopt(keeper->bank, &roster->jobs, counted_until);
 	}
 	settle(keeper, roster, &ended, now);
 	entries_release(&ended);
-	if (keeper->stale && begin(keeper))
+	if (keeper->stale && begin(keeper) && !ledger_is_outdated(keeper->ledger))
 		reload(keeper, roster, now);
 }
 
@@ -325,15 +354,6 @@ static uint64_t hash_holds(const struct roster *roster)
 	return hash;
 }
 
-static void save_holds(struct store *store, const struct roster *roster)
-{
-	sql_run(store, "DELETE FROM holds", NO_ARGS);
-	VEC_EACH (job, roster->jobs)
-		if (job->flags & HELD_BY_US)
-			sql_run(store, "INSERT INTO holds VALUES (?, ?)",
-				ARGS(NUM(job->id), NUM(job->started)));
-}
-
 /* Returns how many price lists were new. A list's parts never change, though the array may move. */
 static size_t save_catalog(struct keeper *keeper)
 {
@@ -345,10 +365,10 @@ static size_t save_catalog(struct keeper *keeper)
 		session->prices.lists.items + session->saved_price_lists, count, sizeof(*lists));
 
 	pthread_mutex_unlock(&session->lock);
-	catalog_save_tree(keeper->store, keeper->tree);
-	catalog_save_hardware(keeper->store, keeper->hardware_text);
+	catalog_save_tree(keeper->ledger, keeper->tree);
+	catalog_save_hardware(keeper->ledger, keeper->hardware_text);
 	for (size_t i = 0; i < count; i++)
-		catalog_save_price_list(keeper->store, &lists[i]);
+		catalog_save_price_list(keeper->ledger, &lists[i]);
 	free(lists);
 	return count;
 }
@@ -362,13 +382,13 @@ void keeper_save(struct keeper *keeper, const struct roster *roster, time_t now)
 	if (!(checkpoint || keeper->catalog_due || holds != keeper->saved_holds) ||
 	    !keeper->loaded || !keeper->session->epoch || !begin(keeper))
 		return;
-	session_begin_write(keeper->session, keeper->store);
+	session_begin_write(keeper->session, keeper->ledger);
 	if (checkpoint)
-		books_checkpoint(keeper->store, keeper->bank, keeper->bookmark, now);
+		ledger_save_wallets(keeper->ledger, keeper->bank, keeper->bookmark, now);
 	size_t price_lists = keeper->catalog_due ? save_catalog(keeper) : 0;
 
 	if (holds != keeper->saved_holds)
-		save_holds(keeper->store, roster);
+		ledger_save_holds(keeper->ledger, &roster->jobs);
 	if (!end(keeper))
 		return;
 	session_report(keeper->session, AILS_BOOKS, NULL);
@@ -381,9 +401,9 @@ void keeper_save(struct keeper *keeper, const struct roster *roster, time_t now)
 
 void keeper_free(struct keeper *keeper)
 {
-	store_close(keeper->store);
+	ledger_close(keeper->ledger);
 	bank_destroy(keeper->bank);
-	free(keeper->booked);
+	allocations_destroy(keeper->booked);
 	free(keeper->hardware_text);
 	view_free(&keeper->last_view);
 	tree_destroy(keeper->tree);

@@ -2,21 +2,20 @@
 #ifndef SLEDGER_CONTROLLER_KEEPER_H
 #define SLEDGER_CONTROLLER_KEEPER_H
 
-#include "common/ledger/books.h"
+#include "common/ledger/load.h"
 #include "plugins/controller/roster.h"
 
 struct keeper {
 	struct session *session;
-	struct store *store;
+	struct ledger *ledger;
 	struct tree *tree;
 	struct bank *bank;
-	struct balance *booked; /* without live jobs, not rolled up */
+	struct allocations *booked; /* without live jobs */
 	struct calendar calendar;
-	struct period period;
 	micro_su cluster_rate;
 
 	bool loaded;	       /* the books have been read from the store at least once */
-	bool knows_balances;   /* from the store, or else from the last controller's view */
+	bool knows_balances;   /* from the ledger, or else from the last controller's view */
 	struct view last_view; /* until it has been used */
 	bool stale;	       /* and are due to be read again */
 	bool complete;	       /* with every run that was recovered at the start */

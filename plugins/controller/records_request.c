@@ -131,7 +131,10 @@ void records_pending(const struct prices *prices, const job_record_t *record, ti
 	job->payment = price_over(estimate.price, estimate.limit_s);
 	job->limit_s = (uint32_t)estimate.limit_s;
 	job->partitions = estimate.partitions;
-	job->started = job->since = details->submit_time;
+	job->unit = estimate.unit;
+	job->other_units = estimate.units & (unit_set) ~(1U << estimate.unit);
+	job->started = details->submit_time;
+	job->since = GREATER(details->submit_time, details->begin_time);
 	job->nice = records_nice(record);
 	job->part = record->het_job_id ? (uint8_t)(record->het_job_offset + 1) : 0;
 	if (array && array->task_cnt) {

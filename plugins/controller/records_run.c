@@ -40,15 +40,15 @@ static const char *qos_of(const job_record_t *record)
 }
 
 /* A resize keeps the prices at which the job started. */
-static struct price price_of(const struct prices *prices, const job_record_t *record,
-			     const struct mark *mark, struct resources *held)
+static struct pricing pricing_of(const struct prices *prices, const job_record_t *record,
+				 const struct mark *mark, struct resources *held)
 {
-	struct pricing pricing =
-		pricing_for(prices_of_run(prices, mark->job_started, record->job_id),
-			    partition_of(record), qos_of(record));
-
 	read_held(record, held);
-	return tariff_price(&pricing, held);
+	/* select/linear gives a job whole nodes, but may record none of their GPUs. */
+	if (!held->gpus && held->node_list && xstrstr(slurm_conf.select_type, "linear"))
+		hardware_add_gpus(prices->hardware, held);
+	return pricing_for(prices_of_run(prices, mark->job_started, record->job_id),
+			   partition_of(record), qos_of(record));
 }
 
 static int64_t limit_of(const struct prices *prices, const job_record_t *record,
@@ -65,12 +65,14 @@ void records_started(const struct prices *prices, const job_record_t *record,
 		     const struct mark *mark, struct job *job)
 {
 	struct resources held;
-	struct price price = price_of(prices, record, mark, &held);
+	struct pricing pricing = pricing_of(prices, record, mark, &held);
+	struct price price = tariff_price(&pricing, &held);
 	int64_t limit_s = limit_of(prices, record, mark);
 
 	*job = job_of(record);
 	job->phase = IS_JOB_SUSPENDED(record) || mark->booting ? PHASE_SUSPENDED : PHASE_RUNNING;
 	job->rate = price.rate;
+	job->unit = pricing.unit;
 	job->limit_s = (uint32_t)limit_s;
 	job->payment = price_over(price, limit_s);
 	job->started = mark->run_started;
@@ -162,8 +164,10 @@ bool records_charge(const struct prices *prices, const job_record_t *record,
 	charge->names[AUTHOR] = "slurmctld";
 	charge->names[REASON] = IS_JOB_RESIZING(record) ? ENTRY_RESIZED : "";
 	charge_time(record, mark, charge);
-	entry_price(charge, &held, price_of(prices, record, mark, &held),
-		    limit_of(prices, record, mark));
+	struct pricing pricing = pricing_of(prices, record, mark, &held);
+	struct entry_detail detail;
+
+	entry_price(charge, &pricing, &held, limit_of(prices, record, mark), &detail);
 	entry_keep(charge);
 	return true;
 }
@@ -179,6 +183,6 @@ void records_price_recovered(const struct prices *prices, struct recovered_run *
 	charge->charged_s = charge->elapsed_s;
 	charge->refund_due =
 		run->node_failed && prices_latest(prices)->settings->policy.refund_node_failure;
-	entry_price(charge, &run->held, tariff_price(&pricing, &run->held),
-		    run->limit_s ? run->limit_s : UNSET);
+	entry_price(charge, &pricing, &run->held, run->limit_s ? run->limit_s : UNSET,
+		    &run->detail);
 }

@@ -16,6 +16,7 @@ bool recovery_may_search(void);
 struct recovered_run {
 	struct entry charge;
 	struct resources held;
+	struct entry_detail detail;
 	int64_t limit_s; /* 0 for none */
 	bool node_failed;
 };

@@ -140,11 +140,11 @@ static int show_association(void *item, void *context)
 
 	record->usage->level_fs =
 		money_in_su(wallet_settled(&bank->wallets[wallet], &bank->policy, showing->now) -
-			    showing->outlook->balances[wallet].held);
+			    showing->outlook->paid[wallet]);
 	if (record->user)
 		record->usage->fs_factor =
 			standing_factor(&bank->policy, showing->outlook->next_standing[position],
-					showing->outlook->demoted[position]);
+					showing->outlook->demoted[position] & 1);
 	return 0;
 }
 
@@ -159,7 +159,6 @@ static void publish(struct refresher *self, time_t now)
 	header.epoch = GREATER(session->epoch, self->keeper.stored_epoch);
 	header.revision = self->keeper.revision;
 	header.knows_balances = self->keeper.knows_balances;
-	header.period = self->keeper.period;
 	header.at = self->published_at = now;
 	header.facts = self->facts;
 	pthread_mutex_lock(&session->lock);
@@ -290,15 +289,19 @@ static bool refresh(struct refresher *self)
 	self->outlook.admits_all = !session->rewrite;
 	pthread_mutex_unlock(&session->lock);
 	self->outlook.admits_none = !keeper->knows_balances;
-	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, keeper->period,
-			&self->roster.jobs, now, tick);
+	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, &self->roster.jobs, now,
+			tick);
 	/* Nearly half of our memory for each job, and cheap to get again. */
 	queue_free(&self->outlook.queue);
-	struct verdict verdict = { keeper->bank, &self->outlook, keeper->period,
-				   self->terms_at ? self->terms_at : now, news.terms };
+	struct verdict verdict = { keeper->bank,
+				   &self->outlook,
+				   keeper->booked,
+				   now,
+				   self->terms_at ? self->terms_at : now,
+				   news.terms };
 
 	roster_place_holds(&self->roster, &verdict);
-	set_desk(self, desk_create(keeper->tree, &self->outlook, keeper->period, news.submissions));
+	set_desk(self, desk_create(keeper->booked, &self->outlook, news.submissions));
 	roster_write(&self->roster, &verdict);
 	self->submissions = news.submissions;
 	tree_destroy(old_tree);

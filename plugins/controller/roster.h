@@ -44,7 +44,8 @@ void roster_strike(struct roster *roster, const struct entry *charge);
 struct verdict {
 	const struct bank *bank;
 	const struct outlook *outlook;
-	struct period period;
+	const struct allocations *booked;
+	time_t now;
 	time_t terms_at;
 	bool all_terms; /* Slurm's own terms are due too */
 };

@@ -14,16 +14,19 @@ struct rewriting {
 
 static char *reason_to_wait(const struct verdict *verdict, const struct job *job)
 {
-	const struct tree *tree = verdict->bank->tree;
-	uint32_t account = allocation_tightest(verdict->outlook->balances, tree, job->association);
+	struct lack lack = room_lack(verdict->outlook->room, claim_of_job(job, verdict->now));
 
 	if (verdict->outlook->admits_none)
 		return text_copy("the ledger cannot be read, so the allocation is unknown");
-	return text_format("%s %s SU, more than %s has left in %s",
-			   job->part ? "with its other parts, needs over" : "needs",
-			   money_brief(job_whole_payment(job)).text,
-			   tree_at(tree, account == NOWHERE ? job->association : account)->account,
-			   period_text(verdict->period.month, verdict->period.months).text);
+	char *why = lack.position == NOWHERE ? text_copy("more than is left")
+					     : lack_text(verdict->booked, lack);
+	char *reason = text_format(
+		"%s %s %s, %s", job->part ? "with its other parts, needs over" : "needs",
+		money_brief(job_whole_payment(job)).text,
+		unit_label(verdict->booked->policy.units.at[job->unit].name), why);
+
+	free(why);
+	return reason;
 }
 
 /* `record` is NULL if the job has gone, or been through a hook, since the scan. */
@@ -52,7 +55,8 @@ static void place_hold(struct rewriting *pass, struct job *job, struct watch *wa
 			 (struct touch){ job->id,
 					 false,
 					 { tree_at(pass->verdict.bank->tree, job->association)->id,
-					   0, job_whole_payment(job) } });
+					   claim_of_job(job, pass->verdict.now), 0,
+					   job_whole_payment(job) } });
 }
 
 /* Its own payment is off the desk's room already. That is below zero if another has taken the
@@ -61,11 +65,15 @@ static bool may_lift(const struct rewriting *pass, const struct job *job)
 {
 	struct session *session = pass->roster->session;
 
-	pthread_mutex_lock(&session->lock);
-	bool has_room = !pass->rewrite || !job->payment ||
-			!policy_holds_jobs(&pass->verdict.bank->policy) ||
-			desk_has_room(&session->desk, job->association, 0);
+	struct claim claim = claim_of_job(job, pass->verdict.now);
 
+	if (!pass->rewrite || !claim.amount || !pass->verdict.outlook->room)
+		return true;
+	pthread_mutex_lock(&session->lock);
+	room_give_back(session->desk.room, claim);
+	bool has_room = desk_has_room(&session->desk, claim);
+
+	room_take(session->desk.room, claim);
 	pthread_mutex_unlock(&session->lock);
 	return has_room;
 }

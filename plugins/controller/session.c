@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
+#include "common/ledger/control.h"
 #include "plugins/controller/hooks.h"
 
 struct session *_Atomic current_session;
@@ -21,7 +22,7 @@ void session_report(struct session *session, enum ailment ailment, const struct 
 	pthread_mutex_lock(&session->lock);
 	struct fault before = *known;
 
-	*known = fault ? *fault : (struct fault){ "" };
+	*known = fault ? *fault : (struct fault){ 0 };
 	pthread_mutex_unlock(&session->lock);
 	if (fault && strcmp(before.text, fault->text) != 0)
 		error("sledger: %s", fault->text);
@@ -29,31 +30,22 @@ void session_report(struct session *session, enum ailment ailment, const struct 
 		info("sledger: no longer so: %s", before.text);
 }
 
-void session_begin_write(struct session *session, struct store *store)
+void session_begin_write(struct session *session, struct ledger *ledger)
 {
-	store_begin(store, STORE_WRITE);
-	int64_t epoch = meta_number(store, "epoch");
-
-	if (store->failed || epoch == session->epoch)
-		return;
-	session->fenced = epoch > session->epoch;
-	store_refuse(store,
-		     session->fenced ? "another controller has taken over the ledger %s"
-				     : "the ledger %s has been replaced",
-		     store->path);
+	if (!ledger_begin_claimed(ledger, session->epoch))
+		session->fenced = true;
 }
 
-bool session_keep_open(const struct session *session, struct store **store, enum store_mode mode,
+bool session_keep_open(const struct session *session, struct ledger **ledger, enum ledger_mode mode,
 		       struct fault *fault)
 {
-	if (*store && !(*store)->damaged && (!(*store)->failed || (*store)->busy) &&
-	    !store_has_moved(*store))
+	if (*ledger && ledger_condition(*ledger) != LEDGER_BROKEN)
 		return true;
-	store_close(*store);
-	*store = store_open(session->ledger_path, mode, fault);
-	if (*store)
-		(*store)->patience_s = 0.5;
-	return *store;
+	ledger_close(*ledger);
+	*ledger = ledger_open(session->ledger_path, mode, fault);
+	if (*ledger)
+		ledger_set_patience(*ledger, 0.5);
+	return *ledger;
 }
 
 struct mark *session_mark(struct session *session, const job_record_t *job)
@@ -179,14 +171,15 @@ static bool take_settings(struct session *session)
 static bool load_first_prices(struct session *session)
 {
 	struct fault ignored;
-	struct store *store = store_open(session->ledger_path, STORE_READ, &ignored);
+	struct ledger *ledger = ledger_open(session->ledger_path, LEDGER_READ, &ignored);
 
-	if (store) {
-		store_begin(store, STORE_READ);
-		session->prices.hardware = catalog_load_hardware(store);
-		catalog_load_price_lists(store, &session->prices);
-		store_end(store, &ignored);
-		store_close(store);
+	if (ledger) {
+		ledger_begin(ledger, LEDGER_READ);
+		session->has_own_limits = ledger_may_stop_jobs(ledger);
+		session->prices.hardware = catalog_load_hardware(ledger);
+		catalog_load_price_lists(ledger, &session->prices);
+		ledger_end(ledger, &ignored);
+		ledger_close(ledger);
 	} else {
 		session->prices.hardware = hardware_create();
 	}

@@ -12,14 +12,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "common/ledger/store.h"
+#include "common/ledger/ledger.h"
 #include "plugins/controller/desk.h"
 #include "plugins/controller/records.h"
 #include "plugins/controller/sledger.h"
 
 struct session {
 	char *cluster, *ledger_path, *segment_path;
-	bool shared_between_hosts, was_ordering;
+	bool shared_between_hosts, was_ordering, has_own_limits;
 
 	atomic_bool stopping, refresher_done, writer_done;
 	atomic_bool fenced;    /* another controller has the ledger */
@@ -74,10 +74,10 @@ void session_take_billing(struct session *session, struct billing *billing);
 void session_report(struct session *session, enum ailment ailment, const struct fault *fault);
 
 /* Begins a write transaction that fails if another controller has claimed the store since. */
-void session_begin_write(struct session *session, struct store *store);
+void session_begin_write(struct session *session, struct ledger *ledger);
 
 /* Reopens a store that is closed, damaged or replaced, or that failed last time. */
-bool session_keep_open(const struct session *session, struct store **store, enum store_mode mode,
+bool session_keep_open(const struct session *session, struct ledger **ledger, enum ledger_mode mode,
 		       struct fault *fault);
 
 /* Needs `lock`. The result is valid until the next call. */

@@ -1,10 +1,9 @@
 /* The thread that commits charges in groups, and searches for lost ones after a start. */
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/ledger/journal.h"
+#include "common/ledger/control.h"
 #include "plugins/controller/session.h"
 
 static const double TICK_S = 0.05;
@@ -21,7 +20,7 @@ enum {
 
 struct writer {
 	struct session *session;
-	struct store *store;
+	struct ledger *ledger;
 	double wrote_at; /* or last had nothing to write */
 	double retry_at, search_at, tended_at, unfenced_at;
 	time_t whole_until, first_served;
@@ -68,47 +67,46 @@ static void drop_strangers(struct session *session)
 		     count - kept);
 }
 
+static bool upgrade(struct session *session, struct ledger *ledger, struct fault *fault)
+{
+	if (!ledger_is_outdated(ledger))
+		return true;
+	info("sledger: upgrading the ledger to format %d; charges wait in memory meanwhile",
+	     LEDGER_FORMAT);
+	if (!ledger_upgrade(ledger, &session->stopping, fault))
+		return false;
+	info("sledger: upgraded the ledger; a copy of the old one is beside it");
+	return true;
+}
+
 /* Raises the epoch, so that any controller that was here before can commit no more. */
 static bool claim(struct writer *self, struct fault *fault)
 {
 	struct session *session = self->session;
-	char host[HOST_NAME_MAX + 1] = "";
+	struct ledger_state state;
 	struct stat file;
 	/* A file that is there but empty has been damaged, and one that goes is not replaced. */
 	bool absent = stat(session->ledger_path, &file) != 0;
 
-	if (!session_keep_open(session, &self->store,
-			       absent && !session->ledger_id ? STORE_CREATE : STORE_WRITE, fault))
+	if (!session_keep_open(session, &self->ledger,
+			       absent && !session->ledger_id ? LEDGER_CREATE : LEDGER_WRITE, fault))
 		return false;
-	struct store *store = self->store;
+	struct ledger *ledger = self->ledger;
 
-	store_begin(store, STORE_READ);
+	ledger_begin(ledger, LEDGER_READ);
 	if (absent || file.st_size <= VERIFY_UP_TO_BYTES)
-		store_verify(store);
-	if (!store_end(store, fault) ||
-	    !store_choose_journal(store, session->shared_between_hosts, fault))
+		ledger_verify(ledger);
+	if (!ledger_end(ledger, fault) || !upgrade(session, ledger, fault) ||
+	    !ledger_choose_journal(ledger, session->shared_between_hosts, fault) ||
+	    !ledger_claim(ledger, session->epoch, time(NULL), &state, fault))
 		return false;
-	gethostname(host, sizeof(host) - 1);
-	store_begin(store, STORE_WRITE);
-	/* Above our own too, in case an older copy of the store has been put back. */
-	int64_t epoch = GREATER(meta_number(store, "epoch"), session->epoch) + 1;
-	int64_t ledger_id = meta_number(store, "ledger_id");
-
-	if (!meta_number(store, "first_served")) {
-		meta_set(store, "first_served", META_NUM(time(NULL)));
-		meta_set(store, "whole_until", META_NUM(time(NULL)));
-	}
-	self->first_served = meta_number(store, "first_served");
-	self->whole_until = meta_number(store, "whole_until");
-	meta_set(store, "epoch", META_NUM(epoch));
-	meta_set(store, "host", META_TEXT(host));
-	if (!store_end(store, fault))
-		return false;
+	self->first_served = state.first_served;
+	self->whole_until = state.whole_until;
 	search_destroy(self->search);
 	self->search = NULL;
 	session->search_from = self->whole_until;
-	session->ledger_id = ledger_id;
-	session->epoch = epoch;
+	session->ledger_id = state.id;
+	session->epoch = state.epoch;
 	session->fenced = session->reclaim = false;
 	drop_strangers(session);
 	renew_backlog(session);
@@ -120,7 +118,6 @@ static bool commit(struct writer *self, size_t *left, struct fault *fault)
 {
 	struct session *session = self->session;
 	time_t now = time(NULL);
-	size_t recovered = 0;
 
 	pthread_mutex_lock(&session->lock);
 	size_t count = LESSER(session->unsaved.count, (size_t)GROUP_MAX);
@@ -134,16 +131,11 @@ static bool commit(struct writer *self, size_t *left, struct fault *fault)
 		free(group);
 		return true;
 	}
-	session_begin_write(session, self->store);
-	for (size_t i = 0; i < count; i++)
-		recovered += journal_charge(self->store, &group[i], 0) &&
-			     group[i].source == FROM_RECOVERY;
-	if (recovered)
-		meta_raise(self->store, "revision");
-	if (whole)
-		meta_set(self->store, "whole_until", META_NUM(now));
+	session_begin_write(session, self->ledger);
+	size_t recovered = ledger_add_charges(self->ledger, group, count, whole ? now : 0);
+
 	pthread_mutex_lock(&session->commit_lock);
-	bool done = store_end(self->store, fault);
+	bool done = ledger_end(self->ledger, fault);
 
 	pthread_mutex_lock(&session->lock);
 	if (done && count) {
@@ -271,8 +263,8 @@ static void write_all(struct writer *self)
 {
 	struct session *session = self->session;
 	struct fault fault;
-	bool claimed = self->store && !session->reclaim && !store_has_moved(self->store) &&
-		       (!self->store->failed || self->store->busy) && session->epoch;
+	bool claimed = self->ledger && !session->reclaim &&
+		       ledger_condition(self->ledger) != LEDGER_BROKEN && session->epoch;
 
 	if (clock_seconds() < self->retry_at || (session->fenced && !session->reclaim))
 		return;
@@ -281,7 +273,8 @@ static void write_all(struct writer *self)
 		session_report(session, AILS_STORE, NULL);
 		return;
 	}
-	if (self->store && self->store->busy && clock_seconds() - self->wrote_at < LOCKED_S)
+	if (self->ledger && ledger_condition(self->ledger) == LEDGER_LOCKED &&
+	    clock_seconds() - self->wrote_at < LOCKED_S)
 		return;
 	fault_prefix(&fault, "charges are being kept in memory: ");
 	session_report(session, AILS_STORE, &fault);
@@ -299,7 +292,8 @@ void *writer_main(void *context)
 		outlast_fence(&self);
 		write_all(&self);
 		session->store_tried = true;
-		if (self.store && !self.store->failed && session->epoch && !session->fenced)
+		if (self.ledger && ledger_condition(self.ledger) == LEDGER_SOUND &&
+		    session->epoch && !session->fenced)
 			search(&self);
 		/* Once Slurm is stopping, the object may be a successor's. */
 		if (clock_seconds() - self.tended_at > 1 && !slurmctld_config.shutdown_time &&
@@ -312,7 +306,7 @@ void *writer_main(void *context)
 	search_destroy(self.search);
 	self.retry_at = 0;
 	write_all(&self);
-	store_close(self.store);
+	ledger_close(self.ledger);
 	session->writer_done = true;
 	return NULL;
 }

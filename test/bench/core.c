@@ -73,16 +73,16 @@ static double charges_per_s(const char *path)
 {
 	enum { GROUP = 2000, CHARGES = 100 * GROUP };
 	struct fault fault;
-	struct store *store = store_open(path, STORE_CREATE, &fault);
+	struct ledger *ledger = ledger_open(path, LEDGER_CREATE, &fault);
 	double start = clock_seconds();
 
-	for (int job = 1; store && job <= CHARGES; job++) {
+	for (int job = 1; ledger && job <= CHARGES; job++) {
 		char user[16];
 
 		snprintf(user, sizeof(user), "u%d", job % 10000);
 		if (job % GROUP == 1)
-			store_begin(store, STORE_WRITE);
-		journal_charge(store,
+			ledger_begin(ledger, LEDGER_WRITE);
+		journal_charge(ledger,
 			       &(struct entry){ .kind = ENTRY_CHARGE,
 						.job_id = job,
 						.su = MICRO,
@@ -91,11 +91,11 @@ static double charges_per_s(const char *path)
 						.ended = 1800000000 + job,
 						.names = { "c", "a", user, "p", "", "", "" } },
 			       0);
-		if (job % GROUP == 0 && !store_end(store, &fault))
+		if (job % GROUP == 0 && !ledger_end(ledger, &fault))
 			abort();
 	}
-	store_close(store);
-	return store ? CHARGES / (clock_seconds() - start) : 0;
+	ledger_close(ledger);
+	return ledger ? CHARGES / (clock_seconds() - start) : 0;
 }
 
 int main(int count, char **arguments)

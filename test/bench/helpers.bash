@@ -24,19 +24,20 @@ seconds_of() {
 	awk "BEGIN { printf \"%.3f\", $EPOCHREALTIME - $start }"
 }
 
-# Accounts p1... with users u1 to u49. sacctmgr would take minutes; the SQL is for Slurm 22.05.
+# add_associations ACCOUNTS [USERS]: accounts p1... with users u1 to u49, or fewer.
+# sacctmgr would take minutes; the SQL is for Slurm 22.05.
 add_associations() {
 	cluster stop slurmctld
 	cluster stop slurmdbd
-	awk -v accounts="$1" 'BEGIN {
-		print "BEGIN; UPDATE demo_assoc_table SET rgt = 1000000 WHERE id_assoc = 1;"
+	awk -v accounts="$1" -v users="${2:-49}" 'BEGIN {
+		print "BEGIN; UPDATE demo_assoc_table SET rgt = 100000000 WHERE id_assoc = 1;"
 		insert = "INSERT INTO demo_assoc_table (creation_time, acct, user, parent_acct, lft, rgt, is_def) VALUES"
 		for (u = 1; u < 50; u++)
 			printf "INSERT IGNORE INTO user_table (creation_time, name) VALUES (1, \"u%d\");\n", u
 		for (a = 1; a <= accounts; a++) {
 			printf "INSERT INTO acct_table (creation_time, name, description, organization) VALUES (1, \"p%d\", \"\", \"\");\n", a
 			printf "%s (1, \"p%d\", \"\", \"root\", %d, %d, 0);\n", insert, a, 100 * a, 100 * a + 99
-			for (u = 1; u < 50; u++)
+			for (u = 1; u <= users; u++)
 				printf "%s (1, \"p%d\", \"u%d\", \"\", %d, %d, 0);\n", insert, a, u, 100 * a + 2 * u - 1, 100 * a + 2 * u
 		}
 		print "COMMIT;"

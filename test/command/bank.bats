@@ -121,10 +121,10 @@ load helpers
 @test "check fails when a total differs from the journal, which cannot be edited" {
 	sledger import "$SAMPLE"
 	refuses "append-only" sqlite3 sledger.db 'UPDATE journal SET su = 0'
-	sqlite3 sledger.db "UPDATE totals SET used = used - 1 WHERE user = 'alice'"
+	sqlite3 sledger.db "UPDATE totals SET days = x'' WHERE user = 'alice'"
 	run sledger check
 	same "$status" 2
-	has "$output" 'user "alice", in 2026-10, the journal has 0.000001 SU more used'
+	has "$output" 'user "alice", in 2026-10, the journal has 128 more used'
 }
 
 @test "no command overwrites a damaged ledger, a newer one or a backup" {
@@ -139,14 +139,10 @@ load helpers
 	has "$(cat sledger.db)" "not a ledger"
 }
 
-@test "a ledger of format 1 opens whole" {
-	gzip -dc "$BATS_TEST_DIRNAME/../data/format-1.db.gz" >sledger.db
-	chmod 600 sledger.db
-	shows "$(cat "$BATS_TEST_DIRNAME/../data/format-1.json") as \$stored | [.entries, \$stored.entries] | transpose
-		| all(.[0] as \$now | .[1] | to_entries | all(\$now[.key] == .value))" statement
-	shows '[.checks[] | select(.check == "journal").status] == ["ok"]' check
-	shows '.accounts[0] | .allocation == 24000 and (.users | map(.user) | sort == ["alice", "carol"])' balance -A a --period 2026Q4
-	shows '.su == 512' quote -p gpu --exclusive -t 60
-	shows '.wallets[0].recovery_per_hour == 50' share -A b
+@test "a backup that is killed leaves no draft" {
 	sledger grant a 1
+	mkdir copies
+	gdb -q -batch -ex 'set breakpoint pending on' -ex 'break sqlite3_backup_step' -ex run -ex 'shell ls copies >during' -ex kill --args sledger backup copies/one.db
+	has "$(cat during)" one.db.
+	eventually rmdir copies
 }

@@ -81,7 +81,13 @@ def rate_of(job, nodes, partition, site):
     tariff = site.tariffs[record["Partition"]]
     whole = Capacity(nodes)
     cpus, memory, count = int(tres["cpu"]), in_mib(tres.get("mem", "0")), len(nodes)
-    use = gpu_use(gres_terms(record.get("JOB_GRES", "")), whole, site.gpu_rates)
+    gres = gres_terms(record.get("JOB_GRES", ""))
+    if site.linear and not any(term[2] for term in gres):
+        gres = [term for node in nodes for term in gres_terms(node["Gres"])]
+        for _, model, gpus in gres:
+            for name in {"gres/gpu", f"gres/gpu:{model}"}:
+                tres[name] = int(tres.get(name, 0)) + gpus
+    use = gpu_use(gres, whole, site.gpu_rates)
     if "TRESBillingWeights" in partition:
         rate = by_weights(partition["TRESBillingWeights"], tres, use, site.gpu_rates, "PriorityFlags=MAX_TRES" in site.slurm)
     elif tariff.get("rule") == "nodes":

@@ -8,11 +8,12 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "common/base/text.h"
 #include "common/ledger/journal.h"
+#include "common/ledger/totals.h"
 #include "test/unit/support.h"
-#include "tools/site/audit.h"
 
 enum { COMMITS = 3, CHARGES_EACH = 40, FINISHED = 100 };
 
@@ -77,22 +78,22 @@ int fsync(int file)
 static void work_until_the_crash(const char *path, int calls)
 {
 	struct fault fault;
-	struct store *store = store_open(path, STORE_WRITE, &fault);
+	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, &fault);
 
 	seed = (uint64_t)calls;
 	calls_left = calls;
 	for (; committed < COMMITS; committed++) {
-		store_begin(store, STORE_WRITE);
+		ledger_begin(ledger, LEDGER_WRITE);
 		for (int i = 0; i < CHARGES_EACH; i++)
-			journal_charge(store,
+			journal_charge(ledger,
 				       (struct entry[]){ charge_of(
 					       committed * CHARGES_EACH + i + 1, 1800000000,
 					       1800000000 + i * DAY + 1, SU(3)) },
 				       0);
-		if (!store_end(store, &fault))
+		if (!ledger_end(ledger, &fault))
 			abort();
 	}
-	store_close(store);
+	ledger_close(ledger);
 	_exit(FINISHED);
 }
 
@@ -100,27 +101,27 @@ static int crash_after(int calls, bool shared_between_hosts)
 {
 	char *path = scratch_path();
 	struct fault fault;
-	struct store *store = store_open(path, STORE_CREATE, &fault);
+	struct ledger *ledger = ledger_open(path, LEDGER_CREATE, &fault);
 	int64_t entries;
 	int status;
 
-	assert_true(store_choose_journal(store, shared_between_hosts, &fault));
-	store_close(store);
+	assert_true(ledger_choose_journal(ledger, shared_between_hosts, &fault));
+	ledger_close(ledger);
 	if (!fork())
 		work_until_the_crash(path, calls);
 	wait(&status);
 	assert_true(WIFEXITED(status));
-	assert_non_null(store = store_open(path, STORE_READ, &fault));
-	store_begin(store, STORE_READ);
-	store_verify(store);
-	assert_int_equal(audit_totals(store, &entries, &fault), 0);
-	assert_true(store_end(store, &fault));
+	assert_non_null(ledger = ledger_open(path, LEDGER_READ, &fault));
+	ledger_begin(ledger, LEDGER_READ);
+	ledger_verify(ledger);
+	assert_int_equal(totals_audit(ledger, &entries, &fault), 0);
+	assert_true(ledger_end(ledger, &fault));
 
 	int promised = LESSER(WEXITSTATUS(status), COMMITS);
 
 	assert_int_equal(entries % CHARGES_EACH, 0);
 	assert_in_range(entries / CHARGES_EACH, promised, promised + 1);
-	store_close(store);
+	ledger_close(ledger);
 	scratch_remove(path);
 	return WEXITSTATUS(status);
 }
@@ -145,5 +146,69 @@ TEST(with_a_rollback_journal_every_commit_is_whole_and_none_is_lost)
 	crash_everywhere(true);
 }
 
-RUN_TESTS(IT(with_a_write_ahead_log_every_commit_is_whole_and_none_is_lost),
+static void unpack_format_1(const char *path)
+{
+	gzFile packed = gzopen(SOURCE_FOLDER "/test/data/format-1.db.gz", "rb");
+	FILE *file = fopen(path, "wb");
+	char bytes[4096];
+
+	for (int size; (size = gzread(packed, bytes, sizeof(bytes))) > 0;)
+		assert_int_equal(fwrite(bytes, 1, (size_t)size, file), size);
+	gzclose(packed);
+	assert_int_equal(fclose(file), 0);
+}
+
+static bool upgrade_with_crash(int calls, bool shared_between_hosts)
+{
+	char *path = scratch_path();
+	char *copy = text_format("%s.format-1", path);
+	struct fault fault;
+	int64_t entries;
+	int status;
+
+	unpack_format_1(path);
+	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, &fault);
+
+	assert_true(ledger_choose_journal(ledger, shared_between_hosts, &fault));
+	ledger_close(ledger);
+	if (!fork()) {
+		ledger = ledger_open(path, LEDGER_WRITE, &fault);
+		seed = (uint64_t)(calls_left = calls);
+		_exit(ledger_upgrade(ledger, NULL, &fault) ? FINISHED : 1);
+	}
+	wait(&status);
+	assert_true(WIFEXITED(status) && WEXITSTATUS(status) != 1);
+	assert_non_null(ledger = ledger_open(path, LEDGER_WRITE, &fault));
+	assert_true(ledger_upgrade(ledger, NULL, &fault));
+	ledger_begin(ledger, LEDGER_READ);
+	ledger_verify(ledger);
+	assert_int_equal(totals_audit(ledger, &entries, &fault), 0);
+	assert_true(ledger_end(ledger, &fault));
+	ledger_close(ledger);
+	assert_non_null(ledger = ledger_open(copy, LEDGER_READ, &fault));
+	ledger_begin(ledger, LEDGER_READ);
+	ledger_verify(ledger);
+	assert_true(ledger_is_outdated(ledger));
+	assert_int_equal(journal_count(ledger), entries);
+	assert_true(entries > 20 && ledger_end(ledger, &fault));
+	ledger_close(ledger);
+	free(copy);
+	scratch_remove(path);
+	return WEXITSTATUS(status) == FINISHED;
+}
+
+TEST(an_upgrade_that_is_cut_off_leaves_the_old_ledger_or_the_new_and_a_copy)
+{
+	for (int shared = 0; shared < 2; shared++) {
+		int calls = 1;
+
+		while (!upgrade_with_crash(calls, shared))
+			calls++;
+		print_message("crashed at each of %d writes and syncs\n", calls - 1);
+		assert_true(calls > 30);
+	}
+}
+
+RUN_TESTS(IT(an_upgrade_that_is_cut_off_leaves_the_old_ledger_or_the_new_and_a_copy),
+	  IT(with_a_write_ahead_log_every_commit_is_whole_and_none_is_lost),
 	  IT(with_a_rollback_journal_every_commit_is_whole_and_none_is_lost))

@@ -4,52 +4,56 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "common/ledger/books.h"
 #include "common/ledger/journal.h"
+#include "common/ledger/load.h"
 #include "common/ledger/segment.h"
+#include "common/ledger/sql.h"
 #include "test/unit/support.h"
 
 static const time_t APRIL_2027 = 1806537600;
 
-static struct store *begin(const char *path)
+static struct ledger *begin(const char *path)
 {
 	struct fault fault;
-	struct store *store = store_open(path, STORE_CREATE, &fault);
+	struct ledger *ledger = ledger_open(path, LEDGER_CREATE, &fault);
 
-	assert_non_null(store);
-	store_begin(store, STORE_WRITE);
-	return store;
+	assert_non_null(ledger);
+	ledger_begin(ledger, LEDGER_WRITE);
+	return ledger;
 }
 
-static void finish(struct store *store, char *path)
+static void finish(struct ledger *ledger, char *path)
 {
 	struct fault fault;
 
-	assert_true(store_end(store, &fault));
-	store_close(store);
+	assert_true(ledger_end(ledger, &fault));
+	ledger_close(ledger);
 	scratch_remove(path);
 }
 
-static bool charge(struct store *store, int64_t job_id, time_t started, time_t ended, int64_t batch)
+static bool charge(struct ledger *ledger, int64_t job_id, time_t started, time_t ended,
+		   int64_t batch)
 {
 	struct entry entry = charge_of(job_id, started, ended, SU(128));
 
-	return journal_charge(store, &entry, batch);
+	return journal_charge(ledger, &entry, batch);
 }
 
-static micro_su used_at(struct store *store, time_t when)
+static micro_su used_at(struct ledger *ledger, time_t when)
 {
 	struct tree *tree = tree_of("a/alice");
 	struct policy policy = policy_of("");
 
-	store_write_totals(store);
+	totals_write(ledger, 60);
 
-	struct balance *balances =
-		books_balances(store, tree, &policy, period_at(&store->calendar, when, 3),
-			       &(entry_vec){ 0 }, &(job_vec){ 0 }, when);
-	micro_su used = balances[at(tree, "a", "alice")].used;
+	struct allocations *all =
+		ledger_load_allocations(ledger, tree, ROOT, false, &policy,
+					allocations_days(&policy, &ledger->calendar, when));
 
-	free(balances);
+	allocations_finish(all);
+	micro_su used = all->balances[at(tree, "a", "alice")].used;
+
+	allocations_destroy(all);
 	tree_destroy(tree);
 	return used;
 }
@@ -57,48 +61,50 @@ static micro_su used_at(struct store *store, time_t when)
 TEST(overlapping_runs_of_a_job_are_one_and_an_id_used_again_is_another)
 {
 	char *path = scratch_path();
-	struct store *store = begin(path);
+	struct ledger *ledger = begin(path);
 
-	assert_true(charge(store, 7, APRIL_2027, APRIL_2027 + HOUR, 0));
-	assert_false(charge(store, 7, APRIL_2027, APRIL_2027 + 2 * HOUR, 0));
-	assert_false(charge(store, 7, APRIL_2027 + 1, APRIL_2027 + HOUR, 0));
-	assert_true(charge(store, 7, APRIL_2027 + HOUR, APRIL_2027 + 2 * HOUR, 0));
-	assert_true(charge(store, 7, APRIL_2027 + 50 * DAY, APRIL_2027 + 50 * DAY + HOUR, 0));
-	assert_int_equal(used_at(store, APRIL_2027), SU(384));
-	finish(store, path);
+	assert_true(charge(ledger, 7, APRIL_2027, APRIL_2027 + HOUR, 0));
+	assert_false(charge(ledger, 7, APRIL_2027, APRIL_2027 + 2 * HOUR, 0));
+	assert_false(charge(ledger, 7, APRIL_2027 + 1, APRIL_2027 + HOUR, 0));
+	assert_true(charge(ledger, 7, APRIL_2027 + HOUR, APRIL_2027 + 2 * HOUR, 0));
+	assert_true(charge(ledger, 7, APRIL_2027 + 50 * DAY, APRIL_2027 + 50 * DAY + HOUR, 0));
+	assert_int_equal(used_at(ledger, APRIL_2027), SU(384));
+	finish(ledger, path);
 }
 
 TEST(a_run_across_a_quarters_end_is_split)
 {
 	char *path = scratch_path();
-	struct store *store = begin(path);
+	struct ledger *ledger = begin(path);
 
-	charge(store, 1, APRIL_2027 - 2 * HOUR, APRIL_2027 + 2 * HOUR, 0);
-	assert_int_equal(used_at(store, APRIL_2027 - 1), SU(256));
-	assert_int_equal(used_at(store, APRIL_2027), SU(256));
-	finish(store, path);
+	charge(ledger, 1, APRIL_2027 - 2 * HOUR, APRIL_2027 + 2 * HOUR, 0);
+	assert_int_equal(used_at(ledger, APRIL_2027 - 1), SU(256));
+	assert_int_equal(used_at(ledger, APRIL_2027), SU(256));
+	finish(ledger, path);
 }
 
 TEST(an_unfinished_imports_copy_of_a_run_gives_way_to_the_controllers)
 {
 	char *path = scratch_path();
-	struct store *store = begin(path);
+	struct ledger *ledger = begin(path);
 
-	charge(store, 1, APRIL_2027, APRIL_2027 + HOUR, 1);
-	charge(store, 2, APRIL_2027, APRIL_2027 + HOUR, 1);
-	assert_int_equal(used_at(store, APRIL_2027), 0);
-	assert_true(charge(store, 1, APRIL_2027, APRIL_2027 + HOUR, 0));
-	sql_run(store, "INSERT INTO published (batch) VALUES (1)", NO_ARGS);
-	assert_int_equal(used_at(store, APRIL_2027), SU(256));
-	finish(store, path);
+	ledger->is_staging = true;
+	charge(ledger, 1, APRIL_2027, APRIL_2027 + HOUR, 1);
+	charge(ledger, 2, APRIL_2027, APRIL_2027 + HOUR, 1);
+	assert_int_equal(used_at(ledger, APRIL_2027), 0);
+	assert_true(charge(ledger, 1, APRIL_2027, APRIL_2027 + HOUR, 0));
+	sql_run(ledger, "INSERT INTO published (batch) VALUES (1)", NO_ARGS);
+	assert_int_equal(used_at(ledger, APRIL_2027), SU(256));
+	finish(ledger, path);
 }
 
 TEST(wallets_from_a_checkpoint_equal_those_from_the_whole_journal)
 {
 	char *path = scratch_path();
-	struct store *store = begin(path);
+	struct ledger *ledger = begin(path);
 	struct tree *tree = tree_of("a/alice b");
 	struct policy policy = policy_of("[fairshare]\ndebt_half_life = 7-0");
+	struct allocations *all = no_allocations(tree, &policy, APRIL_2027);
 	struct bookmark bookmark;
 	micro_su settled[3];
 	uint64_t seed = 1;
@@ -106,31 +112,66 @@ TEST(wallets_from_a_checkpoint_equal_those_from_the_whole_journal)
 	for (int64_t job = 1; job <= 200; job++) {
 		time_t started = APRIL_2027 + random_below(&seed, 9 * DAY) + job % 2 * 10 * DAY;
 
-		charge(store, job, started, started + 1 + random_below(&seed, DAY), 0);
+		charge(ledger, job, started, started + 1 + random_below(&seed, DAY), 0);
 	}
 	for (size_t i = 0; i < COUNT_OF(settled); i++) {
 		time_t now = APRIL_2027 + (i == 1 ? 10 : 20) * DAY;
 
 		/* At the checkpoint, the later half had not happened. */
-		sql_run(store, "SAVEPOINT earlier", NO_ARGS);
+		sql_run(ledger, "SAVEPOINT earlier", NO_ARGS);
 		if (i == 1) {
-			sql_run(store, "DROP TRIGGER journal_never_shrinks", NO_ARGS);
-			sql_run(store, "DELETE FROM journal WHERE at > ?", ARGS(NUM(now)));
+			sql_run(ledger, "DROP TRIGGER journal_never_shrinks", NO_ARGS);
+			sql_run(ledger, "DELETE FROM journal WHERE at > ?", ARGS(NUM(now)));
 		}
 
-		struct bank *bank = books_bank(store, tree, &policy, SU(100), NULL,
-					       &(entry_vec){ 0 }, &(job_vec){ 0 }, now, &bookmark);
+		struct bank *bank = ledger_load_wallets(
+			ledger, all, SU(100),
+			(struct live_use){ &(entry_vec){ 0 }, &(job_vec){ 0 }, now }, &bookmark);
 
-		sql_run(store, "ROLLBACK TO earlier", NO_ARGS);
+		sql_run(ledger, "ROLLBACK TO earlier", NO_ARGS);
 		settled[i] = wallet_settled(&bank->wallets[1], &policy, now);
 		if (i == 1)
-			books_checkpoint(store, bank, bookmark, now);
+			ledger_save_wallets(ledger, bank, bookmark, now);
 		bank_destroy(bank);
 	}
 	assert_true(settled[0] < 0);
 	assert_near(settled[2], settled[0], 1000);
+	allocations_destroy(all);
 	tree_destroy(tree);
-	finish(store, path);
+	finish(ledger, path);
+}
+
+TEST(wallets_from_the_totals_of_days_are_close_to_those_from_each_run)
+{
+	struct tree *tree = tree_of("a/alice b");
+	struct policy policy = policy_of("");
+	time_t now = time(NULL);
+	struct allocations *all = no_allocations(tree, &policy, now);
+	struct bookmark bookmark;
+	micro_su settled[2];
+
+	/* The same use, as 600 runs and as 60,000. */
+	for (int fine = 0; fine < 2; fine++) {
+		char *path = scratch_path();
+		struct ledger *ledger = begin(path);
+		int64_t length = fine ? 72 : 7200;
+
+		for (int64_t job = 1; job * length <= 50 * DAY; job++)
+			charge(ledger, job, now - job * length, now - (job - 1) * length, 0);
+		totals_write(ledger, 60);
+		struct bank *bank = ledger_load_wallets(
+			ledger, all, SU(100),
+			(struct live_use){ &(entry_vec){ 0 }, &(job_vec){ 0 }, now }, &bookmark);
+
+		settled[fine] = wallet_settled(&bank->wallets[1], &policy, now);
+		assert_int_equal(bank->wallets[1].burn, 0);
+		bank_destroy(bank);
+		finish(ledger, path);
+	}
+	assert_true(settled[0] < 0);
+	assert_near(settled[1], settled[0], -settled[0] / 200);
+	allocations_destroy(all);
+	tree_destroy(tree);
 }
 
 TEST(a_damaged_slot_of_the_backlog_is_counted_and_the_rest_are_kept)
@@ -161,16 +202,16 @@ static atomic_int accepted;
 static void *race(void *path)
 {
 	struct fault fault;
-	struct store *store = store_open(path, STORE_WRITE, &fault);
+	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, &fault);
 
-	for (int64_t job = 1; store && job <= 40; job++) {
-		store_begin(store, STORE_WRITE);
+	for (int64_t job = 1; ledger && job <= 40; job++) {
+		ledger_begin(ledger, LEDGER_WRITE);
 
-		bool is_new = charge(store, job, APRIL_2027, APRIL_2027 + HOUR, 0);
+		bool is_new = charge(ledger, job, APRIL_2027, APRIL_2027 + HOUR, 0);
 
-		accepted += store_end(store, &fault) && is_new;
+		accepted += ledger_end(ledger, &fault) && is_new;
 	}
-	store_close(store);
+	ledger_close(ledger);
 	return NULL;
 }
 
@@ -178,22 +219,23 @@ TEST(writers_that_race_charge_each_run_once)
 {
 	char *path = scratch_path();
 	struct fault fault;
-	struct store *store = store_open(path, STORE_CREATE, &fault);
+	struct ledger *ledger = ledger_open(path, LEDGER_CREATE, &fault);
 	pthread_t threads[3];
 
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
 		pthread_create(&threads[i], NULL, race, path);
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
 		pthread_join(threads[i], NULL);
-	store_begin(store, STORE_READ);
+	ledger_begin(ledger, LEDGER_READ);
 	assert_int_equal(accepted, 40);
-	assert_int_equal(used_at(store, APRIL_2027), SU(40 * 128));
-	finish(store, path);
+	assert_int_equal(used_at(ledger, APRIL_2027), SU(40 * 128));
+	finish(ledger, path);
 }
 
 RUN_TESTS(IT(overlapping_runs_of_a_job_are_one_and_an_id_used_again_is_another),
 	  IT(a_run_across_a_quarters_end_is_split),
 	  IT(an_unfinished_imports_copy_of_a_run_gives_way_to_the_controllers),
 	  IT(wallets_from_a_checkpoint_equal_those_from_the_whole_journal),
+	  IT(wallets_from_the_totals_of_days_are_close_to_those_from_each_run),
 	  IT(a_damaged_slot_of_the_backlog_is_counted_and_the_rest_are_kept),
 	  IT(writers_that_race_charge_each_run_once))

@@ -8,7 +8,7 @@ static const time_t T0 = 1800000000;
 struct scene {
 	struct tree *tree;
 	struct bank *bank;
-	struct balance booked[16];
+	struct allocations *booked;
 	struct outlook outlook;
 	job_vec jobs;
 };
@@ -20,7 +20,8 @@ static struct scene *scene_with(const char *settings)
 
 	scene->tree = tree_of("a/alice a/carol sub<a sub/erin b/bob c/dave");
 	scene->bank = bank_create(scene->tree, &policy, T0);
-	bank_share_out(scene->bank, SU(384), NULL, (struct period){ 0 }, T0);
+	scene->booked = no_allocations(scene->tree, &policy, T0);
+	bank_share_out(scene->bank, SU(384), NULL, T0);
 	return scene;
 }
 
@@ -28,6 +29,7 @@ static void scene_destroy(struct scene *scene)
 {
 	outlook_free(&scene->outlook);
 	free(scene->jobs.items);
+	allocations_destroy(scene->booked);
 	bank_destroy(scene->bank);
 	tree_destroy(scene->tree);
 	free(scene);
@@ -49,8 +51,7 @@ static struct job *submit(struct scene *scene, const char *account, const char *
 
 static const struct job *draw_up(struct scene *scene, time_t now)
 {
-	outlook_draw_up(&scene->outlook, scene->bank, scene->booked,
-			(struct period){ .end = INT64_MAX }, &scene->jobs, now, now);
+	outlook_draw_up(&scene->outlook, scene->bank, scene->booked, &scene->jobs, now, now);
 	return scene->jobs.items;
 }
 
@@ -61,8 +62,10 @@ static double hours_behind(const struct scene *scene, size_t job)
 
 static void limit(struct scene *scene, const char *account, double su)
 {
-	scene->booked[at(scene->tree, account, "")] =
-		(struct balance){ .allocation = SU(su), .limited = true };
+	struct balance *balance = &scene->booked->balances[at(scene->tree, account, "")];
+
+	balance->allocation = SU(su);
+	balance->limited = true;
 }
 
 TEST(a_job_stands_behind_earlier_payments_and_not_its_own)

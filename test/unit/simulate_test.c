@@ -1,30 +1,11 @@
 /* The simulator against worked examples and against slow, plain versions of its own parts. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "common/base/text.h"
 #include "common/model/outlook.h"
-#include "common/settings.h"
+#include "test/unit/support.h"
 #include "tools/simulate/outcome.h"
-
-#define assert_near(actual, expected, tolerance)                                                   \
-	assert_true(fabs((double)(actual) - (double)(expected)) <= (tolerance))
-
-static struct policy default_policy(void)
-{
-	struct fault fault;
-	struct settings *settings = settings_parse("", "defaults", &fault);
-	struct policy policy = settings->policy;
-
-	settings_destroy(settings);
-	return policy;
-}
 
 static void submit(struct trace *trace, const char *account, const char *user, int64_t when,
 		   int64_t cores, int64_t run_s, int64_t limit_s)
@@ -115,13 +96,13 @@ static int64_t plain_reservation(const struct plain *plain, int64_t cores)
 
 static void plain_pass(struct plain *plain, int64_t now)
 {
-	struct balance *booked = NEW(struct balance, tree_size(plain->workload->tree));
+	struct allocations *booked =
+		no_allocations(plain->workload->tree, &plain->bank->policy, now);
 	int64_t reserved_at = 0;
 	int64_t reserved_cores = 0;
 
 	plain->order.count = 0;
-	outlook_draw_up(&plain->outlook, plain->bank, booked,
-			(struct period){ .start = 0, .end = DURATION_MAX }, &plain->jobs, now, now);
+	outlook_draw_up(&plain->outlook, plain->bank, booked, &plain->jobs, now, now);
 	queue_each(&plain->outlook.queue, note_order, plain);
 	VEC_EACH (position, plain->order) {
 		struct job *job = &plain->jobs.items[*position];
@@ -139,7 +120,7 @@ static void plain_pass(struct plain *plain, int64_t now)
 			reserved_at = plain_reservation(plain, cores);
 		}
 	}
-	free(booked);
+	allocations_destroy(booked);
 }
 
 static int64_t plain_end(const struct plain *plain, const struct job *job)
@@ -153,7 +134,7 @@ static int64_t *plain_replay(const struct workload *workload, const struct polic
 	struct plain plain = { workload, bank_create(workload->tree, policy, 0),
 			       .starts = NEW(int64_t, workload->count) };
 
-	bank_share_out(plain.bank, workload->cores * MICRO, NULL, (struct period){ 0 }, 0);
+	bank_share_out(plain.bank, workload->cores * MICRO, NULL, 0);
 	for (uint32_t next = 0; next < workload->count || plain.jobs.count;) {
 		int64_t now = next < workload->count ? workload->jobs[next].submit : INT64_MAX;
 		size_t kept = 0;
@@ -211,7 +192,7 @@ static void a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would(v
 {
 	(void)state;
 	for (uint64_t seed = 0; seed < 12; seed++) {
-		struct policy policy = default_policy();
+		struct policy policy = policy_of("");
 
 		policy.running_weight = (int64_t)(seed % 3) * MICRO / 2;
 		check_against_plain(seed, 600, (struct sharing){ .flat = true, .by_use = seed % 2 },
@@ -242,7 +223,7 @@ static void the_plugins_order_holds_under_nested_accounts_with_parent_and_zero_s
 					 text_copy(rows[i].parent), rows[i].shares, 0 });
 	for (uint64_t seed = 0; seed < 20; seed++)
 		check_against_plain(seed, 120, (struct sharing){ .listed = &shares },
-				    default_policy());
+				    policy_of(""));
 	shares_free(&shares);
 }
 
@@ -270,7 +251,7 @@ static void batches_hold_every_payment_ahead_of_a_job_in_few_pieces(void **state
 		}
 	}
 	waitlist_batches(waitlist, workload_wallet(workload, 0), 19000,
-			 (struct stretch){ 0, MONEY_LIMIT }, &batches);
+			 (struct waitlist_stretch){ 0, MONEY_LIMIT }, &batches);
 	VEC_EACH (batch, batches)
 		batched += batch->payments;
 	assert_int_equal(batched, ahead);
@@ -494,7 +475,7 @@ static void take_first(uint32_t position, void *context)
 static double steady_ratio(const struct side *sides, uint32_t idle_shares)
 {
 	enum { CORES = 8, DAYS = 90 };
-	struct policy policy = default_policy();
+	struct policy policy = policy_of("");
 	struct tree *tree = tree_create();
 	struct queue queue = { 0 };
 	struct job running[CORES] = { 0 };
@@ -512,7 +493,7 @@ static double steady_ratio(const struct side *sides, uint32_t idle_shares)
 	struct bank *bank = bank_create(tree, &policy, 0);
 	struct purse *purses = NEW(struct purse, tree_size(tree));
 
-	bank_share_out(bank, CORES * MICRO, NULL, (struct period){ 0 }, 0);
+	bank_share_out(bank, CORES * MICRO, NULL, 0);
 	for (int side = 0; side < 2; side++)
 		for (uint32_t i = 0; i < sides[side].queued; i++)
 			VEC_PUSH(waiting, hour_long_job(tree, side, sides[side], id++));

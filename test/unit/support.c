@@ -65,6 +65,16 @@ struct policy policy_of(const char *settings)
 	return policy;
 }
 
+struct allocations *no_allocations(const struct tree *tree, const struct policy *policy, time_t now)
+{
+	static const struct calendar utc = { .count = 1 };
+	struct allocations *all =
+		allocations_create(tree, policy, &utc, allocations_days(policy, &utc, now));
+
+	allocations_finish(all);
+	return all;
+}
+
 struct entry charge_of(int64_t job_id, time_t started, time_t ended, micro_su rate)
 {
 	return (struct entry){ .kind = ENTRY_CHARGE,
@@ -77,7 +87,7 @@ struct entry charge_of(int64_t job_id, time_t started, time_t ended, micro_su ra
 			       .elapsed_s = ended - started,
 			       .charged_s = ended - started,
 			       .rate = rate,
-			       .names = { "demo", "a", "alice", "work", "", "", "" } };
+			       .names = { "demo", "a", "alice", "work", "", "", "", "", "" } };
 }
 
 char *scratch_path(void)

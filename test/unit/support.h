@@ -9,8 +9,7 @@
 
 #include <cmocka.h>
 
-#include "common/model/entry.h"
-#include "common/model/tree.h"
+#include "common/model/allocation.h"
 #include "common/settings.h"
 
 #define SU(amount) money_round((amount) * (double)MICRO)
@@ -37,6 +36,10 @@ uint32_t at(const struct tree *tree, const char *account, const char *user);
 
 /* The defaults, changed by these settings. */
 struct policy policy_of(const char *settings);
+
+/* With no grants and no use, on that day in UTC. */
+struct allocations *no_allocations(const struct tree *tree, const struct policy *policy,
+				   time_t now);
 
 /* Of alice in account a. */
 struct entry charge_of(int64_t job_id, time_t started, time_t ended, micro_su rate);

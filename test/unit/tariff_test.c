@@ -55,9 +55,10 @@ TEST(every_published_example_has_its_price)
 
 		assert_non_null(settings);
 
-		struct pricing pricing = pricing_for(
-			(struct price_book){ settings_tariffs(settings, 0), billing, hardware },
-			each->partition, each->qos);
+		struct pricing pricing =
+			pricing_for((struct price_book){ settings_tariffs(settings, 0), billing,
+							 hardware, &settings->policy.units },
+				    each->partition, each->qos);
 
 		assert_near(money_in_su(price_over(tariff_price(&pricing, &held),
 						   each->minutes * MINUTE)),
@@ -94,8 +95,10 @@ static micro_su rate_of(const char *text, const char *weights, struct resources 
 	billing_add_weights(billing, "p", weights);
 	billing_add_qos(billing, "q", usage_factor);
 
-	struct pricing pricing = pricing_for(
-		(struct price_book){ settings_tariffs(settings, 0), billing, hardware }, "p", "q");
+	struct pricing pricing =
+		pricing_for((struct price_book){ settings_tariffs(settings, 0), billing, hardware,
+						 &settings->policy.units },
+			    "p", "q");
 	micro_su rate = tariff_price(&pricing, &held).rate;
 
 	settings_destroy(settings);

@@ -27,7 +27,7 @@ TEST(a_job_pays_at_submit_and_gets_back_what_it_overpaid)
 			   .payment = SU(40) };
 	struct entry charge = charge_of(1, T0 + 2 * HOUR, T0 + 5 * HOUR, SU(4));
 
-	bank_share_out(bank, SU(10), NULL, (struct period){ 0 }, T0);
+	bank_share_out(bank, SU(10), NULL, T0);
 	bank_move(bank, (struct movement){ T0, 2, 0, -SU(500) });
 	assert_int_equal(value_of(bank, &job, T0), SU(460));
 	job.phase = PHASE_RUNNING;
@@ -71,10 +71,10 @@ TEST(recovery_follows_shares_or_the_allocation)
 	struct tree *tree = tree_of("a=3 b c=0 a/alice a/bob=parent");
 	struct policy policy = policy_of("[fairshare]\nrecovery = allocation");
 	struct bank *bank = bank_create(tree, &policy, T0);
-	struct balance balances[6] = { 0 };
+	micro_su granted[6] = { UNSET, UNSET, UNSET, UNSET, UNSET, UNSET };
 
-	balances[at(tree, "b", "")] = (struct balance){ .allocation = SU(700), .limited = true };
-	bank_share_out(bank, SU(400), balances, (struct period){ .end = 100 * HOUR }, T0);
+	granted[at(tree, "b", "")] = SU(7);
+	bank_share_out(bank, SU(400), granted, T0);
 	assert_int_equal(bank->wallets[at(tree, "a", "alice")].recovery, SU(300));
 	assert_int_equal(bank->wallets[at(tree, "b", "")].recovery, SU(7));
 	assert_int_equal(tree_at(tree, at(tree, "a", "bob"))->wallet, at(tree, "a", ""));
@@ -109,7 +109,7 @@ static struct outcome live_through(uint64_t seed, uint64_t pace, const char *set
 	job_vec jobs = { 0 };
 	time_t end = T0 + SPAN_S + 3 * DAY;
 
-	bank_share_out(bank, SU(300), NULL, (struct period){ 0 }, T0);
+	bank_share_out(bank, SU(300), NULL, T0);
 	bank_move(bank, (struct movement){ T0, ROOT, 0, -debit });
 	for (int i = 0; i < RUNS; i++) {
 		time_t started = T0 + 1 + random_below(&seed, SPAN_S);
@@ -149,8 +149,10 @@ static struct outcome live_through(uint64_t seed, uint64_t pace, const char *set
 				       .phase = PHASE_PENDING,
 				       .partitions = 1,
 				       .payment = random_below(&seed, SU(900)) });
-	outlook_draw_up(&outlook, bank, (struct balance[6]){ { 0 } },
-			(struct period){ .end = INT64_MAX }, &jobs, end, end);
+	struct allocations *booked = no_allocations(tree, &policy, end);
+
+	outlook_draw_up(&outlook, bank, booked, &jobs, end, end);
+	allocations_destroy(booked);
 	for (size_t i = 0; i < QUEUED; i++)
 		outcome.standings[i] = jobs.items[i].standing;
 	outcome.settled =
@@ -198,7 +200,7 @@ TEST(a_job_that_slurm_drops_costs_nothing)
 			   .started = T0,
 			   .since = T0 };
 
-	bank_share_out(bank, SU(10), NULL, (struct period){ 0 }, T0);
+	bank_share_out(bank, SU(10), NULL, T0);
 	assert_int_equal(value_of(bank, &job, T0 + HOUR), bank->wallets[1].cap - SU(40));
 	assert_int_equal(value_of(bank, NULL, T0 + HOUR), bank->wallets[1].cap);
 	bank_destroy(bank);

@@ -75,6 +75,16 @@ bool request_time(const struct request *request, const char *name, time_t *when,
 	return true;
 }
 
+bool request_day(const struct request *request, const char *name, int *day, struct fault *fault)
+{
+	const char *text = request_text(request, name);
+	struct short_text now = moment_text(time(NULL));
+	const char *why =
+		text ? moment_parse_day(strcasecmp(text, "today") ? text : now.text, day) : NULL;
+
+	return !why || FAIL(fault, "%s cannot be \"%s\": %s", name, text, why);
+}
+
 char *request_author(void)
 {
 	const struct passwd *user = getpwuid(getuid());

@@ -42,6 +42,9 @@ bool request_money(const struct request *request, const char *name, micro_su *am
 bool request_time(const struct request *request, const char *name, time_t *when,
 		  struct fault *fault);
 
+/* A date alone, as the calendar numbers it; or "today". */
+bool request_day(const struct request *request, const char *name, int *day, struct fault *fault);
+
 /* Who is at the keyboard. To be freed. */
 char *request_author(void);
 

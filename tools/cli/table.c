@@ -29,7 +29,7 @@ static char *cell_text(json_object *row, const struct column *column, bool parsa
 }
 
 /* A spreadsheet must not take a name for a formula, nor a script a bar for a delimiter. */
-static void print_parsable_cell(const char *text, enum cell cell)
+static void print_parsable_cell(const char *text, unsigned cell)
 {
 	if (cell == CELL_TEXT && *text && strchr("=+-@\"", *text))
 		putchar('\'');
@@ -100,6 +100,15 @@ static void print_aligned(json_object *rows, const struct column *columns)
 	scols_unref_table(table);
 }
 
+static bool is_worth_showing(json_object *rows, struct column column)
+{
+	JSON_EACH (row, rows)
+		if (*get_text(row, column.key) &&
+		    (column.cell != CELL_UNIT || strcmp(get_text(row, column.key), "su") != 0))
+			return true;
+	return column.cell != CELL_UNIT && !(column.cell & CELL_OPTIONAL);
+}
+
 void table_print(json_object *rows, const struct column *columns, const struct request *request)
 {
 	json_object *list = json_object_get(rows);
@@ -108,10 +117,20 @@ void table_print(json_object *rows, const struct column *columns, const struct r
 		list = json_object_new_array();
 		json_object_array_add(list, rows);
 	}
+	VEC(struct column) shown = { 0 };
+
+	for (const struct column *column = columns; column->key; column++)
+		if (table_is_parsable(request) || is_worth_showing(list, *column))
+			VEC_PUSH(shown, (struct column){ column->key,
+							 column->cell == CELL_UNIT
+								 ? CELL_TEXT
+								 : column->cell & CELL_KIND });
+	VEC_PUSH(shown, (struct column){ 0 });
 	if (table_is_parsable(request))
-		print_parsable(list, columns);
+		print_parsable(list, shown.items);
 	else
-		print_aligned(list, columns);
+		print_aligned(list, shown.items);
+	free(shown.items);
 	json_object_put(list);
 }
 

@@ -5,12 +5,21 @@
 #include "tools/cli/request.h"
 
 /* With --parsable2, amounts are exact and durations are in seconds. */
-enum cell { CELL_TEXT, CELL_NUMBER, CELL_MONEY, CELL_TIME, CELL_DURATION };
+enum cell {
+	CELL_TEXT,
+	CELL_NUMBER,
+	CELL_MONEY,
+	CELL_TIME,
+	CELL_DURATION,
+	CELL_UNIT, /* people are shown the column only if some row is not in SU */
+	CELL_KIND = 7,
+	CELL_OPTIONAL = 8 /* a flag: they are shown it only if some row has a value */
+};
 
 /* The key is also the heading. A list of columns ends with a NULL key. */
 struct column {
 	const char *key;
-	enum cell cell;
+	unsigned cell;
 };
 
 #define COLUMNS(...) ((const struct column[]){ __VA_ARGS__, { 0 } })

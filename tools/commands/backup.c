@@ -6,36 +6,40 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/ledger/journal.h"
 #include "tools/commands/command.h"
 
-static bool copy(struct store *store, const char *path, struct fault *fault)
+/* However this process ends, a child then removes the draft if it is still there. */
+static void guard_draft(const char *draft)
 {
-	sqlite3 *target = NULL;
-	bool opened = sqlite3_open_v2(path, &target, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK;
-	sqlite3_backup *backup =
-		opened ? sqlite3_backup_init(target, "main", store->db, "main") : NULL;
-	int outcome = backup ? sqlite3_backup_step(backup, -1) : SQLITE_CANTOPEN;
+	int ends[2];
 
-	sqlite3_backup_finish(backup);
-	sqlite3_close(target);
-	return outcome == SQLITE_DONE ||
-	       FAIL(fault, "cannot copy the ledger to %s: %s", path, sqlite3_errstr(outcome));
+	if (pipe(ends))
+		return;
+	if (!fork()) {
+		setsid();
+		close(ends[1]);
+		close(STDOUT_FILENO);
+		close(STDERR_FILENO);
+		(void)!read(ends[0], ends, 1);
+		unlink(draft);
+		_exit(0);
+	}
+	close(ends[0]);
 }
 
-/* A copy in rollback mode is one file, whoever opens it later. */
 static bool verify(const char *path, json_object *result, struct fault *fault)
 {
-	struct store *store = store_open(path, STORE_WRITE, fault);
-	bool sound = store && store_choose_journal(store, true, fault);
+	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, fault);
+	bool sound = ledger;
 
 	if (sound) {
-		store_begin(store, STORE_READ);
-		store_verify(store);
-		put_count(result, "entries",
-			  sql_run(store, "SELECT count(*) FROM entries", NO_ARGS));
-		sound = store_end(store, fault);
+		ledger_begin(ledger, LEDGER_READ);
+		ledger_verify(ledger);
+		put_count(result, "entries", journal_count(ledger));
+		sound = ledger_end(ledger, fault);
 	}
-	store_close(store);
+	ledger_close(ledger);
 	return sound;
 }
 
@@ -47,20 +51,22 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	if (!access(path, F_OK))
 		return FAIL(fault, "%s is there already; give a new file's name", path);
 
-	struct store *store = site_open_store(site, STORE_READ, fault);
+	struct ledger *ledger = site_open_ledger(site, LEDGER_READ, fault);
 	char *draft = text_format("%s.XXXXXX", path);
-	int file = store ? mkostemp(draft, O_CLOEXEC) : -1;
+	int file = ledger ? mkostemp(draft, O_CLOEXEC) : -1;
 	bool done = file >= 0 && !close(file);
 
-	if (store && !done)
+	if (ledger && !done)
 		fault_set(fault, "cannot write %s: %s", path, strerror(errno));
-	done = done && copy(store, draft, fault) && verify(draft, result, fault) &&
+	if (done)
+		guard_draft(draft);
+	done = done && ledger_copy(ledger, draft, NULL, fault) && verify(draft, result, fault) &&
 	       (!rename(draft, path) || FAIL(fault, "cannot write %s: %s", path, strerror(errno)));
 	if (!done && file >= 0)
 		unlink(draft);
 	put_text(result, "file", path);
 	free(draft);
-	store_close(store);
+	ledger_close(ledger);
 	return done;
 }
 

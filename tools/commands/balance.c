@@ -16,6 +16,20 @@ static int most_used_first(const void *left, const void *right)
 	return order ? order : strcmp(get_text(a, "user"), get_text(b, "user"));
 }
 
+struct report {
+	const struct snapshot *snapshot;
+	const struct access *access;
+	struct allocations *all;
+	size_t unit;
+	bool with_other_units;
+	bool is_now; /* the balances are today's */
+};
+
+static const struct balance *balances_in(const struct report *report, size_t unit)
+{
+	return &report->all->balances[allocation_at(report->all, unit, ROOT)];
+}
+
 static void put_use(json_object *row, const struct balance *own, const struct balance *account)
 {
 	put_money(row, "used", own->used);
@@ -28,56 +42,86 @@ static void put_use(json_object *row, const struct balance *own, const struct ba
 		put_null(row, "percent");
 }
 
-/* A user's associations for single partitions stand together, and make one row. */
-static void put_users(json_object *users, const struct access *access,
+static void put_users(json_object *users, const struct report *report,
 		      const struct balance *balances, uint32_t account)
 {
-	const struct tree *tree = access->tree;
-	uint32_t end = tree_at(tree, account)->end;
+	const struct tree *tree = report->snapshot->tree;
 
-	for (uint32_t i = account + 1; i < end && *tree_at(tree, i)->user;) {
-		const char *user = tree_at(tree, i)->user;
-		bool seen = access_sees(access, i);
-		struct balance sum = { 0 };
+	for (uint32_t i = account + 1; i < tree_at(tree, account)->end && *tree_at(tree, i)->user;
+	     i++) {
+		const struct association *member = tree_at(tree, i);
+		bool has_gone = member->retired && !balances[i].used && !balances[i].held &&
+				!balances[i].limited &&
+				(i + 1 == tree_size(tree) || tree_at(tree, i + 1)->member != i);
 
-		for (; i < end && !strcmp(tree_at(tree, i)->user, user); i++) {
-			sum.used = money_add(sum.used, balances[i].used);
-			sum.waiting = money_add(sum.waiting, balances[i].waiting);
-			sum.held = money_add(sum.held, balances[i].held);
-		}
-		if (seen) {
-			json_object *row = add_row(users);
+		if (member->member != i || has_gone || !access_sees(report->access, i))
+			continue;
+		json_object *row = add_row(users);
 
-			put_text(row, "user", user);
-			put_use(row, &sum, &balances[account]);
+		put_text(row, "user", member->user);
+		put_use(row, &balances[i], &balances[account]);
+		if (balances[i].limited) {
+			put_money(row, "cap", balances[i].allocation);
+			put_money(row, "available", balance_available(&balances[i]));
 		}
 	}
 	json_object_array_sort(users, most_used_first);
 }
 
-/* At the pace of the period so far; 0 if that is not before the period ends. */
-static time_t runs_out(const struct balance *balance, struct period period, time_t now)
+static void put_grant(json_object *row, const struct grant *grant, bool with_forecast)
 {
-	if (!balance->limited || now <= period.start || now >= period.end || balance->used <= 0 ||
-	    balance->used >= balance->allocation)
-		return 0;
-
-	double seconds =
-		(double)(now - period.start) * (double)balance->allocation / (double)balance->used;
-
-	return seconds < (double)(period.end - period.start) ? period.start + (time_t)seconds : 0;
+	json_object_object_add(row, "id",
+			       grant_is_carried(grant) ? NULL : json_object_new_int64(grant->id));
+	put_money(row, "amount", grant->amount);
+	put_text(row, "from", day_text(grant->first).text);
+	put_text(row, "until", day_text(grant->last).text);
+	put_money(row, "left", grant->amount - grant->drawn);
+	if (with_forecast)
+		put_money(row, "will_lapse", grant->unused);
+	if (grant_is_carried(grant))
+		put_flag(row, "carried", true);
 }
 
-static void put_account(json_object *row, const struct snapshot *snapshot,
-			const struct access *access, const struct balance *balances,
+static void put_grants(json_object *row, const struct report *report, struct budget *budget)
+{
+	int today = report->all->days.today;
+	json_object *grants = put_list(row, "grants");
+	json_object *later = NULL;
+
+	put_time(row, "runs_out",
+		 budget && report->is_now ? budget_forecast(budget, &report->all->calendar, today,
+							    report->snapshot->now)
+					  : 0);
+	for (size_t i = 0; budget && i < budget->grants.count; i++) {
+		const struct grant *grant = &budget->grants.items[i];
+
+		if (grant->last < today || grant->is_void ||
+		    (grant->given < 0 && !grant->amount && !grant->drawn) ||
+		    (grant->first > today && grant_is_carried(grant)))
+			continue;
+		if (grant->first > today && !later)
+			later = put_list(row, "later_grants");
+		put_grant(add_row(grant->first > today ? later : grants), grant, report->is_now);
+	}
+}
+
+static const char *step_of(const struct ladder *ladder, const struct balance *balance)
+{
+	if (!balance->limited)
+		return balance->ungranted ? "stopped" : "";
+	if (step_is_reached(ladder->stop_at, balance->used, balance->allocation))
+		return "stopped";
+	if (step_is_reached(ladder->demote_at, balance->used, balance->allocation))
+		return "demoted";
+	return ladder_warning(ladder, balance->used, balance->allocation) >= 0 ? "warned" : "";
+}
+
+static void put_figures(json_object *row, const struct report *report, size_t unit,
 			uint32_t account)
 {
+	const struct balance *balances = balances_in(report, unit);
 	const struct balance *balance = &balances[account];
-	const struct association *whose = tree_at(snapshot->tree, account);
 
-	put_text(row, "account", whose->account);
-	put_name(row, "parent",
-		 account == ROOT ? "" : tree_at(snapshot->tree, whose->parent)->account);
 	put_null(row, "allocation");
 	put_use(row, balance, balance);
 	put_null(row, "available");
@@ -87,9 +131,35 @@ static void put_account(json_object *row, const struct snapshot *snapshot,
 	}
 	put_money(row, "carried", balance->carried);
 	put_flag(row, "exhausted",
-		 allocation_exhausted(balances, snapshot->tree, account) != NOWHERE);
-	put_time(row, "runs_out", runs_out(balance, snapshot->period, snapshot->now));
-	put_users(put_list(row, "users"), access, balances, account);
+		 balance->ungranted ||
+			 balances_exhausted(balances, report->snapshot->tree, account) != NOWHERE);
+	put_name(row, "step", step_of(allocations_ladder(report->all, account), balance));
+	put_text(row, "unit", unit_name(report->all->policy.units.at[unit].name));
+	put_grants(row, report, allocations_budget(report->all, unit, account));
+	put_users(put_list(row, "users"), report, balances, account);
+}
+
+static bool is_idle(const struct balance *balance)
+{
+	return !balance->used && !balance->held && !balance->waiting && !balance->limited;
+}
+
+static void put_account(json_object *row, const struct report *report, uint32_t account)
+{
+	const struct association *whose = tree_at(report->snapshot->tree, account);
+	json_object *others = NULL;
+
+	put_text(row, "account", whose->account);
+	put_name(row, "parent",
+		 account == ROOT ? "" : tree_at(report->snapshot->tree, whose->parent)->account);
+	put_figures(row, report, report->unit, account);
+	for (size_t unit = 1; report->with_other_units && unit < report->all->policy.units.count;
+	     unit++) {
+		if (is_idle(&balances_in(report, unit)[account]))
+			continue;
+		others = others ? others : put_list(row, "other_units");
+		put_figures(add_row(others), report, unit, account);
+	}
 }
 
 static uint32_t choose_account(const struct snapshot *snapshot, const struct access *access,
@@ -103,62 +173,100 @@ static uint32_t choose_account(const struct snapshot *snapshot, const struct acc
 	return NOWHERE;
 }
 
-static void put_accounts(json_object *result, const struct snapshot *snapshot,
-			 const struct access *access, uint32_t top, bool named)
+static void add_notes(json_object *result, const struct report *report, uint32_t account)
 {
-	const struct tree *tree = snapshot->tree;
-	struct balance *balances = snapshot_balances(snapshot, snapshot->period);
+	const struct tree *tree = report->snapshot->tree;
+	const struct balance *balances = balances_in(report, report->unit);
+	const char *name = tree_at(tree, account)->account;
+	uint32_t exhausted = balances_exhausted(balances, tree, account);
+
+	if (balances[account].waiting)
+		add_note(result,
+			 "Jobs under %s wait for %s %s of allocation. They have paid nothing.",
+			 name, money_brief(balances[account].waiting).text,
+			 unit_label(report->all->policy.units.at[report->unit].name));
+	if (exhausted != NOWHERE && exhausted != account)
+		add_note(result, "Account %s, above %s, has used its allocation.",
+			 tree_at(tree, exhausted)->account, name);
+}
+
+static bool is_listed(const struct report *report, uint32_t account, uint32_t top, bool named)
+{
+	bool is_limited = false;
+	bool is_busy = false;
+
+	for (size_t unit = 0; unit < report->all->policy.units.count; unit++) {
+		const struct budget *budget = allocations_budget(report->all, unit, account);
+
+		is_limited |= balances_in(report, unit)[account].limited;
+		is_busy |= !is_idle(&balances_in(report, unit)[account]) ||
+			   (budget && budget->has_dates);
+	}
+	if (account == ROOT && !named)
+		return is_limited;
+	return account == top || is_busy || !tree_at(report->snapshot->tree, account)->retired;
+}
+
+static void put_accounts(json_object *result, const struct report *report, uint32_t top, bool named)
+{
+	const struct tree *tree = report->snapshot->tree;
 	json_object *accounts = put_list(result, "accounts");
 	int64_t *depth_below = NEW(int64_t, tree_size(tree));
 
 	for (uint32_t i = top; i < tree_at(tree, top)->end; i++) {
 		int64_t depth = i == top ? 0 : depth_below[tree_at(tree, i)->parent];
-		bool idle = !balances[i].used && !balances[i].held && !balances[i].limited;
 
 		depth_below[i] = depth;
-		if (*tree_at(tree, i)->user || !access_sees(access, i) ||
-		    (i == ROOT && !named && !balances[i].limited) ||
-		    (i != top && tree_at(tree, i)->retired && idle))
+		if (*tree_at(tree, i)->user || !access_sees(report->access, i) ||
+		    !is_listed(report, i, top, named))
 			continue;
-
 		json_object *row = add_row(accounts);
 
-		put_account(row, snapshot, access, balances, i);
+		put_account(row, report, i);
 		put_count(row, "depth", depth_below[i]++);
-
-		uint32_t exhausted = allocation_exhausted(balances, tree, i);
-
-		if (!depth && balances[i].waiting)
-			add_note(result,
-				 "Jobs under %s wait for %s SU of allocation. They have paid "
-				 "nothing.",
-				 tree_at(tree, i)->account, money_brief(balances[i].waiting).text);
-		if (!depth && exhausted != NOWHERE && exhausted != i)
-			add_note(result, "Account %s, above %s, has used its allocation.",
-				 tree_at(tree, exhausted)->account, tree_at(tree, i)->account);
+		if (!depth)
+			add_notes(result, report, i);
 	}
 	free(depth_below);
-	free(balances);
 }
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
+	struct extent extent = { .period = request_text(request, "period"),
+				 .account = request_text(request, "account") };
 	struct snapshot snapshot;
 
-	if (!snapshot_open(&snapshot, site, request_text(request, "period"), false, fault))
+	if (extent.period && request_text(request, "at"))
+		return FAIL(fault, "give --period or --at, not both");
+	if (!request_day(request, "at", &extent.day, fault) ||
+	    !snapshot_open(&snapshot, site, extent, fault))
 		return false;
-
 	struct access access = access_for(&snapshot, site, request);
-	uint32_t top = choose_account(&snapshot, &access, request, fault);
+	struct report report = {
+		&snapshot,
+		&access,
+		NULL,
+		snapshot_unit(&snapshot, request, fault),
+		!request_text(request, "unit"),
+		snapshot.days.today == calendar_day(ledger_calendar(snapshot.ledger), snapshot.now)
+	};
+	uint32_t top = report.unit == UNITS_MAX
+			       ? NOWHERE
+			       : choose_account(&snapshot, &access, request, fault);
 
-	put_text(result, "period", period_text(snapshot.period.month, snapshot.period.months).text);
-	put_time(result, "start", snapshot.period.start);
-	put_time(result, "end", snapshot.period.end);
-	if (top != NOWHERE)
-		put_accounts(result, &snapshot, &access, top,
-			     request_text(request, "account") || request_text(request, "default"));
+	put_text(result, "period",
+		 period_text(snapshot.days.period.month, snapshot.days.period.months).text);
+	put_time(result, "start", snapshot.days.period.start);
+	put_time(result, "end", snapshot.days.period.end);
+	put_text(result, "at", day_text(snapshot.days.today).text);
+	if (top != NOWHERE) {
+		report.all = snapshot_allocations(&snapshot, ROOT, snapshot.days);
+		put_accounts(result, &report, top,
+			     extent.account || request_text(request, "default"));
+	}
 	snapshot_describe(&snapshot, result);
+	allocations_destroy(report.all);
 	access_free(&access);
 	return snapshot_close(&snapshot, top != NOWHERE, fault);
 }
@@ -181,30 +289,78 @@ static void put_bar(json_object *row)
 	put_name(row, "use", get_item(row, "allocation") ? bar : "");
 }
 
+static void add_rows(json_object *rows, json_object *figures, const char *account,
+		     const struct request *request)
+{
+	json_object *grants = get_item(figures, "grants");
+	size_t count = grants ? json_object_array_length(grants) : 0;
+
+	put_bar(figures);
+	put_name(figures, "until",
+		 count ? get_text(json_object_array_get_idx(grants, count - 1), "until") : "");
+	json_object_array_add(rows, json_object_get(figures));
+	JSON_EACH (user, request_text(request, "users") ? get_item(figures, "users") : NULL) {
+		json_object *row = add_row(rows);
+
+		json_object_object_foreach (user, key, value)
+			if (strcmp(key, "available") != 0 || !table_is_parsable(request))
+				json_object_object_add(row, key, json_object_get(value));
+		put_name(row, "account", table_is_parsable(request) ? account : "");
+	}
+}
+
+static void print_grants(json_object *account, const struct request *request)
+{
+	json_object *rows = json_object_new_array();
+
+	JSON_EACH (grant, get_item(account, "grants"))
+		json_object_array_add(rows, json_object_get(grant));
+	JSON_EACH (grant, get_item(account, "later_grants"))
+		json_object_array_add(rows, json_object_get(grant));
+	if (json_object_array_length(rows)) {
+		printf("\nGrants of %s\n", get_text(account, "account"));
+		table_print(rows,
+			    COLUMNS({ "id", CELL_NUMBER }, { "from", CELL_TEXT },
+				    { "until", CELL_TEXT }, { "amount", CELL_MONEY },
+				    { "left", CELL_MONEY },
+				    { "will_lapse", CELL_MONEY | CELL_OPTIONAL }),
+			    request);
+	}
+	json_object_put(rows);
+}
+
 static void print(json_object *result, const struct request *request)
 {
 	bool parsable = table_is_parsable(request);
-	bool with_users = request_text(request, "users");
 	json_object *rows = json_object_new_array();
-	struct column columns[10] = { { "account", CELL_TEXT }, { "user", CELL_TEXT } };
-	const struct column figures[] = { { "allocation", CELL_MONEY }, { "used", CELL_MONEY },
-					  { "held", CELL_MONEY },	{ "available", CELL_MONEY },
-					  { "percent", CELL_NUMBER },	{ "runs_out", CELL_TIME } };
-	struct column *last = mempcpy(&columns[with_users ? 2 : 1], figures, sizeof(figures));
+	struct column columns[16] = { { "account", CELL_TEXT }, { "user", CELL_TEXT } };
+	const struct column figures[] = { { "allocation", CELL_MONEY },
+					  { "used", CELL_MONEY },
+					  { "held", CELL_MONEY },
+					  { "available", CELL_MONEY },
+					  { "percent", CELL_NUMBER },
+					  { "runs_out", CELL_TIME | CELL_OPTIONAL },
+					  { "unit", CELL_UNIT },
+					  { "until", CELL_TEXT | CELL_OPTIONAL },
+					  { "cap", CELL_MONEY | CELL_OPTIONAL },
+					  { "step", CELL_TEXT | CELL_OPTIONAL } };
+	struct column *last =
+		mempcpy(&columns[request_text(request, "users") ? 2 : 1], figures, sizeof(figures));
 
 	if (!parsable && isatty(STDOUT_FILENO))
 		*last = (struct column){ "use", CELL_TEXT };
 	JSON_EACH (account, get_item(result, "accounts")) {
-		put_bar(account);
-		json_object_array_add(rows, json_object_get(account));
-		JSON_EACH (user, with_users ? get_item(account, "users") : NULL) {
-			put_name(user, "account", parsable ? get_text(account, "account") : "");
-			json_object_array_add(rows, json_object_get(user));
-		}
+		add_rows(rows, account, get_text(account, "account"), request);
+		JSON_EACH (other, parsable ? NULL : get_item(account, "other_units"))
+			add_rows(rows, other, "", request);
 	}
 	if (!parsable)
-		printf("Service Units in %s\n", get_text(result, "period"));
+		printf(request_text(request, "at") ? "Allocations at the end of %s\n"
+						   : "Service Units in %s\n",
+		       get_text(result, request_text(request, "at") ? "at" : "period"));
 	table_print(rows, columns, request);
+	if (!parsable && (request_text(request, "account") || request_text(request, "default")))
+		print_grants(json_object_array_get_idx(get_item(result, "accounts"), 0), request);
 	json_object_put(rows);
 }
 
@@ -212,13 +368,15 @@ const struct command balance_command = {
 	.name = "balance",
 	.summary = "Show allocations: granted, used, held and available",
 	.details = "Used includes running jobs so far. Held is the rest of what queued and running "
-		   "jobs have paid.\nAn account with no allocation is not limited. RUNS_OUT is at "
-		   "the period's pace so far.",
+		   "jobs have paid.\nAn account with no allocation is not limited. RUNS_OUT and "
+		   "WILL_LAPSE are at the pace so far.",
 	.flags = FLAGS({ "account", 'A', "ACCOUNT", "this account and those under it" },
 		       { "default", 0, NULL, "your default account" },
 		       { "users", 'u', NULL, "add a row for each user" },
 		       { "period", 0, "PERIOD",
-			 "such as 2026Q4, 2026-12 or 2026; the current one otherwise" }),
+			 "such as 2026Q4, 2026-12 or 2026; the current one otherwise" },
+		       { "at", 0, "DATE", "as at the end of this day" },
+		       { "unit", 0, "UNIT", "this unit, instead of SU" }),
 	.served = true,
 	.run = run,
 	.print = print,

@@ -4,10 +4,10 @@
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
+#include "common/ledger/totals.h"
 #include "tools/commands/command.h"
 #include "tools/site/advice.h"
-#include "tools/site/audit.h"
-#include "tools/site/snapshot.h"
+#include "tools/site/reading.h"
 
 enum { VIEW_STALE_S = 120 };
 
@@ -29,8 +29,8 @@ static void check_configuration(json_object *result, const struct site *site,
 	bool live = snapshot && snapshot->live;
 	const struct settings *settings = snapshot ? snapshot->settings : site->settings;
 	struct prices prices = site_prices(
-		site, snapshot && (live || !site->knows_slurm) ? snapshot->store : NULL, settings);
-	char *job_defaults = snapshot ? catalog_load_job_defaults(snapshot->store) : text_copy("");
+		site, snapshot && (live || !site->knows_slurm) ? snapshot->ledger : NULL, settings);
+	char *job_defaults = snapshot ? catalog_load_job_defaults(snapshot->ledger) : text_copy("");
 
 	advise_on_tariffs(result, &prices, job_defaults);
 	if (live || (site->knows_slurm && prices.hardware->partitions.count))
@@ -40,25 +40,25 @@ static void check_configuration(json_object *result, const struct site *site,
 	prices_free(&prices);
 }
 
-static void check_store(json_object *result, struct store *store, bool thorough)
+static void check_store(json_object *result, struct ledger *ledger, bool thorough)
 {
 	struct fault first;
 	struct stat file;
 	int64_t entries;
 
-	if (!stat(store->path, &file) && (file.st_mode & 077))
+	if (!stat(ledger_path(ledger), &file) && (file.st_mode & 077))
 		advice_report(result, WARNING, "ledger", "others can open %s; run: chmod 600 on it",
-			      store->path);
+			      ledger_path(ledger));
 	if (!thorough)
 		return;
-	store_verify(store);
+	ledger_verify(ledger);
 
-	size_t wrong = audit_totals(store, &entries, &first);
+	size_t wrong = totals_audit(ledger, &entries, &first);
 
-	if (wrong && !store->failed)
+	if (wrong && ledger_condition(ledger) == LEDGER_SOUND)
 		advice_report(result, FAILURE, "journal", "%zu totals differ from the journal: %s",
 			      wrong, first.text);
-	else if (!store->failed)
+	else if (ledger_condition(ledger) == LEDGER_SOUND)
 		advice_report(result, FINE, "journal", "%ld entries add up to every total",
 			      (long)entries);
 }
@@ -105,13 +105,13 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	if (site->settings_given && !site->ledger_given && !site_has_ledger(site))
 		return true;
 
-	bool opened = snapshot_open(&snapshot, site, NULL, false, fault);
+	bool opened = snapshot_open(&snapshot, site, WHOLE_SITE, fault);
 
 	if (opened) {
 		put_text(result, "ledger", site->ledger_path);
 		put_text(result, "segment", snapshot.segment);
 		check_configuration(result, site, &snapshot);
-		check_store(result, snapshot.store, !request_text(request, "quick"));
+		check_store(result, snapshot.ledger, !request_text(request, "quick"));
 		check_controller(result, &snapshot);
 		if (snapshot.unsaved.count)
 			advice_report(result, FINE, "segment",

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/model/job_name.h"
 #include "tools/commands/command.h"
 #include "tools/site/access.h"
-#include "tools/site/job_name.h"
 #include "tools/text/moment.h"
 
 struct inquiry {
@@ -183,9 +183,10 @@ static void tell_obstacles(const struct inquiry *inquiry)
 {
 	const struct snapshot *snapshot = inquiry->snapshot;
 	const struct job *job = inquiry->job;
-	const struct balance *balances = inquiry->wallets.balances;
-	uint32_t tightest = allocation_tightest(balances, snapshot->tree, job->association);
-	uint32_t exhausted = allocation_exhausted(balances, snapshot->tree, job->association);
+	const struct allocations *all = inquiry->wallets.allocations;
+	const struct balance *balances = &all->balances[allocation_at(all, job->unit, ROOT)];
+	uint32_t tightest = balances_tightest(balances, snapshot->tree, job->association);
+	uint32_t exhausted = balances_demoted(balances, snapshot->tree, job->association);
 
 	put_flag(inquiry->result, "demoted", job->flags & DEMOTED);
 	put_flag(inquiry->result, "held_for_allocation", job->flags & HELD_BY_US);
@@ -194,12 +195,12 @@ static void tell_obstacles(const struct inquiry *inquiry)
 			 "Account %s has used its allocation, so the job is behind all others "
 			 "until a grant or %s.",
 			 tree_at(snapshot->tree, exhausted)->account,
-			 moment_text(snapshot->period.end).text);
+			 moment_text(balances[exhausted].until).text);
 	if ((job->flags & HELD_BY_US) && tightest != NOWHERE)
 		add_note(inquiry->result,
-			 "It is held: its payment is more than account %s has left after the jobs "
+			 "It is held: its payment is more than %s has left after the jobs "
 			 "already admitted. A grant, a return or a shorter limit releases it.",
-			 tree_at(snapshot->tree, tightest)->account);
+			 tree_name(snapshot->tree, tightest));
 	else if (job->flags & HELD_BY_OTHERS)
 		add_note(inquiry->result, "It is held by its owner or an administrator.");
 	else if (job->flags & STUCK)

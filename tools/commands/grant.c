@@ -1,85 +1,79 @@
 /* grant: adds to an account's allocation, or to many from a file. */
-#include "common/base/text.h"
-#include "common/ledger/journal.h"
+#include <strings.h>
+
 #include "tools/commands/command.h"
-#include "tools/site/change.h"
+#include "tools/site/changing.h"
 #include "tools/text/grants.h"
 
-/* A period longer than the site's gets one entry for each of the site's, with even parts. */
-static bool grant(struct change *change, const struct grant *wanted, struct fault *fault)
+static bool read_recurrence(const struct request *request, struct grant_order *order,
+			    struct fault *fault)
 {
-	const char *account = change_account(change, wanted->account, fault);
-	const struct calendar *calendar = &change->snapshot.store->calendar;
-	struct period whole = change->snapshot.period;
+	static const char *const names[] = {
+		[1] = "month", [3] = "quarter", [6] = "half", [12] = "year"
+	};
+	const char *every = request_text(request, "every");
+	int64_t ahead = 0;
+	int64_t carried = 0;
 
-	if (!account || (*wanted->period && !period_parse(calendar, wanted->period, &whole, fault)))
+	for (int months = 1; every && months <= 12; months++)
+		if (names[months] && !strcasecmp(every, names[months]))
+			order->every_months = months;
+	if (every && !order->every_months)
+		return FAIL(fault, "every cannot be \"%s\"; write month, quarter, half or year",
+			    every);
+	if (!request_count(request, "ahead", &ahead, fault) ||
+	    !request_count(request, "carry", &carried, fault))
 		return false;
-
-	int months = LESSER(whole.months, (int)change->snapshot.settings->policy.period_months);
-	int parts = whole.months / months;
-
-	for (int part = 0; part < parts; part++) {
-		struct period period =
-			period_of_month(calendar, whole.month + part * months, months);
-		struct entry entry = change_entry(ENTRY_GRANT, account,
-						  money_scale(wanted->su, part + 1, parts) -
-							  money_scale(wanted->su, part, parts),
-						  period);
-
-		entry.names[REASON] = wanted->reason;
-		change_append(change, entry);
-		if (entry.su < 0 && change_balance(change, account, period).allocation < 0)
-			return FAIL(fault, "that would leave %s an allocation below zero in %s",
-				    account, period_text(period.month, months).text);
-	}
-	return true;
+	order->ahead = (int)LESSER(ahead, CALENDAR_MONTHS);
+	order->carried = (int)LESSER(carried, CALENDAR_MONTHS);
+	return every || !(ahead || carried) || FAIL(fault, "--ahead and --carry go with --every");
 }
 
-static bool make(struct change *change, struct fault *fault)
+/* The options fill in what a row of the file leaves empty. */
+static void complete(struct grant_order *row, const struct grant_order *options)
 {
-	const grant_vec *grants = change->context;
-
-	const struct grant *first = grants->items;
-
-	if (first->line && sql_run(change->snapshot.store,
-				   "SELECT 1 FROM journal INDEXED BY journal_by_admin WHERE source "
-				   "= " SQL_FROM_ADMIN " AND kind = " SQL_GRANT
-				   " AND account = lower(?) AND at > ?",
-				   ARGS(TEXT(first->account), NUM(change->snapshot.now - DAY))))
-		add_note(change->result,
-			 "%s had another grant within the last day. Grants add up; a negative one "
-			 "takes one back.",
-			 first->account);
-	VEC_EACH (each, *grants) {
-		if (grant(change, each, fault))
-			continue;
-		if (each->line)
-			fault_prefix(fault, "%s:%ld: ", request_text(change->request, "file"),
-				     (long)each->line);
-		return false;
+	if (!*row->period && !row->first_day && !row->last_day) {
+		row->period = options->period ? options->period : "";
+		row->first_day = options->first_day;
+		row->last_day = options->last_day;
 	}
-	return true;
+	row->unit = *row->unit ? row->unit : options->unit;
+	row->every_months = options->every_months;
+	row->ahead = options->ahead;
+	row->carried = options->carried;
 }
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
+	struct change change;
 	const char *file = request_text(request, "file");
-	const char *account = request_text(request, "account");
-	grant_vec grants = { 0 };
+	struct grant_order one = { request_text(request, "account"), request_text(request, "unit"),
+				   request_text(request, "period"), .line = 0 };
+	grant_vec rows = { 0 };
 
-	if (file ? account != NULL : !request_text(request, "su"))
+	if (file ? one.account != NULL : !request_text(request, "su"))
 		return FAIL(fault,
 			    "write: sledger grant ACCOUNT SU, or: sledger grant --file FILE");
-	if (!file)
-		VEC_PUSH(grants,
-			 (struct grant){ text_copy(account), text_copy(""), text_copy(""), 0, 0 });
+	bool done = request_money(request, "su", &one.amount, fault) &&
+		    request_day(request, "from", &one.first_day, fault) &&
+		    request_day(request, "until", &one.last_day, fault) &&
+		    read_recurrence(request, &one, fault) &&
+		    (!file || grants_read(file, &rows, fault));
+	struct grant_order *orders =
+		memory_copy(file ? rows.items : &one, file ? rows.count : 1, sizeof(one));
 
-	bool done = (file ? grants_read(file, &grants, fault)
-			  : request_money(request, "su", &grants.items->su, fault)) &&
-		    change_run(site, request, make, &grants, result, fault);
-
-	grants_free(&grants);
+	for (size_t i = 0; i < rows.count; i++)
+		complete(&orders[i], &one);
+	done = done && change_begin(&change, site, request, fault) &&
+	       change_end(&change,
+			  ledger_grant(&change,
+				       (struct grant_orders){ orders, file ? rows.count : 1, file,
+							      request_text(request, "again") },
+				       fault),
+			  result);
+	free(orders);
+	grants_free(&rows);
 	return done;
 }
 
@@ -87,11 +81,20 @@ const struct command grant_command = {
 	.name = "grant",
 	.operands = "[ACCOUNT SU]",
 	.summary = "Add to an account's allocation",
-	.details = "A year is split evenly over its periods. A negative amount takes a grant "
-		   "back.\nA file has the columns account and su, and may have period and reason; "
-		   "all of it is granted, or none.",
-	.flags = FLAGS(PERIOD_FLAG, { "file", 0, "FILE", "many grants, from a spreadsheet's CSV" },
-		       REASON_FLAG, FORCE_FLAG),
+	.details =
+		"A grant is for the current period, unless you give another or its own dates. A "
+		"year is split evenly\n"
+		"over its periods. A negative amount lowers the grants that end on the same day.\n"
+		"A file has the columns account and su, and may have period, from, until, unit, "
+		"key and reason.\nAll of it is granted, or none.",
+	.flags = FLAGS(PERIOD_FLAG, { "from", 0, "DATE", "its first day; today otherwise" },
+		       { "until", 0, "DATE", "its last day" },
+		       { "every", 0, "STEP", "the amount again each month, quarter, half or year" },
+		       { "carry", 0, "COUNT", "each stays valid for so many more of those" },
+		       { "ahead", 0, "COUNT", "each is valid so many of those early" }, UNIT_FLAG,
+		       { "file", 0, "FILE", "many grants, from a spreadsheet's CSV" },
+		       { "again", 0, NULL, "even if that file has been applied before" },
+		       CHANGE_FLAGS, FORCE_FLAG),
 	.run = run,
 	.print = change_print,
 };

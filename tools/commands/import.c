@@ -6,10 +6,10 @@
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/journal.h"
+#include "common/ledger/staging.h"
+#include "common/model/job_name.h"
 #include "tools/commands/command.h"
 #include "tools/sacct/history.h"
-#include "tools/site/job_name.h"
-#include "tools/site/staging.h"
 #include "tools/text/moment.h"
 
 enum { LISTED_MAX = 100 };
@@ -38,21 +38,17 @@ static void list(struct names *names, const char *name)
 /* An export from another time zone has the controller's runs again, at other times. */
 static void refuse_shifted_run(const struct import *import, const struct entry *charge)
 {
-	struct store *ledger =
-		import->staging.also_in ? import->staging.also_in : import->staging.store;
+	struct ledger *ledger =
+		import->staging.also_in ? import->staging.also_in : import->staging.ledger;
 
 	if (import->zone_given || !import->first_served ||
-	    charge->ended < import->first_served - DAY ||
-	    !sql_run(ledger,
-		     "SELECT 1 FROM journal WHERE job_id = ?"
-		     " AND started BETWEEN ?2 - 93600 AND ?2 + 93600 AND (started - ?2) % 900 = 0"
-		     " AND elapsed_s = ? AND source = " SQL_FROM_CONTROLLER,
-		     ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->elapsed_s))))
+	    charge->ended < import->first_served - DAY || !journal_has_shifted_run(ledger, charge))
 		return;
-	store_refuse(import->staging.store,
-		     "slurmctld has charged job %ld for as long a run at another hour, so the file "
-		     "seems to be from another time zone; name its zone with --timezone",
-		     (long)charge->job_id);
+	ledger_refuse(
+		import->staging.ledger,
+		"slurmctld has charged job %ld for as long a run at another hour, so the file "
+		"seems to be from another time zone; name its zone with --timezone",
+		(long)charge->job_id);
 }
 
 static void count(const struct entry *charge, bool is_new, void *context)
@@ -65,8 +61,9 @@ static void count(const struct entry *charge, bool is_new, void *context)
 	refuse_shifted_run(import, charge);
 	import->in_future += charge->ended > time(NULL) + HOUR;
 	import->runs++;
-	import->su = money_add(import->su, charge->su);
-	import->refunded = money_add(import->refunded, charge->refund_due ? charge->su : 0);
+	import->su = money_add(import->su, entry_in_su(charge, charge->su));
+	import->refunded = money_add(import->refunded,
+				     charge->refund_due ? entry_in_su(charge, charge->su) : 0);
 }
 
 static bool prices_by_partition(const struct import *import)
@@ -107,6 +104,7 @@ static void note_names(struct import *import, const struct sacct_job *job)
 static bool visit(const struct sacct_job *job, void *context, struct fault *fault)
 {
 	struct import *import = context;
+	struct entry_detail detail;
 	struct entry charge;
 
 	if (!import->from_file && history_is_foreign(job, import->site->slurm.cluster))
@@ -121,7 +119,7 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 		return true;
 	if (!has_whole_names(import, job, fault))
 		return false;
-	import->by_cpus += history_charge(job, &import->prices, &charge) == BY_CPUS_ALONE;
+	import->by_cpus += history_charge(job, &import->prices, &charge, &detail) == BY_CPUS_ALONE;
 	charge.names[AUTHOR] = import->author;
 	charge.names[REASON] = "imported";
 	note_names(import, job);
@@ -196,18 +194,18 @@ static void put_tally(json_object *result, const struct import *import, int64_t 
 		add_note(result, "This was a dry run: nothing is charged.");
 }
 
-static bool read_catalog(struct import *import, struct store *store, struct fault *fault)
+static bool read_catalog(struct import *import, struct ledger *ledger, struct fault *fault)
 {
-	if (store)
-		store_begin(store, STORE_READ);
-	import->first_served = store ? meta_number(store, "first_served") : 0;
-	import->prices = site_prices(import->site, store, import->site->settings);
-	import->tree = store ? catalog_load_tree(store) : tree_create();
+	if (ledger)
+		ledger_begin(ledger, LEDGER_READ);
+	import->first_served = ledger ? ledger_state(ledger).first_served : 0;
+	import->prices = site_prices(import->site, ledger, import->site->settings);
+	import->tree = ledger ? catalog_load_tree(ledger) : tree_create();
 	tree_finish(import->tree);
-	return !store || store_end(store, fault);
+	return !ledger || ledger_end(ledger, fault);
 }
 
-static bool stage(struct import *import, struct store *store, const struct request *request,
+static bool stage(struct import *import, struct ledger *ledger, const struct request *request,
 		  json_object *result, struct fault *fault)
 {
 	struct sacct_reading reading = { .needs = import->dry ? 0 : NEEDS_JOB_ID | NEEDS_START,
@@ -226,7 +224,7 @@ static bool stage(struct import *import, struct store *store, const struct reque
 	if ((zone && !moment_use_zone(zone, fault)) ||
 	    !request_time(request, "start", &start, fault) ||
 	    !request_time(request, "end", &end, fault) ||
-	    !staging_begin(&import->staging, store, fault))
+	    !staging_begin(&import->staging, ledger, fault))
 		return false;
 
 	bool done =
@@ -246,16 +244,10 @@ static bool rehearse(struct import *import, const struct request *request, json_
 	bool made = mkdtemp(folder) || FAIL(fault, "cannot make a folder like %s: %m", folder);
 	char *path = text_format("%s/rehearsal", folder);
 	char *lock = text_format("%s.lock", path);
-	struct store *store = made ? store_open(path, STORE_CREATE, fault) : NULL;
+	struct ledger *ledger = made ? ledger_open(path, LEDGER_SCRATCH, fault) : NULL;
+	bool done = ledger && stage(import, ledger, request, result, fault);
 
-	if (store) {
-		sql_run(store, "PRAGMA journal_mode = MEMORY", NO_ARGS);
-		sql_run(store, "PRAGMA synchronous = OFF", NO_ARGS);
-	}
-
-	bool done = store && stage(import, store, request, result, fault);
-
-	store_close(store);
+	ledger_close(ledger);
 	unlink(lock);
 	unlink(path);
 	rmdir(folder);
@@ -281,27 +273,28 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	if (file && strcmp(file, "-") != 0 && access(file, R_OK))
 		return FAIL(fault, "cannot read %s: %m", file);
 
-	struct store *store = has_ledger || !import.dry
-				      ? site_open_store(site,
-							import.dry   ? STORE_READ
-							: has_ledger ? STORE_WRITE
-								     : STORE_CREATE,
-							fault)
-				      : NULL;
+	struct ledger *ledger = has_ledger || !import.dry
+					? site_open_ledger(site,
+							   import.dry	? LEDGER_READ
+							   : has_ledger ? LEDGER_WRITE
+									: LEDGER_CREATE,
+							   fault)
+					: NULL;
 
 	import.author = request_author();
-	import.staging.also_in = import.dry ? store : NULL;
+	import.staging.also_in = import.dry ? ledger : NULL;
 
-	bool done = (store || (import.dry && !has_ledger)) && read_catalog(&import, store, fault) &&
+	bool done = (ledger || (import.dry && !has_ledger)) &&
+		    read_catalog(&import, ledger, fault) &&
 		    (import.dry ? rehearse(&import, request, result, fault)
-				: stage(&import, store, request, result, fault));
+				: stage(&import, ledger, request, result, fault));
 
 	names_free(&import.unknown_accounts);
 	names_free(&import.other_clusters);
 	names_free(&import.runaways);
 	tree_destroy(import.tree);
 	prices_free(&import.prices);
-	store_close(store);
+	ledger_close(ledger);
 	free(import.author);
 	return done;
 }

@@ -23,8 +23,15 @@ static const struct metric {
 	{ "used_su", "Used in this period, running jobs so far included." },
 	{ "held_su", "Paid by queued and running jobs and not yet used." },
 	{ "available_su", "The allocation less what is used and held." },
+	{ "grants_end_timestamp_seconds", "When the last of today's grants ends." },
 	{ "wallet_value_su", "The account's fair-share value." },
 	{ "wallet_recovery_su", "What the account's wallet recovers each hour." },
+	{ 0 },
+}, of_units[] = {
+	{ "unit_allocation", "The account's allocation in a unit other than SU." },
+	{ "unit_used", "Used of that, running jobs so far included." },
+	{ "unit_held", "Paid of that by queued and running jobs, and not yet used." },
+	{ "unit_available", "That allocation less what is used and held." },
 	{ 0 },
 };
 
@@ -52,7 +59,7 @@ static void put_account(json_object *row, const struct wallets *wallets, uint32_
 			time_t now)
 {
 	const struct association *whose = tree_at(wallets->bank->tree, account);
-	const struct balance *balance = &wallets->balances[account];
+	const struct balance *balance = &wallets->allocations->balances[account];
 
 	put_text(row, "account", whose->account);
 	put_money(row, "used_su", balance->used);
@@ -60,10 +67,28 @@ static void put_account(json_object *row, const struct wallets *wallets, uint32_
 	if (balance->limited) {
 		put_money(row, "allocation_su", balance->allocation);
 		put_money(row, "available_su", balance_available(balance));
+		put_time(row, "grants_end_timestamp_seconds", balance->until);
 	}
 	if (whose->wallet == account) {
 		put_money(row, "wallet_value_su", wallets_value(wallets, account, now));
 		put_money(row, "wallet_recovery_su", wallets->bank->wallets[account].recovery);
+	}
+}
+
+static void put_units(json_object *rows, const struct allocations *all, uint32_t account)
+{
+	for (size_t unit = 1; unit < all->policy.units.count; unit++) {
+		const struct balance *balance = &all->balances[allocation_at(all, unit, account)];
+		json_object *row = add_row(rows);
+
+		put_text(row, "account", tree_at(all->tree, account)->account);
+		put_text(row, "unit", all->policy.units.at[unit].name);
+		put_money(row, "unit_used", balance->used);
+		put_money(row, "unit_held", balance->held);
+		if (balance->limited) {
+			put_money(row, "unit_allocation", balance->allocation);
+			put_money(row, "unit_available", balance_available(balance));
+		}
 	}
 }
 
@@ -72,17 +97,21 @@ static bool run(const struct site *site, const struct request *request, json_obj
 {
 	struct snapshot snapshot;
 
-	if (!snapshot_open(&snapshot, site, NULL, false, fault))
+	if (!snapshot_open(&snapshot, site, WHOLE_SITE, fault))
 		return false;
 
 	struct access access = access_for(&snapshot, site, request);
 	struct wallets wallets = snapshot_wallets(&snapshot, site);
 	json_object *accounts = put_list(result, "accounts");
+	json_object *units = put_list(result, "units");
 
 	put_controller(result, &snapshot);
-	for (uint32_t i = 0; i < tree_size(snapshot.tree); i++)
-		if (!*tree_at(snapshot.tree, i)->user && access_sees(&access, i))
-			put_account(add_row(accounts), &wallets, i, snapshot.now);
+	for (uint32_t i = 0; i < tree_size(snapshot.tree); i++) {
+		if (*tree_at(snapshot.tree, i)->user || !access_sees(&access, i))
+			continue;
+		put_account(add_row(accounts), &wallets, i, snapshot.now);
+		put_units(units, wallets.allocations, i);
+	}
 	put_flag(result, "live", snapshot.live);
 	wallets_free(&wallets);
 	access_free(&access);
@@ -100,7 +129,19 @@ static void print_sample(const struct metric *metric, json_object *account)
 	printf("sledger_%s{account=\"", metric->key);
 	for (const char *at = get_text(account, "account"); *at; at++)
 		printf(strchr("\"\\", *at) ? "\\%c" : "%c", *at);
+	if (get_item(account, "unit"))
+		printf("\",unit=\"%s", get_text(account, "unit"));
 	printf("\"} %s\n", get_text(account, metric->key));
+}
+
+static void print_samples(const struct metric *metrics, json_object *rows)
+{
+	for (const struct metric *metric = metrics; metric->key; metric++) {
+		print_heading(metric);
+		JSON_EACH (row, rows)
+			if (get_item(row, metric->key))
+				print_sample(metric, row);
+	}
 }
 
 static void print(json_object *result, const struct request *request)
@@ -112,12 +153,8 @@ static void print(json_object *result, const struct request *request)
 		print_heading(metric);
 		printf("sledger_%s %s\n", metric->key, get_text(result, metric->key));
 	}
-	for (const struct metric *metric = of_accounts; metric->key; metric++) {
-		print_heading(metric);
-		JSON_EACH (account, get_item(result, "accounts"))
-			if (get_item(account, metric->key))
-				print_sample(metric, account);
-	}
+	print_samples(of_accounts, get_item(result, "accounts"));
+	print_samples(of_units, get_item(result, "units"));
 }
 
 const struct command metrics_command = {

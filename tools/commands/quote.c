@@ -129,6 +129,11 @@ static bool is_possible(const struct quotation *quotation, const struct job_requ
 	return !*estimate->obstacle || FAIL(fault, "this job cannot run: %s", estimate->obstacle);
 }
 
+static const char *label_of(const struct quotation *quotation, const struct estimate *estimate)
+{
+	return unit_label(prices_at(&quotation->prices, 0).units->at[estimate->unit].name);
+}
+
 static void add_notes(const struct quotation *quotation, const struct request *options,
 		      const struct job_request *job, const struct estimate *estimate)
 {
@@ -148,9 +153,9 @@ static void add_notes(const struct quotation *quotation, const struct request *o
 	else if (estimate->packed_rate < estimate->price.rate && !job->demand.max_nodes)
 		add_note(result,
 			 "Slurm may spread the job over %ld nodes. With -N %ld it would cost at "
-			 "most %s SU an hour.",
+			 "most %s %s an hour.",
 			 (long)estimate->nodes, (long)estimate->fewest_nodes,
-			 money_ceiling(estimate->packed_rate).text);
+			 money_ceiling(estimate->packed_rate).text, label_of(quotation, estimate));
 	if (estimate->has_no_nodes && !job->demand.max_nodes && job->demand.tasks > estimate->nodes)
 		add_note(result, "Slurm's nodes are unknown here, so this is for the fewest that "
 				 "hold the job.");
@@ -194,8 +199,9 @@ static bool price_job(const struct quotation *quotation, const struct request *o
 			 "We cannot read --begin, so this is at the dearest tariff to come.");
 	} else if (rise) {
 		add_note(quotation->result,
-			 "If it starts on or after %s, it costs up to %s SU an hour.",
-			 date_text(rise).text, money_ceiling(later).text);
+			 "If it starts on or after %s, it costs up to %s %s an hour.",
+			 date_text(rise).text, money_ceiling(later).text,
+			 label_of(quotation, &estimate));
 	}
 	micro_su su = price_over(estimate.price, estimate.limit_s);
 
@@ -203,6 +209,8 @@ static bool price_job(const struct quotation *quotation, const struct request *o
 		return FAIL(fault, "that comes to over 10^12 SU, the most that sledger counts");
 	add_notes(quotation, options, &job->request, &estimate);
 	put_estimate(row, &estimate, job->tasks, su);
+	put_text(row, "unit",
+		 unit_name(prices_at(&quotation->prices, now).units->at[estimate.unit].name));
 	return true;
 }
 
@@ -250,7 +258,14 @@ static void add_up(json_object *result, json_object *parts)
 		for (size_t i = 0; i < COUNT_OF(counts); i++)
 			put_count(result, counts[i],
 				  get_count(result, counts[i]) + get_count(part, counts[i]));
-		for (size_t i = 0; i < COUNT_OF(amounts); i++)
+		bool is_alike = !strcmp(get_text(part, "unit"), get_text(result, "unit"));
+
+		if (!is_alike)
+			add_note(result,
+				 "Its parts draw on different units, and the total is of those in "
+				 "%s.",
+				 unit_label(get_text(result, "unit")));
+		for (size_t i = 0; i < COUNT_OF(amounts) && is_alike; i++)
 			put_money(result, amounts[i],
 				  money_add(get_money(result, amounts[i]),
 					    get_money(part, amounts[i])));
@@ -283,7 +298,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	struct snapshot snapshot = { .settings = site->settings };
 	struct access access = { 0 };
 
-	if (has_ledger && !snapshot_open(&snapshot, site, NULL, false, fault))
+	if (has_ledger && !snapshot_open(&snapshot, site, WHOLE_SITE, fault))
 		return false;
 	if (!snapshot.settings)
 		return FAIL(fault, "%s", site->settings_fault.text);
@@ -291,8 +306,8 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		access = access_for(&snapshot, site, request);
 
 	struct quotation quotation = { site, has_ledger ? &access : NULL,
-				       site_prices(site, snapshot.store, snapshot.settings),
-				       has_ledger ? catalog_load_job_defaults(snapshot.store)
+				       site_prices(site, snapshot.ledger, snapshot.settings),
+				       has_ledger ? catalog_load_job_defaults(snapshot.ledger)
 						  : text_copy(""),
 				       result };
 	bool done = price_parts(&quotation, request, fault);
@@ -314,11 +329,12 @@ static void print(json_object *result, const struct request *request)
 			    { "cpus", CELL_NUMBER }, { "memory_mib", CELL_NUMBER },
 			    { "gpus", CELL_NUMBER }, { "time_s", CELL_DURATION },
 			    { "set_by", CELL_TEXT }, { "su_per_hour", CELL_MONEY },
-			    { "su", CELL_MONEY }),
+			    { "su", CELL_MONEY }, { "unit", CELL_UNIT }),
 		    request);
 	if (by_parts)
-		add_note(result, "Together its parts cost at most %s SU.",
-			 money_ceiling(get_money(result, "su")).text);
+		add_note(result, "Together its parts cost at most %s %s.",
+			 money_ceiling(get_money(result, "su")).text,
+			 unit_label(get_text(result, "unit")));
 	if (request_text(request, "script-arguments"))
 		add_note(result, "As for sbatch, what follows the script is the script's own, and "
 				 "changes no price.");

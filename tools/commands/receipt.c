@@ -2,11 +2,24 @@
 #include <stdio.h>
 
 #include "common/ledger/journal.h"
+#include "common/model/job_name.h"
 #include "tools/commands/command.h"
 #include "tools/site/access.h"
-#include "tools/site/job_name.h"
 
-/* The run under way, as the charge that it would be now; else the job's latest charge. */
+/* An array's own id is also that of its last task. */
+static bool take_charge(const struct entry *entry, void *context)
+{
+	struct entry *run = context;
+
+	if (entry->kind != ENTRY_CHARGE || (run->job_id && entry->job_id != run->job_id))
+		return true;
+	*run = *entry;
+	entry_keep(run);
+	return false;
+}
+
+/* The run under way, as the charge that it would be now; else the job's latest charge. To be
+ * released. */
 static bool find_run(struct snapshot *snapshot, struct job_name name, struct entry *run,
 		     micro_su *still_held)
 {
@@ -25,17 +38,17 @@ static bool find_run(struct snapshot *snapshot, struct job_name name, struct ent
 				       .names = NO_NAMES };
 		run->names[ACCOUNT] = whose->account;
 		run->names[USER] = whose->user;
+		run->names[UNIT] = snapshot->settings->policy.units.at[job->unit].name;
+		entry_keep(run);
 		*still_held = job_unspent(job, &snapshot->settings->policy, snapshot->now);
 		return true;
 	}
 
-	return journal_next(snapshot->store,
-			    sql_query(snapshot->store,
-				      "SELECT * FROM entries WHERE kind = " SQL_CHARGE
-				      " AND " JOB_NAME_SQL
-				      " AND (?2 >= 0 OR job_id = ?1) ORDER BY +at DESC",
-				      ARGS(NUM(name.id), NUM(name.task))),
-			    run);
+	*run = (struct entry){ .job_id = name.task < 0 ? name.id : 0 };
+	journal_each(snapshot->ledger,
+		     (struct journal_search){ .end = INT64_MAX, .job = name, .latest_first = true },
+		     take_charge, run);
+	return run->id;
 }
 
 static void put_receipt(json_object *result, const struct snapshot *snapshot,
@@ -46,6 +59,7 @@ static void put_receipt(json_object *result, const struct snapshot *snapshot,
 	put_count(result, "job_id", run->job_id);
 	put_text(result, "account", run->names[ACCOUNT]);
 	put_money(result, "su", run->su);
+	put_text(result, "unit", unit_name(run->names[UNIT]));
 	put_money(result, "su_per_hour", run->rate);
 	put_count(result, "charged_s", run->charged_s);
 	if (run->paid != UNSET) {
@@ -53,21 +67,27 @@ static void put_receipt(json_object *result, const struct snapshot *snapshot,
 		put_money(result, "returned", run->paid - run->su);
 	}
 
-	struct balance *balances = snapshot_balances(snapshot, snapshot->period);
-	uint32_t tightest = account == NOWHERE
-				    ? NOWHERE
-				    : allocation_tightest(balances, snapshot->tree, account);
+	struct allocations *all = snapshot_allocations(snapshot, ROOT, snapshot->days);
+	const struct balance *balances = &all->balances[allocation_at(
+		all, unit_find(&all->policy.units, run->names[UNIT]) % UNITS_MAX, ROOT)];
+	uint32_t tightest =
+		account == NOWHERE
+			? NOWHERE
+			: balances_tightest(balances, snapshot->tree,
+					    tree_member(snapshot->tree, account, run->names[USER]));
 
 	if (tightest != NOWHERE && access_sees(access, tightest)) {
-		put_text(result, "limited_by", tree_at(snapshot->tree, tightest)->account);
+		put_text(result, "limited_by", tree_name(snapshot->tree, tightest));
 		put_text(result, "period",
-			 period_text(snapshot->period.month, snapshot->period.months).text);
+			 period_text(snapshot->days.period.month, snapshot->days.period.months)
+				 .text);
+		put_text(result, "term", allocations_term(all, &balances[tightest]).text);
 		put_money(result, "allocation", balances[tightest].allocation);
 		put_money(result, "available",
 			  money_add(balance_available(&balances[tightest]), still_held));
 	}
 	put_flag(result, "live", snapshot->live);
-	free(balances);
+	allocations_destroy(all);
 }
 
 struct inquiry {
@@ -81,7 +101,7 @@ static bool look(struct snapshot *snapshot, void *context, struct fault *fault)
 {
 	const struct inquiry *inquiry = context;
 	struct access access = access_for(snapshot, inquiry->site, inquiry->request);
-	struct entry found;
+	struct entry found = { 0 };
 	micro_su still_held = 0;
 	bool known =
 		find_run(snapshot, inquiry->name, &found, &still_held) &&
@@ -90,6 +110,7 @@ static bool look(struct snapshot *snapshot, void *context, struct fault *fault)
 
 	if (known)
 		put_receipt(inquiry->result, snapshot, &access, &found, still_held);
+	entry_release(&found);
 	access_free(&access);
 	return known || FAIL(fault, "job %s has not run, or is not yours to see",
 			     request_text(inquiry->request, "job"));
@@ -107,25 +128,27 @@ static bool run(const struct site *site, const struct request *request, json_obj
 
 static void print(json_object *result, const struct request *request)
 {
+	const char *unit = unit_label(get_text(result, "unit"));
+
 	if (table_is_parsable(request)) {
 		table_print(result,
 			    COLUMNS({ "job_id", CELL_NUMBER }, { "account", CELL_TEXT },
 				    { "charged_s", CELL_DURATION }, { "paid", CELL_MONEY },
 				    { "su", CELL_MONEY }, { "returned", CELL_MONEY },
-				    { "available", CELL_MONEY }),
+				    { "available", CELL_MONEY }, { "unit", CELL_UNIT }),
 			    request);
 		return;
 	}
-	printf("sledger: job %s cost %s SU (%s SU/h for %s)", get_text(result, "job_id"),
-	       get_brief(result, "su").text, get_brief(result, "su_per_hour").text,
+	printf("sledger: job %s cost %s %s (%s %s/h for %s)", get_text(result, "job_id"),
+	       get_brief(result, "su").text, unit, get_brief(result, "su_per_hour").text, unit,
 	       duration_text(get_count(result, "charged_s")).text);
 	if (get_money(result, "returned") > 0)
 		printf("; %s of the %s paid is returned", get_brief(result, "returned").text,
 		       get_brief(result, "paid").text);
 	if (get_item(result, "limited_by"))
-		printf("\nsledger: %s has %s of %s SU available in %s",
-		       get_text(result, "limited_by"), get_brief(result, "available").text,
-		       get_brief(result, "allocation").text, get_text(result, "period"));
+		printf("\nsledger: %s has %s of %s %s available %s", get_text(result, "limited_by"),
+		       get_brief(result, "available").text, get_brief(result, "allocation").text,
+		       unit, get_text(result, "term"));
 	putchar('\n');
 }
 

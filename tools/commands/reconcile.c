@@ -4,14 +4,15 @@
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/journal.h"
+#include "common/model/job_name.h"
 #include "tools/commands/command.h"
 #include "tools/sacct/history.h"
-#include "tools/site/job_name.h"
-#include "tools/site/snapshot.h"
+#include "tools/site/changing.h"
+#include "tools/site/reading.h"
 #include "tools/text/moment.h"
 
 /* A run that has only just ended may not have reached slurmdbd. */
-enum { SETTLING_S = 60, FINDINGS_MAX = 100000, ENTRIES_AT_ONCE = 20000, FIXES_AT_ONCE = 2000 };
+enum { SETTLING_S = 60, FINDINGS_MAX = 100000 };
 
 struct comparison {
 	struct snapshot snapshot;
@@ -27,45 +28,42 @@ struct comparison {
 	int64_t runs;
 	entry_vec fixes;
 	json_object *findings;
+	struct fault *fault;
 };
 
-/* Takes `detail`, which becomes the fix's reason. */
-static bool add_finding(struct comparison *comparison, const char *problem, struct entry fix,
-			char *detail, struct fault *fault)
+/* `right` is the run as it should stand, and `added` what that adds to its payer's use. Takes
+ * `detail`. */
+static void add_finding(struct comparison *comparison, const char *problem,
+			const struct entry *right, micro_su added, char *detail)
 {
 	json_object *row = add_row(comparison->findings);
-	char *reason = text_format("reconciled: %s", detail);
 
 	put_text(row, "problem", problem);
-	put_text(row, "job", job_name_text(fix.job_id, fix.array_id, fix.array_task).text);
-	put_count(row, "job_id", fix.job_id);
-	put_time(row, "start", fix.started);
-	put_text(row, "account", fix.names[ACCOUNT]);
-	put_money(row, "su", fix.kind == ENTRY_CHARGE ? fix.su : -fix.su);
+	put_text(row, "job", job_name_text(right->job_id, right->array_id, right->array_task).text);
+	put_count(row, "job_id", right->job_id);
+	put_time(row, "start", right->started);
+	put_text(row, "account", right->names[ACCOUNT]);
+	put_money(row, "su", added);
 	put_text(row, "detail", detail);
-	fix.names[REASON] = reason;
-	entry_keep(&fix);
-	VEC_PUSH(comparison->fixes, fix);
-	free(reason);
+	put_text(row, "unit", unit_name(right->names[UNIT]));
 	free(detail);
+}
+
+/* Its reason is the last finding's. */
+static bool add_fix(struct comparison *comparison, struct entry right, struct fault *fault)
+{
+	json_object *row = json_object_array_get_idx(
+		comparison->findings, json_object_array_length(comparison->findings) - 1);
+	char *reason = text_format("reconciled: %s", get_text(row, "detail"));
+
+	right.names[REASON] = reason;
+	entry_keep(&right);
+	VEC_PUSH(comparison->fixes, right);
+	free(reason);
 	return comparison->fixes.count <= FINDINGS_MAX ||
 	       FAIL(fault,
 		    "over %d runs differ; use import for missing history, or a shorter range",
 		    FINDINGS_MAX);
-}
-
-/* `fix` has the right figures and charge; it becomes the adjustment that gets the ledger there. */
-static void make_adjustment(struct store *store, const struct entry *charge, struct entry *fix)
-{
-	fix->kind = ENTRY_ADJUST;
-	fix->mends = charge->id;
-	fix->su = journal_is_refunded(store, charge) ? 0
-						     : journal_net_charge(store, charge) - fix->su;
-	fix->refund_due = false;
-	fix->job_id = charge->job_id;
-	fix->started = charge->started;
-	fix->ended = charge->ended;
-	memcpy(fix->names, charge->names, sizeof(fix->names));
 }
 
 /* sacct rounds memory to two places of a large unit, and has GPUs only where Slurm tracks them. */
@@ -85,80 +83,85 @@ static bool same_payer(const struct entry *charge, const struct sacct_job *job)
 	       (!*job->names[USER] || !strcmp(job->names[USER], charge->names[USER]));
 }
 
-/* `fix` is an adjustment of the wrong payer's use. This adds the two that move what is left. */
-static bool move_charge(struct comparison *comparison, const struct sacct_job *job,
-			const struct entry *charge, struct entry fix, struct fault *fault)
+static bool add_difference(struct comparison *comparison, const struct sacct_job *job,
+			   const struct entry *charge, struct fault *fault)
 {
-	struct store *store = comparison->snapshot.store;
-	micro_su net = journal_net_charge(store, charge);
-	micro_su right = net - fix.su;
+	struct ledger *ledger = comparison->snapshot.ledger;
+	bool same = same_resources(charge, job);
+	struct pricing pricing =
+		pricing_for(prices_of_run(&comparison->prices, job->started, job->job_id),
+			    job->names[PARTITION], "");
+	struct price price = tariff_price(&pricing, &job->held);
+	micro_su net = journal_net_charge(ledger, charge);
+	struct entry_detail detail;
+	struct entry priced;
 
-	fix.su = net;
-	if (!add_finding(comparison, "different", fix,
-			 text_format("charged to %s in %s, which gets it back", charge->names[USER],
-				     charge->names[ACCOUNT]),
-			 fault))
-		return false;
-	fix.su = -right;
-	fix.names[ACCOUNT] = *job->names[ACCOUNT] ? job->names[ACCOUNT] : charge->names[ACCOUNT];
-	fix.names[USER] = *job->names[USER] ? job->names[USER] : charge->names[USER];
-	return add_finding(comparison, "different", fix,
-			   text_format("belongs to %s in %s", fix.names[USER], fix.names[ACCOUNT]),
-			   fault);
+	history_charge(job, &comparison->prices, &priced, &detail);
+	comparison->priced_today |= !same && comparison->has_no_history;
+	struct entry right = same ? *charge : priced;
+
+	right.mends = charge->id;
+	right.elapsed_s = job->elapsed_s;
+	/* Time that the controller knew not to charge stays free. */
+	right.charged_s = charge->charged_s < charge->elapsed_s
+				  ? LESSER(job->elapsed_s, charge->charged_s)
+				  : job->elapsed_s;
+	price.rate = right.rate;
+	right.su = journal_is_refunded(ledger, charge) ? 0 : price_over(price, right.charged_s);
+	for (enum entry_name name = CLUSTER; name <= QOS; name++)
+		right.names[name] = *job->names[name] && (name == ACCOUNT || name == USER)
+					    ? job->names[name]
+					    : charge->names[name];
+	if (same_payer(charge, job)) {
+		add_finding(comparison, "different", &right, right.su - net,
+			    text_format("%ld CPUs, %ld MiB, %ld GPUs for %ld s, not %ld, %ld, %ld "
+					"for %ld s",
+					(long)right.cpus, (long)right.memory_mib, (long)right.gpus,
+					(long)right.elapsed_s, (long)charge->cpus,
+					(long)charge->memory_mib, (long)charge->gpus,
+					(long)charge->elapsed_s));
+	} else {
+		add_finding(comparison, "different", charge, -net,
+			    text_format("charged to %s in %s, which gets it back",
+					charge->names[USER], charge->names[ACCOUNT]));
+		add_finding(comparison, "different", &right, right.su,
+			    text_format("belongs to %s in %s", right.names[USER],
+					right.names[ACCOUNT]));
+	}
+	return add_fix(comparison, right, fault);
 }
 
 static bool compare(struct comparison *comparison, const struct sacct_job *job, int64_t id,
 		    struct fault *fault)
 {
-	struct store *store = comparison->snapshot.store;
-	struct entry charge = id ? journal_as_corrected(store, id) : (struct entry){ 0 };
-	bool same = id && same_resources(&charge, job);
-	struct entry fix;
+	struct ledger *ledger = comparison->snapshot.ledger;
+	struct entry_detail detail;
+	struct entry charge;
 
-	/*
-	 * Where Slurm reported a run's end again, the first end stands and slurmdbd has the last.
+	if (!id) {
+		history_charge(job, &comparison->prices, &charge, &detail);
+		comparison->priced_today |= comparison->has_no_history;
+		add_finding(comparison, "missing", &charge, charge.su,
+			    text_format("%ld CPUs for %ld s, never charged", (long)charge.cpus,
+					(long)charge.elapsed_s));
+		return add_fix(comparison, charge, fault);
+	}
+	charge = journal_as_corrected(ledger, id);
+	/* Where Slurm reported a run's end again, the first end stands and slurmdbd has the last.
 	 */
-	if (same && same_payer(&charge, job) &&
-	    (charge.elapsed_s == job->elapsed_s ||
-	     sql_run(store, "SELECT 1 FROM repeats WHERE job_id = ? AND ended = ?",
-		     ARGS(NUM(charge.job_id), NUM(job->ended)))))
-		return true;
+	bool done = (same_resources(&charge, job) && same_payer(&charge, job) &&
+		     (charge.elapsed_s == job->elapsed_s ||
+		      journal_has_repeat(ledger, charge.job_id, job->ended))) ||
+		    add_difference(comparison, job, &charge, fault);
 
-	comparison->priced_today |= !same && comparison->has_no_history;
-	history_charge(job, &comparison->prices, &fix);
-	if (!id)
-		return add_finding(comparison, "missing", fix,
-				   text_format("%ld CPUs for %ld s, never charged", (long)fix.cpus,
-					       (long)fix.elapsed_s),
-				   fault);
-
-	struct pricing pricing =
-		pricing_for(prices_of_run(&comparison->prices, job->started, job->job_id),
-			    job->names[PARTITION], "");
-	struct price price = tariff_price(&pricing, &job->held);
-
-	price.rate = fix.rate = same ? charge.rate : fix.rate;
-	/* Time that the controller knew not to charge stays free. */
-	fix.charged_s = charge.charged_s < charge.elapsed_s && charge.elapsed_s
-				? LESSER(job->elapsed_s, charge.charged_s)
-				: job->elapsed_s;
-	fix.su = price_over(price, fix.charged_s);
-	make_adjustment(store, &charge, &fix);
-	if (!same_payer(&charge, job))
-		return move_charge(comparison, job, &charge, fix, fault);
-	return add_finding(
-		comparison, "different", fix,
-		text_format("%ld CPUs, %ld MiB, %ld GPUs for %ld s, not %ld, %ld, %ld for %ld s",
-			    (long)fix.cpus, (long)fix.memory_mib, (long)fix.gpus,
-			    (long)fix.elapsed_s, (long)charge.cpus, (long)charge.memory_mib,
-			    (long)charge.gpus, (long)charge.elapsed_s),
-		fault);
+	entry_release(&charge);
+	return done;
 }
 
 static bool visit(const struct sacct_job *job, void *context, struct fault *fault)
 {
 	struct comparison *comparison = context;
-	struct store *store = comparison->snapshot.store;
+	struct ledger *ledger = comparison->snapshot.ledger;
 	struct entry run = history_run(job);
 
 	if (job->outcome == SACCT_NEVER_RAN || !job->started)
@@ -166,9 +169,9 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 	if (job->cut_names)
 		return FAIL(fault, "the table cuts a name short; " SACCT_EXPORT_UNCUT);
 	names_add(&comparison->users, job->names[USER]);
-	store_begin(store, STORE_READ);
+	ledger_begin(ledger, LEDGER_READ);
 
-	size_t id = (size_t)journal_find_run(store, &run, 0);
+	size_t id = (size_t)journal_find_run(ledger, &run, 0);
 	bool done = true;
 
 	if (!id && history_is_foreign(job, comparison->cluster)) {
@@ -185,7 +188,7 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 			       compare(comparison, job, (int64_t)id, fault);
 		}
 	}
-	return store_end(store, fault) && done;
+	return ledger_end(ledger, fault) && done;
 }
 
 static bool is_compared(const struct comparison *comparison, const char *cluster)
@@ -194,87 +197,53 @@ static bool is_compared(const struct comparison *comparison, const char *cluster
 	       names_find(&comparison->clusters, "") != NOWHERE;
 }
 
-static bool find_extras(struct comparison *comparison, struct fault *fault)
+static bool look_for_extra(const struct entry *entry, void *context)
 {
-	struct store *store = comparison->snapshot.store;
-	time_t end = LESSER(comparison->end, comparison->snapshot.now - SETTLING_S);
-	bool done = true;
+	struct comparison *comparison = context;
+	struct ledger *ledger = comparison->snapshot.ledger;
 
-	store_begin(store, STORE_READ);
-	for (size_t from = 0; done && from < comparison->seen.count;
-	     from += ENTRIES_AT_ONCE, store_let_others_in(store)) {
-		sqlite3_stmt *rows = sql_query(
-			store,
-			"SELECT id, cluster FROM entries WHERE id >= ? AND id < ?"
-			" AND ended >= ? AND ended < ? AND kind = " SQL_CHARGE,
-			ARGS(NUM(from), NUM(LESSER(from + ENTRIES_AT_ONCE, comparison->seen.count)),
-			     NUM(comparison->start), NUM(end)));
+	if (entry->kind != ENTRY_CHARGE || (size_t)entry->id >= comparison->seen.count ||
+	    comparison->seen.items[entry->id] || !is_compared(comparison, entry->names[CLUSTER]))
+		return true;
+	struct entry charge = journal_as_corrected(ledger, entry->id);
+	struct entry right = charge;
+	micro_su net = journal_net_charge(ledger, &charge);
 
-		while (done && sql_row(store, rows)) {
-			if (comparison->seen.items[sql_number(rows, 0)] ||
-			    !is_compared(comparison, sql_text(rows, 1)))
-				continue;
-
-			struct entry charge = journal_as_corrected(store, sql_number(rows, 0));
-			struct entry fix = charge;
-
-			fix.su = fix.elapsed_s = fix.charged_s = 0;
-			make_adjustment(store, &charge, &fix);
-			comparison->lacks_user |=
-				fix.su &&
-				names_find(&comparison->users, charge.names[USER]) == NOWHERE &&
-				names_find(&comparison->users, "") == NOWHERE;
-			if (fix.su)
-				done = add_finding(comparison, "extra", fix,
-						   text_copy("charged, but sacct has no such run"),
-						   fault);
-		}
+	right.mends = charge.id;
+	right.su = right.elapsed_s = right.charged_s = 0;
+	if (net) {
+		comparison->lacks_user |=
+			names_find(&comparison->users, charge.names[USER]) == NOWHERE &&
+			names_find(&comparison->users, "") == NOWHERE;
+		add_finding(comparison, "extra", &right, -net,
+			    text_copy("charged, but sacct has no such run"));
+		add_fix(comparison, right, comparison->fault);
 	}
-	return store_end(store, fault) && done;
+	entry_release(&charge);
+	return comparison->fixes.count <= FINDINGS_MAX;
 }
 
-static bool apply(struct comparison *comparison, struct fault *fault)
+static bool find_extras(struct comparison *comparison, struct fault *fault)
 {
-	struct store *store = comparison->snapshot.store;
-	char *author = request_author();
-	bool done = true;
+	struct ledger *ledger = comparison->snapshot.ledger;
+	struct journal_search search = {
+		comparison->start, LESSER(comparison->end, comparison->snapshot.now - SETTLING_S),
+		.in_parts = true
+	};
 
-	sql_run(store, "PRAGMA query_only = OFF", NO_ARGS);
-	for (size_t from = 0; done && from < comparison->fixes.count; from += FIXES_AT_ONCE) {
-		store_begin(store, STORE_WRITE);
-		for (size_t i = from; i < LESSER(from + FIXES_AT_ONCE, comparison->fixes.count);
-		     i++) {
-			struct entry fix = comparison->fixes.items[i];
-
-			fix.names[AUTHOR] = author;
-			if (fix.kind == ENTRY_CHARGE) {
-				journal_charge(store, &fix, 0);
-				/*
-				 * The wallets' checkpoint does not have this run, so they start
-				 * afresh.
-				 */
-				meta_raise(store, "late_charges");
-				continue;
-			}
-			fix.source = FROM_ADMIN;
-			fix.at = time(NULL);
-			fix.paid = UNSET;
-			journal_append(store, &fix, 0);
-		}
-		meta_raise(store, "revision");
-		done = store_end(store, fault);
-	}
-	free(author);
-	return done;
+	comparison->fault = fault;
+	ledger_begin(ledger, LEDGER_READ);
+	journal_each(ledger, search, look_for_extra, comparison);
+	return ledger_end(ledger, fault) && comparison->fixes.count <= FINDINGS_MAX;
 }
 
 /* Those that controllers have recorded, or else today's. */
 static void load_prices(struct comparison *comparison, const struct site *site)
 {
 	struct prices today =
-		site_prices(site, comparison->snapshot.store, comparison->snapshot.settings);
+		site_prices(site, comparison->snapshot.ledger, comparison->snapshot.settings);
 
-	catalog_load_price_lists(comparison->snapshot.store, &comparison->prices);
+	catalog_load_price_lists(comparison->snapshot.ledger, &comparison->prices);
 	comparison->has_no_history = !comparison->prices.lists.count;
 	if (comparison->has_no_history) {
 		comparison->prices = today;
@@ -288,7 +257,7 @@ static void load_prices(struct comparison *comparison, const struct site *site)
 static bool reconcile(struct comparison *comparison, const struct site *site,
 		      const struct request *request, struct fault *fault)
 {
-	struct store *store = comparison->snapshot.store;
+	struct ledger *ledger = comparison->snapshot.ledger;
 	struct sacct_reading reading = { .needs = NEEDS_JOB_ID | NEEDS_START,
 					 .visit = visit,
 					 .context = comparison };
@@ -297,14 +266,14 @@ static bool reconcile(struct comparison *comparison, const struct site *site,
 
 	load_prices(comparison, site);
 	comparison->cluster = site->slurm.cluster;
-	comparison->seen.count = (size_t)sql_run(store, "SELECT max(id) FROM journal", NO_ARGS) + 1;
+	comparison->seen.count = (size_t)journal_last_id(ledger) + 1;
 	comparison->seen.items = NEW(bool, comparison->seen.count);
-	comparison->start = from_file ? 0 : comparison->snapshot.period.start;
+	comparison->start = from_file ? 0 : comparison->snapshot.days.period.start;
 	comparison->end = comparison->snapshot.now + 1;
 	comparison->first_seen = INT64_MAX;
 	if (!from_file && site->slurm.cluster)
 		names_add(&comparison->clusters, site->slurm.cluster);
-	if (!store_end(store, fault) || (zone && !moment_use_zone(zone, fault)) ||
+	if (!ledger_end(ledger, fault) || (zone && !moment_use_zone(zone, fault)) ||
 	    !request_time(request, "start", &comparison->start, fault) ||
 	    !request_time(request, "end", &comparison->end, fault) ||
 	    !history_read(request, comparison->start, comparison->end, &reading, fault))
@@ -320,7 +289,7 @@ static bool reconcile(struct comparison *comparison, const struct site *site,
 	    !request_text(request, "force"))
 		return FAIL(fault, "the file has no run at all of some users, whose charges would "
 				   "be credited; if it is sacct's whole record, pass --force");
-	return !request_text(request, "fix") || apply(comparison, fault);
+	return true;
 }
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
@@ -330,11 +299,16 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	struct comparison comparison = { .findings = put_list(result, "findings") };
 	bool fix = request_text(request, "fix");
 
-	if (!snapshot_open(&comparison.snapshot, site, NULL, false, fault))
+	if (!snapshot_open(&comparison.snapshot, site, WHOLE_SITE, fault))
 		return false;
 
-	bool done = reconcile(&comparison, site, request, fault);
+	struct change change;
+	bool done = reconcile(&comparison, site, request, fault) &&
+		    (!fix || (change_begin(&change, site, request, fault) &&
+			      change_end(&change, ledger_correct(&change, &comparison.fixes, fault),
+					 result)));
 
+	fix &= !request_text(request, "dry-run");
 	put_count(result, "runs", comparison.runs);
 	for (size_t i = 0; i < COUNT_OF(problems); i++) {
 		int64_t found = 0;
@@ -346,7 +320,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	put_flag(result, "fixed", fix);
 	put_count(result, "exit_status", comparison.fixes.count && !fix);
 	add_note(result, "%ld runs compared; %zu to mend.%s", (long)comparison.runs,
-		 comparison.fixes.count,
+		 json_object_array_length(comparison.findings),
 		 !comparison.fixes.count ? ""
 		 : fix			 ? " They are mended."
 					 : " Pass --fix to do that.");
@@ -362,7 +336,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	names_free(&comparison.clusters);
 	free(comparison.seen.items);
 	prices_free(&comparison.prices);
-	store_begin(comparison.snapshot.store, STORE_READ);
+	ledger_begin(comparison.snapshot.ledger, LEDGER_READ);
 	return snapshot_close(&comparison.snapshot, done, fault);
 }
 
@@ -372,8 +346,10 @@ static void print(json_object *result, const struct request *request)
 		table_print(get_item(result, "findings"),
 			    COLUMNS({ "problem", CELL_TEXT }, { "job", CELL_TEXT },
 				    { "start", CELL_TIME }, { "account", CELL_TEXT },
-				    { "su", CELL_MONEY }, { "detail", CELL_TEXT }),
+				    { "su", CELL_MONEY }, { "detail", CELL_TEXT },
+				    { "unit", CELL_UNIT }),
 			    request);
+	change_print_effects(result, request);
 }
 
 const struct command reconcile_command = {
@@ -385,6 +361,7 @@ const struct command reconcile_command = {
 	.flags = FLAGS(
 		{ "fix", 0, NULL, "mend them by journal entries, at the tariff of their time" },
 		{ "force", 'f', NULL, "even if the file has nothing of some users" },
+		{ "dry-run", 'n', NULL, "with --fix: only show the balances before and after" },
 		HISTORY_FLAGS),
 	.run = run,
 	.print = print,

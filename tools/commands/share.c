@@ -23,11 +23,11 @@ static void put_wallet(json_object *row, const struct wallets *wallets, uint32_t
 		put_count(row, "shares", whose->shares);
 	put_money(row, "value", value);
 	put_money(row, "settled", wallet_settled(wallet, &bank->policy, now));
-	put_money(row, "paid", wallets->balances[whose->wallet].held);
+	put_money(row, "paid", wallets->paid[whose->wallet]);
 	put_money(row, "cap", wallet->cap);
 	put_money(row, "recovery_per_hour", wallet->recovery);
 	put_number(row, "factor",
-		   standing_factor(&bank->policy, standing, wallets->demoted[position]), 6);
+		   standing_factor(&bank->policy, standing, wallets->demoted[position] & 1), 6);
 	put_flag(row, "demoted", wallets->demoted[position]);
 }
 
@@ -67,7 +67,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	json_object *rows = put_list(result, "wallets");
 	struct snapshot snapshot;
 
-	if (!snapshot_open(&snapshot, site, NULL, false, fault))
+	if (!snapshot_open(&snapshot, site, WHOLE_SITE, fault))
 		return false;
 
 	struct access access = access_for(&snapshot, site, request);

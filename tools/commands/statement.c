@@ -3,13 +3,13 @@
 
 #include "common/base/clock.h"
 #include "common/ledger/journal.h"
+#include "common/model/job_name.h"
 #include "tools/commands/command.h"
 #include "tools/protocol/protocol.h"
 #include "tools/site/access.h"
 #include "tools/site/entry_row.h"
-#include "tools/site/job_name.h"
 
-enum { DEFAULT_LIMIT = 10000, ENTRIES_AT_ONCE = 20000 };
+enum { DEFAULT_LIMIT = 10000 };
 
 struct search {
 	struct snapshot *snapshot;
@@ -18,7 +18,9 @@ struct search {
 	const char *user;
 	struct job_name job; /* id 0 for any */
 	time_t start, end;
-	int64_t limit;
+	int64_t limit, seen;
+	double deadline;
+	bool is_late;
 	entry_vec found; /* latest first */
 };
 
@@ -45,61 +47,35 @@ static bool is_full(const struct search *search)
 	return search->limit && search->found.count > (size_t)search->limit;
 }
 
-static void consider(struct search *search, struct entry entry)
+static bool consider(const struct entry *entry, void *context)
 {
-	if (is_full(search) || !is_wanted(search, &entry))
-		return;
-	entry_keep(&entry);
-	VEC_PUSH(search->found, entry);
-}
+	struct search *search = context;
+	struct entry copy = *entry;
 
-/* In parts, so that a long search holds up no writer. */
-static bool scan(struct search *search, bool remote, struct fault *fault)
-{
-	struct store *store = search->snapshot->store;
-	int64_t last_id = sql_run(store, "SELECT max(id) FROM journal", NO_ARGS);
-	struct entry entry = { .at = search->end };
-	double deadline = clock_seconds() + PROTOCOL_PATIENCE_S;
-
-	for (int count = ENTRIES_AT_ONCE; count == ENTRIES_AT_ONCE && !is_full(search);) {
-		sqlite3_stmt *rows = sql_query(
-			store,
-			"SELECT * FROM entries WHERE at >= ?1 AND at <= ?2 AND (at < ?2 OR id < "
-			"?3) AND +id <= ?4 ORDER BY at DESC, id DESC",
-			ARGS(NUM(search->start), NUM(entry.at), NUM(entry.id), NUM(last_id)));
-
-		for (count = 0; count < ENTRIES_AT_ONCE && !is_full(search) &&
-				journal_next(store, rows, &entry);
-		     count++)
-			consider(search, entry);
-		store_let_others_in(store);
-		if (remote && clock_seconds() > deadline)
-			return FAIL(fault, "the search takes over %d s; narrow it with -S and -E",
-				    PROTOCOL_PATIENCE_S);
+	if (!is_full(search) && is_wanted(search, entry)) {
+		entry_keep(&copy);
+		VEC_PUSH(search->found, copy);
 	}
-	return true;
+	search->is_late = search->deadline && ++search->seen % 4096 == 0 &&
+			  clock_seconds() > search->deadline;
+	return !is_full(search) && !search->is_late;
 }
 
 static bool find(struct search *search, bool remote, struct fault *fault)
 {
-	struct store *store = search->snapshot->store;
-	struct entry entry;
-
 	for (size_t i = search->snapshot->unsaved.count; i--;) {
-		entry = search->snapshot->unsaved.items[i];
+		struct entry entry = search->snapshot->unsaved.items[i];
+
 		entry.id = 0;
-		consider(search, entry);
+		consider(&entry, search);
 	}
-	if (!search->job.id)
-		return scan(search, remote, fault);
-
-	sqlite3_stmt *rows = sql_query(
-		store, "SELECT * FROM entries WHERE " JOB_NAME_SQL " ORDER BY +at DESC, +id DESC",
-		ARGS(NUM(search->job.id), NUM(search->job.task)));
-
-	while (!is_full(search) && journal_next(store, rows, &entry))
-		consider(search, entry);
-	return true;
+	search->deadline = remote ? clock_seconds() + PROTOCOL_PATIENCE_S : 0;
+	journal_each(search->snapshot->ledger,
+		     (struct journal_search){ search->start, search->end, search->job, true, true },
+		     consider, search);
+	return !search->is_late ||
+	       FAIL(fault, "the search takes over %d s; narrow it with -S and -E",
+		    PROTOCOL_PATIENCE_S);
 }
 
 static bool read_request(struct search *search, const struct request *request, struct fault *fault)
@@ -128,7 +104,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	struct search search = { .snapshot = &snapshot };
 
 	if (!read_request(&search, request, fault) ||
-	    !snapshot_open(&snapshot, site, NULL, false, fault))
+	    !snapshot_open(&snapshot, site, WHOLE_SITE, fault))
 		return false;
 	search.access = access_for(&snapshot, site, request);
 	search.top = access_account(&search.access, &snapshot, request, fault);
@@ -137,7 +113,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	json_object *rows = put_list(result, "entries");
 
 	for (size_t i = search.found.count - is_full(&search); i--;)
-		entry_row_fill(&search.found.items[i], add_row(rows));
+		entry_row_fill(&search.found.items[i], snapshot.state.id, add_row(rows));
 	put_flag(result, "truncated", is_full(&search));
 	put_flag(result, "live", snapshot.live);
 	if (is_full(&search))
@@ -158,7 +134,9 @@ static void print(json_object *result, const struct request *request)
 			    { "charged_s", CELL_DURATION }, { "paid", CELL_MONEY },
 			    { "su", CELL_MONEY }, { "returned", CELL_MONEY },
 			    { "period", CELL_TEXT }, { "author", CELL_TEXT },
-			    { "reason", CELL_TEXT }),
+			    { "reason", CELL_TEXT }, { "unit", CELL_UNIT },
+			    { "from", CELL_TEXT | CELL_OPTIONAL },
+			    { "until", CELL_TEXT | CELL_OPTIONAL }, { "id", CELL_NUMBER }),
 		    request);
 }
 

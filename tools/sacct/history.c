@@ -122,18 +122,16 @@ bool history_is_foreign(const struct sacct_job *job, const char *cluster)
 }
 
 enum basis history_charge(const struct sacct_job *job, const struct prices *prices,
-			  struct entry *charge)
+			  struct entry *charge, struct entry_detail *detail)
 {
 	time_t started = job->started ? job->started
 			 : job->ended ? job->ended - job->elapsed_s
 				      : time(NULL);
 	struct pricing pricing = pricing_for(prices_of_run(prices, started, job->job_id),
 					     job->names[PARTITION], job->names[QOS]);
-	struct price price = tariff_price(&pricing, &job->held);
 
 	*charge = history_run(job);
 	charge->refund_due =
 		job->node_failed && prices_latest(prices)->settings->policy.refund_node_failure;
-	entry_price(charge, &job->held, price, job->limit_s);
-	return price.basis;
+	return entry_price(charge, &pricing, &job->held, job->limit_s, detail).basis;
 }

@@ -27,7 +27,7 @@ bool history_is_foreign(const struct sacct_job *job, const char *cluster);
 /* The charge for a finished run at the prices of its start, which borrows its names. Returns what
  * set the price. */
 enum basis history_charge(const struct sacct_job *job, const struct prices *prices,
-			  struct entry *charge);
+			  struct entry *charge, struct entry_detail *detail);
 
 /* Enough of it to find the run in the journal. */
 struct entry history_run(const struct sacct_job *job);

@@ -296,7 +296,7 @@ static uint32_t job_past(const struct line *line, micro_su amount, __int128 *ahe
 }
 
 void waitlist_batches(const struct waitlist *waitlist, uint32_t wallet, uint32_t job,
-		      struct stretch stretch, batch_vec *batches)
+		      struct waitlist_stretch stretch, batch_vec *batches)
 {
 	const struct line *line = &waitlist->lines[wallet];
 	__int128 passed = 0;

@@ -61,7 +61,7 @@ struct batch {
 typedef VEC(struct batch) batch_vec;
 
 /* The part of a queue that matters job by job, as the payments ahead of its two ends. */
-struct stretch {
+struct waitlist_stretch {
 	micro_su from, to;
 };
 
@@ -73,6 +73,6 @@ enum { SINGLE_JOBS = 32 };
  * grow by a quarter each.
  */
 void waitlist_batches(const struct waitlist *waitlist, uint32_t wallet, uint32_t job,
-		      struct stretch stretch, batch_vec *batches);
+		      struct waitlist_stretch stretch, batch_vec *batches);
 
 #endif

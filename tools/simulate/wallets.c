@@ -143,16 +143,16 @@ static void add_in_one(struct wallets *wallets, const struct waitlist *waitlist,
 }
 
 /* Where the wallet's jobs have that standing, give or take a rounding error. */
-static struct stretch stretch_at(const struct purse *purse, double standing)
+static struct waitlist_stretch stretch_at(const struct purse *purse, double standing)
 {
 	if (!isfinite(standing))
-		return (struct stretch){ 0, MONEY_LIMIT };
+		return (struct waitlist_stretch){ 0, MONEY_LIMIT };
 
 	double value = standing * (double)purse->recovery;
 	double ahead = (double)purse->value - value;
 	double error = 2 + 1e-12 * (fabs(value) + fabs(ahead));
 
-	return (struct stretch){ money_round(ahead - error), money_round(ahead + error) };
+	return (struct waitlist_stretch){ money_round(ahead - error), money_round(ahead + error) };
 }
 
 /*
@@ -174,7 +174,8 @@ static void add_siblings(struct wallets *wallets, const struct waitlist *waitlis
 						purse->recovery));
 	}
 	for (size_t i = first; i < past; i++) {
-		struct stretch stretch = stretch_at(&wallets->purses[offers[i].wallet], best);
+		struct waitlist_stretch stretch =
+			stretch_at(&wallets->purses[offers[i].wallet], best);
 
 		stretch.from = alone ? stretch.from : 0;
 		waitlist_batches(waitlist, offers[i].wallet, offers[i].job, stretch,
@@ -296,7 +297,7 @@ struct ranker *wallets_create(const struct workload *workload, const struct poli
 	};
 	/* A site's own rate is in its tariffs' SU, not in core-hours. */
 	wallets->bank->policy.cluster_rate = 0;
-	bank_share_out(wallets->bank, workload->cores * MICRO, NULL, (struct period){ 0 }, first);
+	bank_share_out(wallets->bank, workload->cores * MICRO, NULL, first);
 	for (uint32_t i = 0; i < size; i++) {
 		wallets->top[i] = tree_top(workload->tree, i);
 		wallets->purse_at[i] = -1;

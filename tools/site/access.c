@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/ledger/catalog.h"
 
 enum tie { MEMBER = 1, COORDINATOR = 2, BELOW = 4 /* a sub-account is the caller's */ };
 
@@ -33,7 +34,7 @@ static void find_ties(struct access *access, const struct person *person)
 struct access access_for(const struct snapshot *snapshot, const struct site *site,
 			 const struct request *request)
 {
-	const struct tree *tree = snapshot->tree;
+	struct tree *tree = snapshot->tree;
 	struct access access = {
 		.tree = tree,
 		.sees_all = !request->remote || !request->uid || request->uid == site->slurm.user,
@@ -44,6 +45,7 @@ struct access access_for(const struct snapshot *snapshot, const struct site *sit
 		.ties = NEW(uint8_t, tree_size(tree)),
 	};
 
+	catalog_load_person(snapshot->ledger, tree, request->uid);
 	for (size_t i = 0; i < tree->people.count && !*access.user; i++) {
 		if (tree->people.items[i].uid != request->uid)
 			continue;

@@ -2,7 +2,7 @@
 #ifndef SLEDGER_SITE_ACCESS_H
 #define SLEDGER_SITE_ACCESS_H
 
-#include "tools/site/snapshot.h"
+#include "tools/site/reading.h"
 
 struct access {
 	const struct tree *tree;

@@ -1,13 +1,26 @@
 #include "tools/site/entry_row.h"
 
-#include "tools/cli/result.h"
-#include "tools/site/job_name.h"
+#include <stdio.h>
 
-void entry_row_fill(const struct entry *entry, json_object *row)
+#include "common/model/job_name.h"
+#include "tools/cli/result.h"
+
+struct short_text batch_text(int64_t batch)
 {
-	static const char *const settings[] = { "allocation", "value", "recovery", "timezone",
-						"allocation" };
+	struct short_text out = { "" };
+
+	if (batch)
+		snprintf(out.text, sizeof(out.text), "b%ld", (long)batch);
+	return out;
+}
+
+void entry_row_fill(const struct entry *entry, int64_t ledger_id, json_object *row)
+{
+	static const char *const settings[] = { "allocation", "value",	"recovery", "timezone",
+						"allocation", NULL,	"cap",	    "cap_part",
+						"ladder",     "closing" };
 	bool is_charge = entry->kind == ENTRY_CHARGE;
+	struct short_text key = { "" };
 
 	put_count(row, "id", entry->id);
 	put_time(row, "time", entry->at);
@@ -24,14 +37,22 @@ void entry_row_fill(const struct entry *entry, json_object *row)
 		put_money(row, "paid", entry->paid);
 		put_money(row, "returned", entry->paid - entry->su);
 	}
-	if (entry->kind >= ENTRY_SET_ALLOCATION && entry->kind <= ENTRY_SET_UNLIMITED)
+	if (entry->kind >= ENTRY_SET_ALLOCATION && entry->kind <= ENTRY_CLOSE &&
+	    entry->kind != ENTRY_REVOKE)
 		put_text(row, "sets", settings[entry->kind - ENTRY_SET_ALLOCATION]);
-	if (entry->kind == ENTRY_SET_RECOVERY && entry->su == UNSET)
+	if ((entry->kind == ENTRY_SET_RECOVERY || entry->kind == ENTRY_SET_CAP) &&
+	    entry->su == UNSET)
 		put_null(row, "su");
 	if (entry->months)
 		put_text(row, "period", period_text((int)entry->month, (int)entry->months).text);
+	if (entry->last_day) {
+		put_text(row, "from", day_text((int)entry->first_day).text);
+		put_text(row, "until", day_text((int)entry->last_day).text);
+	}
 	if (entry->mends)
-		put_count(row, "mends", entry->mends);
+		put_count(row, entry->kind == ENTRY_REVOKE ? "revokes" : "mends", entry->mends);
+	if (entry_changes_use(entry) && entry->moved_before && entry->moved_before < CALENDAR_DAYS)
+		put_text(row, "booked_on", day_text((int)entry->moved_to).text);
 	if (is_charge) {
 		put_money(row, "su_per_hour", entry->rate);
 		put_time(row, "start", entry->started);
@@ -48,4 +69,10 @@ void entry_row_fill(const struct entry *entry, json_object *row)
 	}
 	put_name(row, "author", entry->names[AUTHOR]);
 	put_name(row, "reason", entry->names[REASON]);
+	put_text(row, "unit", unit_name(entry->names[UNIT]));
+	put_name(row, "batch", batch_text(entry->change).text);
+	if (entry->id)
+		snprintf(key.text, sizeof(key.text), "%016lx-%ld", (unsigned long)ledger_id,
+			 (long)entry->id);
+	put_name(row, "global_id", key.text);
 }

@@ -93,36 +93,65 @@ bool site_has_ledger(const struct site *site)
 	return site->ledger_path && !access(site->ledger_path, R_OK);
 }
 
+bool site_ledger_is_closed(const struct site *site)
+{
+	return site->ledger_path && access(site->ledger_path, R_OK | W_OK) && errno == EACCES;
+}
+
 bool site_ledger_is_elsewhere(const struct site *site)
 {
 	return site->knows_slurm && !site->ledger_given && !site_has_ledger(site);
 }
 
-struct store *site_open_store(const struct site *site, enum store_mode mode, struct fault *fault)
+struct settings_file site_settings(const struct site *site)
+{
+	return (struct settings_file){ site->settings, &site->settings_fault, site->settings_exist,
+				       site->settings_given };
+}
+
+/* A slurmctld of an earlier release could no longer write to it, and ours upgrades it by itself. */
+static struct ledger *upgraded(struct ledger *ledger, struct fault *fault)
+{
+	if (!ledger || !ledger_is_outdated(ledger))
+		return ledger;
+	if (ledger_has_controller(ledger))
+		fault_set(fault,
+			  "the ledger %s has an earlier format, and slurmctld is using it. Restart "
+			  "slurmctld with this release, "
+			  "and wait until its log says that it has upgraded the ledger",
+			  ledger_path(ledger));
+	else if (ledger_upgrade(ledger, NULL, fault))
+		return ledger;
+	fault->code = FAULT_UNAVAILABLE;
+	ledger_close(ledger);
+	return NULL;
+}
+
+struct ledger *site_open_ledger(const struct site *site, enum ledger_mode mode, struct fault *fault)
 {
 	if (!site->ledger_path)
 		fault_set(fault, "there is no slurm.conf to say where the ledger is, and no "
 				 "controller to ask; set "
 				 "SLURM_CONF, or pass --ledger FILE");
-	else if (access(site->ledger_path, R_OK | W_OK) && errno == EACCES)
+	else if (site_ledger_is_closed(site))
 		fault_set(fault,
 			  "only root and SlurmUser may do this, on the controller: the ledger %s "
 			  "is closed to you",
 			  site->ledger_path);
-	else if (mode != STORE_CREATE && access(site->ledger_path, F_OK))
+	else if (mode != LEDGER_CREATE && access(site->ledger_path, F_OK))
 		fault_set(fault,
 			  "there is no ledger at %s; slurmctld, an import or a grant starts one",
 			  site->ledger_path);
 	else
-		return store_open(site->ledger_path, mode, fault);
+		return upgraded(ledger_open(site->ledger_path, mode, fault), fault);
 	return NULL;
 }
 
-struct prices site_prices(const struct site *site, struct store *store,
+struct prices site_prices(const struct site *site, struct ledger *ledger,
 			  const struct settings *settings)
 {
-	struct prices prices = { .hardware =
-					 store ? catalog_load_hardware(store) : hardware_create() };
+	struct prices prices = { .hardware = ledger ? catalog_load_hardware(ledger)
+						    : hardware_create() };
 	bool is_recorded = prices.hardware->partitions.count;
 
 	if (!is_recorded) {
@@ -130,6 +159,6 @@ struct prices site_prices(const struct site *site, struct store *store,
 		prices.hardware = slurm_hardware(&site->slurm.lines);
 	}
 	prices_add(&prices, 0, settings_copy(settings),
-		   is_recorded ? catalog_load_billing(store) : slurm_billing(&site->slurm.lines));
+		   is_recorded ? catalog_load_billing(ledger) : slurm_billing(&site->slurm.lines));
 	return prices;
 }

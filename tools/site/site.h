@@ -2,7 +2,7 @@
 #ifndef SLEDGER_SITE_SITE_H
 #define SLEDGER_SITE_SITE_H
 
-#include "common/ledger/store.h"
+#include "common/ledger/snapshot.h"
 #include "common/prices.h"
 #include "tools/site/slurm_conf.h"
 
@@ -30,15 +30,20 @@ void site_close(struct site *site);
 /* As on a login node, or for a plain user. */
 bool site_ledger_is_elsewhere(const struct site *site);
 bool site_has_ledger(const struct site *site);
+bool site_ledger_is_closed(const struct site *site);
 
-struct store *site_open_store(const struct site *site, enum store_mode mode, struct fault *fault);
+struct settings_file site_settings(const struct site *site);
+
+/* Upgrades a ledger of an earlier format, unless a slurmctld is using it. */
+struct ledger *site_open_ledger(const struct site *site, enum ledger_mode mode,
+				struct fault *fault);
 
 /*
  * One price list, of a copy of these settings. Slurm's part is as the controller last recorded it
  * in `store`, inside a transaction; if that is NULL or has none, it is from slurm.conf. To be
  * freed.
  */
-struct prices site_prices(const struct site *site, struct store *store,
+struct prices site_prices(const struct site *site, struct ledger *ledger,
 			  const struct settings *settings);
 
 #endif

@@ -79,7 +79,7 @@ int main(int count, char **arguments)
 	struct request request = { json_object_new_object(), getuid(), false };
 	const struct command *command =
 		strcmp(program_invocation_short_name, PAWSEY_PROGRAM) ? NULL : &pawsey_command;
-	struct fault fault = { "" };
+	struct fault fault = { 0 };
 	int status = EXIT_USAGE;
 
 	setlocale(LC_CTYPE, "");

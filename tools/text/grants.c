@@ -6,14 +6,31 @@
 #include "common/base/text.h"
 #include "tools/text/fields.h"
 #include "tools/text/input.h"
+#include "tools/text/moment.h"
 
-enum part { PART_ACCOUNT, PART_SU, PART_PERIOD, PART_REASON, PARTS };
+enum part {
+	PART_ACCOUNT,
+	PART_SU,
+	PART_PERIOD,
+	PART_REASON,
+	PART_FROM,
+	PART_UNTIL,
+	PART_UNIT,
+	PART_KEY,
+	PARTS
+};
 
-static const char *const headings[PARTS][7] = {
+static const char *const headings[PARTS][12] = {
 	{ "account", "project", "projectid" },
 	{ "su", "sus", "amount", "allocation", "serviceunits", "grant" },
 	{ "period", "allocationperiod", "quarter", "qtr", "month", "year" },
 	{ "reason", "comment", "note" },
+	{ "from", "start", "startdate", "starts", "begin", "begins", "firstday", "validfrom",
+	  "fromdate", "datefrom" },
+	{ "until", "end", "enddate", "ends", "to", "lastday", "validuntil", "validto", "expires",
+	  "expiry", "expirydate" },
+	{ "unit", "units" },
+	{ "key", "grantkey" },
 };
 
 struct sheet {
@@ -21,12 +38,26 @@ struct sheet {
 	field_vec fields;
 	size_t columns[PARTS]; /* counted from 1; 0 for none */
 	size_t width;	       /* 0 until the header is found */
+	VEC(char *) dates;     /* two for each grant; read at the end, when their order is known */
+	enum date_order order;
 };
+
+static bool looks_like_dates(const char *heading)
+{
+	static const char *const words[] = { "start", "valid",	  "expir",
+					     "until", "end date", "end_date" };
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (strcasestr(heading, words[i]))
+			return true;
+	return false;
+}
 
 static bool take_header(struct sheet *sheet, char *line, struct fault *fault)
 {
 	size_t columns[PARTS] = { 0 };
 	const char *twice = NULL;
+	const char *date = NULL;
 
 	if (!dialect_from_header(line, &sheet->dialect) ||
 	    !fields_split(line, &sheet->dialect, &sheet->fields))
@@ -39,19 +70,29 @@ static bool take_header(struct sheet *sheet, char *line, struct fault *fault)
 		    !heading_is(sheet->fields.items[i], "period") &&
 		    !heading_is(sheet->fields.items[i], "allocationperiod"))
 			twice = "period";
+		bool is_known = false;
+
 		for (size_t part = 0; part < PARTS; part++) {
 			for (const char *const *name = headings[part]; *name; name++) {
 				if (!heading_is(sheet->fields.items[i], *name))
 					continue;
 				twice = columns[part] ? headings[part][0] : twice;
 				columns[part] = i + 1;
+				is_known = true;
 			}
 		}
+		if (!is_known && looks_like_dates(sheet->fields.items[i]))
+			date = sheet->fields.items[i];
 	}
 	if (!columns[PART_ACCOUNT] || !columns[PART_SU])
 		return true;
 	memcpy(sheet->columns, columns, sizeof(columns));
 	sheet->width = sheet->fields.count;
+	if (date && !columns[PART_UNTIL] && !columns[PART_PERIOD])
+		return FAIL(fault,
+			    "the column \"%s\" may hold the grants' dates; head those \"from\" and "
+			    "\"until\", or remove it",
+			    date);
 	return !twice ||
 	       FAIL(fault, "it is unclear which column is the %s; keep one, under that heading",
 		    twice);
@@ -145,10 +186,36 @@ static bool take_row(struct sheet *sheet, int64_t line, grant_vec *grants, struc
 	if (!parse_amount(field(sheet, PART_SU), !strcmp(sheet->dialect.delimiter, ","), &su,
 			  fault))
 		return false;
-	VEC_PUSH(*grants, (struct grant){ text_copy(field(sheet, PART_ACCOUNT)),
-					  text_copy(field(sheet, PART_PERIOD)),
-					  text_copy(field(sheet, PART_REASON)), su, line });
+	VEC_PUSH(*grants,
+		 (struct grant_order){
+			 text_copy(field(sheet, PART_ACCOUNT)), text_copy(field(sheet, PART_UNIT)),
+			 text_copy(field(sheet, PART_PERIOD)), text_copy(field(sheet, PART_REASON)),
+			 text_copy(field(sheet, PART_KEY)), su, .line = line });
+	for (enum part part = PART_FROM; part <= PART_UNTIL; part++) {
+		VEC_PUSH(sheet->dates, text_copy(field(sheet, part)));
+		if (sheet->order <= DATES_IN_DOUBT)
+			sheet->order = moment_order_of(field(sheet, part));
+	}
 	return true;
+}
+
+static bool read_dates(const struct sheet *sheet, const char *name, grant_vec *grants,
+		       struct fault *fault)
+{
+	const char *why = NULL;
+
+	moment_use_order(sheet->order);
+	for (size_t i = 0; i < sheet->dates.count && !why; i++) {
+		struct grant_order *grant = &grants->items[i / 2];
+		const char *text = sheet->dates.items[i];
+
+		if (*text &&
+		    (why = moment_parse_day(text, i % 2 ? &grant->last_day : &grant->first_day)))
+			fault_set(fault, "%s:%ld: \"%s\" cannot be read: %s", name,
+				  (long)grant->line, text, why);
+	}
+	moment_use_order(DATES_YEAR_FIRST);
+	return !why;
 }
 
 /* A quoted field may go on over several lines. */
@@ -199,6 +266,10 @@ bool grants_read(const char *path, grant_vec *grants, struct fault *fault)
 					: "%s has no header with the columns account and su, as "
 					  "in: account,su,period,reason",
 			    input->name);
+	done = done && read_dates(&sheet, input->name, grants, fault);
+	VEC_EACH (date, sheet.dates)
+		free(*date);
+	free(sheet.dates.items);
 	free(sheet.fields.items);
 	input_close(input);
 	return done;
@@ -207,9 +278,11 @@ bool grants_read(const char *path, grant_vec *grants, struct fault *fault)
 void grants_free(grant_vec *grants)
 {
 	VEC_EACH (grant, *grants) {
-		free(grant->account);
-		free(grant->period);
-		free(grant->reason);
+		const char *texts[] = { grant->account, grant->unit, grant->period, grant->reason,
+					grant->key };
+
+		for (size_t i = 0; i < COUNT_OF(texts); i++)
+			free((char *)texts[i]);
 	}
 	VEC_FREE(*grants);
 }

@@ -1,21 +1,13 @@
-/* A spreadsheet of grants: columns account and su, and if you like period and reason. */
+/* A spreadsheet of grants: account and su, and if you like period, from, until, unit, key and
+ * reason. */
 #ifndef SLEDGER_TEXT_GRANTS_H
 #define SLEDGER_TEXT_GRANTS_H
 
-#include "common/base/fault.h"
-#include "common/base/memory.h"
-#include "common/model/money.h"
+#include "common/ledger/change.h"
 
-enum { GRANTS_MAX = 20000 };
+enum { GRANTS_MAX = 50000 };
 
-/* Texts are "" where the file has none. */
-struct grant {
-	char *account, *period, *reason;
-	micro_su su;
-	int64_t line;
-};
-
-typedef VEC(struct grant) grant_vec;
+typedef VEC(struct grant_order) grant_vec;
 
 /* `grants` starts zeroed, and is to be freed whatever the outcome. */
 bool grants_read(const char *path, grant_vec *grants, struct fault *fault);

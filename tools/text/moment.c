@@ -53,6 +53,14 @@ enum date_order moment_find_order(const char *text)
 	return found;
 }
 
+enum date_order moment_order_of(const char *text)
+{
+	char timed[48];
+
+	snprintf(timed, sizeof(timed), "%.*s 0:00", (int)LESSER(strcspn(text, " T"), 16U), text);
+	return moment_find_order(timed);
+}
+
 static const char *take_date(const char **text, struct tm *fields)
 {
 	int part[3];
@@ -206,6 +214,32 @@ const char *moment_parse(const char *text, struct moment *moment)
 	return NULL;
 }
 
+/* Spreadsheets also write "15 Feb 2027" and "Feb 15, 2027", and add a time of 00:00. */
+const char *moment_parse_day(const char *text, int *day)
+{
+	static const char *const worded[] = { "%d %b %Y", "%d-%b-%Y", "%d. %b %Y", "%b %d, %Y",
+					      "%b %d %Y" };
+	struct tm fields = { 0 };
+	const char *rest = NULL;
+	bool has_seconds;
+
+	for (size_t i = 0; i < COUNT_OF(worded) && !rest; i++)
+		rest = strptime(text, worded[i], &fields);
+	const char *why = rest ? NULL : take_date(&text, &fields);
+
+	text = rest ? rest : text;
+	if (why && why != not_a_time)
+		return why;
+	const struct day *found = why ? NULL : find_day(&fields);
+
+	if (!found || !found->midnight_utc ||
+	    ((take(&text, 'T') || take(&text, ' ')) && !take_time(&text, &fields, &has_seconds)) ||
+	    *text)
+		return "it is not a date such as 2026-12-25";
+	*day = (int)(found->midnight_utc / DAY);
+	return NULL;
+}
+
 /* The C library takes any name that it does not know for UTC. */
 bool moment_use_zone(const char *zone, struct fault *fault)
 {
@@ -220,14 +254,4 @@ bool moment_use_zone(const char *zone, struct fault *fault)
 	setenv("TZ", zone, 1);
 	tzset();
 	return true;
-}
-
-struct short_text moment_text(time_t when)
-{
-	struct short_text out = { "" };
-	struct tm local;
-
-	if (localtime_r(&when, &local))
-		strftime(out.text, sizeof(out.text), "%FT%T", &local);
-	return out;
 }

@@ -21,13 +21,16 @@ enum date_order { DATES_YEAR_FIRST, DATES_IN_DOUBT, DATES_DAY_FIRST, DATES_MONTH
 /* What the dates with times in a piece of a file show: one such as 25/10/2026 settles it. */
 enum date_order moment_find_order(const char *text);
 
+/* Likewise for one date, which may have no time. */
+enum date_order moment_order_of(const char *text);
+
 /* How this thread reads 03/11/2026. Unless it is told day first or month first, it refuses. */
 void moment_use_order(enum date_order order);
 
 /* Makes a zone such as Europe/Berlin this process's, before any time is read. */
 bool moment_use_zone(const char *zone, struct fault *fault);
 
-/* 2026-12-25T09:30:00 */
-struct short_text moment_text(time_t when);
+/* A date alone, as the calendar numbers it. Returns NULL, or why the text cannot be read. */
+const char *moment_parse_day(const char *text, int *day);
 
 #endif

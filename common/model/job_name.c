@@ -1,4 +1,4 @@
-#include "tools/site/job_name.h"
+#include "common/model/job_name.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,14 +2,14 @@
  * Adds many charges to a ledger that may be in use, all or none. They go in by short
  * transactions, unseen by readers, until one last row publishes them.
  */
-#ifndef SLEDGER_SITE_STAGING_H
-#define SLEDGER_SITE_STAGING_H
+#ifndef SLEDGER_LEDGER_STAGING_H
+#define SLEDGER_LEDGER_STAGING_H
 
-#include "common/ledger/store.h"
+#include "common/ledger/ledger.h"
 #include "common/model/entry.h"
 
 struct staging {
-	struct store *store;
+	struct ledger *ledger;
 	int lock;
 	int64_t batch;
 	entry_vec waiting;
@@ -17,11 +17,11 @@ struct staging {
 	/* Called for each charge once it is known whether its run was charged before. */
 	void (*count)(const struct entry *charge, bool is_new, void *context);
 	void *context;
-	struct store *also_in; /* another ledger in which a run may have been charged, or NULL */
+	struct ledger *also_in; /* another ledger in which a run may have been charged, or NULL */
 };
 
 /* Set `count` and `context` first. Clears away what an interrupted import left. */
-bool staging_begin(struct staging *staging, struct store *store, struct fault *fault);
+bool staging_begin(struct staging *staging, struct ledger *ledger, struct fault *fault);
 bool staging_add(struct staging *staging, const struct entry *charge, struct fault *fault);
 
 /* Publishes if `done`, and otherwise takes everything back. Returns whether it published. */

@@ -1,6 +1,6 @@
 /* Jobs as users name them: 123, an array's task 123_4, or a heterogeneous job's part 123+1. */
-#ifndef SLEDGER_SITE_JOB_NAME_H
-#define SLEDGER_SITE_JOB_NAME_H
+#ifndef SLEDGER_MODEL_JOB_NAME_H
+#define SLEDGER_MODEL_JOB_NAME_H
 
 #include "common/base/fault.h"
 #include "common/base/units.h"
@@ -13,10 +13,5 @@ struct job_name {
 bool job_name_parse(const char *text, struct job_name *name, struct fault *fault);
 bool job_name_matches(struct job_name name, int64_t job_id, int64_t array_id, int64_t array_task);
 struct short_text job_name_text(int64_t job_id, int64_t array_id, int64_t array_task);
-
-/* Selects the journal's rows for the name, given its id and task as ?1 and ?2. */
-#define JOB_NAME_SQL                                                                               \
-	"((job_id = ?1 AND ?2 < 0) OR (array_id = ?1 AND array_id > 0 AND (?2 < 0 OR array_task "  \
-	"= ?2)))"
 
 #endif

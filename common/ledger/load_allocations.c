@@ -1,0 +1,121 @@
+/* Allocations from the entries that grant and limit, and from the totals of use. */
+#include <string.h>
+
+#include "common/ledger/load.h"
+#include "common/ledger/sql.h"
+#include "common/ledger/totals.h"
+
+void ledger_load_units(struct ledger *ledger, struct unit_list *units)
+{
+	for (sqlite3_stmt *rows = sql_query(ledger, "SELECT name FROM units", NO_ARGS);
+	     sql_row(ledger, rows);)
+		unit_add(units, sql_text(rows, 0));
+}
+
+static void add_payers(struct ledger *ledger, struct tree *tree, sqlite3_stmt *rows, bool retired)
+{
+	while (sql_row(ledger, rows))
+		if (tree_find(tree, sql_text(rows, 0), sql_text(rows, 1), "") == NOWHERE)
+			tree_add(tree, (struct association){ .account = sql_text(rows, 0),
+							     .user = sql_text(rows, 1),
+							     .shares = 1,
+							     .retired = retired });
+}
+
+#define PAYERS "SELECT account, user FROM payers WHERE +batch IN published_batches"
+#define CAPPED "SELECT account, user FROM " SQL_TERMS " AND kind IN (12, 13)"
+
+void ledger_extend_tree(struct ledger *ledger, struct tree *tree, bool is_part)
+{
+	/* Until a controller has recorded Slurm's tree, everyone in the journal gets one share. */
+	bool retired = tree_size(tree) > 1;
+
+	for (uint32_t i = 0, size = tree_size(tree); is_part && i < size; i++)
+		if (!*tree_at(tree, i)->user)
+			add_payers(ledger, tree,
+				   sql_query(ledger,
+					     PAYERS " AND account = ?1 UNION ALL " CAPPED
+						    " AND account = ?1",
+					     ARGS(TEXT(tree_at(tree, i)->account))),
+				   true);
+	if (!is_part)
+		add_payers(ledger, tree,
+			   sql_query(ledger,
+				     PAYERS " UNION ALL " CAPPED
+					    " UNION ALL SELECT DISTINCT account, '' FROM " SQL_TERMS
+					    " AND account != ''",
+				     NO_ARGS),
+			   retired);
+}
+
+static void add_terms(struct ledger *ledger, struct allocations *all, sqlite3_stmt *rows)
+{
+	struct entry entry;
+
+	while (journal_next(ledger, rows, &entry))
+		allocations_add_entry(all, &entry);
+}
+
+struct loading {
+	struct allocations *all;
+	uint32_t account;
+};
+
+static void add_total(const struct total *total, void *context)
+{
+	const struct loading *loading = context;
+	struct allocations *all = loading->all;
+	size_t unit = unit_find(&all->policy.units, total->names[UNIT]);
+	uint32_t payer = loading->account == NOWHERE
+				 ? ROOT
+				 : tree_member(all->tree, loading->account, total->names[USER]);
+
+	if (unit < UNITS_MAX)
+		allocations_add_use(all, payer, unit, first_day_of(total->month), total->used,
+				    first_day_of(total->month + 1) - first_day_of(total->month));
+}
+
+static void add_use(struct ledger *ledger, struct allocations *all, const char *name)
+{
+	uint32_t account = tree_find(all->tree, name, "", "");
+
+	totals_each(ledger, name, month_of(all->first_days[account == NOWHERE ? ROOT : account]),
+		    month_of(all->days.last) + 1, add_total, &(struct loading){ all, account });
+}
+
+struct allocations *ledger_load_allocations(struct ledger *ledger, const struct tree *tree,
+					    uint32_t top, bool is_part, const struct policy *policy,
+					    struct budget_days days)
+{
+	struct allocations *all = allocations_create(tree, policy, &ledger->calendar, days);
+	sqlite3_stmt *rows = sql_query(
+		ledger, "SELECT account, parent, month FROM moves ORDER BY month", NO_ARGS);
+
+	all->first_open_day = first_day_of((int)meta_number(ledger, "first_open_month"));
+	while (sql_row(ledger, rows))
+		allocations_add_move(all, sql_text(rows, 0), sql_text(rows, 1),
+				     (int)sql_number(rows, 2));
+	bool is_whole = (top == ROOT && !is_part) || all->moves.count;
+
+	if (is_whole)
+		add_terms(ledger, all,
+			  sql_query(ledger,
+				    "SELECT * FROM " SQL_STANDING_TERMS " ORDER BY account, id",
+				    NO_ARGS));
+	for (uint32_t i = top; !is_whole && i < tree_at(tree, top)->end; i++)
+		if (!*tree_at(tree, i)->user)
+			add_terms(ledger, all,
+				  sql_query(ledger,
+					    "SELECT * FROM " SQL_STANDING_TERMS
+					    " AND account = ? ORDER BY id",
+					    ARGS(TEXT(tree_at(tree, i)->account))));
+	allocations_plan(all);
+	for (rows = is_whole ? sql_query(ledger, "SELECT DISTINCT account FROM payers", NO_ARGS)
+			     : NULL;
+	     sql_row(ledger, rows);)
+		add_use(ledger, all, sql_text(rows, 0));
+	for (uint32_t i = top; !is_whole && i < tree_at(tree, top)->end; i++)
+		if (!*tree_at(tree, i)->user)
+			add_use(ledger, all, tree_at(tree, i)->account);
+	return all;
+}

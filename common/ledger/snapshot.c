@@ -1,0 +1,231 @@
+#include "common/ledger/snapshot.h"
+
+#include <sys/stat.h>
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/ledger/catalog.h"
+#include "common/ledger/journal.h"
+
+static uid_t owner_of(const struct ledger *ledger)
+{
+	struct stat file = { 0 };
+
+	stat(ledger_path(ledger), &file);
+	return file.st_uid;
+}
+
+bool ledger_has_controller(struct ledger *ledger)
+{
+	char *segment = segment_path(ledger_path(ledger), NULL);
+	struct backlog backlog = backlog_read(segment, owner_of(ledger));
+
+	entries_release(&backlog.charges);
+	free(segment);
+	return backlog.controller;
+}
+
+/* A charge moves from the view to the backlog to the file, so reading in that order misses none. */
+static void read_segment(struct snapshot *snapshot, bool with_pending)
+{
+	uid_t owner = owner_of(snapshot->ledger);
+
+	snapshot->segment = segment_path(ledger_path(snapshot->ledger), snapshot->state.host);
+	if (view_read(snapshot->segment, owner, with_pending, &snapshot->view) &&
+	    (snapshot->view.header.ledger_id != snapshot->state.id ||
+	     snapshot->view.header.epoch + 1 < snapshot->state.epoch))
+		view_free(&snapshot->view);
+
+	struct backlog backlog = backlog_read(snapshot->segment, owner);
+
+	if (backlog.ledger_id && backlog.ledger_id != snapshot->state.id)
+		entries_release(&backlog.charges);
+	snapshot->unsaved = backlog.charges;
+	snapshot->controller = backlog.controller;
+	snapshot->live = backlog.controller && snapshot->view.header.at;
+}
+
+static bool choose_settings(struct snapshot *snapshot, const struct settings_file *file,
+			    struct fault *fault)
+{
+	bool file_counts =
+		file->is_chosen || (!snapshot->controller && file->exists && file->settings);
+	char *recorded = file_counts ? NULL : catalog_load_settings(snapshot->ledger);
+
+	if (recorded || file->settings)
+		snapshot->settings = settings_parse(recorded ? recorded : file->settings->text,
+						    "the ledger's copy of sledger.conf", fault);
+	else
+		*fault = *file->fault;
+	free(recorded);
+	if (!snapshot->settings)
+		return false;
+	if (snapshot->view.header.at)
+		units_follow(&snapshot->settings->policy.units, &snapshot->view.header.units);
+	ledger_load_units(snapshot->ledger, &snapshot->settings->policy.units);
+	return true;
+}
+
+static uint32_t place_of(const struct snapshot *snapshot, size_t row)
+{
+	uint32_t position =
+		id_index_find(&snapshot->tree->ids, snapshot->view.wallets.items[row].id);
+
+	return position == NOWHERE ? ROOT : position;
+}
+
+static void place_jobs(struct snapshot *snapshot)
+{
+	const struct view *view = &snapshot->view;
+	struct id_index unsaved_start = { 0 };
+
+	VEC_EACH (charge, snapshot->unsaved)
+		id_index_set(&unsaved_start, (uint32_t)charge->job_id, (uint32_t)charge->started);
+	VEC_EACH (seen, view->jobs) {
+		struct job job = *seen;
+		struct entry run = { .job_id = job.id,
+				     .started = job.started,
+				     .ended = job.started,
+				     .names = NO_NAMES };
+
+		job.association = place_of(snapshot, job.association);
+		if (!snapshot->live && job.phase == PHASE_RUNNING &&
+		    job_ran(&job, snapshot->now) > job.limit_s) {
+			job.phase = PHASE_SUSPENDED;
+			job.ran_s = job.limit_s;
+		}
+		if (job.phase == PHASE_PENDING)
+			VEC_PUSH(snapshot->pending, job);
+		else if (id_index_find(&unsaved_start, job.id) != (uint32_t)job.started &&
+			 !journal_find_run(snapshot->ledger, &run, 0))
+			VEC_PUSH(snapshot->running, job);
+	}
+	id_index_free(&unsaved_start);
+}
+
+struct budget_days snapshot_days_in(const struct snapshot *snapshot, struct period period)
+{
+	int today = calendar_day(ledger_calendar(snapshot->ledger), snapshot->now);
+	int first = first_day_of(period.month);
+	int last = first_day_of(period.month + period.months) - 1;
+
+	if (first <= today && today <= last)
+		return (struct budget_days){ period, today, 0, CALENDAR_DAYS };
+	return (struct budget_days){ period, today < first ? first : last, 0, last };
+}
+
+static bool choose_days(struct snapshot *snapshot, const struct extent *extent, struct fault *fault)
+{
+	const struct calendar *calendar = ledger_calendar(snapshot->ledger);
+	struct period period = period_at(
+		calendar, extent->day ? calendar_start(calendar, extent->day) : snapshot->now,
+		(int)snapshot->settings->policy.period_months);
+
+	if (extent->period && !period_parse(calendar, extent->period, &period, fault))
+		return false;
+	snapshot->days = extent->day ? (struct budget_days){ period, extent->day, 0, extent->day }
+				     : snapshot_days_in(snapshot, period);
+	snapshot->days.first = extent->first_day;
+	return true;
+}
+
+static void load_tree(struct snapshot *snapshot, const struct extent *extent)
+{
+	char *account = text_lower(text_copy(extent->account));
+
+	snapshot->tree = *account ? catalog_load_branch(snapshot->ledger, account) : NULL;
+	snapshot->tree_is_part = snapshot->tree;
+	if (!snapshot->tree)
+		snapshot->tree = catalog_load_tree(snapshot->ledger);
+	snapshot->tree_is_slurms = tree_size(snapshot->tree) > 1;
+	ledger_extend_tree(snapshot->ledger, snapshot->tree, snapshot->tree_is_part);
+	tree_finish(snapshot->tree);
+	free(account);
+}
+
+bool snapshot_take(struct snapshot *snapshot, struct ledger *ledger, enum ledger_mode mode,
+		   const struct settings_file *file, struct extent extent, struct fault *fault)
+{
+	ledger_begin(ledger, LEDGER_READ);
+	*snapshot = (struct snapshot){ .ledger = ledger, .state = ledger_state(ledger) };
+	if (!ledger_end(ledger, fault))
+		return false;
+	read_segment(snapshot, extent.with_pending);
+	ledger_begin(ledger, mode);
+	snapshot->now = time(NULL);
+	snapshot->state = ledger_state(ledger);
+	if (!choose_settings(snapshot, file, fault) || !choose_days(snapshot, &extent, fault))
+		return false;
+	load_tree(snapshot, &extent);
+	journal_drop_known(ledger, &snapshot->unsaved);
+	place_jobs(snapshot);
+	return ledger_condition(ledger) == LEDGER_SOUND ||
+	       FAIL_AS(fault, FAULT_UNAVAILABLE, "the ledger %s has been replaced",
+		       ledger_path(ledger));
+}
+
+void snapshot_release(struct snapshot *snapshot)
+{
+	settings_destroy(snapshot->settings);
+	tree_destroy(snapshot->tree);
+	view_free(&snapshot->view);
+	entries_release(&snapshot->unsaved);
+	free(snapshot->running.items);
+	free(snapshot->pending.items);
+	free(snapshot->segment);
+	*snapshot = (struct snapshot){ .ledger = snapshot->ledger };
+}
+
+static void add_payments(const struct snapshot *snapshot, struct allocations *all)
+{
+	const struct view *view = &snapshot->view;
+
+	VEC_EACH (job, snapshot->running)
+		balances_add_payment(all, all->balances, job, snapshot->now);
+	for (size_t i = 0; i < view->wallets.count; i++) {
+		uint32_t position = id_index_find(&snapshot->tree->ids, view->wallets.items[i].id);
+
+		for (size_t unit = 0; position != NOWHERE && unit < LESSER(view->header.units.count,
+									   all->policy.units.count);
+		     unit++) {
+			const struct balance *seen =
+				&view->balances[unit * view->wallets.count + i];
+			struct balance *balance = &all->balances[allocation_at(
+				all, unit, tree_at(all->tree, position)->member)];
+
+			balance->held = money_add(balance->held, seen->held);
+			balance->waiting = money_add(balance->waiting, seen->waiting);
+		}
+	}
+}
+
+struct allocations *snapshot_allocations(const struct snapshot *snapshot, uint32_t top,
+					 struct budget_days days)
+{
+	struct allocations *all =
+		ledger_load_allocations(snapshot->ledger, snapshot->tree, top,
+					snapshot->tree_is_part, &snapshot->settings->policy, days);
+
+	VEC_EACH (charge, snapshot->unsaved)
+		allocations_add_charge(all, charge);
+	allocations_add_running(all, &snapshot->running, snapshot->now, true);
+	allocations_finish(all);
+	if (days.today == calendar_day(&all->calendar, snapshot->now))
+		add_payments(snapshot, all);
+	return all;
+}
+
+void snapshot_await_controller(const struct snapshot *snapshot, int64_t revision)
+{
+	bool is_behind = snapshot->live;
+
+	for (double start = clock_seconds(); is_behind && clock_seconds() - start < 3;
+	     clock_pause(0.01)) {
+		struct view view = { 0 };
+
+		is_behind =
+			view_read(snapshot->segment, owner_of(snapshot->ledger), false, &view) &&
+			view.header.revision < revision;
+		view_free(&view);
+	}
+}

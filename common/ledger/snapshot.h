@@ -1,0 +1,63 @@
+/* The whole ledger at one moment: its file, the charges on their way to it, and live jobs. */
+#ifndef SLEDGER_LEDGER_SNAPSHOT_H
+#define SLEDGER_LEDGER_SNAPSHOT_H
+
+#include "common/ledger/load.h"
+#include "common/ledger/view.h"
+#include "common/settings.h"
+
+/* sledger.conf as the caller finds it. A running controller's settings count before it. */
+struct settings_file {
+	const struct settings *settings; /* NULL if it is bad */
+	const struct fault *fault;
+	bool exists;
+	bool is_chosen; /* by the caller, and so counts before any */
+};
+
+/* What is asked about. All may be zero, for the whole site today. */
+struct extent {
+	const char *period;
+	int day;	     /* at the end of which the balances stand */
+	int first_day;	     /* of the use that is asked about, if that is before the period */
+	const char *account; /* the tree need have only what bears on this one */
+	bool with_pending;   /* list pending jobs; their payments always count */
+};
+
+struct snapshot {
+	struct ledger *ledger; /* inside a transaction */
+	struct ledger_state state;
+	struct settings *settings; /* those in force */
+	struct tree *tree;
+	bool tree_is_slurms; /* a controller has recorded it */
+	bool tree_is_part;
+	time_t now;
+	struct budget_days days; /* as asked for */
+
+	char *segment;	  /* its path */
+	pid_t controller; /* 0 unless slurmctld runs on this host */
+	bool live;	  /* `view` is from that controller */
+	struct view view; /* the last that a controller left here; may be empty */
+	entry_vec unsaved;
+	job_vec running, pending;
+};
+
+/* Begins a transaction, which the caller is to end whatever the outcome; and then to release this.
+ */
+bool snapshot_take(struct snapshot *snapshot, struct ledger *ledger, enum ledger_mode mode,
+		   const struct settings_file *file, struct extent extent, struct fault *fault);
+void snapshot_release(struct snapshot *snapshot);
+
+/* Today if the period has it, and otherwise its nearest day. */
+struct budget_days snapshot_days_in(const struct snapshot *snapshot, struct period period);
+
+/* With live jobs. Only the balances of `top` and those under it mean anything. */
+struct allocations *snapshot_allocations(const struct snapshot *snapshot, uint32_t top,
+					 struct budget_days days);
+
+/* Is a slurmctld running on this host, with this ledger? */
+bool ledger_has_controller(struct ledger *ledger);
+
+/* Waits a moment for the controller to take in a change that has been committed. */
+void snapshot_await_controller(const struct snapshot *snapshot, int64_t revision);
+
+#endif

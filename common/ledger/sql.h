@@ -1,0 +1,119 @@
+/* Statements and the inside of a ledger, for this folder and its tests alone. */
+#ifndef SLEDGER_LEDGER_SQL_H
+#define SLEDGER_LEDGER_SQL_H
+
+#include <sqlite3.h>
+
+#include "common/base/index.h"
+#include "common/ledger/ledger.h"
+#include "common/model/entry.h"
+
+struct ledger {
+	sqlite3 *db;
+	char *path;
+	int64_t format;
+	struct calendar calendar;
+	int64_t calendar_version;
+	double patience_s, waiting_since;
+	bool has_log, takes_turn;
+
+	bool failed, busy, damaged;
+	struct fault fault;
+	VEC(struct prepared {
+		const char *sql;
+		sqlite3_stmt *statement;
+	}) prepared;
+
+	/* Read as a write transaction begins. */
+	int first_open_day;
+	bool is_staging;
+
+	/* Changes to the totals, summed here and written as the transaction ends. */
+	struct names total_keys;
+	VEC(struct pending_total *) totals;
+	bool totals_wait; /* for totals_write() */
+};
+
+struct sql_value {
+	const char *text;
+	int64_t number; /* with a text, its size if it is bytes */
+};
+
+/* clang-format off */
+#define NUM(value) { NULL, (int64_t)(value) }
+#define TEXT(value) { (value), 0 }
+#define BYTES(value, size) { (const char *)(value), (int64_t)(size) }
+/* clang-format on */
+#define ARGS(...)                                                                                  \
+	(const struct sql_value[]){ __VA_ARGS__ },                                                 \
+		sizeof((const struct sql_value[]){ __VA_ARGS__ }) / sizeof(struct sql_value)
+#define NO_ARGS NULL, 0
+
+/* `sql` must be a literal, and texts must outlive the rows. NULL after an error. */
+sqlite3_stmt *sql_query(struct ledger *ledger, const char *sql, const struct sql_value *values,
+			size_t count);
+bool sql_row(struct ledger *ledger, sqlite3_stmt *rows);
+
+/* Runs to the end. Returns the first column of the first row, or 0. */
+int64_t sql_run(struct ledger *ledger, const char *sql, const struct sql_value *values,
+		size_t count);
+
+/* Several statements, with no values. */
+void sql_script(struct ledger *ledger, const char *sql);
+
+/* Ends every query that is under way. */
+void sql_reset(struct ledger *ledger);
+
+int64_t sql_number(sqlite3_stmt *rows, int column);
+const char *sql_text(sqlite3_stmt *rows, int column); /* "" for NULL */
+
+void sql_note_damage(struct ledger *ledger, const char *how);
+
+/* doc/architecture.md lists the keys. */
+int64_t meta_number(struct ledger *ledger, const char *key);
+char *meta_text(struct ledger *ledger, const char *key);
+void meta_set(struct ledger *ledger, const char *key, struct sql_value value);
+void meta_raise(struct ledger *ledger, const char *key);
+
+#define META_NUM(value) ((struct sql_value)NUM(value))
+#define META_TEXT(value) ((struct sql_value)TEXT(value))
+
+/* The numbers of entry.h as literals: with a bound value SQLite may not use a partial index. */
+#define SQL_CHARGE "1"
+#define SQL_REFUND "2"
+#define SQL_ADJUST "3"
+#define SQL_SET_VALUE "7"
+#define SQL_SET_RECOVERY "8"
+#define SQL_REVOKE "11"
+#define SQL_FROM_CONTROLLER "1"
+#define SQL_FROM_IMPORT "3"
+#define SQL_FROM_ADMIN "4"
+
+/* The entries that grant or set something, and those of them that still count. */
+#define SQL_TERMS "journal INDEXED BY journal_terms WHERE kind >= 4"
+#define SQL_STANDING_TERMS                                                                         \
+	SQL_TERMS " AND kind != " SQL_REVOKE " AND id NOT IN (SELECT mends FROM journal INDEXED "  \
+		  "BY journal_revoked WHERE kind = " SQL_REVOKE ")"
+
+/* schema.c, inside a write transaction. */
+enum { SCHEMA_APPLICATION_ID = 0x534c4447 /* "SLDG" */ };
+void schema_create(struct ledger *ledger);
+void schema_write_calendar(struct ledger *ledger);
+
+/* journal.c: reads a row of "SELECT * FROM entries". The names last until the next row. */
+bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry);
+
+/* Adds the entry and its totals, and sets its id. `batch` is 0 except in an import. */
+void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch);
+
+/* totals.c */
+void totals_add(struct ledger *ledger, const struct entry *entry, int64_t batch, int sign);
+void totals_forget(struct ledger *ledger);
+
+/* Writes what has been added, for about that long. Returns whether any is left. */
+bool totals_write(struct ledger *ledger, double seconds);
+
+/* Replaces them all from the journal, under the ledger's calendar. */
+void totals_rebuild(struct ledger *ledger);
+
+#endif
