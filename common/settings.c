@@ -14,6 +14,7 @@ static const struct policy default_policy = {
 	.debt_half_life_s = 7 * DAY,
 	.running_weight = MICRO / 2,
 	.unlimited_time_s = 7 * DAY,
+	.array_window = 64,
 	.period_months = 3,
 	.refund_node_failure = true,
 	.ladder = INHERITED_LADDER,
@@ -61,13 +62,15 @@ KIND(carry, "a part from 0% to 100%, or once", parse_part, 0, MICRO,
 KIND(worth, "a number of SU above 0, such as 64", money_parse, 1, MICRO *MICRO, { { 0 } });
 KIND(count, "a whole number", parse_count, 0, INT32_MAX, { { 0 } });
 KIND(positive, "a whole number from 1", parse_count, 1, INT32_MAX, { { 0 } });
+KIND(window, "a whole number up to 1000", parse_count, 0, 1000, { { 0 } });
 KIND(port, "a port from 1 to 65535", parse_count, 1, UINT16_MAX, { { 0 } });
 KIND(size, "a size such as 230G", parse_size, 1, INT32_MAX, { { 0 } });
 KIND(span, "a time such as 7-00:00:00", parse_duration, 1, 3660 * DAY, { { 0 } });
 KIND(span_or_none, "a time such as 7-00:00:00, or none", parse_duration, 0, 3660 * DAY,
      { { "none", 0 } });
 KIND(flag, "yes or no", .words = { YES(1), NO });
-KIND(orders, "queue or wallet", .words = { { "queue", ORDER_QUEUE }, { "wallet", ORDER_WALLET } });
+KIND(orders, "turn, queue or wallet",
+     .words = { { "turn", ORDER_TURN }, { "queue", ORDER_QUEUE }, { "wallet", ORDER_WALLET } });
 KIND(payments, "submit or start",
      .words = { { "submit", PAYMENT_AT_SUBMIT }, { "start", PAYMENT_AT_START } });
 KIND(recoveries, "shares or allocation",
@@ -103,6 +106,7 @@ static const struct key {
 	{ "fairshare", "debt_half_life", &span_or_none, SETTING(policy.debt_half_life_s) },
 	{ "fairshare", "running_weight", &part, SETTING(policy.running_weight) },
 	{ "fairshare", "unlimited_time", &span, SETTING(policy.unlimited_time_s) },
+	{ "fairshare", "array_window", &window, SETTING(policy.array_window) },
 	{ "fairshare", "cluster_rate", &rate, SETTING(policy.cluster_rate) },
 	{ "allocation", "period", &periods, SETTING(policy.period_months) },
 	{ "allocation", "exhausted", &exhaustions, SETTING(policy.exhausted) },

@@ -9,6 +9,8 @@
 
 #define NOWHERE UINT32_MAX
 
+typedef VEC(uint32_t) id_vec;
+
 struct id_index {
 	struct id_slot *slots;
 	size_t count, capacity;

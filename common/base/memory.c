@@ -3,10 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
+void (*memory_last_words)(const char *text);
+
 void *memory_checked(void *memory)
 {
 	if (!memory) {
 		fputs("sledger: out of memory\n", stderr);
+		if (memory_last_words)
+			memory_last_words("sledger: out of memory");
 		abort();
 	}
 	return memory;

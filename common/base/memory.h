@@ -10,6 +10,9 @@
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Told before the abort, where standard error goes nowhere. May be NULL. */
+extern void (*memory_last_words)(const char *text);
+
 /* Passes on what an allocator has returned, unless that is NULL. */
 __attribute__((returns_nonnull)) void *memory_checked(void *memory);
 

@@ -218,6 +218,8 @@ struct bank *ledger_load_wallets(struct ledger *ledger, const struct allocations
 		since = policy->debt_half_life_s
 				? now - policy->cap_s - 7 * policy->debt_half_life_s
 				: 0;
+	/* A checkpoint from the future was made while the clock was wrong. */
+	since = LESSER(since, now + MINUTE);
 	struct bank *bank = bank_create(all->tree, policy, since);
 	struct replay replay = { .bank = bank, .calendar = &ledger->calendar };
 	time_t runs_since = afresh ? load_days(ledger, &replay, since) : since;
@@ -242,6 +244,7 @@ struct bank *ledger_load_wallets(struct ledger *ledger, const struct allocations
 				  NUM(afresh ? 0 : meta_number(ledger, "checkpoint_admin_id")),
 				  NUM(afresh ? since : 0), NUM(now), NUM(since))),
 		   now);
+	lags_advance(&bank->lags, now);
 	return bank;
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
@@ -39,7 +40,7 @@ char *segment_path(const char *ledger_path, const char *host)
 			   (unsigned)hash_text(0, host ? host : own_host));
 }
 
-int segment_open(const char *path, uid_t owner)
+static int open_own(const char *path, uid_t owner)
 {
 	int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat status;
@@ -53,19 +54,61 @@ int segment_open(const char *path, uid_t owner)
 	return -1;
 }
 
+/* Where another user has taken an object's name, ours has a random ending. */
+int segment_open(const char *path, uid_t owner)
+{
+	int file = open_own(path, owner);
+	char *pattern = text_format("%s~??????", path);
+	glob_t others = { 0 };
+
+	if (file < 0)
+		glob(pattern, GLOB_NOSORT, NULL, &others);
+	for (size_t i = 0; file < 0 && i < others.gl_pathc; i++)
+		file = open_own(others.gl_pathv[i], owner);
+	globfree(&others);
+	free(pattern);
+	return file;
+}
+
+/* Then removes our older objects of that name, and any draft that a killed controller left. */
+static bool put_in_place(const char *draft, const char *path)
+{
+	char *pattern = text_format("%s~??????", path);
+	bool is_placed = !rename(draft, path);
+	const char *name = is_placed ? path : pattern;
+	glob_t others = { 0 };
+
+	if (!is_placed) {
+		memcpy(strchr(pattern, '\0') - 6, strchr(draft, '\0') - 6, 6);
+		is_placed = !rename(draft, pattern);
+	}
+	char *all = text_format("%s[~+]??????", path);
+
+	if (is_placed)
+		glob(all, GLOB_NOSORT, NULL, &others);
+	for (size_t i = 0; i < others.gl_pathc; i++) {
+		struct stat status;
+
+		if (strcmp(others.gl_pathv[i], name) != 0 && !lstat(others.gl_pathv[i], &status) &&
+		    status.st_uid == geteuid())
+			unlink(others.gl_pathv[i]);
+	}
+	globfree(&others);
+	free(all);
+	free(pattern);
+	return is_placed;
+}
+
 int segment_replace(const char *path, void (*fill)(int file, bool *failed, const void *context),
 		    const void *context, struct fault *fault)
 {
-	/* One name for each object, so that a controller killed just here leaves no pile behind. */
-	char *draft = text_format("%s.new", path);
-
-	unlink(draft);
-	int file = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	char *draft = text_format("%s+XXXXXX", path);
+	int file = mkostemp(draft, O_CLOEXEC);
 	bool failed = file < 0;
 
 	if (!failed)
 		fill(file, &failed, context);
-	if (failed || rename(draft, path)) {
+	if (failed || !put_in_place(draft, path)) {
 		fault_set(fault, "cannot write the segment %s: %s", path, strerror(errno));
 		if (file >= 0) {
 			close(file);

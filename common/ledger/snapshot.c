@@ -7,6 +7,9 @@
 #include "common/ledger/catalog.h"
 #include "common/ledger/journal.h"
 
+/* A controller publishes at least every 3 s, even when nothing changes. */
+enum { VIEW_STALE_S = 10 };
+
 static uid_t owner_of(const struct ledger *ledger)
 {
 	struct stat file = { 0 };
@@ -42,7 +45,8 @@ static void read_segment(struct snapshot *snapshot, bool with_pending)
 		entries_release(&backlog.charges);
 	snapshot->unsaved = backlog.charges;
 	snapshot->controller = backlog.controller;
-	snapshot->live = backlog.controller && snapshot->view.header.at;
+	snapshot->live = backlog.controller && snapshot->view.header.at &&
+			 clock_read(CLOCK_BOOTTIME) - snapshot->view.header.uptime_s < VIEW_STALE_S;
 }
 
 static bool choose_settings(struct snapshot *snapshot, const struct settings_file *file,

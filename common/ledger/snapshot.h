@@ -35,7 +35,7 @@ struct snapshot {
 
 	char *segment;	  /* its path */
 	pid_t controller; /* 0 unless slurmctld runs on this host */
-	bool live;	  /* `view` is from that controller */
+	bool live;	  /* `view` is from that controller, and recent */
 	struct view view; /* the last that a controller left here; may be empty */
 	entry_vec unsaved;
 	job_vec running, pending;

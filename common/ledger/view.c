@@ -79,6 +79,7 @@ bool view_publish(const char *segment, struct view_header header, const struct b
 		row->id = tree_at(bank->tree, i)->id;
 		row->demoted = outlook->demoted[i];
 		row->wallet = bank->wallets[i];
+		row->lag = lags_get(&bank->lags, i);
 		row->next_standing = outlook->next_standing[i];
 	}
 	VEC_EACH (job, *jobs) {

@@ -31,7 +31,7 @@ struct view_wallet {
 	unit_set demoted;
 	struct wallet wallet;
 	micro_su queued; /* the worth of what this association's own pending jobs have paid */
-	double next_standing;
+	double next_standing, lag;
 };
 
 struct view_header {
@@ -41,6 +41,7 @@ struct view_header {
 	bool stops_jobs;
 	struct unit_list units;
 	time_t at;
+	double uptime_s; /* then; no step of the clock moves it */
 	struct health health;
 	struct site_facts facts;
 	uint64_t wallets, running, pending;

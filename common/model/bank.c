@@ -29,6 +29,7 @@ void bank_destroy(struct bank *bank)
 {
 	if (!bank)
 		return;
+	dues_destroy(bank->lags.dues);
 	id_index_free(&bank->draw_of_job);
 	free(bank->draws.items);
 	free(bank->movements.items);
@@ -66,6 +67,8 @@ void bank_share_out(struct bank *bank, micro_su cluster_rate, const micro_su *gr
 		wallet_set_recovery(&bank->wallets[i], &bank->policy, now, recovery);
 	}
 	free(shares_below);
+	dues_destroy(bank->lags.dues);
+	bank->lags = lags_create(tree, bank->wallets, now);
 }
 
 void bank_move(struct bank *bank, struct movement movement)
@@ -212,4 +215,62 @@ void wallets_add(const struct tree *tree, micro_su *sums, uint32_t association, 
 	for (uint32_t at = tree_at(tree, association)->wallet; amount && at != NOWHERE;
 	     at = tree_at(tree, at)->above)
 		sums[at] = money_add(sums[at], amount);
+}
+
+/* No job can want more than this of a rate, so that sums of them fit. */
+#define DEMAND_OF_JOB_MAX (MONEY_LIMIT / 10000000)
+
+void bank_follow_demand(struct bank *bank, const job_vec *jobs, time_t now)
+{
+	struct lags *lags = &bank->lags;
+	uint32_t size = tree_size(bank->tree);
+	struct load {
+		int64_t demand, running;
+	} *loads = NEW(struct load, size);
+
+	lags_advance(lags, now);
+	VEC_EACH (job, *jobs) {
+		struct load *load = &loads[job->association];
+		micro_su rate = LESSER(job_in_su(job, &bank->policy, job->rate), DEMAND_OF_JOB_MAX);
+
+		if (job->phase == PHASE_RUNNING)
+			*load = (struct load){ load->demand + rate, load->running + rate };
+		else if (job->phase == PHASE_PENDING && !(job->flags & (STUCK | NOT_ADMITTED)))
+			load->demand += LESSER(rate * job->tasks_allowed, DEMAND_OF_JOB_MAX);
+	}
+	for (uint32_t i = size; i--;) {
+		const struct party *party = &lags->dues->parties[i];
+
+		if (loads[i].demand != party->demand || loads[i].running != party->running)
+			dues_change(lags->dues, i, loads[i].demand - party->demand,
+				    loads[i].running - party->running);
+		if (i != ROOT)
+			loads[party->above] =
+				(struct load){ loads[party->above].demand + loads[i].demand,
+					       loads[party->above].running + loads[i].running };
+	}
+	free(loads);
+}
+
+void bank_take_lags(struct bank *bank, const struct bank *old)
+{
+	for (uint32_t i = 0; i < tree_size(old->tree); i++) {
+		const struct association *each = tree_at(old->tree, i);
+		uint32_t same = old->tree == bank->tree ? i
+							: tree_find(bank->tree, each->account,
+								    each->user, each->partition);
+
+		if (same != NOWHERE)
+			lags_set(&bank->lags, same, lags_get(&old->lags, i));
+	}
+}
+
+void bank_shift(struct bank *bank, time_t step)
+{
+	for (uint32_t i = 0; i < tree_size(bank->tree); i++)
+		bank->wallets[i].at += step;
+	VEC_EACH (draw, bank->draws)
+		draw->since += step;
+	bank->lags.epoch += step;
+	bank->lags.at += step;
 }

@@ -9,7 +9,7 @@
 #define SLEDGER_MODEL_BANK_H
 
 #include "common/model/allocation.h"
-#include "common/model/wallet.h"
+#include "common/model/purse.h"
 
 struct movement {
 	time_t when;
@@ -22,6 +22,7 @@ struct bank {
 	struct policy policy;
 	struct wallet *wallets;	  /* parallel to the tree */
 	micro_su *fixed_recovery; /* as set by an administrator, or UNSET */
+	struct lags lags;	  /* from bank_share_out() on */
 
 	VEC(struct movement) movements;
 	VEC(struct draw) draws;
@@ -49,6 +50,13 @@ void bank_settle(struct bank *bank, const struct entry *charge);
 void bank_follow(struct bank *bank, const job_vec *jobs, time_t now);
 
 void bank_apply(struct bank *bank);
+
+/* Moves every time that it holds, for a clock that has been stepped. */
+void bank_shift(struct bank *bank, time_t step);
+
+/* For order = turn: notes what each wallet runs and wants from now on. */
+void bank_follow_demand(struct bank *bank, const job_vec *jobs, time_t now);
+void bank_take_lags(struct bank *bank, const struct bank *old);
 
 /* Adds to the sums, which run parallel to the tree, of the association's wallet and all above it.
  */

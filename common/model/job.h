@@ -10,13 +10,14 @@
 enum job_phase { PHASE_GONE, PHASE_PENDING, PHASE_RUNNING, PHASE_SUSPENDED };
 
 enum job_flag {
-	STUCK = 1, /* it cannot start now, so it stands ahead of nobody */
+	STUCK = 1, /* it cannot start now, so it stands ahead only of others that cannot */
 	DEMOTED = 2,
 	HELD_BY_US = 4,
 	HELD_BY_OTHERS = 8,
 	PRIORITY_FIXED = 16, /* by an administrator */
 	NOT_ADMITTED = 32,   /* it waits for its allocation, and has paid nothing */
 	PROBE = 64,	     /* not a job: it finds where a user's next one would stand */
+
 };
 
 struct job {

@@ -3,22 +3,34 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/model/turn.h"
+
+/* A job stands behind those of its own class, and of those that have only some of its two flags. */
+enum { CLASSES = (DEMOTED | STUCK) + 1 };
+
 /* A job, or some of an array's later tasks, in the queue of one wallet after another. */
 struct place {
 	double standing;
 	uint64_t arrival;
-	micro_su weight; /* what it puts ahead of later jobs */
+	micro_su payment, rate; /* what it puts ahead of later jobs, in SU */
 	uint64_t partitions;
-	uint32_t job;
-	uint32_t wallet : 29;
-	uint32_t later_tasks : 1, demoted : 1, penniless : 1;
+	uint32_t job, task;
+	int32_t age_s;
+	uint32_t wallet;
+	uint8_t class;
+	bool later_tasks, penniless;
 };
 
-/* The payments so far of jobs that ask for the same partitions. */
-struct lane {
-	uint64_t partitions;
-	bool demoted;
-	micro_su ahead;
+/* What stands ahead so far, in one partition. */
+struct ahead {
+	micro_su payment;
+	double rate;
+	bool any;
+};
+
+struct lanes {
+	uint64_t used; /* partitions whose lanes are not to be taken as empty */
+	struct ahead of[64][CLASSES];
 };
 
 struct ordering {
@@ -29,30 +41,53 @@ struct ordering {
 	const struct job *jobs;
 };
 
-micro_su purse_value(const struct policy *policy, micro_su settled, micro_su running,
-		     micro_su queued)
-{
-	if (policy->order == ORDER_WALLET)
-		return money_add(settled, -money_add(running, queued));
-	return money_add(settled, -money_scale(running, policy->running_weight, MICRO));
-}
-
 double standing_of(micro_su value, micro_su recovery)
 {
 	return recovery > 0 ? (double)value / (double)recovery : -HUGE_VAL;
 }
 
+/* Past the even range, the factor nears its bound without ever reaching it. */
+static double turn_factor(double standing)
+{
+	double beyond = fabs(standing) - TURN_EVEN_HOURS;
+	double margin = 0.5 - TURN_EVEN_HOURS * TURN_FACTOR_PER_HOUR;
+
+	if (beyond <= 0)
+		return 0.5 + standing * TURN_FACTOR_PER_HOUR;
+	margin /= 1 + beyond * TURN_FACTOR_PER_HOUR / margin;
+	return standing > 0 ? 1 - margin : margin;
+}
+
 double standing_factor(const struct policy *policy, double standing, bool demoted)
 {
 	double cap = (double)policy->cap_s / (double)HOUR;
-	double factor = 1 / (1 + fmax(cap - standing, 0) / cap);
+	double factor = policy->order == ORDER_TURN ? turn_factor(standing)
+						    : 1 / (1 + fmax(cap - standing, 0) / cap);
 
 	return demoted ? factor / DEMOTION : factor;
 }
 
+/* An array's tasks go by their numbers, and those that are still one record come last. */
+static uint64_t arrival_of(const struct job *job)
+{
+	return job->flags & PROBE
+		       ? UINT64_MAX
+		       : (uint64_t)job->started << 32 | (job->array_id ? job->array_id : job->id);
+}
+
+int job_compare(const struct job *a, const struct job *b)
+{
+	int order = COMPARE(b->standing, a->standing);
+
+	order = order ? order : COMPARE(arrival_of(a), arrival_of(b));
+	return order ? order : COMPARE(a->array_task, b->array_task);
+}
+
 static bool precedes(const struct place *a, const struct place *b)
 {
-	return a->standing > b->standing || (a->standing == b->standing && a->arrival < b->arrival);
+	if (a->standing != b->standing)
+		return a->standing > b->standing;
+	return a->arrival < b->arrival || (a->arrival == b->arrival && a->task < b->task);
 }
 
 static void merge(struct place *to, const struct place *left, const struct place *middle,
@@ -102,24 +137,64 @@ static void sort(struct queue *queue, struct place *places, size_t count)
 		memcpy(places, from, count * sizeof(*places));
 }
 
-/* Returns what stands ahead of the place, and puts its own weight ahead of later ones. */
-static micro_su pass(struct queue *queue, const struct place *place)
+/* Returns the most that stands ahead in any of the place's partitions, and joins it to each. */
+static struct ahead pass(struct lanes *lanes, const struct place *place)
 {
-	micro_su ahead = 0;
-	bool counted = !place->weight;
+	struct ahead most = { 0 };
+	bool is_probe = place->arrival == UINT64_MAX;
 
-	VEC_EACH (lane, queue->lanes) {
-		if ((lane->partitions & place->partitions) && lane->demoted <= place->demoted)
-			ahead = money_add(ahead, lane->ahead);
-		if (lane->partitions == place->partitions && lane->demoted == place->demoted) {
-			lane->ahead = money_add(lane->ahead, place->weight);
-			counted = true;
+	for (uint64_t rest = place->partitions & (is_probe ? lanes->used : UINT64_MAX); rest;
+	     rest &= rest - 1) {
+		struct ahead *lane = lanes->of[__builtin_ctzll(rest)];
+
+		for (unsigned class = 0; class < CLASSES && (rest & -rest & ~lanes->used); class ++)
+			lane[class] = (struct ahead){ 0 };
+		most.payment = GREATER(most.payment, lane[place->class].payment);
+		most.rate = GREATER(most.rate, lane[place->class].rate);
+		most.any |= lane[place->class].any;
+		for (unsigned class = place->class; class < CLASSES && !is_probe;
+		     class = (class + 1) | place->class) {
+			lane[class].payment = money_add(lane[class].payment, place->payment);
+			lane[class].rate += (double)place->rate;
+			lane[class].any = true;
 		}
 	}
-	if (!counted)
-		VEC_PUSH(queue->lanes,
-			 (struct lane){ place->partitions, place->demoted, place->weight });
-	return ahead;
+	lanes->used |= is_probe ? 0 : place->partitions;
+	return most;
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+	return COMPARE(*(const int32_t *)right, *(const int32_t *)left);
+}
+
+static bool shares_age(const struct place *place)
+{
+	return !place->class && place->arrival != UINT64_MAX;
+}
+
+/*
+ * A wait belongs to the wallet: its first job takes the longest, its second the next, and so on.
+ * So a job that is put first does not lose the wallet its turn. Stuck and demoted jobs keep theirs.
+ */
+static void deal_ages(struct queue *queue, struct place *places, size_t count)
+{
+	int32_t *ages = VEC_RESERVE(queue->ages, count);
+	size_t shared = 0;
+	bool in_order = true;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!shares_age(&places[i]))
+			continue;
+		in_order &= !shared || ages[shared - 1] >= places[i].age_s;
+		ages[shared++] = places[i].age_s;
+	}
+	if (in_order)
+		return;
+	qsort(ages, shared, sizeof(*ages), oldest_first);
+	for (size_t i = 0; i < count; i++)
+		if (shares_age(&places[i]))
+			places[i].age_s = *ages++;
 }
 
 /*
@@ -144,30 +219,53 @@ static void price_by_wallet(const struct ordering *ordering, const struct purse 
 	}
 }
 
+static double standing_by_turn(const struct ordering *ordering, const struct purse *purse,
+			       const struct place *place, struct ahead ahead)
+{
+
+	double forward =
+		turn_for_age(place->age_s) +
+		(!ahead.any ? turn_for_width(purse, place->rate, &ordering->purses[ROOT]) : 0);
+
+	return forward - turn_for_load(purse, ahead.rate) - turn_for_debt(purse, ahead.payment);
+}
+
 /* Sorts a wallet's queue by the standings that it came with, then prices it from this wallet. */
 static void price(const struct ordering *ordering, uint32_t wallet, struct place *places,
 		  size_t count)
 {
 	const struct purse *purse = &ordering->purses[wallet];
+	bool by_turn = ordering->policy->order == ORDER_TURN;
+	double lag = by_turn ? turn_for_lag(purse) : 0;
 
 	sort(ordering->queue, places, count);
 	if (ordering->policy->order == ORDER_WALLET) {
 		price_by_wallet(ordering, purse, places, count);
 		return;
 	}
-	ordering->queue->lanes.count = 0;
+	if (by_turn)
+		deal_ages(ordering->queue, places, count);
+	ordering->queue->lanes->used = 0;
 	for (struct place *place = places; place < places + count; place++) {
-		micro_su ahead = pass(ordering->queue, place);
+		struct ahead ahead = pass(ordering->queue->lanes, place);
 
 		/* Tasks stand where the last of them does, so others never wait behind too many. */
-		if (place->later_tasks)
-			ahead += place->weight - job_in_su(&ordering->jobs[place->job],
-							   ordering->policy,
-							   ordering->jobs[place->job].payment);
+		if (place->later_tasks) {
+			const struct job *job = &ordering->jobs[place->job];
+
+			ahead.payment +=
+				place->payment - job_in_su(job, ordering->policy, job->payment);
+			ahead.rate +=
+				(double)(place->rate - job_in_su(job, ordering->policy, job->rate));
+		}
 		place->penniless |= purse->recovery <= 0;
-		place->standing = place->penniless
-					  ? -HUGE_VAL
-					  : standing_of(purse->value - ahead, purse->recovery);
+		if (place->penniless)
+			place->standing = -HUGE_VAL;
+		else if (by_turn)
+			place->standing = standing_by_turn(ordering, purse, place, ahead) - lag;
+		else
+			place->standing =
+				standing_of(purse->value - ahead.payment, purse->recovery);
 	}
 }
 
@@ -196,28 +294,34 @@ static void order_wallet(const struct ordering *ordering, uint32_t wallet, struc
 }
 
 static void add_places(struct queue *queue, const struct policy *policy, const struct job *job,
-		       uint32_t position, uint32_t wallet)
+		       uint32_t position, uint32_t wallet, time_t now)
 {
-	bool counts = !(job->flags & STUCK) && policy->order == ORDER_QUEUE;
+	bool counts = policy->order != ORDER_WALLET;
+	micro_su payment = job_in_su(job, policy, job->payment);
+	micro_su rate = job_in_su(job, policy, job->rate);
 	struct place place = {
-		.standing = policy->order == ORDER_QUEUE ? -(double)job->nice : 0,
-		.arrival = job->flags & PROBE ? UINT64_MAX : (uint64_t)job->started << 32 | job->id,
-		.weight = counts ? job_in_su(job, policy, job->payment) : 0,
+		.standing = counts ? -(double)job->nice : 0,
+		.arrival = arrival_of(job),
+		.payment = payment,
+		.rate = rate,
 		.partitions = job->partitions,
 		.job = position,
-		.wallet = wallet & 0x1fffffff,
-		.demoted = (job->flags & DEMOTED) != 0,
+		.task = job->array_task,
+		.age_s = job->flags & PROBE
+				 ? 0
+				 : (int32_t)LESSER(GREATER(now - job->since, 0), INT32_MAX),
+		.wallet = wallet,
+		.class = job->flags & (DEMOTED | STUCK),
 	};
 
 	VEC_PUSH(queue->places, place);
-	/*
-	 * An array's other tasks follow in doubling groups, between which colleagues' jobs can
-	 * stand.
-	 */
+	/* An array's other tasks follow in doubling groups, between which colleagues' jobs can
+	 * stand. */
 	place.later_tasks = true;
 	for (int64_t placed = 1; counts && placed < job->tasks_allowed; placed *= 2) {
-		place.weight = money_scale(job_in_su(job, policy, job->payment),
-					   LESSER(placed, job->tasks_allowed - placed), 1);
+		place.payment =
+			money_scale(payment, LESSER(placed, job->tasks_allowed - placed), 1);
+		place.rate = money_scale(rate, LESSER(placed, job->tasks_allowed - placed), 1);
 		VEC_PUSH(queue->places, place);
 	}
 }
@@ -243,12 +347,13 @@ static void group_by_wallet(struct queue *queue, uint32_t wallets)
 }
 
 void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
-		 const struct purse *purses, struct job *jobs, size_t count)
+		 const struct purse *purses, struct job *jobs, size_t count, time_t now)
 {
 	struct ordering ordering = { queue, tree, policy, purses, jobs };
 	uint32_t previous = 0;
 	bool grouped = true;
 
+	queue->lanes = queue->lanes ? queue->lanes : NEW(struct lanes, 1);
 	queue->places.count = 0;
 	VEC_RESERVE(queue->places, count);
 	for (uint32_t i = 0; i < count; i++) {
@@ -256,7 +361,7 @@ void queue_order(struct queue *queue, const struct tree *tree, const struct poli
 			continue;
 		uint32_t wallet = tree_at(tree, jobs[i].association)->wallet;
 
-		add_places(queue, policy, &jobs[i], i, wallet);
+		add_places(queue, policy, &jobs[i], i, wallet, now);
 		grouped &= wallet >= previous;
 		previous = wallet;
 	}
@@ -268,19 +373,13 @@ void queue_order(struct queue *queue, const struct tree *tree, const struct poli
 			jobs[place->job].standing = place->penniless ? -HUGE_VAL : place->standing;
 }
 
-void queue_each(struct queue *queue, void (*visit)(uint32_t position, void *context), void *context)
-{
-	sort(queue, queue->places.items, queue->places.count);
-	VEC_EACH (place, queue->places)
-		if (!place->later_tasks)
-			visit(place->job, context);
-}
-
 void queue_free(struct queue *queue)
 {
 	VEC_FREE(queue->places);
 	VEC_FREE(queue->spare);
-	VEC_FREE(queue->lanes);
+	VEC_FREE(queue->ages);
+	free(queue->lanes);
+	queue->lanes = NULL;
 	VEC_FREE(queue->counts);
 	VEC_FREE(queue->run_ends);
 }

@@ -1,24 +1,19 @@
-/* Queue order: where each pending job stands, in hours of recovery. doc/policy.md has the rules. */
+/*
+ * The order of the queue: each pending job's standing, in hours. The highest goes first. For turn
+ * it is how long ago the job's turn was; otherwise it is in hours of recovery. doc/policy.md has
+ * the rules.
+ */
 #ifndef SLEDGER_MODEL_ORDER_H
 #define SLEDGER_MODEL_ORDER_H
 
 #include "common/model/job.h"
-#include "common/model/tree.h"
-
-/* What a wallet has for the first job in its queue. */
-struct purse {
-	micro_su value;
-	micro_su recovery;
-};
-
-/* `running` and `queued` are the unspent payments of the wallet's jobs. */
-micro_su purse_value(const struct policy *policy, micro_su settled, micro_su running,
-		     micro_su queued);
+#include "common/model/purse.h"
 
 /* Working memory, kept between calls. Starts zeroed. */
 struct queue {
 	VEC(struct place) places, spare;
-	VEC(struct lane) lanes;
+	struct lanes *lanes;
+	VEC(int32_t) ages;
 	VEC(uint32_t) counts;
 	VEC(size_t) run_ends;
 };
@@ -29,11 +24,10 @@ struct queue {
  * jobs come in the order of their wallets.
  */
 void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
-		 const struct purse *purses, struct job *jobs, size_t count);
+		 const struct purse *purses, struct job *jobs, size_t count, time_t now);
 
-/* After queue_order(): visits the pending jobs' positions, from the front of the queue. */
-void queue_each(struct queue *queue, void (*visit)(uint32_t position, void *context),
-		void *context);
+/* For qsort(): which of two pending jobs that have their standings goes first. */
+int job_compare(const struct job *a, const struct job *b);
 
 void queue_free(struct queue *queue);
 
@@ -42,7 +36,7 @@ double standing_of(micro_su value, micro_su recovery);
 /* What a demoted job's factor is divided by. */
 enum { DEMOTION = 100 };
 
-/* 1 for a full wallet, 0.5 at zero, and toward 0 in debt. */
+/* From 0 to 1. It is 0.5 for a turn that is now, and otherwise for a wallet at zero. */
 double standing_factor(const struct policy *policy, double standing, bool demoted);
 
 #endif

@@ -42,14 +42,12 @@ static void fill_purses(struct outlook *outlook, const struct bank *bank, const 
 					  job_unspent(job, policy,
 						      GREATER(tick, bank->wallets[at].at))));
 	}
-	for (uint32_t i = 0; i < tree_size(tree); i++) {
-		const struct wallet *wallet = &bank->wallets[i];
-
-		outlook->purses[i] =
-			(struct purse){ purse_value(policy, wallet_settled(wallet, policy, tick),
-						    running[i], queued[i]),
-					wallet->recovery };
-	}
+	for (uint32_t i = 0; i < tree_size(tree); i++)
+		if (tree_at(tree, i)->wallet == i)
+			outlook->purses[i] = purse_fill(
+				policy, &bank->wallets[i], tick,
+				(struct unspent){ running[i], queued[i] }, &bank->lags, i,
+				i == ROOT ? NULL : &outlook->purses[tree_at(tree, i)->above]);
 	free(queued);
 	free(running);
 }
@@ -58,7 +56,7 @@ static void fill_purses(struct outlook *outlook, const struct bank *bank, const 
  * Admission goes by these classes, and in queue order within each. So a job that has been admitted
  * is never put back for one that came later, which Slurm might start both of.
  */
-enum precedence { CLASS_FIXED, CLASS_ADMITTED, CLASS_WAITING, CLASS_HELD_BY_OTHERS, CLASSES };
+enum precedence { CLASS_FIXED, CLASS_ADMITTED, CLASS_WAITING, CLASS_HELD_BY_OTHERS };
 
 static enum precedence precedence_of(const struct job *job)
 {
@@ -73,21 +71,16 @@ struct admission {
 	struct outlook *outlook;
 	time_t now;
 	job_vec *jobs;
-	VEC(uint32_t) classes[CLASSES];
 	struct id_index parts; /* of heterogeneous jobs that are still to be judged */
 };
 
-static void classify(uint32_t position, void *context)
+static int in_order_of_admission(const void *left, const void *right)
 {
-	struct admission *admission = context;
+	const struct job *a = *(struct job *const *)left;
+	const struct job *b = *(struct job *const *)right;
+	int order = COMPARE(precedence_of(a), precedence_of(b));
 
-	if (position >= admission->jobs->count)
-		return;
-	const struct job *job = &admission->jobs->items[position];
-
-	if (job->part)
-		id_index_set(&admission->parts, job->id, position);
-	VEC_PUSH(admission->classes[precedence_of(job)], position);
+	return order ? order : job_compare(a, b);
 }
 
 /* A heterogeneous job starts whole or not at all. Returns how many parts it has, once for each job.
@@ -140,16 +133,46 @@ static void admit(struct admission *admission, struct job *job)
 	}
 }
 
+/* Mostly all that have been admitted still fit, and then their order does not matter. */
+static bool readmit(struct outlook *outlook, job_vec *jobs, time_t now)
+{
+	struct room *room = room_copy(outlook->room);
+
+	VEC_EACH (job, *jobs) {
+		if (job->phase != PHASE_PENDING || precedence_of(job) > CLASS_ADMITTED || job->part)
+			continue;
+		struct claim claim = claim_of_job(job, now);
+
+		if (room_lack(room, claim).position != NOWHERE) {
+			room_destroy(room);
+			return false;
+		}
+		room_take(room, claim);
+		job->flags &= (uint8_t)~NOT_ADMITTED;
+	}
+	room_destroy(outlook->room);
+	outlook->room = room;
+	return true;
+}
+
 static void admit_all_that_fit(struct outlook *outlook, job_vec *jobs, time_t now)
 {
 	struct admission admission = { .outlook = outlook, .now = now, .jobs = jobs };
+	bool are_readmitted = readmit(outlook, jobs, now);
+	VEC(struct job *) rest = { 0 };
 
-	queue_each(&outlook->queue, classify, &admission);
-	for (enum precedence rank = 0; rank < CLASSES; rank++) {
-		VEC_EACH (position, admission.classes[rank])
-			admit(&admission, &jobs->items[*position]);
-		free(admission.classes[rank].items);
+	VEC_EACH (job, *jobs) {
+		if (job->phase != PHASE_PENDING ||
+		    (are_readmitted && precedence_of(job) <= CLASS_ADMITTED && !job->part))
+			continue;
+		if (job->part)
+			id_index_set(&admission.parts, job->id, (uint32_t)(job - jobs->items));
+		VEC_PUSH(rest, job);
 	}
+	VEC_SORT(rest, in_order_of_admission);
+	VEC_EACH (job, rest)
+		admit(&admission, *job);
+	free(rest.items);
 	id_index_free(&admission.parts);
 }
 
@@ -176,7 +199,8 @@ static void find_demoted(struct outlook *outlook, const struct allocations *book
 }
 
 /* With a probe for each user, to find where their next job would stand. */
-static void put_in_order(struct outlook *outlook, const struct bank *bank, job_vec *jobs)
+static void put_in_order(struct outlook *outlook, const struct bank *bank, job_vec *jobs,
+			 time_t tick)
 {
 	size_t real_jobs = jobs->count;
 
@@ -185,15 +209,22 @@ static void put_in_order(struct outlook *outlook, const struct bank *bank, job_v
 			VEC_PUSH(*jobs,
 				 (struct job){ .association = i,
 					       .phase = PHASE_PENDING,
-					       .flags = PROBE | STUCK |
+					       .flags = PROBE |
 							(outlook->demoted[i] & 1 ? DEMOTED : 0),
 					       .nice = INT32_MAX,
 					       .partitions = UINT64_MAX });
 	queue_order(&outlook->queue, bank->tree, &bank->policy, outlook->purses, jobs->items,
-		    jobs->count);
+		    jobs->count, tick);
 	for (size_t i = real_jobs; i < jobs->count; i++)
 		outlook->next_standing[jobs->items[i].association] = jobs->items[i].standing;
 	jobs->count = real_jobs;
+	for (uint32_t i = tree_size(bank->tree); i-- > 1;) {
+		uint32_t parent = tree_at(bank->tree, i)->parent;
+
+		if (tree_at(bank->tree, i)->end == tree_at(bank->tree, parent)->end ||
+		    outlook->next_standing[i] > outlook->next_standing[parent])
+			outlook->next_standing[parent] = outlook->next_standing[i];
+	}
 }
 
 static void judge(struct outlook *outlook, const struct allocations *booked, job_vec *jobs,
@@ -216,8 +247,8 @@ static void judge(struct outlook *outlook, const struct allocations *booked, job
 		outlook->unpaid_room = room_copy(outlook->room);
 }
 
-void outlook_draw_up(struct outlook *outlook, const struct bank *bank,
-		     const struct allocations *booked, job_vec *jobs, time_t now, time_t tick)
+void outlook_draw_up(struct outlook *outlook, struct bank *bank, const struct allocations *booked,
+		     job_vec *jobs, time_t now, time_t tick)
 {
 	const struct policy *policy = &bank->policy;
 	uint32_t size = tree_size(bank->tree);
@@ -239,9 +270,11 @@ void outlook_draw_up(struct outlook *outlook, const struct bank *bank,
 			job->flags &= (uint8_t)~NOT_ADMITTED;
 	}
 	add_use(outlook, booked, jobs, now);
+	if (policy->order == ORDER_TURN)
+		bank_follow_demand(bank, jobs, now);
 	fill_purses(outlook, bank, jobs, tick);
 	find_demoted(outlook, booked, jobs);
-	put_in_order(outlook, bank, jobs);
+	put_in_order(outlook, bank, jobs, tick);
 	if (stops)
 		judge(outlook, booked, jobs, now);
 	VEC_EACH (job, *jobs) {

@@ -13,7 +13,7 @@ struct outlook {
 	struct room *room;	  /* after running and admitted jobs; NULL if nothing stops any */
 	struct room *unpaid_room; /* after the payments that have been made */
 	struct purse *purses;
-	double *next_standing; /* of a job submitted now */
+	double *next_standing; /* of a job submitted now; for an account, the best under it */
 	unit_set *demoted;
 	bool any_demoted;
 	struct queue queue;
@@ -30,8 +30,8 @@ struct outlook {
  * A wallet is read as of `tick` or its own last movement, whichever is later. A tick that lags
  * `now` spares a long queue from being rewritten each second for recovery alone.
  */
-void outlook_draw_up(struct outlook *outlook, const struct bank *bank,
-		     const struct allocations *booked, job_vec *jobs, time_t now, time_t tick);
+void outlook_draw_up(struct outlook *outlook, struct bank *bank, const struct allocations *booked,
+		     job_vec *jobs, time_t now, time_t tick);
 
 void outlook_free(struct outlook *outlook);
 

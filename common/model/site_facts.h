@@ -10,6 +10,7 @@ struct site_facts {
 	bool private_usage, enforces_associations, omits_jobs, tracks_gpus, tracks_shards;
 	bool has_tiers;
 	int64_t fairshare_weight, other_weights;
+	int64_t age_weight, size_weight, partition_weight, qos_weight, association_weight;
 	int64_t over_time_minutes; /* the longest OverTimeLimit; negative for UNLIMITED */
 };
 

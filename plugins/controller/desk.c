@@ -1,8 +1,11 @@
 #include "plugins/controller/desk.h"
 
+#include "common/model/turn.h"
+
 struct tail {
 	double standing;
-	micro_su recovery;   /* of its top wallet */
+	micro_su recovery; /* these three are its top wallet's */
+	float running, part;
 	uint64_t submission; /* the latest to go behind it */
 	unit_set demoted;
 };
@@ -22,10 +25,16 @@ struct desk desk_create(const struct allocations *booked, const struct outlook *
 		.admits_none = outlook->admits_none,
 	};
 
-	for (uint32_t i = 0; i < tree_size(tree); i++)
+	for (uint32_t i = 0; i < tree_size(tree); i++) {
+		const struct purse *top = &outlook->purses[tree_top(tree, i)];
+
 		desk.tails[i] = (struct tail){ outlook->next_standing[i],
-					       outlook->purses[tree_top(tree, i)].recovery, 0,
+					       top->recovery,
+					       (float)top->running,
+					       (float)top->part,
+					       0,
 					       outlook->demoted[i] };
+	}
 	return desk;
 }
 
@@ -61,15 +70,22 @@ uint32_t desk_find(const struct desk *desk, uint32_t association_id, const char 
 double desk_place(struct desk *desk, const struct policy *policy, const struct job *job)
 {
 	struct tail *tail = &desk->tails[job->association];
-	double own = tail->recovery > 0
-			     ? standing_of(job_in_su(job, policy, job->payment), tail->recovery)
-			     : 0;
+	struct purse purse = { .recovery = tail->recovery,
+			       .running = tail->running,
+			       .part = tail->part };
 	double standing = tail->standing;
 
-	if (policy->order == ORDER_QUEUE || policy->payment == PAYMENT_AT_SUBMIT)
-		tail->standing -= own;
+	if (policy->order == ORDER_TURN && purse.part > 0) {
+		double rate = (double)job_in_su(job, policy, job->rate);
+
+		tail->standing -= turn_for_load(&purse, rate) - turn_for_load(&purse, 0);
+		tail->running += (float)rate;
+	} else if (purse.recovery > 0 &&
+		   (policy->order == ORDER_QUEUE || policy->payment == PAYMENT_AT_SUBMIT)) {
+		tail->standing -= standing_of(job_in_su(job, policy, job->payment), purse.recovery);
+	}
 	tail->submission = ++desk->submissions;
-	return standing_factor(policy, policy->order == ORDER_QUEUE ? standing : tail->standing,
+	return standing_factor(policy, policy->order == ORDER_WALLET ? tail->standing : standing,
 			       job_is_demoted(job, tail->demoted));
 }
 

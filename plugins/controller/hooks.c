@@ -210,6 +210,8 @@ static struct touch pay(struct session *session, const job_record_t *record, uin
 	rank->band = band_of(association != NOWHERE && desk_is_demoted(&session->desk, &job),
 			     session->desk.any_demoted);
 	touch.held = must_wait(session, record, touch.change.claim);
+	touch.is_ranked = !touch.held;
+	touch.nice = job.nice;
 	if (!touch.held)
 		touch.change.admitted = most;
 	/* Without the flag it may be a --test-only, which pays nothing. */

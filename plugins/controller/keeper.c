@@ -110,6 +110,19 @@ static void recall_balances(struct keeper *keeper, struct allocations *booked, t
 		if (charge->id && charge->ended >= last->at)
 			book_charge(booked, charge);
 	pthread_mutex_unlock(&keeper->session->lock);
+}
+
+/* They outlast a restart but not a reboot, which matters little since they fade so fast. */
+static void recall_lags(struct keeper *keeper, struct bank *bank, time_t now)
+{
+	bank->lags.epoch = bank->lags.at = LESSER(keeper->last_view.header.at, now);
+	VEC_EACH (row, keeper->last_view.wallets) {
+		uint32_t position = id_index_find(&bank->tree->ids, row->id);
+
+		if (position != NOWHERE)
+			lags_set(&bank->lags, position, row->lag);
+	}
+	lags_advance(&bank->lags, now);
 	view_free(&keeper->last_view);
 }
 
@@ -142,6 +155,10 @@ struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struc
 	if (!old)
 		recall_balances(keeper, booked, now);
 	bank_share_out(bank, cluster_rate, booked->recovery, now);
+	if (old)
+		bank_take_lags(bank, old);
+	else
+		recall_lags(keeper, bank, now);
 	bank_destroy(old);
 	allocations_destroy(keeper->booked);
 	keeper->tree = tree;
@@ -162,7 +179,14 @@ bool keeper_is_behind(struct keeper *keeper, time_t now)
 	keeper->stale |= ledger_state(keeper->ledger).revision != keeper->revision ||
 			 keeper->epoch != keeper->session->epoch ||
 			 calendar_day(&keeper->calendar, now) != keeper->booked->days.today;
-	return end(keeper) && keeper->stale && !ledger_is_outdated(keeper->ledger);
+	bool is_behind = end(keeper) && keeper->stale && !ledger_is_outdated(keeper->ledger);
+
+	/* A connection that was opened read-only keeps the writer's next one so too. */
+	if (!keeper->session->epoch) {
+		ledger_close(keeper->ledger);
+		keeper->ledger = NULL;
+	}
+	return is_behind;
 }
 
 /*
@@ -295,6 +319,8 @@ static void reload(struct keeper *keeper, struct roster *roster, time_t now)
 		(struct live_use){ &unsaved, &roster->jobs, time(NULL) }, &bookmark);
 
 	if (end(keeper)) {
+		lags_advance(&keeper->bank->lags, now);
+		bank_take_lags(bank, keeper->bank);
 		bank_destroy(keeper->bank);
 		allocations_destroy(keeper->booked);
 		keeper->bank = bank;

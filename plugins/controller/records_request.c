@@ -134,7 +134,9 @@ void records_pending(const struct prices *prices, const job_record_t *record, ti
 	job->unit = estimate.unit;
 	job->other_units = estimate.units & (unit_set) ~(1U << estimate.unit);
 	job->started = details->submit_time;
-	job->since = GREATER(details->submit_time, details->begin_time);
+	/* Slurm sets this once the job is eligible, and clears it at a hold, so that earns no age.
+	 */
+	job->since = GREATER(details->submit_time, details->begin_time ? details->begin_time : now);
 	job->nice = records_nice(record);
 	job->part = record->het_job_id ? (uint8_t)(record->het_job_offset + 1) : 0;
 	if (array && array->task_cnt) {

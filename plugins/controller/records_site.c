@@ -191,6 +191,11 @@ struct site_facts records_site_facts(void)
 		.omits_jobs = accounting_enforce & ACCOUNTING_ENFORCE_NO_JOBS,
 		.fairshare_weight = slurm_conf.priority_weight_fs,
 		.other_weights = OTHER_PRIORITY_WEIGHTS(),
+		.age_weight = slurm_conf.priority_weight_age,
+		.size_weight = slurm_conf.priority_weight_js,
+		.partition_weight = slurm_conf.priority_weight_part,
+		.qos_weight = slurm_conf.priority_weight_qos,
+		.association_weight = slurm_conf.priority_weight_assoc,
 	};
 
 	site_facts_read_lists(&facts, slurm_conf.job_submit_plugins,

@@ -1,4 +1,6 @@
 /* The thread that notices change, orders the queue and publishes the result. */
+#include <math.h>
+
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "plugins/controller/keeper.h"
@@ -29,6 +31,7 @@ struct refresher {
 	uint32_t starts;      /* as Slurm has counted them */
 	uint64_t submissions; /* that the hooks had placed when the last order was begun */
 	double looked_at;
+	double booted_at; /* by the wall clock, so it moves only when that is stepped */
 };
 
 /* Returns whether prices or the policy may have changed. */
@@ -160,9 +163,10 @@ static void publish(struct refresher *self, time_t now)
 	header.revision = self->keeper.revision;
 	header.knows_balances = self->keeper.knows_balances;
 	header.at = self->published_at = now;
+	header.uptime_s = clock_read(CLOCK_BOOTTIME);
 	header.facts = self->facts;
 	pthread_mutex_lock(&session->lock);
-	header.facts.sets_priorities = session->rewrite;
+	header.facts.sets_priorities = ordering_is_on();
 	session->health.lock_held_s = self->roster.lock_held_s;
 	session->health.lock_longest_s = self->roster.lock_longest_s;
 	header.health = self->published = session->health;
@@ -245,11 +249,28 @@ static struct news gather_news(struct refresher *self, time_t now)
 	return news;
 }
 
+/* No time passes for the wallets when somebody sets the clock. */
+static void follow_clock(struct refresher *self)
+{
+	double booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+	time_t step = (time_t)llround(booted_at - self->booted_at);
+
+	if (self->keeper.bank && llabs(step) > MINUTE) {
+		info("sledger: the clock has stepped by %ld s; wallets stay as they were",
+		     (long)step);
+		bank_shift(self->keeper.bank, step);
+		self->keeper.checkpoint_at = self->terms_at = 0;
+	}
+	self->booted_at = booted_at;
+}
+
 /* Returns whether it did more than look. */
 static bool refresh(struct refresher *self)
 {
 	struct session *session = self->session;
 	struct keeper *keeper = &self->keeper;
+
+	follow_clock(self);
 	time_t now = time(NULL);
 	struct news news = gather_news(self, now);
 	bool thorough = news.site || llabs(now - self->thorough_at) > 15 * MINUTE;
@@ -281,13 +302,11 @@ static bool refresh(struct refresher *self)
 	bool reorder = self->roster.changed || news.site || news.books || news.terms ||
 		       news.ended || news.submissions != self->submissions || tick != self->tick;
 
-	if (!reorder && !news.health && llabs(now - self->published_at) < 5)
+	if (!reorder && !news.health && llabs(now - self->published_at) < 3)
 		return news.jobs;
 	keeper_update(keeper, &self->roster, news.site, now);
 	self->tick = tick;
-	pthread_mutex_lock(&session->lock);
-	self->outlook.admits_all = !session->rewrite;
-	pthread_mutex_unlock(&session->lock);
+	self->outlook.admits_all = !ordering_is_on();
 	self->outlook.admits_none = !keeper->knows_balances;
 	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, &self->roster.jobs, now,
 			tick);
@@ -303,6 +322,8 @@ static bool refresh(struct refresher *self)
 	roster_place_holds(&self->roster, &verdict);
 	set_desk(self, desk_create(keeper->booked, &self->outlook, news.submissions));
 	roster_write(&self->roster, &verdict);
+	if (!self->outlook.admits_all)
+		roster_split_arrays(&self->roster, keeper->bank);
 	self->submissions = news.submissions;
 	tree_destroy(old_tree);
 	keeper_save(keeper, &self->roster, now);

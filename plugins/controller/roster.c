@@ -40,8 +40,11 @@ void roster_take_touched(struct roster *roster)
 	VEC_EACH (touch, roster->session->touched) {
 		uint32_t position = roster_enrol(roster, touch->job_id);
 
-		roster->watches.items[position] =
-			(struct watch){ .factor = -1, .scan = roster->scans };
+		roster->watches.items[position] = (struct watch){ .factor = -1,
+								  .priority = touch->is_ranked,
+								  .scan = roster->scans };
+		if (touch->is_ranked)
+			roster->jobs.items[position].nice = touch->nice;
 		if (touch->held)
 			roster->jobs.items[position].flags |= HELD_BY_US;
 		if (touch->change.paid || touch->change.admitted)

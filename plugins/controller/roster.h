@@ -58,6 +58,9 @@ struct verdict {
 void roster_place_holds(struct roster *roster, const struct verdict *verdict);
 void roster_write(struct roster *roster, const struct verdict *verdict);
 
+/* Where arrays compete with others' jobs. The next scan finds the new records. */
+void roster_split_arrays(struct roster *roster, const struct bank *bank);
+
 /* Takes slurmctld's locks for one slice. False, with none held, if it is stopping. */
 bool roster_lock(struct roster *roster, slurmctld_lock_t locks, double *since);
 void roster_unlock(struct roster *roster, slurmctld_lock_t locks, double since);

@@ -151,8 +151,9 @@ static void visit(struct scan *scan, const job_record_t *record)
 	watch->scan = roster->scans;
 	/* Backfill writes back priorities that it read before it last gave up the lock. */
 	if (watch->priority != record->priority && IS_JOB_PENDING(record)) {
-		if (watch->fingerprint && job->phase == PHASE_PENDING && watch->priority &&
-		    record->priority && records_nice(record) != job->nice) {
+		if (watch->priority && record->priority && !job_is_under_way(job) &&
+		    records_nice(record) != job->nice) {
+			job->association = id_index_find(&scan->tree->ids, record->assoc_id);
 			tame_top(scan, job, record);
 			watch->fingerprint = 0;
 		}

@@ -51,12 +51,13 @@ static void place_hold(struct rewriting *pass, struct job *job, struct watch *wa
 		free(why);
 	}
 	if (!was_ours && !(may_hold && is_whole))
-		VEC_PUSH(pass->roster->unscanned,
-			 (struct touch){ job->id,
-					 false,
-					 { tree_at(pass->verdict.bank->tree, job->association)->id,
-					   claim_of_job(job, pass->verdict.now), 0,
-					   job_whole_payment(job) } });
+		VEC_PUSH(
+			pass->roster->unscanned,
+			(struct touch){
+				job->id,
+				.change = { tree_at(pass->verdict.bank->tree, job->association)->id,
+					    claim_of_job(job, pass->verdict.now), 0,
+					    job_whole_payment(job) } });
 }
 
 /* Its own payment is off the desk's room already. That is below zero if another has taken the
@@ -155,10 +156,8 @@ static size_t write_slice(struct rewriting *pass, const uint32_t *positions, siz
 
 	pthread_mutex_lock(&session->lock);
 	roster_take_touched(roster);
-	pass->rewrite = session->rewrite;
-	/* We cannot keep `lock`: stock's code takes the association locks, which come first. */
-	session->rewriting = pass->rewrite != NULL;
 	pthread_mutex_unlock(&session->lock);
+	pass->rewrite = ordering_enter();
 	while (!done || (done < count && slice_has_time(since))) {
 		size_t handful = LESSER(count - done, (size_t)HANDFUL);
 
@@ -177,7 +176,7 @@ static size_t write_slice(struct rewriting *pass, const uint32_t *positions, siz
 				    watch->fingerprint ? records[i] : NULL);
 		}
 	}
-	session->rewriting = false;
+	ordering_leave();
 	if (pass->wrote)
 		last_job_update = time(NULL);
 	pass->wrote = false;

@@ -13,7 +13,6 @@ struct session *_Atomic current_session;
 
 /* Priority may load before or after jobcomp, and either may unload first. */
 static pthread_mutex_t lifecycle = PTHREAD_MUTEX_INITIALIZER;
-static sledger_rewrite *wanted_rewrite;
 
 void session_report(struct session *session, enum ailment ailment, const struct fault *fault)
 {
@@ -251,8 +250,14 @@ static void start_thread(struct session *session, void *(*run)(void *), atomic_b
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+static void log_last_words(const char *text)
+{
+	error("%s", text);
+}
+
 static struct session *start(void)
 {
+	memory_last_words = log_last_words;
 	struct session *session = NEW(struct session, 1);
 
 	pthread_mutex_init(&session->lock, NULL);
@@ -262,7 +267,6 @@ static struct session *start(void)
 	session->segment_path = segment_path(session->ledger_path, NULL);
 	session->shared_between_hosts = slurm_conf.control_cnt > 1;
 	session->backlog = -1;
-	session->rewrite = wanted_rewrite;
 	if (!load_first_prices(session)) {
 		destroy(session);
 		return NULL;
@@ -333,13 +337,8 @@ static void set_rewrite(sledger_rewrite *rewrite)
 	pthread_mutex_lock(&lifecycle);
 	struct session *session = current_session;
 
-	wanted_rewrite = rewrite;
+	ordering_set(rewrite);
 	if (session) {
-		pthread_mutex_lock(&session->lock);
-		session->rewrite = rewrite;
-		pthread_mutex_unlock(&session->lock);
-		while (!rewrite && session->rewriting)
-			clock_pause(0.001);
 		/* A reconfigure that failed hands the ledger back to the old process. */
 		session->reclaim = rewrite && session->was_ordering;
 		session->was_ordering |= !rewrite;

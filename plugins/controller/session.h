@@ -14,6 +14,7 @@
 
 #include "common/ledger/ledger.h"
 #include "plugins/controller/desk.h"
+#include "plugins/controller/ordering.h"
 #include "plugins/controller/records.h"
 #include "plugins/controller/sledger.h"
 
@@ -22,9 +23,8 @@ struct session {
 	bool shared_between_hosts, was_ordering, has_own_limits;
 
 	atomic_bool stopping, refresher_done, writer_done;
-	atomic_bool fenced;    /* another controller has the ledger */
-	atomic_bool reclaim;   /* this one is in charge again */
-	atomic_bool rewriting; /* the refresher is inside the priority plugin */
+	atomic_bool fenced;  /* another controller has the ledger */
+	atomic_bool reclaim; /* this one is in charge again */
 	atomic_bool store_tried;
 	atomic_bool jobs_searched;	  /* for runs that ended unseen */
 	_Atomic int64_t epoch, ledger_id; /* 0 until the writer has claimed the store */
@@ -42,7 +42,6 @@ struct session {
 	size_t saved_price_lists;
 	struct desk desk;
 	struct health health;
-	sledger_rewrite *rewrite;
 
 	entry_vec unsaved; /* for the writer; the backlog has a copy */
 	entry_vec ended;   /* for the refresher */
@@ -53,7 +52,8 @@ struct session {
 	struct id_index mark_of_job;
 	VEC(struct touch {
 		uint32_t job_id;
-		bool held;
+		bool held, is_ranked; /* the second with this nice value */
+		int32_t nice;
 		struct desk_change change;
 	}) touched; /* jobs that have been through the submit or the end hook */
 };

@@ -30,20 +30,32 @@ struct writer {
 	double answered_at; /* or when there was nothing to ask */
 };
 
+/* The long part is done without the lock, which hooks need. Only this thread takes charges away. */
 static void renew_backlog(struct session *session)
 {
 	struct fault fault;
 
 	pthread_mutex_lock(&session->lock);
+	entry_vec charges = { memory_copy(session->unsaved.items, session->unsaved.count,
+					  sizeof(struct entry)),
+			      session->unsaved.count, 0 };
+
+	pthread_mutex_unlock(&session->lock);
+	int backlog = backlog_create(session->segment_path, session->ledger_id, &charges, &fault);
+
+	pthread_mutex_lock(&session->lock);
 	int old = session->backlog;
 
-	session->backlog = backlog_create(session->segment_path, session->ledger_id,
-					  &session->unsaved, &fault);
-	session->next_slot = session->unsaved.count;
+	session->backlog = backlog;
+	for (session->next_slot = charges.count; session->next_slot < session->unsaved.count;
+	     session->next_slot++)
+		backlog_put(backlog, session->next_slot,
+			    &session->unsaved.items[session->next_slot]);
 	pthread_mutex_unlock(&session->lock);
+	free(charges.items);
 	if (old >= 0)
 		close(old);
-	session_report(session, AILS_SEGMENT, session->backlog < 0 ? &fault : NULL);
+	session_report(session, AILS_SEGMENT, backlog < 0 ? &fault : NULL);
 }
 
 /* An inherited charge carries the id of the ledger that it was meant for. */
@@ -104,7 +116,7 @@ static bool claim(struct writer *self, struct fault *fault)
 	self->whole_until = state.whole_until;
 	search_destroy(self->search);
 	self->search = NULL;
-	session->search_from = self->whole_until;
+	session->search_from = LESSER(self->whole_until, time(NULL));
 	session->ledger_id = state.id;
 	session->epoch = state.epoch;
 	session->fenced = session->reclaim = false;
@@ -127,7 +139,7 @@ static bool commit(struct writer *self, size_t *left, struct fault *fault)
 
 	*left = session->unsaved.count - count;
 	pthread_mutex_unlock(&session->lock);
-	if (!count && !(whole && now - self->whole_until >= MINUTE)) {
+	if (!count && !(whole && llabs(now - self->whole_until) >= MINUTE)) {
 		free(group);
 		return true;
 	}
@@ -266,6 +278,10 @@ static void write_all(struct writer *self)
 	bool claimed = self->ledger && !session->reclaim &&
 		       ledger_condition(self->ledger) != LEDGER_BROKEN && session->epoch;
 
+	/* Beside a backup, only the one that is in control may claim, or it would fence the other.
+	 */
+	if (!claimed && session->shared_between_hosts && !CONTROLLER_IS_UP())
+		return;
 	if (clock_seconds() < self->retry_at || (session->fenced && !session->reclaim))
 		return;
 	if ((claimed || claim(self, &fault)) && flush(self, &fault)) {

@@ -1,10 +1,8 @@
 /* What stock's thread does each period under Fair Tree, less the ranking: Slurm's own usage. */
-#include "common/base/memory.h"
+#include "common/base/index.h"
 #include "plugins/controller/sledger.h"
 #include "plugins/controller/slice.h"
 #include "plugins/priority/stock.h"
-
-typedef VEC(uint32_t) id_vec;
 
 static void prefetch(const job_record_t *job)
 {

@@ -41,7 +41,12 @@ static double time_order(const struct policy *policy, uint32_t count)
 
 	for (uint32_t i = 0; i < tree_size(tree); i++)
 		purses[i] = (struct purse){ (micro_su)(hash_number(1, i) % 100000) * MICRO,
-					    100 * MICRO };
+					    100 * MICRO,
+					    100000 * MICRO,
+					    (double)(i % 7) * MICRO,
+					    10 * MICRO,
+					    i % 100,
+					    0 };
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t at = (uint32_t)(hash_number(3, i) % (count / 10));
 
@@ -52,12 +57,14 @@ static double time_order(const struct policy *policy, uint32_t count)
 					.tasks = 1,
 					.phase = PHASE_PENDING,
 					.partitions = 1,
+					.rate = MICRO,
+					.since = DAY * i / count,
 					.payment = (micro_su)(hash_number(2, i) % 1000) * MICRO };
 	}
 
 	double start = clock_seconds();
 
-	queue_order(&queue, tree, policy, purses, jobs, count);
+	queue_order(&queue, tree, policy, purses, jobs, count, DAY);
 
 	double took = clock_seconds() - start;
 
@@ -105,6 +112,9 @@ int main(int count, char **arguments)
 
 	printf("order_100000_jobs_s %.3f\n", time_order(&settings->policy, 100000));
 	printf("order_1000000_jobs_s %.3f\n", time_order(&settings->policy, 1000000));
+	settings->policy.order = ORDER_TURN;
+	printf("turn_100000_jobs_s %.3f\n", time_order(&settings->policy, 100000));
+	printf("turn_1000000_jobs_s %.3f\n", time_order(&settings->policy, 1000000));
 	if (count > 1)
 		printf("durable_charges_per_s %.0f\n", charges_per_s(arguments[1]));
 	settings_destroy(settings);

@@ -117,14 +117,14 @@ static void note_hook(enum hook hook, double since)
 		real = (__typeof__(real))in_libsledger(#name);                                     \
 	double since = clock_seconds()
 
-double sledger_job_submitted(void *job, bool *hold)
+struct rank sledger_job_submitted(void *job, bool *hold)
 {
 	REAL_HOOK(sledger_job_submitted);
 
-	double factor = real(job, hold);
+	struct rank rank = real(job, hold);
 
 	note_hook(HOOK_SUBMIT, since);
-	return factor;
+	return rank;
 }
 
 int sledger_quote(const void *request, char **message)

@@ -68,24 +68,58 @@ SchedulerParameters=bf_continue,sched_interval=5' cluster_up
 	eventually holds root 0
 }
 
-@test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {
+# shares_are_kept ORDER ALICE BOB: each of the two functions fills the queue for its user.
+shares_are_kept() {
+	local from until
+
 	SPEED=60 NODES=8 SLURM_LINES='PlugStackConfig=/dev/null
-SchedulerParameters=bf_continue,batch_sched_delay=0,sched_interval=10' SLEDGER_LINES='[fairshare]
-cluster_rate = 1024' ACCOUNTS="$TWO_ACCOUNTS
+SchedulerParameters=bf_continue,batch_sched_delay=0,sched_interval=10' SLEDGER_LINES="[fairshare]
+order = $1
+cluster_rate = 1024" ACCOUNTS="$TWO_ACCOUNTS
 modify user root set fairshare=0
 modify account a set fairshare=3" cluster_up
 	partitions DOWN
-	for _ in {1..130}; do
-		submit alice 240 --exclusive -t 5
-	done
-	for _ in {1..400}; do
-		submit bob 240 --exclusive -t 5
-	done
+	$2 alice
+	$3 bob
 	partitions UP
 	from=$(($(now) + 5 * 300))
 	until=$((from + 3000))
-	PATIENCE=120 eventually is_past $((until + 400))
+	PATIENCE=120 eventually is_past $((until + 1000))
 	so "$(squeue -h -t PD -u alice | wc -l) > 0"
 	shows "[.entries | group_by(.account)[] | map(.su_per_hour * ([([.end, $until] | min) - ([.start, $from] | max), 0] | max)) | add]
 		| .[0] / .[1] | debug | near(3; 0.15)" statement
+}
+
+short_jobs() {
+	for _ in {1..150}; do
+		submit "$1" 240 --exclusive -t 5
+	done
+}
+
+deep_queue() {
+	for _ in 1 2 3; do
+		short_jobs "$1"
+	done
+}
+
+long_jobs() {
+	for _ in {1..60}; do
+		submit "$1" 840 --exclusive -t 15
+	done
+}
+
+an_array() {
+	submit "$1" 240 --exclusive -t 5 -a 1-900
+}
+
+@test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {
+	shares_are_kept queue short_jobs deep_queue
+}
+
+@test "under turn too, with short jobs against long ones" {
+	shares_are_kept turn short_jobs long_jobs
+}
+
+@test "under turn too, with long jobs against an array" {
+	shares_are_kept turn long_jobs an_array
 }

@@ -124,7 +124,7 @@ saved_sacct() {
 	eventually holds a 32 1
 	scontrol update PartitionName=work State=UP
 	eventually shows '.state == "running" and .su_per_hour == 32' explain "$job"
-	sledger quote -p cheap --exclusive -t 60 -P | grep '|32$'
+	sledger quote -p cheap --exclusive -t 60 -P | grep '|32|su$'
 }
 
 @test "with --time-min, the payment follows the limit that backfill gives" {

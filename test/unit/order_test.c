@@ -3,6 +3,7 @@
 #include "test/unit/support.h"
 
 static const time_t T0 = 1800000000;
+static const char TURN[] = "[fairshare]\norder = turn";
 
 /* Each of the three accounts recovers 128 SU an hour. */
 struct scene {
@@ -45,7 +46,8 @@ static struct job *submit(struct scene *scene, const char *account, const char *
 					    .partitions = 1,
 					    .rate = SU(128),
 					    .payment = SU(su),
-					    .started = T0 });
+					    .started = T0,
+					    .since = T0 });
 	return &scene->jobs.items[scene->jobs.count - 1];
 }
 
@@ -109,7 +111,7 @@ TEST(only_jobs_that_can_start_in_the_same_partition_stand_ahead)
 	submit(scene, "b", "bob", 128)->partitions = 3;
 	draw_up(scene, T0);
 	assert_near(hours_behind(scene, 2), 0, 1e-9);
-	assert_near(hours_behind(scene, 3), 6, 1e-9);
+	assert_near(hours_behind(scene, 3), 4, 1e-9);
 	scene_destroy(scene);
 }
 
@@ -120,7 +122,7 @@ TEST(the_order_does_not_depend_on_how_slurm_lists_the_jobs)
 	};
 
 	for (uint64_t round = 1, seed = 1; round <= 100; round++) {
-		struct scene *scene = scene_with("");
+		struct scene *scene = scene_with(round % 2 ? "" : TURN);
 		double standings[50];
 
 		for (size_t i = 0; i < COUNT_OF(standings); i++) {
@@ -178,6 +180,73 @@ TEST(an_array_gets_the_same_share_as_separate_jobs)
 	assert_near(share_of_array("a", "carol"), 0.5, 0.01);
 }
 
+/* Of the 16 that go first, how many are alice's? She and bob each wait with 40, hers first. */
+static int first_16(const char *settings, uint8_t flags, time_t waited_s)
+{
+	struct scene *scene = scene_with(settings);
+	size_t next[] = { 0, 40 };
+
+	for (int i = 0; i < 80; i++)
+		submit(scene, i < 40 ? "a" : "b", i < 40 ? "alice" : "bob", 128)->flags = flags;
+
+	const struct job *jobs = draw_up(scene, T0 + waited_s);
+
+	for (int place = 0; place < 16; place++)
+		next[job_compare(&jobs[next[0]], &jobs[next[1]]) > 0]++;
+	scene_destroy(scene);
+	return (int)next[0];
+}
+
+TEST(places_that_come_free_at_once_are_split_evenly)
+{
+	for (int i = 0; i < 8; i++)
+		assert_int_equal(first_16(i & 1 ? TURN : "", i & 2 ? STUCK : 0, i & 4 ? DAY : 0),
+				 8);
+}
+
+TEST(under_turn_a_wait_counts_in_hours_and_never_stops_counting)
+{
+	struct scene *scene = scene_with(TURN);
+
+	submit(scene, "a", "alice", 128);
+
+	double at_first = draw_up(scene, T0)->standing;
+	double previous = 0;
+
+	assert_near(draw_up(scene, T0 + HOUR)->standing - at_first, 1, 0.02);
+	for (time_t day = 1; day < 400; day *= 2) {
+		double factor = standing_factor(&scene->bank->policy,
+						draw_up(scene, T0 + day * DAY)->standing, false);
+
+		assert_true(factor > previous && factor < 1);
+		previous = factor;
+	}
+	scene_destroy(scene);
+}
+
+TEST(under_turn_a_newcomer_goes_before_a_flood_that_runs_and_has_waited_a_week)
+{
+	struct scene *scene = scene_with(TURN);
+
+	for (int i = 0; i < 3; i++) {
+		struct job *job = submit(scene, "a", "alice", 128 * 240);
+
+		job->phase = PHASE_RUNNING;
+		bank_move(scene->bank, (struct movement){ T0, job->association, job->rate, 0 });
+	}
+	for (int i = 0; i < 200; i++)
+		submit(scene, "a", "alice", 128);
+	draw_up(scene, T0);
+	submit(scene, "b", "bob", 128)->since = T0 + 7 * DAY;
+	submit(scene, "a", "carol", 128)->since = T0 + 7 * DAY;
+
+	const struct job *jobs = draw_up(scene, T0 + 7 * DAY);
+
+	assert_true(jobs[203].standing > jobs[204].standing);
+	assert_true(jobs[204].standing > jobs[3].standing);
+	scene_destroy(scene);
+}
+
 TEST(a_running_job_counts_as_used_so_far_and_held_for_the_rest)
 {
 	struct scene *scene = scene_with("");
@@ -220,5 +289,8 @@ RUN_TESTS(IT(a_job_stands_behind_earlier_payments_and_not_its_own),
 	  IT(only_jobs_that_can_start_in_the_same_partition_stand_ahead),
 	  IT(the_order_does_not_depend_on_how_slurm_lists_the_jobs),
 	  IT(an_array_gets_the_same_share_as_separate_jobs),
+	  IT(places_that_come_free_at_once_are_split_evenly),
+	  IT(under_turn_a_wait_counts_in_hours_and_never_stops_counting),
+	  IT(under_turn_a_newcomer_goes_before_a_flood_that_runs_and_has_waited_a_week),
 	  IT(a_running_job_counts_as_used_so_far_and_held_for_the_rest),
 	  IT(jobs_are_admitted_in_queue_order_at_every_level))

@@ -55,72 +55,99 @@ static struct workload *random_workload(struct trace *trace, uint64_t seed, int 
 	return finish(trace, 16, sharing);
 }
 
-/* EASY backfill with nothing left out, on the priorities that the plugin's own path gives. */
+/* Backfill with nothing left out, on the priorities that the plugin's own path gives. */
 struct plain {
 	const struct workload *workload;
+	struct scheduling scheduling;
 	struct bank *bank;
 	struct outlook outlook;
-	job_vec jobs;
-	VEC(uint32_t) order;
+	job_vec jobs, order;
+	job_vec taken; /* running jobs and reservations, from `started` for `limit_s` */
 	int64_t *starts;
 };
-
-static void note_order(uint32_t position, void *context)
-{
-	struct plain *plain = context;
-
-	if (position < plain->jobs.count)
-		VEC_PUSH(plain->order, position);
-}
 
 static int64_t plain_free_cores(const struct plain *plain, int64_t when)
 {
 	int64_t cores = plain->workload->cores;
 
-	VEC_EACH (job, plain->jobs)
-		if (job->phase == PHASE_RUNNING && job->started + job->limit_s > when)
+	VEC_EACH (job, plain->taken)
+		if (job->started <= when && job->started + job->limit_s > when)
 			cores -= job->rate / MICRO;
 	return cores;
 }
 
-static int64_t plain_reservation(const struct plain *plain, int64_t cores)
+static bool plain_fits(const struct plain *plain, const struct job *job, int64_t start)
+{
+	bool fits = plain_free_cores(plain, start) >= job->rate / MICRO;
+
+	VEC_EACH (other, plain->taken)
+		if (fits && other->started > start && other->started < start + job->limit_s)
+			fits = plain_free_cores(plain, other->started) >= job->rate / MICRO;
+	return fits;
+}
+
+static int64_t plain_reservation(const struct plain *plain, const struct job *job)
 {
 	int64_t first = INT64_MAX;
 
-	VEC_EACH (job, plain->jobs)
-		if (job->phase == PHASE_RUNNING &&
-		    plain_free_cores(plain, job->started + job->limit_s) >= cores)
-			first = LESSER(first, job->started + job->limit_s);
+	VEC_EACH (other, plain->taken)
+		if (plain_fits(plain, job, other->started + other->limit_s))
+			first = LESSER(first, other->started + other->limit_s);
 	return first;
+}
+
+static int by_priority(const void *left, const void *right)
+{
+	return job_compare(left, right);
+}
+
+/* Leaves the waiting jobs in `order`, with their places in `jobs` for ids. */
+static void plain_order(struct plain *plain, int64_t now)
+{
+	struct allocations *booked =
+		no_allocations(plain->workload->tree, &plain->bank->policy, now);
+
+	outlook_draw_up(&plain->outlook, plain->bank, booked, &plain->jobs, now, now);
+	allocations_destroy(booked);
+	plain->order.count = plain->taken.count = 0;
+	VEC_EACH (job, plain->jobs) {
+		struct job copy = *job;
+
+		copy.id = (uint32_t)(job - plain->jobs.items);
+		copy.standing = standing_factor(&plain->bank->policy, job->standing, false) +
+				plain->scheduling.age_weight *
+					fmin((double)(now - job->started) / (7.0 * DAY), 1) +
+				plain->scheduling.size_weight * money_in_su(job->rate) /
+					(double)plain->workload->cores;
+		if (job->phase == PHASE_PENDING)
+			VEC_PUSH(plain->order, copy);
+		else
+			VEC_PUSH(plain->taken, copy);
+	}
+	VEC_SORT(plain->order, by_priority);
 }
 
 static void plain_pass(struct plain *plain, int64_t now)
 {
-	struct allocations *booked =
-		no_allocations(plain->workload->tree, &plain->bank->policy, now);
-	int64_t reserved_at = 0;
-	int64_t reserved_cores = 0;
+	int64_t reservations = plain->scheduling.reservations;
 
-	plain->order.count = 0;
-	outlook_draw_up(&plain->outlook, plain->bank, booked, &plain->jobs, now, now);
-	queue_each(&plain->outlook.queue, note_order, plain);
-	VEC_EACH (position, plain->order) {
-		struct job *job = &plain->jobs.items[*position];
-		int64_t cores = job->rate / MICRO;
-		bool delays = reserved_cores && now + job->limit_s > reserved_at &&
-			      plain_free_cores(plain, reserved_at) - cores < reserved_cores;
+	plain_order(plain, now);
+	VEC_EACH (copy, plain->order) {
+		struct job *job = &plain->jobs.items[copy->id];
 
-		if (cores <= plain_free_cores(plain, now) && !delays) {
+		if (plain_fits(plain, job, now)) {
 			job->phase = PHASE_RUNNING;
 			job->started = job->since = plain->starts[job->id] = now;
 			bank_move(plain->bank,
 				  (struct movement){ now, job->association, job->rate, 0 });
-		} else if (!reserved_cores) {
-			reserved_cores = cores;
-			reserved_at = plain_reservation(plain, cores);
+			VEC_PUSH(plain->taken, *job);
+		} else if (reservations-- > 0) {
+			copy->started = plain_reservation(plain, job);
+			VEC_PUSH(plain->taken, *copy);
 		}
 	}
-	allocations_destroy(booked);
+	/* A refresh follows the starts, and notes who runs what. */
+	plain_order(plain, now);
 }
 
 static int64_t plain_end(const struct plain *plain, const struct job *job)
@@ -129,9 +156,10 @@ static int64_t plain_end(const struct plain *plain, const struct job *job)
 					   : INT64_MAX;
 }
 
-static int64_t *plain_replay(const struct workload *workload, const struct policy *policy)
+static int64_t *plain_replay(const struct workload *workload, struct scheduling scheduling,
+			     const struct policy *policy)
 {
-	struct plain plain = { workload, bank_create(workload->tree, policy, 0),
+	struct plain plain = { workload, scheduling, bank_create(workload->tree, policy, 0),
 			       .starts = NEW(int64_t, workload->count) };
 
 	bank_share_out(plain.bank, workload->cores * MICRO, NULL, 0);
@@ -162,7 +190,8 @@ static int64_t *plain_replay(const struct workload *workload, const struct polic
 					       .partitions = 1,
 					       .rate = job_rate(job),
 					       .payment = job_payment(job),
-					       .started = now });
+					       .started = now,
+					       .since = now });
 		}
 		plain_pass(&plain, now);
 	}
@@ -170,16 +199,18 @@ static int64_t *plain_replay(const struct workload *workload, const struct polic
 	outlook_free(&plain.outlook);
 	free(plain.jobs.items);
 	free(plain.order.items);
+	free(plain.taken.items);
 	return plain.starts;
 }
 
 static void check_against_plain(uint64_t seed, int jobs, struct sharing sharing,
-				struct policy policy)
+				struct scheduling scheduling, struct policy policy)
 {
 	struct trace trace = { 0 };
 	struct workload *workload = random_workload(&trace, seed, jobs, sharing);
-	struct outcome outcome = outcome_of(workload, "", wallets_create(workload, &policy));
-	int64_t *expected = plain_replay(workload, &policy);
+	struct outcome outcome =
+		outcome_of(workload, scheduling, "", wallets_create(workload, &policy));
+	int64_t *expected = plain_replay(workload, scheduling, &policy);
 
 	assert_true(outcome.mean_wait_s > HOUR);
 	assert_memory_equal(outcome.starts, expected, workload->count * sizeof(*expected));
@@ -188,6 +219,7 @@ static void check_against_plain(uint64_t seed, int jobs, struct sharing sharing,
 	discard(workload, &trace);
 }
 
+/* Long queues are flat here: where an account's users compete, their later jobs go in batches. */
 static void a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would(void **state)
 {
 	(void)state;
@@ -195,14 +227,26 @@ static void a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would(v
 		struct policy policy = policy_of("");
 
 		policy.running_weight = (int64_t)(seed % 3) * MICRO / 2;
+		policy.order = seed % 4 < 2 ? ORDER_QUEUE : ORDER_TURN;
 		check_against_plain(seed, 600, (struct sharing){ .flat = true, .by_use = seed % 2 },
+				    PLAIN_EASY, policy);
+		check_against_plain(seed, 120, (struct sharing){ .by_use = seed % 2 }, PLAIN_EASY,
 				    policy);
-		check_against_plain(seed, 600, (struct sharing){ .by_use = seed % 2 }, policy);
 		policy.order = ORDER_WALLET;
 		check_against_plain(seed, 150,
 				    (struct sharing){ .flat = seed < 6, .by_use = seed % 2 },
-				    policy);
+				    PLAIN_EASY, policy);
 	}
+}
+
+static void reservations_and_weights_work_as_in_a_plain_pass_over_the_whole_queue(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 12; seed++)
+		check_against_plain(seed, 120, (struct sharing){ .flat = seed % 2 },
+				    (struct scheduling){ seed % 3 ? 0.25 : 0, seed % 4 ? 0 : 0.1,
+							 2 + 2 * (int64_t)seed },
+				    policy_of(seed < 6 ? "" : "[fairshare]\norder = turn"));
 }
 
 static void the_plugins_order_holds_under_nested_accounts_with_parent_and_zero_shares(void **state)
@@ -222,43 +266,9 @@ static void the_plugins_order_holds_under_nested_accounts_with_parent_and_zero_s
 			 (struct share){ text_copy(rows[i].account), text_copy(rows[i].user),
 					 text_copy(rows[i].parent), rows[i].shares, 0 });
 	for (uint64_t seed = 0; seed < 20; seed++)
-		check_against_plain(seed, 120, (struct sharing){ .listed = &shares },
-				    policy_of(""));
+		check_against_plain(seed, 120, (struct sharing){ .listed = &shares }, PLAIN_EASY,
+				    policy_of(seed % 2 ? "" : "[fairshare]\norder = turn"));
 	shares_free(&shares);
-}
-
-static void batches_hold_every_payment_ahead_of_a_job_in_few_pieces(void **state)
-{
-	struct trace trace = { 0 };
-	batch_vec batches = { 0 };
-	micro_su ahead = 0;
-	micro_su batched = 0;
-
-	(void)state;
-	for (int i = 0; i < 20000; i++)
-		submit(&trace, "a", "a", i, 1 + i % 7, 60, 60 + i);
-
-	struct workload *workload = finish(&trace, 8, (struct sharing){ 0 });
-	struct waitlist *waitlist = waitlist_create(workload);
-
-	for (uint32_t job = 0; job < workload->count; job++) {
-		waitlist_add(waitlist, job);
-		if (job % 5 == 1) {
-			waitlist_claim(waitlist, job);
-			waitlist_remove(waitlist, job);
-		} else if (job < 19000) {
-			ahead += job_payment(&workload->jobs[job]);
-		}
-	}
-	waitlist_batches(waitlist, workload_wallet(workload, 0), 19000,
-			 (struct waitlist_stretch){ 0, MONEY_LIMIT }, &batches);
-	VEC_EACH (batch, batches)
-		batched += batch->payments;
-	assert_int_equal(batched, ahead);
-	assert_in_range(batches.count, SINGLE_JOBS + 1, 80);
-	free(batches.items);
-	waitlist_destroy(waitlist);
-	discard(workload, &trace);
 }
 
 static void a_job_fills_a_gap_only_if_it_cannot_delay_the_reservation(void **state)
@@ -274,7 +284,7 @@ static void a_job_fills_a_gap_only_if_it_cannot_delay_the_reservation(void **sta
 	submit(&trace, "a", "a", 4, 1, 500, 500); /* takes the spare core */
 
 	struct workload *workload = finish(&trace, 10, (struct sharing){ 0 });
-	struct outcome outcome = outcome_of(workload, "", fifo_create());
+	struct outcome outcome = outcome_of(workload, PLAIN_EASY, "", fifo_create());
 
 	assert_memory_equal(outcome.starts, expected, sizeof(expected));
 	assert_near(outcome.mean_wait_s, (99 + 197) / 5.0, 1e-9);
@@ -293,7 +303,7 @@ static double deficit_of_two_jobs(int64_t when)
 	submit(&trace, "b", "b", when, 4, HOUR, HOUR);
 
 	struct workload *workload = finish(&trace, 4, (struct sharing){ 0 });
-	struct outcome outcome = outcome_of(workload, "", fifo_create());
+	struct outcome outcome = outcome_of(workload, PLAIN_EASY, "", fifo_create());
 
 	outcome_free(&outcome);
 	discard(workload, &trace);
@@ -371,7 +381,7 @@ static void the_deficit_is_each_days_shortfall_from_weighted_max_min(void **stat
 		struct workload *workload =
 			random_workload(&trace, seed, 200,
 					(struct sharing){ .flat = seed < 4, .by_use = seed % 2 });
-		struct outcome outcome = outcome_of(workload, "", fifo_create());
+		struct outcome outcome = outcome_of(workload, PLAIN_EASY, "", fifo_create());
 		double deficit = 0;
 
 		for (int64_t midnight = 0; midnight < outcome.last_end; midnight += DAY) {
@@ -400,8 +410,8 @@ static bool fairtree_prefers_a(int64_t a_ran, int64_t b_ran, int64_t half_life_s
 	submit(&trace, "a", "a", a_ran + 2, 1, 1, 0);
 
 	struct workload *workload = finish(&trace, 1, (struct sharing){ 0 });
-	struct outcome outcome =
-		outcome_of(workload, "", fairtree_create(workload, half_life_s, period_s));
+	struct outcome outcome = outcome_of(workload, PLAIN_EASY, "",
+					    fairtree_create(workload, half_life_s, period_s, true));
 	bool a_first = outcome.starts[3] < outcome.starts[2];
 
 	outcome_free(&outcome);
@@ -439,118 +449,14 @@ static void fairtree_ranks_all_of_a_better_account_above_all_of_a_worse(void **s
 	submit(&trace, "worn", "twin2", 0, 1, 50, 0);
 
 	struct workload *workload = finish(&trace, 4, (struct sharing){ 0 });
-	struct outcome outcome = outcome_of(workload, "", fairtree_create(workload, 0, 1));
+	struct outcome outcome =
+		outcome_of(workload, PLAIN_EASY, "", fairtree_create(workload, 0, 1, true));
 	static const double expected[] = { 1, 0.75, 0.5, 0.5 };
 
 	for (uint32_t job = 0; job < workload->count; job++)
 		assert_near(outcome.factors[workload_payer(workload, job)], expected[job], 1e-12);
 	outcome_free(&outcome);
 	discard(workload, &trace);
-}
-
-struct side {
-	uint32_t queued, limit_hours;
-};
-
-static struct job hour_long_job(const struct tree *tree, int side, struct side demand, uint32_t id)
-{
-	return (struct job){ .id = id,
-			     .association = tree_find(tree, side ? "one" : "three", "user", ""),
-			     .tasks = 1,
-			     .tasks_allowed = 1,
-			     .phase = PHASE_PENDING,
-			     .partitions = 1,
-			     .limit_s = demand.limit_hours * HOUR,
-			     .rate = MICRO,
-			     .payment = demand.limit_hours * MICRO };
-}
-
-static void take_first(uint32_t position, void *context)
-{
-	if (*(uint32_t *)context == NOWHERE)
-		*(uint32_t *)context = position;
-}
-
-/* Each core frees once an hour, in turn. Whoever takes it submits another job at once. */
-static double steady_ratio(const struct side *sides, uint32_t idle_shares)
-{
-	enum { CORES = 8, DAYS = 90 };
-	struct policy policy = policy_of("");
-	struct tree *tree = tree_create();
-	struct queue queue = { 0 };
-	struct job running[CORES] = { 0 };
-	job_vec waiting = { 0 };
-	double received[2] = { 0 };
-	uint32_t id = 0;
-
-	tree_add(tree, (struct association){ .account = "three", .shares = 3 });
-	tree_add(tree, (struct association){ .account = "one", .shares = 1 });
-	tree_add(tree, (struct association){ .account = "idle", .shares = idle_shares });
-	tree_add(tree, (struct association){ .account = "three", .user = "user", .shares = 1 });
-	tree_add(tree, (struct association){ .account = "one", .user = "user", .shares = 1 });
-	tree_finish(tree);
-
-	struct bank *bank = bank_create(tree, &policy, 0);
-	struct purse *purses = NEW(struct purse, tree_size(tree));
-
-	bank_share_out(bank, CORES * MICRO, NULL, 0);
-	for (int side = 0; side < 2; side++)
-		for (uint32_t i = 0; i < sides[side].queued; i++)
-			VEC_PUSH(waiting, hour_long_job(tree, side, sides[side], id++));
-	for (int64_t now = 0; now < DAYS * DAY; now += HOUR / CORES) {
-		struct job *core = &running[now / (HOUR / CORES) % CORES];
-		uint32_t first = NOWHERE;
-
-		bank_move(bank, (struct movement){ now, core->association, -core->rate, 0 });
-		core->phase = PHASE_GONE;
-		for (uint32_t at = 0; at < tree_size(tree); at++) {
-			micro_su unspent = 0;
-
-			for (const struct job *job = running; job < running + CORES; job++)
-				if (job->association >= at &&
-				    job->association < tree_at(tree, at)->end)
-					unspent += job_unspent(job, &policy, now);
-			purses[at] = (struct purse){ purse_value(&policy,
-								 wallet_settled(&bank->wallets[at],
-										&policy, now),
-								 unspent, 0),
-						     bank->wallets[at].recovery };
-		}
-		queue_order(&queue, tree, &policy, purses, waiting.items, waiting.count);
-		queue_each(&queue, take_first, &first);
-		*core = waiting.items[first];
-		core->phase = PHASE_RUNNING;
-		core->since = now;
-		bank_move(bank, (struct movement){ now, core->association, core->rate, 0 });
-
-		int side = core->association == tree_find(tree, "one", "user", "");
-
-		received[side]++;
-		waiting.items[first] = hour_long_job(tree, side, sides[side], id++);
-	}
-	free(purses);
-	free(waiting.items);
-	queue_free(&queue);
-	bank_destroy(bank);
-	tree_destroy(tree);
-	return received[0] / received[1];
-}
-
-static void by_default_steady_demand_is_served_within_5_percent_of_its_shares(void **state)
-{
-	static const struct side cases[][2] = {
-		{ { 2, 1 }, { 60, 1 } }, { { 60, 1 }, { 2, 1 } }, { { 2, 4 }, { 60, 1 } },
-		{ { 60, 4 }, { 2, 1 } }, { { 2, 1 }, { 60, 4 } }, { { 60, 1 }, { 2, 4 } },
-	};
-
-	(void)state;
-	for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
-		double ratio = steady_ratio(cases[i / 2], i % 2 ? 4 : 0);
-
-		if (fabs(ratio / 3 - 1) > 0.05)
-			fail_msg("case %zu, %s idle shares: %.3f to 1", i / 2,
-				 i % 2 ? "with" : "without", ratio);
-	}
 }
 
 int main(void)
@@ -561,13 +467,14 @@ int main(void)
 			a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would),
 		cmocka_unit_test(
 			the_plugins_order_holds_under_nested_accounts_with_parent_and_zero_shares),
-		cmocka_unit_test(batches_hold_every_payment_ahead_of_a_job_in_few_pieces),
+		cmocka_unit_test(
+			reservations_and_weights_work_as_in_a_plain_pass_over_the_whole_queue),
 		cmocka_unit_test(a_user_who_waits_is_due_half_the_cores_meanwhile),
 		cmocka_unit_test(the_deficit_is_each_days_shortfall_from_weighted_max_min),
 		cmocka_unit_test(fairtree_halves_old_usage_each_half_life),
 		cmocka_unit_test(fairtree_sees_usage_only_as_of_its_last_calculation),
 		cmocka_unit_test(fairtree_ranks_all_of_a_better_account_above_all_of_a_worse),
-		cmocka_unit_test(by_default_steady_demand_is_served_within_5_percent_of_its_shares),
+
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

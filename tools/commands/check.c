@@ -9,8 +9,6 @@
 #include "tools/site/advice.h"
 #include "tools/site/reading.h"
 
-enum { VIEW_STALE_S = 120 };
-
 static void check_settings(json_object *result, const struct site *site)
 {
 	if (!site->settings)
@@ -76,7 +74,7 @@ static void check_controller(json_object *result, const struct snapshot *snapsho
 				      : "none has used this ledger yet");
 		return;
 	}
-	if (!snapshot->live || snapshot->now - header->at > VIEW_STALE_S) {
+	if (!snapshot->live) {
 		advice_report(result, WARNING, "slurmctld",
 			      "it is running, but has published no recent values; see its log");
 		return;

@@ -228,6 +228,16 @@ static void tell_place(const struct inquiry *inquiry)
 	add_note(inquiry->result,
 		 "Its fair-share factor is %.4f, of at most 1. The wallet of %s decides that.",
 		 factor_of(inquiry, job), name);
+	if (inquiry->snapshot->settings->policy.order == ORDER_TURN && isfinite(job->standing)) {
+		put_time(inquiry->result, "waiting_since", job->since);
+		put_time(inquiry->result, "turn",
+			 inquiry->snapshot->view.header.at - llround(job->standing * HOUR));
+		add_note(inquiry->result,
+			 "Its turn is %s, and the earliest turn goes first. Waiting brings it "
+			 "forward; what that wallet runs, has queued ahead and has lately had puts "
+			 "it back.",
+			 moment_text(get_count(inquiry->result, "turn")).text);
+	}
 	if (access_sees(&inquiry->access, top)) {
 		put_money(inquiry->result, "value", value);
 		put_money(inquiry->result, "recovery_per_hour", wallet->recovery);

@@ -11,8 +11,9 @@ static void put_wallet(json_object *row, const struct wallets *wallets, uint32_t
 	const struct association *whose = tree_at(bank->tree, position);
 	const struct wallet *wallet = &bank->wallets[whose->wallet];
 	micro_su value = wallets_value(wallets, position, now);
-	double standing = *whose->user ? wallets->next_standing[position]
-				       : standing_of(value, wallet->recovery);
+	double standing = *whose->user || bank->policy.order == ORDER_TURN
+				  ? wallets->next_standing[position]
+				  : standing_of(value, wallet->recovery);
 
 	put_text(row, "account", whose->account);
 	put_name(row, "user", whose->user);

@@ -180,6 +180,8 @@ static void put_outcome(json_object *row, const struct outcome *outcome)
 	put_count(row, "longest_wait_s", outcome->longest_wait_s);
 	put_number(row, "bounded_slowdown", outcome->bounded_slowdown, 2);
 	put_number(row, "daily_deficit", outcome->daily_deficit, 6);
+	put_number(row, "weekly_deficit", outcome->weekly_deficit, 6);
+	put_number(row, "first_job_wait_s", outcome->first_job_wait_s, 1);
 	put_number(row, "top_level_deficit", outcome->top_level_deficit, 6);
 }
 
@@ -195,8 +197,9 @@ static bool compare(const struct workload *workload, const struct lineup *lineup
 	for (size_t i = 0; done && i < lineup->count; i++) {
 		json_object *row = add_row(policies);
 
-		outcomes[i] = outcome_of(workload, lineup->contenders[i].name,
-					 contender_ranker(&lineup->contenders[i], workload));
+		outcomes[i] =
+			outcome_of(workload, lineup->scheduling, lineup->contenders[i].name,
+				   contender_ranker(lineup, &lineup->contenders[i], workload));
 		put_outcome(row, &outcomes[i]);
 		if (request_text(request, "json"))
 			put_wallets(put_list(row, "wallets"), workload, &outcomes[i]);
@@ -245,7 +248,9 @@ static void print(json_object *result, const struct request *request)
 		    COLUMNS({ "name", CELL_TEXT }, { "utilization", CELL_NUMBER },
 			    { "mean_wait_s", CELL_DURATION }, { "p99_wait_s", CELL_DURATION },
 			    { "longest_wait_s", CELL_DURATION },
-			    { "bounded_slowdown", CELL_NUMBER }, { "daily_deficit", CELL_NUMBER }),
+			    { "bounded_slowdown", CELL_NUMBER }, { "daily_deficit", CELL_NUMBER },
+			    { "weekly_deficit", CELL_NUMBER },
+			    { "first_job_wait_s", CELL_DURATION }),
 		    request);
 }
 
@@ -261,6 +266,10 @@ const struct command simulate_command = {
 		{ "cores", 0, "N", "the cluster's size; default: from the trace" },
 		{ "shares", 0, "HOW", "equal (default), use, or a file such as sshare -aP prints" },
 		{ "flat", 0, NULL, "a wallet for each user, and no accounts" },
+		{ "age-weight", 0, "X",
+		  "PriorityWeightAge over PriorityWeightFairshare; default: 0" },
+		{ "size-weight", 0, "X", "likewise for PriorityWeightJobSize" },
+		{ "reservations", 0, "N", "how many waiting jobs backfill plans for; default: 1" },
 		{ "half-life", 0, "TIME", "fairtree's PriorityDecayHalfLife; default: 7-0" },
 		{ "calc-period", 0, "TIME", "fairtree's PriorityCalcPeriod; default: 5" },
 		{ "schedule", 0, "DIR", "write each policy's schedule there, as NAME.csv" },

@@ -3,7 +3,7 @@
  *
  * Slurm ranks all users by a walk down the tree that takes siblings in the order of their level
  * fair share, and pools the children of those that tie. Comparing two users level by level gives
- * the same order, and needs figures only for those who have jobs waiting.
+ * the same order. A user's factor is their rank over the number of users.
  */
 #include <math.h>
 
@@ -15,6 +15,7 @@ struct usage {
 	double counted; /* as of the calculation at `counted_at` */
 	int64_t counted_at;
 	double part; /* of its siblings' shares */
+	double factor;
 	uint32_t depth;
 };
 
@@ -23,7 +24,9 @@ struct fairtree {
 	const struct workload *workload;
 	double decay; /* per second */
 	int64_t period_s;
-	int64_t calculated_at;
+	int64_t calculated_at, ranked_at;
+	bool stands_alone;
+	VEC(uint32_t) users, waiting; /* by their wallets */
 	struct usage *usage;
 };
 
@@ -71,14 +74,10 @@ static void change_cores(struct fairtree *fairtree, uint32_t job, int64_t sign, 
 	}
 }
 
-static void start(struct ranker *ranker, uint32_t job, int64_t now)
+static void note(struct ranker *ranker, enum event event, uint32_t job, int64_t now)
 {
-	change_cores((struct fairtree *)ranker, job, 1, now);
-}
-
-static void end(struct ranker *ranker, uint32_t job, int64_t now)
-{
-	change_cores((struct fairtree *)ranker, job, -1, now);
+	if (event != JOB_SUBMITTED)
+		change_cores((struct fairtree *)ranker, job, event == JOB_STARTED ? 1 : -1, now);
 }
 
 /* At that depth over the wallet. Below it is infinity, as Slurm has for Fairshare=parent. */
@@ -118,80 +117,97 @@ static int compare(const struct fairtree *fairtree, uint32_t a, uint32_t b)
 	return order;
 }
 
-static size_t choose(struct ranker *ranker, const struct waitlist *waitlist,
-		     const struct offer *offers, size_t count, int64_t now)
+/* The order changes little from one calculation to the next. Those that tie share the higher rank.
+ */
+static void rank_users(struct fairtree *fairtree, uint32_t *wallets, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		uint32_t wallet = wallets[i];
+		size_t at = i;
+
+		for (; at && compare(fairtree, wallet, wallets[at - 1]) < 0; at--)
+			wallets[at] = wallets[at - 1];
+		wallets[at] = wallet;
+	}
+	for (size_t i = 0; i < count; i++)
+		fairtree->usage[wallets[i]].factor =
+			i && !compare(fairtree, wallets[i - 1], wallets[i])
+				? fairtree->usage[wallets[i - 1]].factor
+				: (double)(count - i) / (double)count;
+}
+
+static void rank_all(struct fairtree *fairtree)
+{
+	if (fairtree->ranked_at != fairtree->calculated_at)
+		rank_users(fairtree, fairtree->users.items, fairtree->users.count);
+	fairtree->ranked_at = fairtree->calculated_at;
+}
+
+static int by_rank(const void *left, const void *right, void *fairtree)
+{
+	return compare(fairtree, *(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static void rank(struct ranker *ranker, const struct waitlist *waitlist, job_vec *jobs, int64_t now)
 {
 	struct fairtree *fairtree = (struct fairtree *)ranker;
-	size_t best = 0;
 
 	(void)waitlist;
 	catch_up(fairtree, now);
-	while (offers[best].job == NOWHERE)
-		best++;
-	for (size_t i = best + 1; i < count; i++) {
-		if (offers[i].job == NOWHERE)
-			continue;
-
-		int order = compare(fairtree, offers[i].wallet, offers[best].wallet);
-
-		if (order < 0 || (!order && offers[i].job < offers[best].job))
-			best = i;
+	fairtree->waiting.count = 0;
+	VEC_EACH (job, *jobs)
+		if (fairtree->stands_alone &&
+		    (job == jobs->items || job->association != job[-1].association))
+			VEC_PUSH(fairtree->waiting, job->association);
+	if (fairtree->waiting.count) {
+		qsort_r(fairtree->waiting.items, fairtree->waiting.count, sizeof(uint32_t), by_rank,
+			fairtree);
+		rank_users(fairtree, fairtree->waiting.items, fairtree->waiting.count);
+	} else {
+		rank_all(fairtree);
 	}
-	return best;
+	VEC_EACH (job, *jobs)
+		job->standing = fairtree->usage[job->association].factor;
 }
 
-static int by_rank(const void *left, const void *right, void *context)
-{
-	const struct fairtree *fairtree = context;
-	const struct tree *tree = fairtree->workload->tree;
-
-	return compare(fairtree, tree_at(tree, *(const uint32_t *)left)->wallet,
-		       tree_at(tree, *(const uint32_t *)right)->wallet);
-}
-
-/* A user's rank over the number of users; those that tie share the higher rank. */
 static void set_factors(struct ranker *ranker, double *factors, int64_t now)
 {
 	struct fairtree *fairtree = (struct fairtree *)ranker;
 	const struct tree *tree = fairtree->workload->tree;
-	uint32_t *users = NEW(uint32_t, tree_size(tree));
-	uint32_t count = 0;
 
 	catch_up(fairtree, now);
+	qsort_r(fairtree->users.items, fairtree->users.count, sizeof(uint32_t), by_rank, fairtree);
+	rank_all(fairtree);
 	for (uint32_t i = 0; i < tree_size(tree); i++)
-		if (*tree_at(tree, i)->user)
-			users[count++] = i;
-	qsort_r(users, count, sizeof(*users), by_rank, fairtree);
-	for (uint32_t i = 0; i < count; i++) {
-		bool tied = i && !by_rank(&users[i - 1], &users[i], fairtree);
-
-		factors[users[i]] = tied ? factors[users[i - 1]] : (double)(count - i) / count;
-	}
-	free(users);
+		factors[i] = fairtree->usage[tree_at(tree, i)->wallet].factor;
 }
 
 static void destroy(struct ranker *ranker)
 {
 	free(((struct fairtree *)ranker)->usage);
+	free(((struct fairtree *)ranker)->users.items);
+	free(((struct fairtree *)ranker)->waiting.items);
 	free(ranker);
 }
 
 struct ranker *fairtree_create(const struct workload *workload, int64_t half_life_s,
-			       int64_t period_s)
+			       int64_t period_s, bool stands_alone)
 {
 	const struct tree *tree = workload->tree;
 	struct fairtree *fairtree = NEW(struct fairtree, 1);
 	double *shares_below = NEW(double, tree_size(tree));
 
 	*fairtree = (struct fairtree){
-		.ranker = { .choose = choose,
-			    .start = start,
-			    .end = end,
+		.ranker = { .rank = rank,
+			    .array_window = -1,
+			    .note = note,
 			    .factors = set_factors,
 			    .destroy = destroy },
 		.workload = workload,
 		.decay = half_life_s ? M_LN2 / (double)half_life_s : 0,
 		.period_s = period_s,
+		.stands_alone = stands_alone,
+		.ranked_at = -1,
 		.calculated_at = workload->jobs[0].submit,
 		.usage = NEW(struct usage, tree_size(tree)),
 	};
@@ -201,6 +217,8 @@ struct ranker *fairtree_create(const struct workload *workload, int64_t half_lif
 	for (uint32_t i = 1; i < tree_size(tree); i++) {
 		const struct association *association = tree_at(tree, i);
 
+		if (*association->user)
+			VEC_PUSH(fairtree->users, association->wallet);
 		if (association->wallet != i)
 			continue;
 		fairtree->usage[i].depth = fairtree->usage[association->above].depth + 1;

@@ -76,6 +76,33 @@ static bool add_contender(struct lineup *lineup, struct contender model, char *w
 	return true;
 }
 
+static bool read_weight(const struct request *request, const char *name, double *weight,
+			struct fault *fault)
+{
+	const char *text = request_text(request, name);
+	int64_t millionths = 0;
+
+	if (text && (!(percent_parse(text, &millionths) || money_parse(text, &millionths)) ||
+		     millionths < 0))
+		return FAIL(fault,
+			    "--%s cannot be \"%s\"; write it as a part of fair share's weight, "
+			    "such as 0.25",
+			    name, text);
+	*weight = money_in_su(millionths);
+	return true;
+}
+
+static bool read_scheduling(const struct request *request, struct scheduling *scheduling,
+			    struct fault *fault)
+{
+	*scheduling = PLAIN_EASY;
+	return read_weight(request, "age-weight", &scheduling->age_weight, fault) &&
+	       read_weight(request, "size-weight", &scheduling->size_weight, fault) &&
+	       request_count(request, "reservations", &scheduling->reservations, fault) &&
+	       (scheduling->reservations <= RESERVATIONS_MAX ||
+		FAIL(fault, "--reservations must be from 0 to %d", RESERVATIONS_MAX));
+}
+
 bool lineup_parse(struct lineup *lineup, const struct site *site, const struct request *request,
 		  struct fault *fault)
 {
@@ -83,7 +110,8 @@ bool lineup_parse(struct lineup *lineup, const struct site *site, const struct r
 	struct contender model = { .half_life_s = 7 * DAY, .period_s = 5 * MINUTE };
 	const char *given = request_text(request, "policy");
 	char *list = text_copy(given ? given : "sledger,fairtree,fifo");
-	bool sound = request_duration(request, "half-life", &model.half_life_s, fault) &&
+	bool sound = read_scheduling(request, &lineup->scheduling, fault) &&
+		     request_duration(request, "half-life", &model.half_life_s, fault) &&
 		     request_duration(request, "calc-period", &model.period_s, fault) &&
 		     (model.period_s || FAIL(fault, "--calc-period must be at least a second"));
 
@@ -99,11 +127,14 @@ void lineup_free(struct lineup *lineup)
 		free(lineup->contenders[i].name);
 }
 
-struct ranker *contender_ranker(const struct contender *contender, const struct workload *workload)
+struct ranker *contender_ranker(const struct lineup *lineup, const struct contender *contender,
+				const struct workload *workload)
 {
 	if (contender->kind == SLEDGER)
 		return wallets_create(workload, &contender->policy);
 	if (contender->kind == FAIRTREE)
-		return fairtree_create(workload, contender->half_life_s, contender->period_s);
+		return fairtree_create(workload, contender->half_life_s, contender->period_s,
+				       lineup->scheduling.age_weight == 0 &&
+					       lineup->scheduling.size_weight == 0);
 	return fifo_create();
 }

@@ -3,10 +3,10 @@
 #define SLEDGER_SIMULATE_LINEUP_H
 
 #include "tools/cli/request.h"
-#include "tools/simulate/ranker.h"
+#include "tools/simulate/pass.h"
 #include "tools/site/site.h"
 
-enum { POLICIES_MAX = 8 };
+enum { POLICIES_MAX = 8, RESERVATIONS_MAX = 10000 };
 
 enum contender_kind { SLEDGER, FAIRTREE, FIFO };
 
@@ -20,6 +20,7 @@ struct contender {
 struct lineup {
 	struct contender contenders[POLICIES_MAX];
 	size_t count;
+	struct scheduling scheduling;
 	bool has_tariffs; /* some settings do, and a replay does not apply them */
 };
 
@@ -28,6 +29,7 @@ bool lineup_parse(struct lineup *lineup, const struct site *site, const struct r
 		  struct fault *fault);
 void lineup_free(struct lineup *lineup);
 
-struct ranker *contender_ranker(const struct contender *contender, const struct workload *workload);
+struct ranker *contender_ranker(const struct lineup *lineup, const struct contender *contender,
+				const struct workload *workload);
 
 #endif

@@ -67,26 +67,51 @@ static void measure_waits(struct outcome *outcome, const struct workload *worklo
 	free(waits);
 }
 
+/* Of the jobs whose users had no other, queued or running, when they submitted them. */
+static double first_job_wait(const struct outcome *outcome, const struct workload *workload)
+{
+	int64_t *busy_until = NEW(int64_t, tree_size(workload->tree));
+	struct waits waits = { 0 };
+
+	for (uint32_t i = 0; i < workload->count; i++) {
+		int64_t *until = &busy_until[workload_payer(workload, i)];
+
+		if (*until <= workload->jobs[i].submit)
+			waits = (struct waits){
+				waits.jobs + 1, waits.seconds + (double)(outcome->starts[i] -
+									 workload->jobs[i].submit)
+			};
+		*until = GREATER(*until, outcome->starts[i] + workload->jobs[i].run_s);
+	}
+	free(busy_until);
+	return mean_wait(waits);
+}
+
 static void measure_fairness(struct outcome *outcome, const struct workload *workload)
 {
 	outcome->fairness = deficit_measure(workload, outcome->starts);
 	for (uint32_t i = 0; i < tree_size(workload->tree); i++) {
 		double deficit = outcome->fairness[i].deficit / workload->use[ROOT];
 
-		if (*tree_at(workload->tree, i)->user)
+		if (*tree_at(workload->tree, i)->user) {
 			outcome->daily_deficit += deficit;
+			outcome->weekly_deficit +=
+				outcome->fairness[i].weekly_deficit / workload->use[ROOT];
+		}
 		if (is_top_level(workload->tree, i))
 			outcome->top_level_deficit += deficit;
 	}
 }
 
-struct outcome outcome_of(const struct workload *workload, const char *name, struct ranker *ranker)
+struct outcome outcome_of(const struct workload *workload, struct scheduling scheduling,
+			  const char *name, struct ranker *ranker)
 {
 	struct outcome outcome = { .name = text_copy(name), .has_values = ranker->value };
 
 	outcome.watch.count = busiest_wallets(workload, outcome.watch.wallets, WATCHED_MAX);
-	outcome.starts = replay(workload, ranker, &outcome.watch);
+	outcome.starts = replay(workload, scheduling, ranker, &outcome.watch);
 	measure_waits(&outcome, workload);
+	outcome.first_job_wait_s = first_job_wait(&outcome, workload);
 	measure_fairness(&outcome, workload);
 	outcome.utilization = workload->use[ROOT] / (double)workload->cores /
 			      (double)(outcome.last_end - workload->jobs[0].submit);

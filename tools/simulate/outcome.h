@@ -15,9 +15,9 @@ struct outcome {
 	int64_t *starts;
 	int64_t last_end;
 
-	double utilization, mean_wait_s, bounded_slowdown;
+	double utilization, mean_wait_s, first_job_wait_s, bounded_slowdown;
 	int64_t p99_wait_s, longest_wait_s;
-	double daily_deficit, top_level_deficit;
+	double daily_deficit, weekly_deficit, top_level_deficit;
 
 	/* Parallel to the tree. */
 	struct fairness *fairness;
@@ -29,7 +29,8 @@ struct outcome {
 };
 
 /* Replays the workload, and destroys the ranker. */
-struct outcome outcome_of(const struct workload *workload, const char *name, struct ranker *ranker);
+struct outcome outcome_of(const struct workload *workload, struct scheduling scheduling,
+			  const char *name, struct ranker *ranker);
 void outcome_free(struct outcome *outcome);
 
 /* Fills `wallets` with the top-level ones that use most, in that order. Returns how many. */

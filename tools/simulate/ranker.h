@@ -1,26 +1,25 @@
-/* What a policy must do for a replay: say which of some waiting jobs goes first. */
+/* What a policy must do for a replay: give waiting jobs their fair-share factors. */
 #ifndef SLEDGER_SIMULATE_RANKER_H
 #define SLEDGER_SIMULATE_RANKER_H
 
-#include "common/model/policy.h"
+#include "common/model/job.h"
 #include "tools/simulate/waitlist.h"
 
-/* A wallet with waiting jobs, and the one that it puts forward, or NOWHERE. */
-struct offer {
-	uint32_t wallet, job;
-};
+enum event { JOB_SUBMITTED, JOB_STARTED, JOB_ENDED };
 
-/* Time never goes back between calls. Only `choose` and `destroy` are always there. */
+/* Time never goes back between calls. Only `destroy` is always there. */
 struct ranker {
 	/*
-	 * The position of the offer that goes first. At least two have a job; all are in tree
-	 * order.
+	 * Sets each job's `standing` to its factor. The jobs are in the order of the tree, and then
+	 * of submission. With none, jobs go by submission alone.
 	 */
-	size_t (*choose)(struct ranker *ranker, const struct waitlist *waitlist,
-			 const struct offer *offers, size_t count, int64_t now);
+	void (*rank)(struct ranker *ranker, const struct waitlist *waitlist, job_vec *jobs,
+		     int64_t now);
+	bool ranks_by_queue;  /* so it is shown a wallet's other jobs too, some of them added up */
+	int64_t array_window; /* an array's tasks past so many have one factor; -1 for no such limit
+			       */
 
-	void (*start)(struct ranker *ranker, uint32_t job, int64_t now);
-	void (*end)(struct ranker *ranker, uint32_t job, int64_t now);
+	void (*note)(struct ranker *ranker, enum event event, uint32_t job, int64_t now);
 
 	/* A wallet's value, in SU. */
 	double (*value)(struct ranker *ranker, const struct waitlist *waitlist, uint32_t wallet,
@@ -34,9 +33,12 @@ struct ranker {
 
 struct ranker *fifo_create(void);
 
-/* Slurm's PriorityDecayHalfLife, which is 0 for no decay, and its PriorityCalcPeriod. */
+/*
+ * Slurm's PriorityDecayHalfLife, which is 0 for no decay, and its PriorityCalcPeriod. If it
+ * `stands_alone`, with no other term beside it, its factors need only be in the right order.
+ */
 struct ranker *fairtree_create(const struct workload *workload, int64_t half_life_s,
-			       int64_t period_s);
+			       int64_t period_s, bool stands_alone);
 
 struct ranker *wallets_create(const struct workload *workload, const struct policy *policy);
 

@@ -1,129 +1,45 @@
 #include "tools/simulate/replay.h"
 
-#include "tools/simulate/timeline.h"
-
 struct cluster {
-	const struct workload *workload;
-	struct ranker *ranker;
-	struct waitlist *waitlist;
-	struct timeline ends,
-		limits; /* when running jobs will end, and when the scheduler expects it */
-	int64_t now, free_cores;
+	struct scheduler scheduler;
+	struct timeline ends;
+	int64_t now;
 	int64_t *starts;
-
-	VEC(struct offer) offers;
-	VEC(uint32_t) claimed; /* in this pass */
 };
 
-/* The offer that goes first, or NULL if none has a job. */
-static struct offer *best_offer(struct cluster *cluster)
+static void note(struct cluster *cluster, enum event event, uint32_t job)
 {
-	struct offer *only = NULL;
+	struct ranker *ranker = cluster->scheduler.ranker;
 
-	VEC_EACH (offer, cluster->offers) {
-		if (offer->job == NOWHERE)
-			continue;
-		if (only)
-			return cluster->offers.items +
-			       cluster->ranker->choose(cluster->ranker, cluster->waitlist,
-						       cluster->offers.items, cluster->offers.count,
-						       cluster->now);
-		only = offer;
-	}
-	return only;
+	if (ranker->note)
+		ranker->note(ranker, event, job, cluster->now);
 }
 
-static void claim(struct cluster *cluster, uint32_t job)
+static void start_jobs(struct cluster *cluster)
 {
-	const struct trace_job *run = &cluster->workload->jobs[job];
+	struct scheduler *scheduler = &cluster->scheduler;
 
-	waitlist_claim(cluster->waitlist, job);
-	timeline_add(&cluster->ends, cluster->now + run->run_s, job, run->cores);
-	timeline_add(&cluster->limits, cluster->now + run->limit_s, job, run->cores);
-	cluster->free_cores -= run->cores;
-	cluster->starts[job] = cluster->now;
-	VEC_PUSH(cluster->claimed, job);
-}
-
-/* Starts jobs from the front of the queue. Returns the first that must wait, or NULL. */
-static const struct trace_job *start_in_order(struct cluster *cluster)
-{
-	size_t count;
-	const uint32_t *wallets = waitlist_wallets(cluster->waitlist, &count);
-
-	VEC_RESERVE(cluster->offers, count);
-	cluster->offers.count = count;
-	for (size_t i = 0; i < count; i++)
-		cluster->offers.items[i] =
-			(struct offer){ wallets[i], waitlist_head(cluster->waitlist, wallets[i]) };
-	for (struct offer *offer; cluster->free_cores && (offer = best_offer(cluster));) {
-		const struct trace_job *job = &cluster->workload->jobs[offer->job];
-
-		if (job->cores > cluster->free_cores)
-			return job;
-		claim(cluster, offer->job);
-		offer->job = waitlist_head(cluster->waitlist, offer->wallet);
+	scheduler_pass(scheduler, cluster->now);
+	VEC_EACH (job, scheduler->started) {
+		waitlist_remove(scheduler->waitlist, *job);
+		timeline_add(&cluster->ends, cluster->now + scheduler->workload->jobs[*job].run_s,
+			     *job, 0);
+		cluster->starts[*job] = cluster->now;
+		note(cluster, JOB_STARTED, *job);
 	}
-	return NULL;
-}
-
-/* Starts the jobs that cannot delay `blocked`. The gap only shrinks, so most offers stand. */
-static void backfill(struct cluster *cluster, const struct trace_job *blocked)
-{
-	const struct trace_job *jobs = cluster->workload->jobs;
-	int64_t reserved = timeline_when(&cluster->limits, blocked->cores - cluster->free_cores);
-	struct gap gap = {
-		.cores = cluster->free_cores,
-		.seconds = reserved - cluster->now,
-		.spare_cores = cluster->free_cores + timeline_cores_by(&cluster->limits, reserved) -
-			       blocked->cores,
-	};
-
-	for (;;) {
-		VEC_EACH (offer, cluster->offers)
-			if (offer->job != NOWHERE && !gap_holds(gap, &jobs[offer->job]))
-				offer->job = waitlist_find(cluster->waitlist, offer->wallet, gap);
-
-		struct offer *best = best_offer(cluster);
-
-		if (!best)
-			return;
-		claim(cluster, best->job);
-		gap.cores = cluster->free_cores;
-		if (jobs[best->job].limit_s > gap.seconds)
-			gap.spare_cores -= jobs[best->job].cores;
-		best->job = waitlist_find(cluster->waitlist, best->wallet, gap);
-	}
-}
-
-/* As in slurmctld, priorities hold still during a pass: the policy learns of its starts after. */
-static void schedule(struct cluster *cluster)
-{
-	if (!waitlist_has_job_within(cluster->waitlist, cluster->free_cores))
-		return;
-
-	const struct trace_job *blocked = start_in_order(cluster);
-
-	if (blocked)
-		backfill(cluster, blocked);
-	VEC_EACH (job, cluster->claimed) {
-		waitlist_remove(cluster->waitlist, *job);
-		if (cluster->ranker->start)
-			cluster->ranker->start(cluster->ranker, *job, cluster->now);
-	}
-	cluster->claimed.count = 0;
 }
 
 static void end_jobs(struct cluster *cluster)
 {
+	struct plan *plan = &cluster->scheduler.plan;
+
 	for (uint32_t job; timeline_first(&cluster->ends, &job) == cluster->now;) {
-		const struct trace_job *run = &cluster->workload->jobs[job];
+		const struct trace_job *run = &cluster->scheduler.workload->jobs[job];
 
 		timeline_remove(&cluster->ends, cluster->now, job);
-		timeline_remove(&cluster->limits, cluster->starts[job] + run->limit_s, job);
-		cluster->free_cores += run->cores;
-		if (cluster->ranker->end)
-			cluster->ranker->end(cluster->ranker, job, cluster->now);
+		timeline_remove(&plan->limits, cluster->starts[job] + run->limit_s, job);
+		plan->free_cores += run->cores;
+		note(cluster, JOB_ENDED, job);
 	}
 }
 
@@ -138,21 +54,22 @@ int64_t sample_time(const struct workload *workload, size_t sample)
 /* Takes the samples that fall before the present, from `sample` on, and returns the next. */
 static size_t take_samples(const struct cluster *cluster, struct watch *watch, size_t sample)
 {
-	for (; sample < SAMPLES && sample_time(cluster->workload, sample) < cluster->now; sample++)
+	for (; sample < SAMPLES && sample_time(cluster->scheduler.workload, sample) < cluster->now;
+	     sample++)
 		for (size_t i = 0; i < watch->count; i++)
-			watch->values[i][sample] = cluster->ranker->value(
-				cluster->ranker, cluster->waitlist, watch->wallets[i],
-				sample_time(cluster->workload, sample));
+			watch->values[i][sample] = cluster->scheduler.ranker->value(
+				cluster->scheduler.ranker, cluster->scheduler.waitlist,
+				watch->wallets[i],
+				sample_time(cluster->scheduler.workload, sample));
 	return sample;
 }
 
-int64_t *replay(const struct workload *workload, struct ranker *ranker, struct watch *watch)
+int64_t *replay(const struct workload *workload, struct scheduling scheduling,
+		struct ranker *ranker, struct watch *watch)
 {
 	struct cluster cluster = {
-		.workload = workload,
-		.ranker = ranker,
-		.waitlist = waitlist_create(workload),
-		.free_cores = workload->cores,
+		.scheduler = { workload, scheduling, ranker, waitlist_create(workload),
+			       .plan = { .free_cores = workload->cores } },
 		.starts = NEW(int64_t, workload->count),
 	};
 	size_t sample = 0;
@@ -168,14 +85,15 @@ int64_t *replay(const struct workload *workload, struct ranker *ranker, struct w
 		if (watch && ranker->value)
 			sample = take_samples(&cluster, watch, sample);
 		end_jobs(&cluster);
-		for (; next < workload->count && workload->jobs[next].submit == cluster.now; next++)
-			waitlist_add(cluster.waitlist, next);
-		schedule(&cluster);
+		for (; next < workload->count && workload->jobs[next].submit == cluster.now;
+		     next++) {
+			waitlist_add(cluster.scheduler.waitlist, next);
+			note(&cluster, JOB_SUBMITTED, next);
+		}
+		start_jobs(&cluster);
 	}
-	waitlist_destroy(cluster.waitlist);
+	waitlist_destroy(cluster.scheduler.waitlist);
 	timeline_free(&cluster.ends);
-	timeline_free(&cluster.limits);
-	free(cluster.offers.items);
-	free(cluster.claimed.items);
+	scheduler_free(&cluster.scheduler);
 	return cluster.starts;
 }

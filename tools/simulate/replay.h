@@ -1,8 +1,8 @@
-/* Runs a workload on one pool of cores under EASY backfill, in the order that a policy gives. */
+/* Runs a workload on one pool of cores with backfill, in the order that a policy gives. */
 #ifndef SLEDGER_SIMULATE_REPLAY_H
 #define SLEDGER_SIMULATE_REPLAY_H
 
-#include "tools/simulate/ranker.h"
+#include "tools/simulate/pass.h"
 
 enum { WATCHED_MAX = 6, SAMPLES = 240 };
 
@@ -16,6 +16,7 @@ struct watch {
 int64_t sample_time(const struct workload *workload, size_t sample);
 
 /* Returns each job's start, to free. `watch` may be NULL; it is filled if the policy has values. */
-int64_t *replay(const struct workload *workload, struct ranker *ranker, struct watch *watch);
+int64_t *replay(const struct workload *workload, struct scheduling scheduling,
+		struct ranker *ranker, struct watch *watch);
 
 #endif

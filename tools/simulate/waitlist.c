@@ -13,22 +13,22 @@ struct size_class {
 	uint32_t *jobs, *shortest;
 };
 
-/* All the jobs that a wallet will ever have. Those that wait are linked from `front`. */
+struct sums {
+	__int128 payment;
+	int64_t cores, jobs;
+};
+
+/* All the jobs that a wallet will ever have. */
 struct line {
-	uint32_t count, added;
+	uint32_t count, waiting;
 	uint32_t *jobs;
-	__int128 *sums; /* a Fenwick tree of their payments, from 1 */
-	__int128 total;
-	uint32_t front, back;
-	uint32_t head;			  /* the first that is not claimed */
+	struct sums *sums;		  /* a Fenwick tree of those that wait, from 1 */
 	VEC(struct size_class *) classes; /* those with a job to find, narrowest first */
 };
 
 struct seat {
 	uint32_t wallet, in_line;
 	uint32_t size_class, in_class;
-	uint32_t previous, next;
-	bool claimed;
 };
 
 struct waitlist {
@@ -74,8 +74,7 @@ struct waitlist *waitlist_create(const struct workload *workload)
 	}
 	for (struct line *line = waitlist->lines; line < waitlist->lines + wallets; line++) {
 		line->jobs = NEW(uint32_t, line->count);
-		line->sums = NEW(__int128, line->count + 1);
-		line->front = line->back = line->head = NOWHERE;
+		line->sums = NEW(struct sums, line->count + 1);
 	}
 	for (uint32_t job = 0; job < workload->count; job++)
 		waitlist->lines[waitlist->seats[job].wallet].jobs[waitlist->seats[job].in_line] =
@@ -122,25 +121,35 @@ static void set_limit(struct size_class *class, uint32_t place, uint32_t limit)
 	}
 }
 
-static void add_payment(struct line *line, uint32_t place, micro_su payment)
+static void add_to_sums(struct line *line, uint32_t place, const struct trace_job *job, int sign)
 {
-	line->total += payment;
-	for (place++; place <= line->count; place += place & -place)
-		line->sums[place] += payment;
+	micro_su payment = sign * job_payment(job);
+
+	line->waiting += (uint32_t)sign;
+	for (place++; place <= line->count; place += place & -place) {
+		line->sums[place].payment += payment;
+		line->sums[place].cores += sign * (int64_t)job->cores;
+		line->sums[place].jobs += sign;
+	}
 }
 
-static __int128 payments_before(const struct line *line, uint32_t place)
+/* Returns the place of the job of that rank, and sets the sums of those ahead of it. */
+static uint32_t place_of_rank(const struct line *line, uint32_t rank, struct sums *ahead)
 {
-	__int128 sum = 0;
+	uint32_t place = 0;
 
-	for (; place; place &= place - 1)
-		sum += line->sums[place];
-	return sum;
-}
+	*ahead = (struct sums){ 0 };
+	for (uint32_t step = 1U << (31 - __builtin_clz(line->count)); step; step /= 2) {
+		const struct sums *more = &line->sums[LESSER(place + step, line->count)];
 
-static micro_su as_money(__int128 sum)
-{
-	return (micro_su)LESSER(sum, MONEY_LIMIT);
+		if (place + step <= line->count && ahead->jobs + more->jobs <= rank) {
+			place += step;
+			*ahead = (struct sums){ ahead->payment + more->payment,
+						ahead->cores + more->cores,
+						ahead->jobs + more->jobs };
+		}
+	}
+	return place;
 }
 
 static void list_class(struct line *line, struct size_class *class)
@@ -173,19 +182,9 @@ void waitlist_add(struct waitlist *waitlist, uint32_t job)
 		list_class(line, class);
 	class->jobs[seat->in_class] = job;
 	set_limit(class, seat->in_class, waitlist->workload->jobs[job].limit_s);
-	add_payment(line, seat->in_line, job_payment(&waitlist->workload->jobs[job]));
-	line->added++;
-
-	seat->previous = line->back;
-	seat->next = NOWHERE;
-	if (line->back == NOWHERE) {
-		line->front = job;
+	if (!line->waiting)
 		list_wallet(waitlist, seat->wallet);
-	} else {
-		waitlist->seats[line->back].next = job;
-	}
-	line->back = job;
-	line->head = LESSER(line->head, job);
+	add_to_sums(line, seat->in_line, &waitlist->workload->jobs[job], 1);
 }
 
 void waitlist_claim(struct waitlist *waitlist, uint32_t job)
@@ -195,9 +194,6 @@ void waitlist_claim(struct waitlist *waitlist, uint32_t job)
 	struct size_class *class = &waitlist->classes.items[seat->size_class];
 	size_t kept = 0;
 
-	seat->claimed = true;
-	while (line->head != NOWHERE && waitlist->seats[line->head].claimed)
-		line->head = waitlist->seats[line->head].next;
 	set_limit(class, seat->in_class, ABSENT);
 	if (class->shortest[1] != ABSENT)
 		return;
@@ -213,12 +209,8 @@ void waitlist_remove(struct waitlist *waitlist, uint32_t job)
 	struct line *line = &waitlist->lines[seat->wallet];
 	size_t kept = 0;
 
-	add_payment(line, seat->in_line, -job_payment(&waitlist->workload->jobs[job]));
-	*(seat->previous == NOWHERE ? &line->front : &waitlist->seats[seat->previous].next) =
-		seat->next;
-	*(seat->next == NOWHERE ? &line->back : &waitlist->seats[seat->next].previous) =
-		seat->previous;
-	if (line->front != NOWHERE)
+	add_to_sums(line, seat->in_line, &waitlist->workload->jobs[job], -1);
+	if (line->waiting)
 		return;
 	VEC_EACH (wallet, waitlist->wallets)
 		if (*wallet != seat->wallet)
@@ -243,93 +235,61 @@ bool waitlist_has_job_within(const struct waitlist *waitlist, int64_t cores)
 	return false;
 }
 
-uint32_t waitlist_head(const struct waitlist *waitlist, uint32_t wallet)
+uint32_t waitlist_count(const struct waitlist *waitlist, uint32_t wallet)
 {
-	return waitlist->lines[wallet].head;
+	return waitlist->lines[wallet].waiting;
 }
 
-uint32_t waitlist_find(const struct waitlist *waitlist, uint32_t wallet, struct gap gap)
+uint32_t waitlist_rank(const struct waitlist *waitlist, uint32_t job)
 {
-	uint32_t first = NOWHERE;
+	const struct line *line = &waitlist->lines[waitlist->seats[job].wallet];
+	int64_t rank = 0;
 
+	for (uint32_t place = waitlist->seats[job].in_line; place; place &= place - 1)
+		rank += line->sums[place].jobs;
+	return (uint32_t)rank;
+}
+
+uint32_t waitlist_job(const struct waitlist *waitlist, uint32_t wallet, uint32_t rank)
+{
+	const struct line *line = &waitlist->lines[wallet];
+
+	return line->jobs[place_of_rank(line, rank, &(struct sums){ 0 })];
+}
+
+struct waiting waitlist_sum(const struct waitlist *waitlist, uint32_t wallet, uint32_t from,
+			    uint32_t to)
+{
+	struct sums before;
+	struct sums through;
+
+	place_of_rank(&waitlist->lines[wallet], from, &before);
+	place_of_rank(&waitlist->lines[wallet], to, &through);
+	return (struct waiting){ (micro_su)LESSER(through.payment - before.payment, MONEY_LIMIT),
+				 money_scale(MICRO, through.cores - before.cores, 1) };
+}
+
+/* Returns how many more are wanted. */
+static uint32_t find_under(const struct size_class *class, uint32_t node, int64_t longest,
+			   uint32_t most, id_vec *found)
+{
+	if (!most || class->shortest[node] > longest)
+		return most;
+	if (node < class->leaves)
+		return find_under(class, 2 * node + 1, longest,
+				  find_under(class, 2 * node, longest, most, found), found);
+	VEC_PUSH(*found, class->jobs[node - class->leaves]);
+	return most - 1;
+}
+
+void waitlist_find(const struct waitlist *waitlist, uint32_t wallet, const struct plan *plan,
+		   uint32_t most, id_vec *found)
+{
 	VEC_EACH (listed, waitlist->lines[wallet].classes) {
-		const struct size_class *class = *listed;
-		int64_t longest = class->cores <= gap.spare_cores ? TRACE_RUN_MAX : gap.seconds;
-		uint32_t node = 1;
+		int64_t longest = plan_longest(plan, (*listed)->cores);
 
-		if (class->cores > gap.cores)
-			break;
-		if (class->shortest[node] > longest)
-			continue;
-		while (node < class->leaves) {
-			node *= 2;
-			node += class->shortest[node] > longest;
-		}
-		first = LESSER(first, class->jobs[node - class->leaves]);
-	}
-	return first;
-}
-
-micro_su waitlist_payments(const struct waitlist *waitlist, uint32_t wallet, uint32_t job)
-{
-	const struct line *line = &waitlist->lines[wallet];
-
-	if (job == line->front)
-		return 0;
-	return as_money(job == NOWHERE ? line->total
-				       : payments_before(line, waitlist->seats[job].in_line));
-}
-
-/* The job that takes the line's payments past `amount`, or NOWHERE. Sets those ahead of it. */
-static uint32_t job_past(const struct line *line, micro_su amount, __int128 *ahead)
-{
-	uint32_t place = 0;
-
-	*ahead = 0;
-	for (uint32_t step = 1U << (31 - __builtin_clz(line->count)); step; step /= 2) {
-		if (place + step <= line->count && *ahead + line->sums[place + step] <= amount) {
-			place += step;
-			*ahead += line->sums[place];
-		}
-	}
-	return place < line->count ? line->jobs[place] : NOWHERE;
-}
-
-void waitlist_batches(const struct waitlist *waitlist, uint32_t wallet, uint32_t job,
-		      struct waitlist_stretch stretch, batch_vec *batches)
-{
-	const struct line *line = &waitlist->lines[wallet];
-	__int128 passed = 0;
-	uint32_t next = stretch.from > 0 ? job_past(line, stretch.from, &passed) : line->front;
-
-	batches->count = 0;
-	if (next > job) {
-		next = job;
-		passed = waitlist_payments(waitlist, wallet, job);
-	}
-	if (passed)
-		VEC_PUSH(*batches, (struct batch){ line->front, as_money(passed) });
-	for (; next != job && passed <= stretch.to && batches->count < SINGLE_JOBS;
-	     next = waitlist->seats[next].next) {
-		micro_su payment = job_payment(&waitlist->workload->jobs[next]);
-
-		VEC_PUSH(*batches, (struct batch){ next, payment });
-		passed += payment;
-	}
-	if (next == job)
-		return;
-
-	uint32_t end = job == NOWHERE ? line->added : waitlist->seats[job].in_line;
-
-	for (uint32_t at = waitlist->seats[next].in_line, size = 1;
-	     at < end && passed <= stretch.to; at += size) {
-		size += size / 4 + 1;
-
-		__int128 through = payments_before(line, LESSER(at + size, end));
-
-		if (through > passed)
-			VEC_PUSH(*batches,
-				 (struct batch){ line->jobs[at], as_money(through - passed) });
-		passed = through;
+		if (!longest)
+			return;
+		find_under(*listed, 1, LESSER(longest, TRACE_RUN_MAX), most, found);
 	}
 }

@@ -6,18 +6,8 @@
 #define SLEDGER_SIMULATE_WAITLIST_H
 
 #include "common/model/money.h"
+#include "tools/simulate/plan.h"
 #include "tools/simulate/workload.h"
-
-/* A job fits in `cores` if it ends within `seconds`, or else if it fits in `spare_cores`. */
-struct gap {
-	int64_t cores, seconds, spare_cores;
-};
-
-static inline bool gap_holds(struct gap gap, const struct trace_job *job)
-{
-	return job->cores <= gap.cores &&
-	       (job->limit_s <= gap.seconds || job->cores <= gap.spare_cores);
-}
 
 /* A simulated job costs one SU for each core-hour. */
 static inline micro_su job_rate(const struct trace_job *job)
@@ -45,34 +35,21 @@ const uint32_t *waitlist_wallets(const struct waitlist *waitlist, size_t *count)
 
 bool waitlist_has_job_within(const struct waitlist *waitlist, int64_t cores);
 
-/* The wallet's first job that is not claimed, and its first that fits; or NOWHERE. */
-uint32_t waitlist_head(const struct waitlist *waitlist, uint32_t wallet);
-uint32_t waitlist_find(const struct waitlist *waitlist, uint32_t wallet, struct gap gap);
+/* A job's rank is how many of its wallet's waiting jobs are ahead of it, claimed ones included. */
+uint32_t waitlist_count(const struct waitlist *waitlist, uint32_t wallet);
+uint32_t waitlist_rank(const struct waitlist *waitlist, uint32_t job);
+uint32_t waitlist_job(const struct waitlist *waitlist, uint32_t wallet, uint32_t rank);
 
-/* The payments of the wallet's jobs ahead of `job`; of all of them for NOWHERE. */
-micro_su waitlist_payments(const struct waitlist *waitlist, uint32_t wallet, uint32_t job);
-
-/* Some jobs that follow each other in a wallet's queue. None is older than `first`. */
-struct batch {
-	uint32_t first;
-	micro_su payments;
+struct waiting {
+	micro_su payment, rate;
 };
 
-typedef VEC(struct batch) batch_vec;
+/* Of the ranks from `from` to before `to`, which may be NOWHERE for the end. */
+struct waiting waitlist_sum(const struct waitlist *waitlist, uint32_t wallet, uint32_t from,
+			    uint32_t to);
 
-/* The part of a queue that matters job by job, as the payments ahead of its two ends. */
-struct waitlist_stretch {
-	micro_su from, to;
-};
-
-enum { SINGLE_JOBS = 32 };
-
-/*
- * Replaces `batches` with the wallet's jobs ahead of `job`. Those before the stretch are one batch
- * and those after it are dropped. In it, SINGLE_JOBS come one by one, and the rest in batches that
- * grow by a quarter each.
- */
-void waitlist_batches(const struct waitlist *waitlist, uint32_t wallet, uint32_t job,
-		      struct waitlist_stretch stretch, batch_vec *batches);
+/* Adds, for each size, the first `most` unclaimed jobs that could start now. */
+void waitlist_find(const struct waitlist *waitlist, uint32_t wallet, const struct plan *plan,
+		   uint32_t most, id_vec *found);
 
 #endif

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/model/gpus.h"
 #include "common/model/job_defaults.h"
+#include "common/model/turn.h"
 #include "tools/cli/result.h"
 
 enum { LEAST_WEIGHT = 1000000 };
@@ -210,8 +211,44 @@ static void advise_on_limits(json_object *result, const struct hardware *hardwar
 				      partition->name);
 }
 
-static void advise_on_order(json_object *result, const struct site_facts *facts)
+/* In hours of turn, or under the other orders of a full wallet's recovery. */
+static void advise_on_weights(json_object *result, const struct site_facts *facts,
+			      const struct policy *policy)
 {
+	static const char *const names[] = { "Age", "JobSize", "Partition", "QOS", "Assoc" };
+	static const char *const bearers[] = { "a job that has waited for PriorityMaxAge",
+					       "a job of the whole cluster",
+					       "a job in the partition with the highest factor",
+					       "a job in the highest QOS",
+					       "a job of the highest association" };
+	const int64_t weights[] = { facts->age_weight, facts->size_weight, facts->partition_weight,
+				    facts->qos_weight, facts->association_weight };
+	bool by_turn = policy->order == ORDER_TURN;
+	double per_hour = (double)facts->fairshare_weight *
+			  (by_turn ? TURN_FACTOR_PER_HOUR : (double)HOUR / (double)policy->cap_s);
+
+	for (size_t i = 0; i < COUNT_OF(weights); i++) {
+		double hours = (double)weights[i] / per_hour;
+
+		if (!weights[i])
+			continue;
+		advice_report(result, hours < 1 && i > 1 ? WARNING : FINE, "weights",
+			      "PriorityWeight%s=%ld brings %s forward by %.1f hours of %s%s; %.0f "
+			      "would make that a day",
+			      names[i], (long)weights[i], bearers[i], hours,
+			      by_turn ? "turn" : "recovery",
+			      hours < 1		 ? ", which is next to nothing"
+			      : by_turn && i < 2 ? ", on top of what turn gives it"
+						 : "",
+			      24 * per_hour);
+	}
+}
+
+static void advise_on_order(json_object *result, const struct site_facts *facts,
+			    const struct policy *policy)
+{
+	if (facts->fairshare_weight >= LEAST_WEIGHT)
+		advise_on_weights(result, facts, policy);
 	if (facts->fairshare_weight < LEAST_WEIGHT)
 		advice_report(
 			result, WARNING, "slurm.conf",
@@ -241,7 +278,7 @@ void advise_on_slurm(json_object *result, const struct prices *prices,
 	if (policy_holds_jobs(policy))
 		advise_on_limits(result, prices->hardware, facts, policy);
 	if (facts->sets_priorities)
-		advise_on_order(result, facts);
+		advise_on_order(result, facts, policy);
 	else
 		advice_report(result, FINE, "slurm.conf",
 			      "PriorityType is not priority/sledger: jobs are charged, but never "

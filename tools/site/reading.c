@@ -136,7 +136,14 @@ micro_su wallets_value(const struct wallets *wallets, uint32_t association, time
 void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 {
 	put_flag(result, "live", snapshot->live);
-	if (!snapshot->live && snapshot->tree_is_slurms)
+	for (enum ailment each = AILS_STORE; snapshot->live && each <= AILS_BOOKS; each++)
+		if (*snapshot->view.header.health.ailments[each].text)
+			add_note(result, "slurmctld has trouble with the ledger; an administrator "
+					 "should run sledger check.");
+	if (!snapshot->live && snapshot->controller)
+		add_note(result, "slurmctld has published no recent values, so queued and running "
+				 "jobs may be out of date.");
+	else if (!snapshot->live && snapshot->tree_is_slurms)
 		add_note(result,
 			 "slurmctld is not running on the ledger's host, so queued and running "
 			 "jobs are %s.",

@@ -5,6 +5,9 @@
 #include <sys/queue.h>
 #include <time.h>
 
+/* Each holds one of its host's connections, which colleagues there need too. */
+enum { WAITING_PER_USER = 64 };
+
 struct worker {
 	bool busy;
 	uid_t uid;
@@ -43,6 +46,16 @@ static void serve_line(void)
 		}
 }
 
+static int count_waiting(uid_t uid)
+{
+	int count = 0;
+
+	for (const struct caller *caller = TAILQ_FIRST(&line); caller;
+	     caller = TAILQ_NEXT(caller, link))
+		count += caller->uid == uid;
+	return count;
+}
+
 struct worker *workers_hire(uid_t uid, int patience_s)
 {
 	struct caller caller = { .uid = uid, .served = PTHREAD_COND_INITIALIZER };
@@ -51,6 +64,10 @@ struct worker *workers_hire(uid_t uid, int patience_s)
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec += patience_s;
 	pthread_mutex_lock(&lock);
+	if (count_waiting(uid) >= WAITING_PER_USER) {
+		pthread_mutex_unlock(&lock);
+		return NULL;
+	}
 	TAILQ_INSERT_TAIL(&line, &caller, link);
 	serve_line();
 	while (!caller.worker && !pthread_cond_timedwait(&caller.served, &lock, &deadline))

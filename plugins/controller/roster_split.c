@@ -1,0 +1,117 @@
+/*
+ * Gives the next tasks of an array records of their own.
+ *
+ * Slurm starts as many of an array's tasks as fit, in one go and at one priority. So an array would
+ * take every place that comes free at once. Tasks that have been split off, as Slurm itself does
+ * for some dependencies, each have their own priority, and others' jobs can stand between them.
+ * Nothing is lost if sledger is then removed.
+ */
+#include "plugins/controller/roster.h"
+
+enum { SPLITS_AT_ONCE = 512 };
+
+/* A task's new id is taken under the federation's lock. */
+static const slurmctld_lock_t splitting = {
+	.conf = READ_LOCK, .job = WRITE_LOCK, .node = READ_LOCK, .part = READ_LOCK, .fed = READ_LOCK
+};
+
+static bool may_start_soon(const struct job *job)
+{
+	return job->phase == PHASE_PENDING &&
+	       !(job->flags & (NOT_ADMITTED | HELD_BY_US | HELD_BY_OTHERS));
+}
+
+/* Under the older orders, colleagues' arrays are left as they are. */
+static uint32_t rival_of(const struct bank *bank, const struct job *job)
+{
+	return bank->policy.order == ORDER_TURN ? job->association
+						: tree_top(bank->tree, job->association);
+}
+
+/* The partitions in which more than one has jobs waiting. */
+static uint64_t find_contested(const struct roster *roster, const struct bank *bank,
+			       uint32_t *split)
+{
+	uint64_t *wanted = NEW(uint64_t, tree_size(bank->tree));
+	uint64_t contested = 0;
+	uint64_t any = 0;
+
+	VEC_EACH (job, roster->jobs) {
+		if (!may_start_soon(job))
+			continue;
+		wanted[rival_of(bank, job)] |= job->partitions;
+		split[job->association] += job->array_id && job->array_task != NOWHERE;
+	}
+	for (uint32_t i = 0; i < tree_size(bank->tree); i++) {
+		contested |= any & wanted[i];
+		any |= wanted[i];
+	}
+	free(wanted);
+	return contested;
+}
+
+static bool is_splittable(const job_record_t *record)
+{
+	return record && record->job_state == JOB_PENDING && record->priority &&
+	       !record->direct_set_prio && record->details && !record->details->dependency &&
+	       !record->burst_buffer && record->array_task_id == NO_VAL && record->array_recs &&
+	       record->array_recs->task_id_bitmap && record->array_recs->task_cnt > 1;
+}
+
+/* Returns how many it split off. */
+static int64_t split_tasks(struct roster *roster, uint32_t job_id, int64_t count)
+{
+	int64_t done = 0;
+	bool goes_on = true;
+	double since;
+
+	while (goes_on && done < count && roster_lock(roster, splitting, &since)) {
+		do {
+			job_record_t *record = find_job_record(job_id);
+
+			if (!(goes_on = is_splittable(record)))
+				break;
+			job_array_pre_sched(record);
+			SPLIT_OFF_TASK(record);
+			last_job_update = time(NULL);
+		} while (++done < count && slice_has_time(since));
+		roster_unlock(roster, splitting, since);
+	}
+	return done;
+}
+
+static bool is_array(const struct job *job)
+{
+	return job->tasks > 1 && job->tasks_allowed > 1 && job->rate > 0 && may_start_soon(job);
+}
+
+void roster_split_arrays(struct roster *roster, const struct bank *bank)
+{
+	int64_t allowed = SPLITS_AT_ONCE;
+	bool has_arrays = false;
+
+	VEC_EACH (job, roster->jobs)
+		has_arrays |= is_array(job);
+	if (!has_arrays || bank->policy.order == ORDER_WALLET)
+		return;
+	uint32_t *split = NEW(uint32_t, tree_size(bank->tree));
+	uint64_t contested = find_contested(roster, bank, split);
+
+	VEC_EACH (job, roster->jobs) {
+		if (!is_array(job) || !(job->partitions & contested))
+			continue;
+		/* No more than would fill the cluster, or than its throttle would start. */
+		int64_t wanted = LESSER(
+			bank->policy.array_window,
+			1 + bank->wallets[ROOT].recovery /
+					GREATER(job_in_su(job, &bank->policy, job->rate), 1));
+
+		wanted = LESSER(wanted, job->tasks_allowed) - split[job->association];
+		int64_t done = split_tasks(roster, job->id, LESSER(wanted, allowed));
+
+		split[job->association] += (uint32_t)done;
+		allowed -= done;
+	}
+	roster->hooked |= allowed < SPLITS_AT_ONCE;
+	free(split);
+}

@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# order = turn, and many places that come free at once under either order.
+
+load helpers
+
+setup_file() {
+	NODES=2 SLURM_LINES='SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2
+PriorityWeightAge=1000
+PriorityWeightJobSize=5000' SLEDGER_LINES=$'[fairshare]\norder = turn' cluster_up
+}
+
+# A job takes an eighth of a node, so the cluster has 16 places.
+PLACE=(-n 16 -N 1 --mem=1G)
+
+singles() {
+	for _ in {1..20}; do
+		submit "$1" 600 "${PLACE[@]}" "${@:2}" >/dev/null
+	done
+}
+
+array() {
+	submit "$1" 600 "${PLACE[@]}" -a 1-40 "${@:2}" >/dev/null
+}
+
+runs() {
+	same "$(squeue -h -t R -u alice,bob | wc -l)" "$1"
+}
+
+# Has the latest refresh seen the whole queue? Then each user's last job is behind their first.
+is_ordered() {
+	local user
+
+	for user in alice bob; do
+		so "$(squeue -h -t PD -u $user -o %Q | sort -u | wc -l) >= 16" || return 1
+	done
+}
+
+is_split_evenly() {
+	eventually runs 16
+	so "($(squeue -h -t R -u alice | wc -l) - 8) ^ 2 <= 4"
+	clear_queue
+}
+
+# Each case starts from equal wallets.
+afresh() {
+	sledger set a --value 999999999
+	sledger set b --value 999999999
+}
+
+behind_a_full_machine() {
+	local blocker
+
+	afresh
+	blocker=$(occupy)
+	$1 alice
+	$2 bob
+	eventually is_ordered
+	scancel "$blocker"
+	is_split_evenly
+}
+
+no_account_sweeps() {
+	local begin
+
+	behind_a_full_machine singles singles
+	behind_a_full_machine array singles
+	behind_a_full_machine singles array
+	behind_a_full_machine array array
+
+	afresh
+	partitions DOWN
+	array alice
+	singles bob
+	eventually is_ordered
+	partitions UP
+	is_split_evenly
+
+	afresh
+	scontrol create reservation Reservation=repair StartTime=now Duration=60 Nodes=ALL Flags=MAINT,IGNORE_JOBS Users=root
+	singles alice
+	singles bob
+	eventually is_ordered
+	scontrol delete Reservation=repair
+	is_split_evenly
+
+	afresh
+	begin=$(date -d '15 seconds' +%FT%T)
+	singles alice -b "$begin"
+	singles bob -b "$begin"
+	is_split_evenly
+}
+
+@test "under turn, equal accounts get at least 6 of 16 places that come free at once" {
+	no_account_sweeps
+}
+
+@test "a newcomer's job is ahead of a flood, and a colleague's is next" {
+	array alice
+	eventually runs 16
+	singles alice
+	his=$(submit bob 600 "${PLACE[@]}")
+	hers=$(submit carol 600 "${PLACE[@]}")
+	eventually in_order "$his" "$hers" "$(squeue -h -t PD -u alice -S -p -o %A | head -n 1)"
+	scancel "$(squeue -h -t R -o %i | head -n 1)"
+	eventually is "$his" RUNNING
+}
+
+terms_add_up() {
+	sprio -h -j "$1" -o '%Y %A %F %J %P %Q' | awk '{ print; exit !($3 > 0 && $4 > 0 && ($1 - $2 - $3 - $4 - $5 - $6) ^ 2 <= 9) }'
+}
+
+@test "sprio's terms add up, and its fair-share term is explain's factor" {
+	occupy
+	job=$(submit alice 1 -N 2)
+	eventually terms_add_up "$job"
+	eventually shows ".factor | near($(sprio -h -j "$job" -o %F) / 10000000; 0.001)" explain "$job"
+}
+
+@test "a held job earns no age" {
+	occupy
+	held=$(submit bob 1 -H)
+	held_later=$(submit bob 1)
+	scontrol uhold "$held_later"
+	eventually is_past $(($(date +%s) + 3))
+	released=$(date +%s)
+	for job in "$held" "$held_later"; do
+		scontrol release "$job"
+		eventually shows ".waiting_since >= $released" explain "$job"
+	done
+}
+
+@test "under queue too, equal accounts get at least 6 of 16 places that come free at once" {
+	settle_on '[fairshare]' 'order = queue'
+	no_account_sweeps
+}
