@@ -460,7 +460,8 @@ static int64_t memory_held(const struct placement *placement, const struct node_
 		return times(demand->mib_per_gpu, held->gpus);
 	if (demand->all_memory || demand->unpriced)
 		return times(kind->whole.memory_mib, held->nodes);
-	if (placement->unit != UNIT_CPU)
+	/* select/linear gives memory for every thread, used or not. */
+	if (placement->unit != UNIT_CPU && placement->partition->unit != UNIT_NODE)
 		cpus = cpus / kind->cpus_per_core * threads_with_memory(placement, kind);
 	return GREATER(times(demand->mib_per_node, held->nodes), times(demand->mib_per_cpu, cpus));
 }

@@ -50,7 +50,8 @@ static bool is_batch_step(spank_t spank)
 	       step == SLURM_BATCH_SCRIPT;
 }
 
-int slurm_spank_user_init(spank_t spank, int count, char **arguments)
+/* Under contain_spank the later hooks run in a child, whose descriptors slurmstepd never has. */
+int slurm_spank_init(spank_t spank, int count, char **arguments)
 {
 	(void)count;
 	(void)arguments;

@@ -10,6 +10,12 @@
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 
+/* As in sledger.h, which needs Slurm's source. */
+struct rank {
+	double factor;
+	int band;
+};
+
 static struct stopwatch *watch;
 static pthread_rwlock_t *job_lock;
 static _Thread_local double taken_at, cpu_when_taken;

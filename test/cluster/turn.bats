@@ -94,13 +94,17 @@ no_account_sweeps() {
 	no_account_sweeps
 }
 
+go_first() {
+	same "$(squeue -h -t PD -S -p -o %u | sed -n 1,3p)" "$1"
+}
+
 @test "a newcomer's job is ahead of a flood, and a colleague's is next" {
 	array alice
 	eventually runs 16
 	singles alice
 	his=$(submit bob 600 "${PLACE[@]}")
-	hers=$(submit carol 600 "${PLACE[@]}")
-	eventually in_order "$his" "$hers" "$(squeue -h -t PD -u alice -S -p -o %A | head -n 1)"
+	submit carol 600 "${PLACE[@]}"
+	eventually go_first $'bob\ncarol\nalice'
 	scancel "$(squeue -h -t R -o %i | head -n 1)"
 	eventually is "$his" RUNNING
 }
