@@ -124,6 +124,9 @@ static const struct key {
 	{ "server", "port", &port, SETTING(port) },
 	{ "server", "listen", NULL, SETTING(listen) },
 	{ "server", "hosts", NULL, SETTING(servers) },
+	{ "notices", "program", NULL, SETTING(notice_program) },
+	{ "notices", "days_before_end", &count, SETTING(notice_days) },
+	{ "notices", "unused", &part, SETTING(notice_unused) },
 	{ "qos", "factor", &factor, TARIFF(factor) },
 	{ "gpu", "rate", &rate, TARIFF(gpu_rate) },
 	{ "partition", "rule", &rules, TARIFF(rule) },
@@ -187,9 +190,9 @@ static char *next_line(char *buffer, int room, void *context)
 static bool unknown_key(struct fault *fault, const char *kind, const char *section,
 			const char *name)
 {
-	static const char *const sections[] = { "fairshare", "allocation", "partition",
-						"qos",	     "gpu",	   "unit",
-						"jobcomp",   "server",	   NULL };
+	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos",
+						"gpu",	     "unit",	   "jobcomp",	"server",
+						"notices",   NULL };
 	const char *known[COUNT_OF(keys) + 1] = { 0 };
 	const char *home = NULL;
 	size_t found = 0;
@@ -439,6 +442,8 @@ struct settings *settings_parse(const char *text, const char *origin, struct fau
 
 	settings->policy = default_policy;
 	settings->port = SETTINGS_DEFAULT_PORT;
+	settings->notice_days = 14;
+	settings->notice_unused = MICRO / 4;
 	settings->text = text_copy(text);
 	int bad_line = ini_parse_stream(next_line, &reading, take_setting, &reading);
 
@@ -505,6 +510,7 @@ void settings_destroy(struct settings *settings)
 	free(settings->forward);
 	free(settings->listen);
 	free(settings->servers);
+	free(settings->notice_program);
 	free(settings->text);
 	free(settings);
 }

@@ -13,9 +13,11 @@ struct settings {
 	VEC(struct tariffs) tariffs; /* by date; there is always a first, which has none */
 	char *forward;		     /* another jobcomp plugin, or NULL */
 	int64_t port;
-	char *listen;  /* NULL: every address */
-	char *servers; /* NULL: the controllers in slurm.conf */
-	char *text;    /* as it was read */
+	char *listen;			    /* NULL: every address */
+	char *servers;			    /* NULL: the controllers in slurm.conf */
+	char *notice_program;		    /* NULL: no notices */
+	int64_t notice_days, notice_unused; /* before a grant's end, with this part of it left */
+	char *text;			    /* as it was read */
 };
 
 /* NULL on a fault, which names `origin`, the line and the mend. "" gives the defaults. */

@@ -100,7 +100,8 @@ static int make_tariffs(struct tariffs *tariffs, const struct tariff_section *se
 		apply(tariffs, &sections[i]);
 	uint32_t others = names_find(&tariffs->partition_names, "DEFAULT");
 
-	tariffs->others = others == NOWHERE ? unset_tariff() : tariffs->partitions.items[others];
+	tariffs->others = others < tariffs->partitions.count ? tariffs->partitions.items[others]
+							     : unset_tariff();
 	VEC_EACH (tariff, tariffs->partitions)
 		inherit(tariff, &tariffs->others);
 	for (const struct tariff_section *section = sections + count; section-- > sections;) {

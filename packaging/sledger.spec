@@ -1,5 +1,7 @@
-# "make rpm" defines slurm_source and slurm_version.
+# "make rpm" defines slurm_source, slurm_version, slurm_confdir and slurm_plugindir.
 %{!?slurm_version:%{error:define slurm_version and slurm_source, or use "make rpm"}}
+%{!?slurm_confdir:%global slurm_confdir /etc/slurm}
+%{!?slurm_plugindir:%global slurm_plugindir %{_libdir}/slurm}
 
 # sshare and sacct load the plugins without slurmctld's symbols, so they must be bound lazily.
 %undefine _hardened_build
@@ -15,7 +17,7 @@ License:        GPL-2.0-or-later
 Source0:        sledger-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig(sqlite3) pkgconfig(inih) pkgconfig(json-c) pkgconfig(smartcols)
 BuildRequires:  pkgconfig(zlib) pkgconfig(libcurl) pkgconfig(munge) pkgconfig(libmicrohttpd)
-Requires:       slurm = %{slurm_version}
+Requires:       (slurm = %{slurm_version} or slurm-ohpc = %{slurm_version})
 
 %description
 One ledger of Service Units is a cluster's bank and its fair share. This
@@ -32,7 +34,7 @@ The job_submit plugin, and the daemon that serves reports to login nodes.
 %setup -q
 
 %build
-%configure --with-slurm-source=%{slurm_source} --with-slurm-plugindir=%{_libdir}/slurm
+%configure --with-slurm-source=%{slurm_source} --with-slurm-confdir=%{slurm_confdir} --with-slurm-plugindir=%{slurm_plugindir}
 make %{?_smp_mflags}
 
 %install
@@ -42,16 +44,16 @@ make install DESTDIR=%{buildroot}
 %license COPYING
 %{_bindir}/sledger
 %{_bindir}/pawseyAccountBalance
-%{_libdir}/slurm/libsledger.so
-%{_libdir}/slurm/jobcomp_sledger.so
-%{_libdir}/slurm/priority_sledger.so
-%{_libdir}/slurm/spank_sledger.so
+%{slurm_plugindir}/libsledger.so
+%{slurm_plugindir}/jobcomp_sledger.so
+%{slurm_plugindir}/priority_sledger.so
+%{slurm_plugindir}/spank_sledger.so
 %{_datadir}/bash-completion/completions/sledger
 %{_datadir}/doc/sledger
 %{_mandir}/man[15]/*
 
 %files controller
 %{_sbindir}/sledgerd
-%{_libdir}/slurm/job_submit_sledger.so
+%{slurm_plugindir}/job_submit_sledger.so
 %{_prefix}/lib/systemd/system/sledgerd.service
 %{_mandir}/man8/*

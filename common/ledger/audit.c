@@ -31,7 +31,7 @@ static void add_use(struct difference *sum, struct day_use use)
 {
 	sum->used = (micro_su)((uint64_t)sum->used + (uint64_t)use.used);
 	sum->spread += hash_number(1, (uint64_t)use.day) * (uint64_t)use.used +
-		       hash_number(2, (uint64_t)~use.day) * (uint64_t)use.runs;
+		       hash_number(2, ~(uint64_t)use.day) * (uint64_t)use.runs;
 }
 
 static void add_day(const struct entry *entry, struct day_use use, void *context)

@@ -300,18 +300,20 @@ static sqlite3_stmt *next_part(struct ledger *ledger, const struct journal_searc
 	return sql_query(ledger,
 			 search->latest_first
 				 ? "SELECT * FROM entries WHERE at >= ?1 AND at <= ?3 AND (at < ?3 "
-				   "OR id < ?4) AND +id <= ?5 ORDER BY at DESC, id DESC"
+				   "OR id < ?4) AND +id <= ?5 AND NOT ?6 ORDER BY at DESC, id DESC"
 				 : "SELECT * FROM entries WHERE at < ?2 AND at >= ?3 AND (at > ?3 "
-				   "OR id > ?4) AND +id <= ?5 ORDER BY at, id",
+				   "OR id > ?4) AND +id <= ?5 AND (NOT ?6 OR at < ?6 OR started < "
+				   "?6) ORDER BY at, id",
 			 ARGS(NUM(search->start), NUM(search->end), NUM(last->at), NUM(last->id),
-			      NUM(last_id)));
+			      NUM(last_id), NUM(search->only_earlier_from)));
 }
 
 void journal_each(struct ledger *ledger, struct journal_search search,
 		  bool (*visit)(const struct entry *entry, void *context), void *context)
 {
 	int64_t last_id = journal_last_id(ledger);
-	struct entry entry = { .at = search.latest_first ? search.end : search.start };
+	struct entry entry = { .id = search.after_id,
+			       .at = search.latest_first ? search.end : search.start };
 	sqlite3_stmt *rows = next_part(ledger, &search, &entry, last_id);
 
 	for (int64_t count = 1; journal_next(ledger, rows, &entry) && visit(&entry, context);
@@ -321,4 +323,17 @@ void journal_each(struct ledger *ledger, struct journal_search search,
 			rows = next_part(ledger, &search, &entry, last_id);
 		}
 	}
+}
+
+void journal_each_adjustment(struct ledger *ledger, time_t before,
+			     bool (*visit)(const struct entry *entry, void *context), void *context)
+{
+	sqlite3_stmt *rows = sql_query(
+		ledger,
+		"SELECT * FROM journal INDEXED BY journal_by_admin WHERE source = " SQL_FROM_ADMIN
+		" AND kind = " SQL_ADJUST " AND months AND at < ? ORDER BY id",
+		ARGS(NUM(before)));
+
+	for (struct entry entry; journal_next(ledger, rows, &entry) && visit(&entry, context);)
+		;
 }

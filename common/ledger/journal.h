@@ -49,10 +49,18 @@ struct journal_search {
 	struct job_name job; /* id 0 for any */
 	bool latest_first;
 	bool in_parts; /* new read transactions begin on the way, so that it holds up no writer */
+	int64_t after_id; /* going forward, entries at `start` count only past this id */
+	/* Going forward, of the entries from this time on only those that may count before it. */
+	time_t only_earlier_from;
 };
 
 /* The entry lasts until `visit` returns, and the search stops if that is false. */
 void journal_each(struct ledger *ledger, struct journal_search search,
 		  bool (*visit)(const struct entry *entry, void *context), void *context);
+
+/* Likewise, the adjustments for a period that were entered before this time. */
+void journal_each_adjustment(struct ledger *ledger, time_t before,
+			     bool (*visit)(const struct entry *entry, void *context),
+			     void *context);
 
 #endif

@@ -77,6 +77,9 @@ static const char added[] =
 	"CREATE TABLE keys (key TEXT PRIMARY KEY, request INTEGER, first_id INTEGER,"
 	" last_id INTEGER) WITHOUT ROWID;"
 
+	/* The notices that have been sent, for as long as their causes last. */
+	"CREATE TABLE notices (cause TEXT PRIMARY KEY) WITHOUT ROWID;"
+
 	/* Sums of the journal's use. totals.c describes `days`. */
 	"CREATE TABLE totals (account TEXT, month INTEGER, unit TEXT, user TEXT,"
 	" partition_name TEXT, qos TEXT, cluster TEXT, kind INTEGER, batch INTEGER, days BLOB,"

@@ -135,6 +135,10 @@ static bool choose_days(struct snapshot *snapshot, const struct extent *extent, 
 
 static void load_tree(struct snapshot *snapshot, const struct extent *extent)
 {
+	if (extent->without_tree) {
+		tree_finish(snapshot->tree = tree_create());
+		return;
+	}
 	char *account = text_lower(text_copy(extent->account));
 
 	snapshot->tree = *account ? catalog_load_branch(snapshot->ledger, account) : NULL;

@@ -20,6 +20,7 @@ struct extent {
 	int day;	     /* at the end of which the balances stand */
 	int first_day;	     /* of the use that is asked about, if that is before the period */
 	const char *account; /* the tree need have only what bears on this one */
+	bool without_tree;   /* it need have only the root */
 	bool with_pending;   /* list pending jobs; their payments always count */
 };
 

@@ -484,8 +484,8 @@ static uint32_t nearest_at(const struct balance *balances, const struct tree *tr
 	for (uint32_t at = tree_at(tree, association)->member; at != NOWHERE;
 	     at = tree_at(tree, at)->parent)
 		if (balances[at].limited &&
-		    step_is_reached(demotion ? balances[at].demote_at : MICRO, balances[at].used,
-				    balances[at].allocation))
+		    step_is_reached(demotion ? balances[at].demote_at : (int32_t)MICRO,
+				    balances[at].used, balances[at].allocation))
 			return at;
 	return NOWHERE;
 }

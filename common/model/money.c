@@ -78,3 +78,27 @@ struct short_text money_ceiling(micro_su amount)
 
 	return money_text((amount + step - 1) / step * step);
 }
+
+struct short_text money_grouped(micro_su amount, int places)
+{
+	struct short_text out;
+	char *end = out.text;
+	int64_t step = MICRO;
+	char digits[24];
+
+	for (int i = 0; i < places; i++)
+		step /= 10;
+	int64_t steps = money_scale(amount, 1, step);
+	int whole = snprintf(digits, sizeof(digits), "%0*ld", places % 7 + 1, labs((long)steps)) -
+		    places;
+
+	if (steps < 0)
+		*end++ = '-';
+	for (int i = 0; digits[i]; i++) {
+		if (i && i <= whole && (whole - i) % 3 == 0)
+			*end++ = i == whole ? '.' : ',';
+		*end++ = digits[i];
+	}
+	*end = '\0';
+	return out;
+}

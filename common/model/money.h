@@ -55,7 +55,10 @@ struct short_text money_text(micro_su amount);
 /* For sentences: at most two places, or four for an amount under ten. */
 struct short_text money_brief(micro_su amount);
 
-/* The same, but rounded up, for an amount that is not negative and follows "at most". */
+/* For tables: to so many places, from 0 to 6, with commas between thousands. */
+struct short_text money_grouped(micro_su amount, int places);
+
+/* As money_brief(), but rounded up, for an amount that is not negative and follows "at most". */
 struct short_text money_ceiling(micro_su amount);
 
 #endif

@@ -198,9 +198,11 @@ static int64_t cpus_taken_by_task(const struct placement *placement, int64_t thr
 {
 	const struct demand *demand = &placement->demand;
 
-	return demand->tasks_per_core == 1 && placement->unit != UNIT_CPU
-		       ? divide_up(demand->cpus_per_task, threads) * threads
-		       : demand->cpus_per_task;
+	int64_t cpus = demand->tasks_per_core == 1 && placement->unit != UNIT_CPU
+			       ? divide_up(demand->cpus_per_task, threads) * threads
+			       : demand->cpus_per_task;
+
+	return GREATER(cpus, 1);
 }
 
 /* The CPUs that the job can use on an idle node. */

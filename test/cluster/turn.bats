@@ -4,7 +4,7 @@
 load helpers
 
 setup_file() {
-	NODES=2 SLURM_LINES='SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2
+	NODES=2 SLURM_LINES='SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2,sched_interval=2
 PriorityWeightAge=1000
 PriorityWeightJobSize=5000' SLEDGER_LINES=$'[fairshare]\norder = turn' cluster_up
 }
@@ -113,11 +113,15 @@ terms_add_up() {
 	sprio -h -j "$1" -o '%Y %A %F %J %P %Q' | awk '{ print; exit !($3 > 0 && $4 > 0 && ($1 - $2 - $3 - $4 - $5 - $6) ^ 2 <= 9) }'
 }
 
+has_sprios_factor() {
+	shows ".factor | near($(sprio -h -j "$1" -o %F) / 10000000; 0.0001)" explain "$1"
+}
+
 @test "sprio's terms add up, and its fair-share term is explain's factor" {
 	occupy
 	job=$(submit alice 1 -N 2)
 	eventually terms_add_up "$job"
-	eventually shows ".factor | near($(sprio -h -j "$job" -o %F) / 10000000; 0.001)" explain "$job"
+	eventually has_sprios_factor "$job"
 }
 
 @test "a held job earns no age" {

@@ -38,7 +38,7 @@ load helpers
 	sledger grant a 1000 --period 2026Q4
 	sledger adjust a -500 --period 2026Q4
 	has "$(faketime -f '2026-10-11 00:00:00' sledger balance)" 2026-10-21T00:00:00
-	has "$(script -qc 'sledger balance --period 2026Q4' /dev/null)" '[##########..........]'
+	has "$(script -qc 'stty cols 150; sledger balance --period 2026Q4' /dev/null)" '[##########..........]'
 }
 
 @test "grants come from a CSV as a spreadsheet saves it" {

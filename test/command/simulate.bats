@@ -52,7 +52,7 @@ shares_under() {
 	# Waits of 0 to 3 hours and 14,340 s, for all of which user 2 is due 2 of the 4 cores.
 	jq -e '.policies[0] | .mean_wait_s == 7188 and .longest_wait_s == 14340 and .utilization == 1 and
 		(.daily_deficit - 2 * 14340 / 72000 | fabs) < 1e-6' out.json
-	[ "$(sledger simulate flood.swf --policy fifo -P 2>/dev/null | tail -n 1)" = "fifo|1.0000|7188.0|14340|14340|3.00|0.398333" ]
+	[ "$(sledger simulate flood.swf --policy fifo -P 2>/dev/null | tail -n 1 | cut -d \| -f -7)" = "fifo|1.0000|7188.0|14340|14340|3.00|0.398333" ]
 	sledger simulate flood.swf --policy fifo | grep -E '^fifo +1.0000 +01:59:48 '
 }
 

@@ -22,8 +22,8 @@ cannot_run() {
 # is_charged SU TRES [NODE [PARTITION [START]]]: for an hour.
 is_charged() {
 	printf 'JobID|Partition|State|Start|Elapsed|NodeList|AllocTRES\n1|%s|COMPLETED|%s|01:00:00|%s|%s,node=1\n' \
-		"${4:-p}" "${5:-2026-10-01T00:00:00}" "${3:-n1}" "$2" >jobs
-	shows ".su | near($1; 0.0001)" import -n jobs
+		"${4:-p}" "${5:-2026-10-01T00:00:00}" "${3:-n1}" "$2" >runs
+	shows ".su | near($1; 0.0001)" import -n runs
 }
 
 @test "a shard or a MIG slice is its part of a card" {

@@ -46,11 +46,12 @@ static struct prices prices_of(const char *path)
 
 static bool price(const struct sacct_job *job, void *prices, struct fault *fault)
 {
+	struct entry_detail detail;
 	struct entry charge;
 
 	(void)fault;
 	if (job->outcome == SACCT_FINISHED) {
-		history_charge(job, prices, &charge);
+		history_charge(job, prices, &charge, &detail);
 		if (charge.su < 0 || (charge.started && charge.ended <= charge.started))
 			abort();
 	}

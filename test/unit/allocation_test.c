@@ -23,8 +23,8 @@ static const int quarters[] = { 0, 90, 181, 273, 365, 455 };
 struct plain_grant {
 	int64_t id;
 	int account, first, last;
-	micro_su amount, drawn;
 	bool is_periodic;
+	micro_su amount, drawn;
 };
 
 struct world {

@@ -169,7 +169,7 @@ TEST(wallets_from_the_totals_of_days_are_close_to_those_from_each_run)
 		finish(ledger, path);
 	}
 	assert_true(settled[0] < 0);
-	assert_near(settled[1], settled[0], -settled[0] / 200);
+	assert_near(settled[1], settled[0], (double)-settled[0] / 200);
 	allocations_destroy(all);
 	tree_destroy(tree);
 }

@@ -14,10 +14,10 @@ struct habit {
 	const char *name;
 	int64_t cores, run_s, limit_percent, queued;
 	int64_t users; /* over how many it spreads its jobs; past two they are in sub-accounts */
-	int64_t idle_jobs; /* that wait for ever, and the flags that they have */
-	uint8_t idle_flags;
+	int64_t idle_jobs;   /* that wait for ever, with `idle_flags` */
 	int64_t resubmits_s; /* how often it cancels all that waits */
-	bool newest_first;   /* by nice */
+	uint8_t idle_flags;
+	bool newest_first; /* by nice */
 };
 
 struct cluster {

@@ -19,6 +19,13 @@ struct command {
 	/* Fills in `result`, an empty object. */
 	bool (*run)(const struct site *site, const struct request *request, json_object *result,
 		    struct fault *fault);
+	/*
+	 * May be NULL. The key of the result's list, if this request is to get that in pages: the
+	 * request's "page" is then "" at first, and after that the last result's "next".
+	 */
+	const char *(*paged_list)(const struct request *request);
+	/* May be NULL. Writes the files that the request names, on the caller's host. */
+	bool (*save)(json_object *result, const struct request *request, struct fault *fault);
 	/* May be NULL, if the result's notes say it all. */
 	void (*print)(json_object *result, const struct request *request);
 };

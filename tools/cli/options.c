@@ -53,7 +53,8 @@ static void add_flags(struct syntax *syntax, const struct flag *flags)
 static const struct flag *find_flag(const struct syntax *syntax, int code)
 {
 	for (int i = 0; i < syntax->count; i++)
-		if (code == FIRST_LONG + i || (code && code == syntax->flags[i]->letter))
+		if (code == FIRST_LONG + i ||
+		    (code && syntax->flags[i] && code == syntax->flags[i]->letter))
 			return syntax->flags[i];
 	return NULL;
 }

@@ -21,6 +21,7 @@ struct report {
 	const struct access *access;
 	struct allocations *all;
 	size_t unit;
+	const char *user; /* the only one to show, with their accounts; or NULL */
 	bool with_other_units;
 	bool is_now; /* the balances are today's */
 };
@@ -54,7 +55,9 @@ static void put_users(json_object *users, const struct report *report,
 				!balances[i].limited &&
 				(i + 1 == tree_size(tree) || tree_at(tree, i + 1)->member != i);
 
-		if (member->member != i || has_gone || !access_sees(report->access, i))
+		if (member->member != i || has_gone ||
+		    (report->user && strcmp(report->user, member->user) != 0) ||
+		    !access_sees(report->access, i))
 			continue;
 		json_object *row = add_row(users);
 
@@ -87,6 +90,7 @@ static void put_grants(json_object *row, const struct report *report, struct bud
 	int today = report->all->days.today;
 	json_object *grants = put_list(row, "grants");
 	json_object *later = NULL;
+	micro_su will_lapse = 0;
 
 	put_time(row, "runs_out",
 		 budget && report->is_now ? budget_forecast(budget, &report->all->calendar, today,
@@ -102,7 +106,11 @@ static void put_grants(json_object *row, const struct report *report, struct bud
 		if (grant->first > today && !later)
 			later = put_list(row, "later_grants");
 		put_grant(add_row(grant->first > today ? later : grants), grant, report->is_now);
+		will_lapse = money_add(will_lapse, grant->first > today ? 0 : grant->unused);
 	}
+	put_null(row, "will_lapse");
+	if (report->is_now && json_object_array_length(grants))
+		put_money(row, "will_lapse", will_lapse);
 }
 
 static const char *step_of(const struct ladder *ladder, const struct balance *balance)
@@ -173,6 +181,21 @@ static uint32_t choose_account(const struct snapshot *snapshot, const struct acc
 	return NOWHERE;
 }
 
+/* Elsewhere -u takes a name, so here a user's name may follow it in place of an account's. */
+static const char *user_named_instead(const struct access *access, const struct request *request)
+{
+	struct request as_user = { .values = json_object_new_object() };
+	const char *user = NULL;
+	struct fault ignored;
+
+	if (request_text(request, "users") && request_text(request, "account")) {
+		put_text(as_user.values, "user", request_text(request, "account"));
+		access_user(access, &as_user, &user, &ignored);
+	}
+	json_object_put(as_user.values);
+	return user;
+}
+
 static void add_notes(json_object *result, const struct report *report, uint32_t account)
 {
 	const struct tree *tree = report->snapshot->tree;
@@ -202,6 +225,8 @@ static bool is_listed(const struct report *report, uint32_t account, uint32_t to
 		is_busy |= !is_idle(&balances_in(report, unit)[account]) ||
 			   (budget && budget->has_dates);
 	}
+	if (report->user)
+		return tree_member(report->snapshot->tree, account, report->user) != account;
 	if (account == ROOT && !named)
 		return is_limited;
 	return account == top || is_busy || !tree_at(report->snapshot->tree, account)->retired;
@@ -248,12 +273,17 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		&access,
 		NULL,
 		snapshot_unit(&snapshot, request, fault),
+		NULL,
 		!request_text(request, "unit"),
 		snapshot.days.today == calendar_day(ledger_calendar(snapshot.ledger), snapshot.now)
 	};
 	uint32_t top = report.unit == UNITS_MAX
 			       ? NOWHERE
 			       : choose_account(&snapshot, &access, request, fault);
+
+	if (top == NOWHERE && report.unit < UNITS_MAX &&
+	    (report.user = user_named_instead(&access, request)))
+		top = ROOT;
 
 	put_text(result, "period",
 		 period_text(snapshot.days.period.month, snapshot.days.period.months).text);
@@ -336,19 +366,21 @@ static void print(json_object *result, const struct request *request)
 	struct column columns[16] = { { "account", CELL_TEXT }, { "user", CELL_TEXT } };
 	const struct column figures[] = { { "allocation", CELL_MONEY },
 					  { "used", CELL_MONEY },
-					  { "held", CELL_MONEY },
+					  { "held=paid", CELL_MONEY },
 					  { "available", CELL_MONEY },
-					  { "percent", CELL_NUMBER },
-					  { "runs_out", CELL_TIME | CELL_OPTIONAL },
+					  { "percent", CELL_NUMBER | CELL_SPARE },
+					  { "runs_out", CELL_TIME | CELL_OPTIONAL | CELL_SPARE },
 					  { "unit", CELL_UNIT },
-					  { "until", CELL_TEXT | CELL_OPTIONAL },
+					  { "until", CELL_TEXT | CELL_OPTIONAL | CELL_SPARE },
 					  { "cap", CELL_MONEY | CELL_OPTIONAL },
-					  { "step", CELL_TEXT | CELL_OPTIONAL } };
+					  { "step", CELL_TEXT | CELL_OPTIONAL },
+					  { "will_lapse",
+					    CELL_MONEY | CELL_OPTIONAL | CELL_SPARE } };
 	struct column *last =
 		mempcpy(&columns[request_text(request, "users") ? 2 : 1], figures, sizeof(figures));
 
 	if (!parsable && isatty(STDOUT_FILENO))
-		*last = (struct column){ "use", CELL_TEXT };
+		*last = (struct column){ "use", CELL_TEXT | CELL_SPARE };
 	JSON_EACH (account, get_item(result, "accounts")) {
 		add_rows(rows, account, get_text(account, "account"), request);
 		JSON_EACH (other, parsable ? NULL : get_item(account, "other_units"))
@@ -366,17 +398,20 @@ static void print(json_object *result, const struct request *request)
 
 const struct command balance_command = {
 	.name = "balance",
-	.summary = "Show allocations: granted, used, held and available",
-	.details = "Used includes running jobs so far. Held is the rest of what queued and running "
-		   "jobs have paid.\nAn account with no allocation is not limited. RUNS_OUT and "
+	.operands = "[ACCOUNT]",
+	.summary = "Show allocations: granted, used, paid and available",
+	.details = "USED includes running jobs so far. PAID is what queued and running "
+		   "jobs have paid and not yet used.\nAn account with no allocation is not "
+		   "limited. RUNS_OUT and "
 		   "WILL_LAPSE are at the pace so far.",
-	.flags = FLAGS({ "account", 'A', "ACCOUNT", "this account and those under it" },
-		       { "default", 0, NULL, "your default account" },
-		       { "users", 'u', NULL, "add a row for each user" },
-		       { "period", 0, "PERIOD",
-			 "such as 2026Q4, 2026-12 or 2026; the current one otherwise" },
-		       { "at", 0, "DATE", "as at the end of this day" },
-		       { "unit", 0, "UNIT", "this unit, instead of SU" }),
+	.flags = FLAGS(
+		{ "account", 'A', "ACCOUNT", "this account and those under it" },
+		{ "default", 0, NULL, "your default account" },
+		{ "users", 'u', NULL, "add a row for each user, or for the one named after it" },
+		{ "period", 0, "PERIOD",
+		  "such as 2026Q4, 2026-12 or 2026; the current one otherwise" },
+		{ "at", 0, "DATE", "as at the end of this day" },
+		{ "unit", 0, "UNIT", "this unit, instead of SU" }, CSV_FLAG),
 	.served = true,
 	.run = run,
 	.print = print,

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/model/job_name.h"
 #include "tools/commands/command.h"
+#include "tools/report/wait_reason.h"
 #include "tools/site/access.h"
 #include "tools/text/moment.h"
 
@@ -17,6 +18,8 @@ struct inquiry {
 	struct access access;
 	struct wallets wallets;
 	const struct job *job;
+	struct job one_task;	  /* of an array's record, if that is what was asked about */
+	struct waiting_job guess; /* for when squeue does not answer */
 	json_object *result;
 };
 
@@ -45,6 +48,14 @@ static const struct job *find_job(const struct inquiry *inquiry)
 	return found;
 }
 
+static const char *unit_of(const struct inquiry *inquiry)
+{
+	const struct unit_list *units = &inquiry->snapshot->settings->policy.units;
+
+	return unit_label(inquiry->job->unit < units->count ? units->at[inquiry->job->unit].name
+							    : "");
+}
+
 static void tell_payment(const struct inquiry *inquiry)
 {
 	const struct job *job = inquiry->job;
@@ -59,13 +70,13 @@ static void tell_payment(const struct inquiry *inquiry)
 	put_money(inquiry->result, "su_per_hour", job->rate);
 	put_count(inquiry->result, "limit_s", job->limit_s);
 	add_note(inquiry->result,
-		 "It %s %s SU: %s SU an hour for its limit of %s%s. What it does not use is "
+		 "It %s %s %s: %s %s an hour for its limit of %s%s. What it does not use is "
 		 "returned.",
 		 due	 ? "paid"
 		 : waits ? "will pay, once that fits its allocation,"
 			 : "will pay, at its start,",
-		 money_brief(payment).text, money_brief(job->rate).text,
-		 duration_text(job->limit_s).text, tasks);
+		 money_brief(payment).text, unit_of(inquiry), money_brief(job->rate).text,
+		 unit_of(inquiry), duration_text(job->limit_s).text, tasks);
 	free(tasks);
 }
 
@@ -76,8 +87,8 @@ static void tell_use(const struct inquiry *inquiry)
 
 	put_money(inquiry->result, "used", spent);
 	add_note(inquiry->result,
-		 "It has used %s SU so far. If it ended now, %s SU would be returned.",
-		 money_brief(spent).text,
+		 "It has used %s %s so far. If it ended now, %s would be returned.",
+		 money_brief(spent).text, unit_of(inquiry),
 		 money_brief(job_unspent(inquiry->job, &snapshot->settings->policy, snapshot->now))
 			 .text);
 }
@@ -101,8 +112,9 @@ static void tell_ahead(const struct inquiry *inquiry, uint32_t top)
 	VEC_EACH (other, inquiry->snapshot->pending) {
 		double its = factor_of(inquiry, other);
 
-		if ((other->flags & STUCK) || !(other->partitions & job->partitions) ||
-		    its < factor || (its == factor && other->id >= job->id))
+		if ((other->flags & STUCK & ~job->flags) ||
+		    !(other->partitions & job->partitions) || its < factor ||
+		    (its == factor && other->id >= job->id))
 			continue;
 		if (tree_top(tree, other->association) != top) {
 			others++;
@@ -127,9 +139,6 @@ static void tell_ahead(const struct inquiry *inquiry, uint32_t top)
 			 "colleagues', which paid %s SU from that wallet, and %ld from other "
 			 "wallets.",
 			 (long)own, (long)colleagues, money_brief(paid).text, (long)others);
-	else
-		add_note(inquiry->result,
-			 "No job in its partition stands ahead of it by fair share.");
 }
 
 static void tell_recovery(const struct inquiry *inquiry, uint32_t top)
@@ -144,7 +153,7 @@ static void tell_recovery(const struct inquiry *inquiry, uint32_t top)
 	if (!wallet->recovery)
 		add_note(inquiry->result, "That wallet has no shares, so it never recovers.");
 	else if (full <= now)
-		add_note(inquiry->result, "Apart from payments, that wallet is full.");
+		add_note(inquiry->result, "It lacks only what queued and running jobs have paid.");
 	else if (solvent > now)
 		add_note(inquiry->result,
 			 "If nothing more ran, that wallet would be out of debt at %s, and full at "
@@ -167,19 +176,19 @@ static void tell_shorter_limit(const struct inquiry *inquiry, micro_su recovery)
 	put_money(inquiry->result, "half_limit_saves", saved);
 	if (standing > job->standing)
 		add_note(inquiry->result,
-			 "With half the limit it would pay %s SU less, its factor would be %.4f, "
+			 "With half the limit it would pay %s %s less, its factor would be %.4f, "
 			 "and it would fit more gaps in backfill.",
-			 money_brief(saved).text,
+			 money_brief(saved).text, unit_of(inquiry),
 			 standing_factor(policy, standing, job->flags & DEMOTED));
 	else
 		add_note(inquiry->result,
-			 "With half the limit it would pay %s SU less, which lifts its wallet's "
+			 "With half the limit it would pay %s %s less, which lifts its wallet's "
 			 "later jobs, and it would fit more gaps in backfill. Its own factor would "
 			 "stay.",
-			 money_brief(saved).text);
+			 money_brief(saved).text, unit_of(inquiry));
 }
 
-static void tell_obstacles(const struct inquiry *inquiry)
+static void tell_obstacles(struct inquiry *inquiry)
 {
 	const struct snapshot *snapshot = inquiry->snapshot;
 	const struct job *job = inquiry->job;
@@ -196,16 +205,19 @@ static void tell_obstacles(const struct inquiry *inquiry)
 			 "until a grant or %s.",
 			 tree_at(snapshot->tree, exhausted)->account,
 			 moment_text(balances[exhausted].until).text);
-	if ((job->flags & HELD_BY_US) && tightest != NOWHERE)
-		add_note(inquiry->result,
-			 "It is held: its payment is more than %s has left after the jobs "
-			 "already admitted. A grant, a return or a shorter limit releases it.",
-			 tree_name(snapshot->tree, tightest));
-	else if (job->flags & HELD_BY_OTHERS)
-		add_note(inquiry->result, "It is held by its owner or an administrator.");
-	else if (job->flags & STUCK)
-		add_note(inquiry->result, "It cannot start now whatever its priority; squeue gives "
-					  "the reason. Meanwhile it stands ahead of nobody.");
+	if ((job->flags & HELD_BY_US) && tightest != NOWHERE) {
+		char *whose = text_format(*tree_at(snapshot->tree, tightest)->user
+						  ? "the cap on %s's part of the allocation"
+						  : "the allocation of %s",
+					  tree_name(snapshot->tree, tightest));
+
+		put_text(inquiry->result, "short_of", whose);
+		free(whose);
+	}
+	snprintf(inquiry->guess.reason, sizeof(inquiry->guess.reason), "%s",
+		 job->flags & HELD_BY_OTHERS ? "Held"
+		 : job->flags & STUCK	     ? "Stuck"
+					     : "Queued");
 	if (job->flags & PRIORITY_FIXED)
 		add_note(inquiry->result,
 			 "An administrator has fixed its priority, so the factor has no effect.");
@@ -214,7 +226,7 @@ static void tell_obstacles(const struct inquiry *inquiry)
 			 "This site does not use priority/sledger, so the factor has no effect.");
 }
 
-static void tell_place(const struct inquiry *inquiry)
+static void tell_place(struct inquiry *inquiry)
 {
 	const struct job *job = inquiry->job;
 	uint32_t top = tree_top(inquiry->access.tree, job->association);
@@ -262,12 +274,23 @@ static void tell(struct inquiry *inquiry)
 	const struct association *whose = tree_at(inquiry->access.tree, job->association);
 
 	put_count(inquiry->result, "job_id", job->id);
+	put_text(inquiry->result, "job",
+		 job_name_text(job->id, job->array_id, job->array_task).text);
+	put_text(inquiry->result, "unit",
+		 unit_name(strcmp(unit_of(inquiry), "SU") ? unit_of(inquiry) : ""));
 	put_text(inquiry->result, "state", states[job->phase]);
 	put_text(inquiry->result, "account", whose->account);
 	put_name(inquiry->result, "user", whose->user);
-	add_note(inquiry->result, "Job %s, of %s in account %s, is %s.",
-		 job_name_text(job->id, job->array_id, job->array_task).text, whose->user,
-		 whose->account, states[job->phase]);
+	put_null(inquiry->result, "reason");
+	put_null(inquiry->result, "place");
+	put_null(inquiry->result, "expected_start");
+	if (job->phase == PHASE_PENDING)
+		add_note(inquiry->result, "It belongs to %s, in account %s.", whose->user,
+			 whose->account);
+	else
+		add_note(inquiry->result, "Job %s, of %s in account %s, is %s.",
+			 get_text(inquiry->result, "job"), whose->user, whose->account,
+			 states[job->phase]);
 	tell_payment(inquiry);
 	if (job->phase != PHASE_PENDING) {
 		tell_use(inquiry);
@@ -286,6 +309,12 @@ static bool look(struct snapshot *snapshot, void *context, struct fault *fault)
 	inquiry->snapshot = snapshot;
 	inquiry->access = access_for(snapshot, inquiry->site, inquiry->request);
 	inquiry->job = find_job(inquiry);
+	if (inquiry->job && inquiry->name.task >= 0 && inquiry->job->array_task == NOWHERE) {
+		inquiry->one_task = *inquiry->job;
+		inquiry->one_task.array_task = (uint32_t)inquiry->name.task;
+		inquiry->one_task.tasks = 1;
+		inquiry->job = &inquiry->one_task;
+	}
 	if (inquiry->job) {
 		tell(inquiry);
 		snapshot_describe(snapshot, inquiry->result);
@@ -297,6 +326,29 @@ static bool look(struct snapshot *snapshot, void *context, struct fault *fault)
 				    text, text);
 }
 
+/* The ledger is closed by now, since squeue may take seconds. */
+static bool tell_reason(const struct inquiry *inquiry, struct fault *fault)
+{
+	struct job_name name = inquiry->name;
+	struct waiting_job job;
+
+	name.id = name.task < 0 ? get_count(inquiry->result, "job_id") : name.id;
+	if (!get_count(inquiry->result, "live") || !squeue_ask(name, &job)) {
+		job = inquiry->guess;
+		add_note(inquiry->result, "squeue did not answer, so Slurm's own reason, place and "
+					  "start are unknown.");
+	} else if (!job.is_waiting && inquiry->job == &inquiry->one_task) {
+		return FAIL(fault,
+			    "array %ld has no waiting task %ld; for one that has ended, try: "
+			    "sledger statement -j %s",
+			    (long)name.id, (long)name.task, get_text(inquiry->result, "job"));
+	} else if (!job.is_waiting) {
+		job = (struct waiting_job){ .reason = "Started" };
+	}
+	wait_reason_put(inquiry->result, &job);
+	return true;
+}
+
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
@@ -304,7 +356,8 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	struct inquiry inquiry = { .site = site, .request = request, .result = result };
 
 	return job_name_parse(text ? text : "", &inquiry.name, fault) &&
-	       snapshot_find_job(site, true, look, &inquiry, fault);
+	       snapshot_find_job(site, true, look, &inquiry, fault) &&
+	       (strcmp(get_text(result, "state"), "pending") != 0 || tell_reason(&inquiry, fault));
 }
 
 static void print(json_object *result, const struct request *request)
@@ -315,14 +368,16 @@ static void print(json_object *result, const struct request *request)
 				    { "account", CELL_TEXT }, { "user", CELL_TEXT },
 				    { "paid", CELL_MONEY }, { "wallet", CELL_TEXT },
 				    { "value", CELL_MONEY }, { "factor", CELL_NUMBER },
-				    { "paid_ahead", CELL_MONEY }, { "full_at", CELL_TIME }),
+				    { "paid_ahead", CELL_MONEY }, { "full_at", CELL_TIME },
+				    { "reason", CELL_TEXT }, { "place", CELL_NUMBER },
+				    { "expected_start", CELL_TIME }),
 			    request);
 }
 
 const struct command explain_command = {
 	.name = "explain",
 	.operands = "JOB",
-	.summary = "Say why a job stands where it does in the queue",
+	.summary = "Say why a job waits, and what its owner can do",
 	.flags = NO_FLAGS,
 	.served = true,
 	.run = run,

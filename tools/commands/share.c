@@ -98,14 +98,17 @@ static void print(json_object *result, const struct request *request)
 {
 	table_print(get_item(result, "wallets"),
 		    COLUMNS({ "account", CELL_TEXT }, { "user", CELL_TEXT },
-			    { "partition", CELL_TEXT }, { "shares", CELL_NUMBER },
-			    { "cap", CELL_MONEY }, { "paid", CELL_MONEY }, { "value", CELL_MONEY },
-			    { "recovery_per_hour", CELL_MONEY }, { "factor", CELL_NUMBER }),
+			    { "partition", CELL_TEXT | CELL_OPTIONAL }, { "shares", CELL_NUMBER },
+			    { "cap", CELL_MONEY | CELL_SPARE }, { "paid", CELL_MONEY },
+			    { "value", CELL_MONEY },
+			    { "recovery_per_hour", CELL_MONEY | CELL_SPARE },
+			    { "factor", CELL_NUMBER }),
 		    request);
 }
 
 const struct command share_command = {
 	.name = "share",
+	.operands = "[ACCOUNT]",
 	.summary = "Show the fair-share wallets",
 	.details = "PAID is what queued and running jobs have paid and not yet used; VALUE is "
 		   "after that.\nA user's FACTOR is that of a job submitted now.",

@@ -1,157 +1,224 @@
-/* statement: entries of the journal. */
+/* statement: entries of the journal, and how an account got from one balance to another. */
 #include <string.h>
 
-#include "common/base/clock.h"
-#include "common/ledger/journal.h"
-#include "common/model/job_name.h"
+#include "common/base/text.h"
+#include "common/ledger/movements.h"
 #include "tools/commands/command.h"
-#include "tools/protocol/protocol.h"
-#include "tools/site/access.h"
-#include "tools/site/entry_row.h"
+#include "tools/report/entry_list.h"
 
-enum { DEFAULT_LIMIT = 10000 };
-
-struct search {
-	struct snapshot *snapshot;
-	struct access access;
-	uint32_t top;
-	const char *user;
-	struct job_name job; /* id 0 for any */
-	time_t start, end;
-	int64_t limit, seen;
-	double deadline;
-	bool is_late;
-	entry_vec found; /* latest first */
+static const struct {
+	const char *key, *label;
+	bool is_always_shown;
+} lines[LINES] = {
+	[LINE_OPENING] = { "opening", "Opening balance", true },
+	[LINE_LAPSED] = { "lapsed", "Left of grants that ended", false },
+	[LINE_CARRIED] = { "carried", "Carried over from those", false },
+	[LINE_OVERDRAFT_LAPSED] = { "overdraft_lapsed", "Overdraft of grants that ended", false },
+	[LINE_GRANTS] = { "grants", "Grants", true },
+	[LINE_CHARGES] = { "charges", "Charges", true },
+	[LINE_RUNNING] = { "running", "Running jobs so far", false },
+	[LINE_REFUNDS] = { "refunds", "Refunds", false },
+	[LINE_ADJUSTMENTS] = { "adjustments", "Adjustments", false },
+	[LINE_UNCOVERED] = { "uncovered", "Used on days without a grant", false },
+	[LINE_CLOSING] = { "closing", "Closing balance", true },
 };
 
-static bool is_wanted(const struct search *search, const struct entry *entry)
+/* Only a bare listing for people, or one with a limit, keeps to the latest entries. */
+static const char *paged_list(const struct request *request)
 {
-	const struct tree *tree = search->snapshot->tree;
+	const char *limit = request_text(request, "limit");
+	int64_t count = 1;
 
-	if (entry->at < search->start || entry->at >= search->end ||
-	    (search->user && strcmp(search->user, entry->names[USER]) != 0) ||
-	    (search->job.id &&
-	     !job_name_matches(search->job, entry->job_id, entry->array_id, entry->array_task)))
-		return false;
-
-	uint32_t account = tree_find(tree, entry->names[ACCOUNT], "", "");
-
-	return (search->top == ROOT ||
-		(account >= search->top && account < tree_at(tree, search->top)->end)) &&
-	       access_sees_jobs(&search->access, account, entry->names[USER]);
+	if (limit ? parse_count(limit, &count) && !count
+		  : request_text(request, "start") || request_text(request, "end") ||
+			    request_text(request, "period") || table_is_parsable(request))
+		return request_text(request, "summary") || request_text(request, "job") ? NULL
+											: "entries";
+	return NULL;
 }
 
-/* One more than the limit is kept, to know that there are more. */
-static bool is_full(const struct search *search)
+static void put_summary(json_object *list, const struct snapshot *snapshot, uint32_t account,
+			struct day_range days)
 {
-	return search->limit && search->found.count > (size_t)search->limit;
-}
+	const struct unit_list *units = &snapshot->settings->policy.units;
+	struct movements movements;
 
-static bool consider(const struct entry *entry, void *context)
-{
-	struct search *search = context;
-	struct entry copy = *entry;
+	snapshot_movements(snapshot, account, days, &movements);
+	for (size_t unit = 0; unit < units->count; unit++) {
+		if (unit &&
+		    !memcmp(movements.of[unit], (micro_su[LINES]){ 0 }, sizeof(movements.of[unit])))
+			continue;
+		json_object *row = add_row(list);
 
-	if (!is_full(search) && is_wanted(search, entry)) {
-		entry_keep(&copy);
-		VEC_PUSH(search->found, copy);
+		put_text(row, "account", tree_at(snapshot->tree, account)->account);
+		put_text(row, "unit", unit_name(units->at[unit].name));
+		put_text(row, "from", day_text(days.first).text);
+		put_text(row, "until", day_text(days.end - 1).text);
+		for (size_t line = 0; line < LINES; line++)
+			put_money(row, lines[line].key, movements.of[unit][line]);
 	}
-	search->is_late = search->deadline && ++search->seen % 4096 == 0 &&
-			  clock_seconds() > search->deadline;
-	return !is_full(search) && !search->is_late;
 }
 
-static bool find(struct search *search, bool remote, struct fault *fault)
+/* The days of the query, if it starts and ends at the ledger's midnights; otherwise none. */
+static struct day_range whole_days(const struct snapshot *snapshot, const struct entry_query *query)
 {
-	for (size_t i = search->snapshot->unsaved.count; i--;) {
-		struct entry entry = search->snapshot->unsaved.items[i];
+	const struct calendar *calendar = ledger_calendar(snapshot->ledger);
+	struct day_range days = { calendar_day(calendar, query->start),
+				  calendar_day(calendar, query->end) };
 
-		entry.id = 0;
-		consider(&entry, search);
-	}
-	search->deadline = remote ? clock_seconds() + PROTOCOL_PATIENCE_S : 0;
-	journal_each(search->snapshot->ledger,
-		     (struct journal_search){ search->start, search->end, search->job, true, true },
-		     consider, search);
-	return !search->is_late ||
-	       FAIL(fault, "the search takes over %d s; narrow it with -S and -E",
-		    PROTOCOL_PATIENCE_S);
+	return calendar_start(calendar, days.first) == query->start &&
+			       calendar_start(calendar, days.end) == query->end && days.first &&
+			       days.first < days.end
+		       ? days
+		       : (struct day_range){ 0 };
 }
 
-static bool read_request(struct search *search, const struct request *request, struct fault *fault)
+static bool read_query(struct entry_query *query, const struct snapshot *snapshot,
+		       const struct access *access, const struct request *request,
+		       struct fault *fault)
 {
 	const char *job = request_text(request, "job");
+	bool has_times = request_text(request, "start") || request_text(request, "end");
 
-	search->user = request_text(request, "user");
-	search->end = INT64_MAX;
-	search->limit = DEFAULT_LIMIT;
-	if (!request_time(request, "start", &search->start, fault) ||
-	    !request_time(request, "end", &search->end, fault) ||
-	    !request_count(request, "limit", &search->limit, fault) ||
-	    (job && !job_name_parse(job, &search->job, fault)))
+	*query = (struct entry_query){ .top = access_account(access, snapshot, request, fault),
+				       .end = INT64_MAX,
+				       .limit = job && !request->remote ? 0 : SERVED_ENTRIES_MAX,
+				       .page = job ? NULL : request_text(request, "page"),
+				       .is_remote = request->remote };
+	if (query->top == NOWHERE || !access_user(access, request, &query->user, fault) ||
+	    !request_time(request, "start", &query->start, fault) ||
+	    !request_time(request, "end", &query->end, fault) ||
+	    !request_count(request, "limit", &query->limit, fault) ||
+	    (job && !job_name_parse(job, &query->job, fault)))
 		return false;
-	if (request->remote && (!search->limit || search->limit > DEFAULT_LIMIT))
-		return FAIL(fault,
-			    "sledgerd gives at most %d entries at a time; page with -S and -E",
-			    DEFAULT_LIMIT);
-	return search->start <= search->end || FAIL(fault, "the start is after the end");
+	if (request_text(request, "period") || (request_text(request, "summary") && !has_times)) {
+		query->start = snapshot->days.period.start;
+		query->end = snapshot->days.period.end;
+		return snapshot_days_asked(snapshot, request, &query->days, fault);
+	}
+	return query->start <= query->end || FAIL(fault, "the start is after the end");
+}
+
+static bool add_summary(json_object *result, const struct snapshot *snapshot,
+			const struct entry_query *query, const struct request *request,
+			struct fault *fault)
+{
+	struct day_range days = whole_days(snapshot, query);
+
+	if (!days.end || !request_text(request, "account") || query->user || query->job.id)
+		return !request_text(request, "summary") ||
+		       FAIL(fault, "a summary is of a whole account, for whole days; write: "
+				   "sledger statement ACCOUNT --summary --period 2026-11");
+	put_summary(put_list(result, "summaries"), snapshot, query->top, days);
+	if (!query->days.end && !request_text(request, "summary"))
+		add_note(result, "Runs are listed by their ends, and the summary splits them over "
+				 "their days. With --period the list does too.");
+	return true;
 }
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
+	struct extent extent = { .period = request_text(request, "period"),
+				 .account = request_text(request, "account") };
 	struct snapshot snapshot;
-	struct search search = { .snapshot = &snapshot };
+	struct entry_query query;
 
-	if (!read_request(&search, request, fault) ||
-	    !snapshot_open(&snapshot, site, WHOLE_SITE, fault))
+	extent.without_tree = !request->remote && !extent.account && !request_text(request, "user");
+	if (!snapshot_open(&snapshot, site, extent, fault))
 		return false;
-	search.access = access_for(&snapshot, site, request);
-	search.top = access_account(&search.access, &snapshot, request, fault);
+	struct access access = access_for(&snapshot, site, request);
+	bool done = read_query(&query, &snapshot, &access, request, fault) &&
+		    (request_text(request, "summary") ||
+		     entry_list_put(result, &snapshot, &access, &query, fault)) &&
+		    (get_item(result, "next") ||
+		     add_summary(result, &snapshot, &query, request, fault));
 
-	bool done = search.top != NOWHERE && find(&search, request->remote, fault);
-	json_object *rows = put_list(result, "entries");
-
-	for (size_t i = search.found.count - is_full(&search); i--;)
-		entry_row_fill(&search.found.items[i], snapshot.state.id, add_row(rows));
-	put_flag(result, "truncated", is_full(&search));
 	put_flag(result, "live", snapshot.live);
-	if (is_full(&search))
-		add_note(result,
-			 "These are the latest %ld entries; there are earlier ones. See -E and "
-			 "--limit.",
-			 (long)search.limit);
-	entries_release(&search.found);
-	access_free(&search.access);
+	access_free(&access);
 	return snapshot_close(&snapshot, done, fault);
+}
+
+static void print_summary(json_object *summary, const struct request *request)
+{
+	json_object *rows = json_object_new_array();
+	char *amounts = text_format("amount=%s", get_text(summary, "unit"));
+
+	for (size_t line = 0; line < LINES; line++) {
+		if (!lines[line].is_always_shown && !get_money(summary, lines[line].key))
+			continue;
+		json_object *row = add_row(rows);
+
+		put_text(row, "line", lines[line].label);
+		put_money(row, "amount", get_money(summary, lines[line].key));
+	}
+	printf("Account %s, from %s to %s\n", get_text(summary, "account"),
+	       get_text(summary, "from"), get_text(summary, "until"));
+	table_print(rows, COLUMNS({ "line=", CELL_TEXT }, { amounts, CELL_MONEY }), request);
+	free(amounts);
+	json_object_put(rows);
+}
+
+static void print_exact_summaries(json_object *summaries, const struct request *request)
+{
+	struct column columns[4 + LINES + 1] = { { "account", CELL_TEXT },
+						 { "unit", CELL_TEXT },
+						 { "from", CELL_TEXT },
+						 { "until", CELL_TEXT } };
+
+	for (size_t line = 0; line < LINES; line++)
+		columns[4 + line] = (struct column){ lines[line].key, CELL_MONEY };
+	table_print(summaries, columns, request);
 }
 
 static void print(json_object *result, const struct request *request)
 {
-	table_print(get_item(result, "entries"),
-		    COLUMNS({ "time", CELL_TIME }, { "kind", CELL_TEXT }, { "job", CELL_TEXT },
-			    { "account", CELL_TEXT }, { "user", CELL_TEXT },
-			    { "charged_s", CELL_DURATION }, { "paid", CELL_MONEY },
-			    { "su", CELL_MONEY }, { "returned", CELL_MONEY },
-			    { "period", CELL_TEXT }, { "author", CELL_TEXT },
-			    { "reason", CELL_TEXT }, { "unit", CELL_UNIT },
-			    { "from", CELL_TEXT | CELL_OPTIONAL },
-			    { "until", CELL_TEXT | CELL_OPTIONAL }, { "id", CELL_NUMBER }),
-		    request);
+	enum { EXTRA = CELL_OPTIONAL | CELL_SPARE };
+	bool has_entries = get_item(result, "entries");
+
+	if (has_entries)
+		table_print(
+			get_item(result, "entries"),
+			COLUMNS({ "time", CELL_TIME }, { "kind", CELL_TEXT }, { "job", CELL_TEXT },
+				{ "account", CELL_TEXT }, { "user", CELL_TEXT },
+				{ "charged_s=ran", CELL_DURATION | EXTRA },
+				{ "paid", CELL_MONEY | EXTRA },
+				{ "su", CELL_MONEY | CELL_EXACT_ONLY },
+				{ "returned", CELL_MONEY | EXTRA }, { "period", CELL_TEXT | EXTRA },
+				{ "author", CELL_TEXT | EXTRA }, { "reason", CELL_TEXT | EXTRA },
+				{ "unit", CELL_UNIT }, { "from", CELL_TEXT | EXTRA },
+				{ "until", CELL_TEXT | EXTRA }, { "id", CELL_NUMBER | CELL_SPARE },
+				{ "change", CELL_MONEY }),
+			request);
+	else if (table_is_parsable(request))
+		print_exact_summaries(get_item(result, "summaries"), request);
+	JSON_EACH (summary, table_is_parsable(request) ? NULL : get_item(result, "summaries")) {
+		fputs(has_entries || summary_at ? "\n" : "", stdout);
+		print_summary(summary, request);
+	}
 }
 
 const struct command statement_command = {
 	.name = "statement",
+	.operands = "[ACCOUNT]",
 	.summary = "List charges, grants, refunds and other entries",
-	.details = "A charge shows what the run PAID, what it cost in SU, and what was "
-		   "RETURNED.\nA charge's time is its run's end.",
+	.details = "CHANGE is what an entry takes from the account or gives it. A charge also "
+		   "shows what its run "
+		   "PAID\nand what was RETURNED, and its time is the run's end. For an account and "
+		   "whole days, a "
+		   "summary\nleads from the opening balance to the closing one.",
 	.flags = FLAGS({ "account", 'A', "ACCOUNT", "this account and those under it" },
 		       { "user", 'u', "USER", "this user" },
 		       { "job", 'j', "JOB", "this job, array or task" },
 		       { "start", 'S', "TIME", "from this time, such as 2026-10-01" },
 		       { "end", 'E', "TIME", "until just before this time" },
-		       { "limit", 0, "COUNT", "the latest so many (10000); 0 for all" }),
+		       { "period", 0, "PERIOD",
+			 "what counts in a month such as 2026-11, or another period" },
+		       { "summary", 0, NULL, "only the summary" },
+		       { "limit", 0, "COUNT", "the latest so many; 0 for all" }, CSV_FLAG,
+		       { "page", 0, "NEXT", NULL }),
 	.served = true,
+	.paged_list = paged_list,
 	.run = run,
 	.print = print,
 };

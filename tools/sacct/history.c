@@ -2,9 +2,8 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "common/base/clock.h"
+#include "tools/cli/progress.h"
 #include "tools/text/moment.h"
 #include "tools/text/program.h"
 
@@ -17,27 +16,15 @@ struct relay {
 	time_t start, end; /* of the stretch; 0 for a file */
 	bool is_last;
 	int64_t jobs;
-	double shown_at;
 };
-
-static void show_progress(struct relay *relay)
-{
-	double part = input_progress(relay->reading.input);
-
-	if (clock_seconds() - relay->shown_at < 0.25 || !isatty(STDERR_FILENO))
-		return;
-	relay->shown_at = clock_seconds();
-	fprintf(stderr, part < 0 ? "\r%ld jobs" : "\r%ld jobs, %.0f%%", (long)relay->jobs,
-		100 * part);
-}
 
 /* A run belongs to the stretch in which it ended, though sacct lists it in each that it touches. */
 static bool pass_on(const struct sacct_job *job, void *context, struct fault *fault)
 {
 	struct relay *relay = context;
 
-	if (++relay->jobs % 1024 == 0)
-		show_progress(relay);
+	if (++relay->jobs % PROGRESS_STEP == 0)
+		progress_show("reading", relay->jobs, input_progress(relay->reading.input));
 	if (relay->end &&
 	    (job->ended ? job->ended < relay->start || job->ended >= relay->end : !relay->is_last))
 		return true;
@@ -72,7 +59,7 @@ bool history_read(const struct request *request, time_t start, time_t end,
 	const char *file = request_text(request, "file");
 	struct relay relay = { reading,
 			       { .needs = reading->needs, .visit = pass_on, .context = &relay },
-			       .shown_at = clock_seconds() };
+			       .jobs = 0 };
 	bool done = true;
 
 	if (file) {
@@ -89,8 +76,7 @@ bool history_read(const struct request *request, time_t start, time_t end,
 		relay.is_last = relay.end == end;
 		done = read_stretch(&relay, fault);
 	}
-	if (relay.jobs >= 1024 && isatty(STDERR_FILENO))
-		fputs("\r\033[K", stderr);
+	progress_end();
 	reading->steps = relay.reading.steps;
 	return done;
 }

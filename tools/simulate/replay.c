@@ -1,5 +1,7 @@
 #include "tools/simulate/replay.h"
 
+#include "tools/cli/progress.h"
+
 struct cluster {
 	struct scheduler scheduler;
 	struct timeline ends;
@@ -89,9 +91,11 @@ int64_t *replay(const struct workload *workload, struct scheduling scheduling,
 		     next++) {
 			waitlist_add(cluster.scheduler.waitlist, next);
 			note(&cluster, JOB_SUBMITTED, next);
+			progress_show("replaying", next, (double)next / workload->count);
 		}
 		start_jobs(&cluster);
 	}
+	progress_end();
 	waitlist_destroy(cluster.scheduler.waitlist);
 	timeline_free(&cluster.ends);
 	scheduler_free(&cluster.scheduler);

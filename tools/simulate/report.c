@@ -5,8 +5,8 @@
 
 #include "common/base/text.h"
 #include "tools/cli/result.h"
-#include "tools/simulate/output.h"
-#include "tools/simulate/plot.h"
+#include "tools/text/output.h"
+#include "tools/text/plot.h"
 
 enum { ACCOUNTS_SHOWN = 8, SIZES = 8, BINS = 60 };
 

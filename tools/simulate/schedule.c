@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/base/text.h"
-#include "tools/simulate/output.h"
+#include "tools/text/output.h"
 
 static void write_rows(FILE *file, const struct workload *workload, const int64_t *starts)
 {

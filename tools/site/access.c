@@ -1,6 +1,7 @@
 #include "tools/site/access.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
@@ -97,4 +98,25 @@ uint32_t access_account(const struct access *access, const struct snapshot *snap
 	/* The same words whether or not it exists. */
 	fault_set(fault, "you have no account \"%s\"", name);
 	return NOWHERE;
+}
+
+bool access_user(const struct access *access, const struct request *request, const char **user,
+		 struct fault *fault)
+{
+	const char *name = request_text(request, "user");
+
+	*user = NULL;
+	for (uint32_t i = 0; name && *name && i < tree_size(access->tree); i++) {
+		const char *each = tree_at(access->tree, i)->user;
+
+		if (!strcasecmp(each, name) && (!*user || !strcmp(each, name)) &&
+		    (access_sees(access, i) ||
+		     access_sees_jobs(access, tree_at(access->tree, i)->parent, each)))
+			*user = each;
+	}
+	return !name || *user ||
+	       FAIL(fault,
+		    access->sees_all ? "there is no user \"%s\" here"
+				     : "there is no user \"%s\" whose use you can see here",
+		    name);
 }

@@ -31,4 +31,11 @@ bool access_is_member(const struct access *access, uint32_t account);
 uint32_t access_account(const struct access *access, const struct snapshot *snapshot,
 			const struct request *request, struct fault *fault);
 
+/*
+ * The request's "user" as the ledger spells it, or NULL if none is named. It fails, in the same
+ * words, for one who is unknown and for one who is not the caller's to see.
+ */
+bool access_user(const struct access *access, const struct request *request, const char **user,
+		 struct fault *fault);
+
 #endif

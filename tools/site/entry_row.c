@@ -31,6 +31,9 @@ void entry_row_fill(const struct entry *entry, int64_t ledger_id, json_object *r
 	put_name(row, "account", entry->names[ACCOUNT]);
 	put_name(row, "user", entry->names[USER]);
 	put_money(row, "su", entry->su);
+	put_null(row, "change");
+	if (entry_changes_use(entry) || entry_changes_allocation(entry))
+		put_money(row, "change", is_charge ? -entry->su : entry->su);
 	put_null(row, "paid");
 	put_null(row, "returned");
 	if (is_charge && entry->paid != UNSET) {

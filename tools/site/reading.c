@@ -1,6 +1,7 @@
 #include "tools/site/reading.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "common/base/clock.h"
 #include "tools/cli/result.h"
@@ -148,6 +149,42 @@ void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 			 "slurmctld is not running on the ledger's host, so queued and running "
 			 "jobs are %s.",
 			 snapshot->view.header.at ? "as it last saw them" : "left out");
+}
+
+static bool read_whole_day(const struct request *request, const char *name, int *day,
+			   struct fault *fault)
+{
+	const char *text = request_text(request, name);
+	const char *clock = text ? strchr(text, ':') : NULL;
+
+	if (text && !strcasecmp(text, "now"))
+		return true;
+	if (clock &&
+	    (clock - text < 2 || strchr("123456789", clock[-2]) || strpbrk(clock - 1, "123456789")))
+		return FAIL(fault,
+			    "%s cannot be \"%s\": use is counted in whole days, so write a date",
+			    name, text);
+	return request_day(request, name, day, fault);
+}
+
+bool snapshot_days_asked(const struct snapshot *snapshot, const struct request *request,
+			 struct day_range *days, struct fault *fault)
+{
+	struct period period = snapshot->days.period;
+
+	*days = (struct day_range){ first_day_of(period.month),
+				    first_day_of(period.month + period.months) };
+	if (!request_text(request, "start") && !request_text(request, "end"))
+		return true;
+	if (request_text(request, "period"))
+		return FAIL(fault, "give --period, or --start and --end, but not both");
+	*days = (struct day_range){
+		0, calendar_day(ledger_calendar(snapshot->ledger), snapshot->now) + 1
+	};
+	return read_whole_day(request, "start", &days->first, fault) &&
+	       read_whole_day(request, "end", &days->end, fault) &&
+	       (days->first < days->end || FAIL(fault, "the start is not before the end; --end is "
+						       "the day after the last that you want"));
 }
 
 size_t snapshot_unit(const struct snapshot *snapshot, const struct request *request,

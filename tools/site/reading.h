@@ -2,6 +2,7 @@
 #ifndef SLEDGER_SITE_READING_H
 #define SLEDGER_SITE_READING_H
 
+#include "common/ledger/use.h"
 #include "tools/cli/request.h"
 #include "tools/site/site.h"
 
@@ -39,6 +40,13 @@ micro_su wallets_value(const struct wallets *wallets, uint32_t association, time
 
 /* Sets "live", and says so if live jobs are unknown. */
 void snapshot_describe(const struct snapshot *snapshot, json_object *result);
+
+/*
+ * The days of the request's "period", or from its "start" until just before its "end", in the
+ * ledger's calendar. With none of those, the days of the snapshot's period.
+ */
+bool snapshot_days_asked(const struct snapshot *snapshot, const struct request *request,
+			 struct day_range *days, struct fault *fault);
 
 /* The unit that the request names, or SU. UNITS_MAX, with a fault, if there is no such. */
 size_t snapshot_unit(const struct snapshot *snapshot, const struct request *request,

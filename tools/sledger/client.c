@@ -17,6 +17,15 @@ static void write_parameter(FILE *target, char *separator, const char *name, con
 	curl_free(escaped);
 }
 
+/* A date is a day of the ledger's, wherever the caller is. */
+static bool takes_date(const struct command *command, const char *name)
+{
+	for (const struct flag *flag = command->flags; flag->name; flag++)
+		if (!strcmp(flag->name, name))
+			return flag->value && !strcmp(flag->value, "DATE");
+	return false;
+}
+
 static char *target_of(const struct command *command, const struct request *request)
 {
 	char *text = NULL;
@@ -32,7 +41,8 @@ static char *target_of(const struct command *command, const struct request *requ
 
 		/* The server's time zone may not be the caller's. */
 		if ((!strcmp(name, "start") || !strcmp(name, "end") || !strcmp(name, "begin")) &&
-		    request_time(request, name, &when, &ignored) && when > 1000000000) {
+		    !takes_date(command, name) && request_time(request, name, &when, &ignored) &&
+		    when > 1000000000) {
 			snprintf(seconds.text, sizeof(seconds.text), "%ld", (long)when);
 			write_parameter(target, &separator, name, seconds.text);
 		} else if (protocol_takes(command, name)) {

@@ -48,26 +48,69 @@ static void print(const struct command *command, json_object *result, const stru
 			json_object_get_string(note));
 }
 
+/* The pages make one object, whose other keys are the last page's. */
+static void print_json_page(json_object *result, const char *list, bool is_first, int64_t *rows)
+{
+	if (is_first)
+		printf("{\n  \"%s\": [", list);
+	JSON_EACH (row, get_item(result, list))
+		printf("%s\n    %s", (*rows)++ ? "," : "",
+		       json_object_to_json_string_ext(row, JSON_C_TO_STRING_SPACED |
+								   JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_object_del(result, list);
+	if (!get_item(result, "next"))
+		printf("\n  ],%s\n", result_text(result) + 1);
+}
+
+/* Returns the exit status, or -1 with a fault. */
+static int answer_in_pages(const struct command *command, const struct request *request,
+			   struct fault *fault)
+{
+	const struct command *runner =
+		command == &pawsey_command ? pawsey_as_balance(request) : command;
+	const char *list = command->paged_list ? command->paged_list(request) : NULL;
+	int64_t rows = 0;
+	int status = 0;
+
+	if (list)
+		put_text(request->values, "page", "");
+	for (bool is_first = true, goes_on = true; goes_on && !ferror(stdout); is_first = false) {
+		json_object *result = NULL;
+
+		if (!execute(runner, request, &result, fault) ||
+		    (command->save && !command->save(result, request, fault))) {
+			json_object_put(result);
+			return -1;
+		}
+		goes_on = list && get_item(result, "next");
+		if (goes_on)
+			put_text(request->values, "next", "");
+		if (request_text(request, "json") && (goes_on || !is_first))
+			print_json_page(result, list, is_first, &rows);
+		else
+			print(command, result, request);
+		if (goes_on)
+			put_text(request->values, "page", get_text(result, "next"));
+		status = (int)get_count(result, "exit_status");
+		json_object_put(result);
+	}
+	*fault->text = '\0';
+	return status;
+}
+
 static int respond(const struct command *command, const struct request *request,
 		   struct fault *fault)
 {
 	bool pawsey = command == &pawsey_command;
-	json_object *result = NULL;
 	int status = EXIT_SUCCESS;
 
 	if (request_text(request, "version")) {
 		puts("sledger " PACKAGE_VERSION);
 	} else if (!command || request_text(request, "help")) {
 		options_print_help(pawsey ? PAWSEY_PROGRAM : "sledger", commands, command);
-	} else if (execute(pawsey ? pawsey_as_balance(request) : command, request, &result,
-			   fault)) {
-		print(command, result, request);
-		status = (int)get_count(result, "exit_status");
-		*fault->text = '\0';
-	} else {
+	} else if ((status = answer_in_pages(command, request, fault)) < 0) {
 		status = command == &check_command ? EXIT_USAGE : EXIT_FAILURE;
 	}
-	json_object_put(result);
 	if (!fflush(stdout) && !ferror(stdout))
 		return status;
 	fault_set(fault, "cannot write the output: %s", strerror(errno));
@@ -84,7 +127,7 @@ int main(int count, char **arguments)
 
 	setlocale(LC_CTYPE, "");
 	tzset();
-	if (command ? options_parse_for(command, count, arguments, &request, &fault)
+	if (command ? pawsey_parse(count, arguments, &request, &fault)
 		    : options_parse(commands, count, arguments, &command, &request, &fault))
 		status = respond(command, &request, &fault);
 	if (*fault.text)

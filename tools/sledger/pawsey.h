@@ -11,4 +11,6 @@ extern const struct command pawsey_command;
 /* Rewrites the request for `balance`, and returns that command. */
 const struct command *pawsey_as_balance(const struct request *request);
 
+bool pawsey_parse(int count, char **arguments, struct request *request, struct fault *fault);
+
 #endif

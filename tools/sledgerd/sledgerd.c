@@ -14,6 +14,7 @@
 #include "tools/protocol/protocol.h"
 #include "tools/sledgerd/answer.h"
 #include "tools/sledgerd/doorman.h"
+#include "tools/sledgerd/notifier.h"
 
 enum {
 	CONNECTIONS_MAX = 900,
@@ -167,11 +168,14 @@ static bool serve(struct site *site, struct fault *fault)
 
 	if (!server)
 		return FAIL(fault, "cannot start the HTTP server");
+	struct notifier *notifier = notifier_start(site);
+
 	fprintf(stderr, "sledgerd: serving %s on port %ld\n", site->ledger_path,
 		(long)site->settings->port);
 	while (sigtimedwait(&stops, NULL, &(struct timespec){ .tv_nsec = 250000000 }) < 0)
 		doorman_evict_late();
 	MHD_stop_daemon(server);
+	notifier_stop(notifier);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #include "tools/text/program.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -10,6 +11,8 @@ bool program_start(struct program *program, const char *const *arguments, bool q
 		   struct fault *fault)
 {
 	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
 	int ends[2];
 
 	program->name = arguments[0];
@@ -19,9 +22,17 @@ bool program_start(struct program *program, const char *const *arguments, bool q
 	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
 	if (quietly)
 		posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	int error = posix_spawnp(&program->child, program->name, &actions, NULL,
+	/* sledgerd blocks and ignores some signals, and its children must not. */
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigaddset(&signals, SIGPIPE);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	int error = posix_spawnp(&program->child, program->name, &actions, &attributes,
 				 (char *const *)arguments, environ);
 
+	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
 	if (error) {

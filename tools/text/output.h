@@ -1,6 +1,6 @@
-/* A file that the simulator writes, and names that stay text in it. */
-#ifndef SLEDGER_SIMULATE_OUTPUT_H
-#define SLEDGER_SIMULATE_OUTPUT_H
+/* A file that we write for a user, and names that stay text in it. */
+#ifndef SLEDGER_TEXT_OUTPUT_H
+#define SLEDGER_TEXT_OUTPUT_H
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* Line and bar plots, as SVG inside an HTML page. */
-#ifndef SLEDGER_SIMULATE_PLOT_H
-#define SLEDGER_SIMULATE_PLOT_H
+#ifndef SLEDGER_TEXT_PLOT_H
+#define SLEDGER_TEXT_PLOT_H
 
 #include <stdio.h>
 
@@ -18,7 +18,7 @@ struct plot {
 	bool coincide;		   /* the lines are likely to lie on one another */
 };
 
-/* The points are evenly spaced, and a few of their labels are shown. */
+/* The points are evenly spaced, and a few of their labels are shown. A line ends at a NAN. */
 void plot_lines(FILE *file, const struct plot *plot);
 
 /* A group of bars for each point. */

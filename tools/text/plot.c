@@ -1,9 +1,9 @@
-#include "tools/simulate/plot.h"
+#include "tools/text/plot.h"
 
 #include <math.h>
 
 #include "common/base/memory.h"
-#include "tools/simulate/output.h"
+#include "tools/text/output.h"
 
 enum {
 	WIDTH = 600,
@@ -74,7 +74,9 @@ static struct axis begin(FILE *file, const struct plot *plot)
 
 	fputs("<figure><figcaption>", file);
 	output_html_text(file, plot->title);
-	fprintf(file, " <span>(%s)</span></figcaption><p class=\"key\">", plot->unit);
+	fputs(" <span>(", file);
+	output_html_text(file, plot->unit);
+	fputs(")</span></figcaption><p class=\"key\">", file);
 	for (size_t i = 0; i < plot->series; i++) {
 		fprintf(file, "<span><i class=\"c%zu\"></i>", i % COLOURS);
 		output_html_text(file, plot->names[i]);
@@ -117,7 +119,9 @@ void plot_lines(FILE *file, const struct plot *plot)
 	for (size_t series = plot->series; series-- > 0;) {
 		fprintf(file, "<polyline class=\"c%zu\" stroke-width=\"%.1f\" points=\"",
 			series % COLOURS, plot->coincide ? 1.2 + 1.4 * (double)series : 1.4);
-		for (size_t point = 0; point < plot->points; point++)
+		for (size_t point = 0;
+		     point < plot->points && !isnan(plot->values[series * plot->points + point]);
+		     point++)
 			fprintf(file, "%.1f,%.1f ", position_of(plot, point),
 				height_of(axis, plot->values[series * plot->points + point]));
 		fputs("\"/>\n", file);

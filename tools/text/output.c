@@ -1,4 +1,4 @@
-#include "tools/simulate/output.h"
+#include "tools/text/output.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,0 +1,10 @@
+/* The result of `usage` as one web page, which needs no other file. */
+#ifndef SLEDGER_REPORT_USAGE_PAGE_H
+#define SLEDGER_REPORT_USAGE_PAGE_H
+
+#include "tools/cli/table.h"
+
+void usage_write_page(FILE *file, json_object *result, json_object *rows,
+		      const struct column *columns);
+
+#endif

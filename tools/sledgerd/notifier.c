@@ -1,0 +1,226 @@
+#include "tools/sledgerd/notifier.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/ledger/notices.h"
+#include "tools/cli/result.h"
+#include "tools/site/reading.h"
+#include "tools/sledgerd/causes.h"
+#include "tools/text/program.h"
+
+enum { LEAST_PAUSE_S = 2, LONGEST_RETRY_S = 3600, PAUSE_PER_WORK = 50 };
+
+struct retry {
+	double at, pause_s;
+};
+
+struct notifier {
+	const struct site *site;
+	pthread_t thread;
+	sem_t wake;
+	atomic_bool is_stopping;
+	bool has_begun;
+	struct fault last_fault;
+	struct names failed;
+	VEC(struct retry) retries; /* parallel to `failed` */
+	struct names unnoted;	   /* sent, while the ledger could not be written */
+};
+
+/* The facts go in the environment, where no shell reads them as code. */
+static bool send_notice(const char *path, json_object *notice, struct fault *fault)
+{
+	VEC(char *) arguments = { 0 };
+	struct program program;
+
+	VEC_PUSH(arguments, text_copy("env"));
+	json_object_object_foreach (notice, key, value) {
+		char *setting = text_format("SLEDGER_%s=%s", key, json_object_get_string(value));
+
+		for (char *at = setting; *at != '='; at++)
+			*at = (char)toupper((unsigned char)*at);
+		VEC_PUSH(arguments, setting);
+	}
+	for (const char *words = "timeout -s KILL 30 "; *words; words = strchr(words, ' ') + 1)
+		VEC_PUSH(arguments, strndup(words, strcspn(words, " ")));
+	VEC_PUSH(arguments, text_copy(path));
+	VEC_PUSH(arguments, text_copy(get_text(notice, "kind")));
+	VEC_PUSH(arguments, text_copy(get_text(notice, "account")));
+	VEC_PUSH(arguments, NULL);
+	bool done = program_start(&program, (const char *const *)arguments.items, false, fault);
+
+	if (done) {
+		program.name = path;
+		for (char *line; (line = input_line(program.output));)
+			fprintf(stderr, "sledgerd: %s: %s\n", path, text_make_printable(line));
+		done = program_end(&program, true, "it will be tried again", fault);
+	}
+	VEC_EACH (argument, arguments)
+		free(*argument);
+	free(arguments.items);
+	return done;
+}
+
+/* Returns whether it has been sent. Each failure doubles the pause before the next try. */
+static bool try_notice(struct notifier *self, json_object *notice)
+{
+	uint32_t index = names_find(&self->failed, get_text(notice, "cause"));
+	struct fault fault;
+
+	if (index != NOWHERE && clock_seconds() < self->retries.items[index].at)
+		return false;
+	if (send_notice(self->site->settings->notice_program, notice, &fault))
+		return true;
+	fprintf(stderr, "sledgerd: the notice that %s was not sent: %s\n",
+		get_text(notice, "subject"), fault.text);
+	if (index == NOWHERE) {
+		index = names_add(&self->failed, get_text(notice, "cause"));
+		VEC_PUSH(self->retries, (struct retry){ 0, 1 });
+	}
+	struct retry *retry = &self->retries.items[index];
+
+	retry->pause_s = fmin(2 * retry->pause_s, LONGEST_RETRY_S);
+	retry->at = clock_seconds() + retry->pause_s;
+	return false;
+}
+
+static bool note_sent(struct notifier *self, struct ledger *ledger, struct fault *fault)
+{
+	if (!ledger_note_sent(ledger, self->unnoted.list.items, self->unnoted.list.count, fault))
+		return false;
+	names_free(&self->unnoted);
+	return true;
+}
+
+/* A cause that has gone is forgotten, so that it calls for a notice if it comes back. */
+static bool settle(struct notifier *self, struct ledger *ledger, json_object *found,
+		   const struct names *sent, struct fault *fault)
+{
+	struct names lasting = { 0 };
+	VEC(char *) gone = { 0 };
+
+	JSON_EACH (notice, found)
+		names_add(&lasting, get_text(notice, "cause"));
+	VEC_EACH (cause, sent->list)
+		if (names_find(&lasting, *cause) == NOWHERE)
+			VEC_PUSH(gone, *cause);
+	bool done = ledger_forget_sent(ledger, gone.items, gone.count, fault);
+
+	JSON_EACH (notice, found) {
+		if (!done || self->is_stopping ||
+		    names_find(sent, get_text(notice, "cause")) != NOWHERE ||
+		    (get_item(notice, "kind") && !try_notice(self, notice)))
+			continue;
+		names_add(&self->unnoted, get_text(notice, "cause"));
+		done = note_sent(self, ledger, fault);
+	}
+	free(gone.items);
+	names_free(&lasting);
+	return done;
+}
+
+/* Of several controllers, the last to have charge of the ledger sends. Without its live jobs, use
+ * would seem to fall. */
+static bool is_to_send(const struct snapshot *snapshot)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	return !*snapshot->state.host || (!strcmp(snapshot->state.host, host) &&
+					  (snapshot->live || snapshot->view.header.at));
+}
+
+static bool begin(struct notifier *self, struct ledger *ledger, struct fault *fault)
+{
+	return self->has_begun || (self->has_begun = ledger_begin_notices(ledger, fault));
+}
+
+/* Sets `work_s` to the time that it took to find the causes. */
+static bool make_round(struct notifier *self, double *work_s, struct fault *fault)
+{
+	struct ledger *ledger = site_open_ledger(self->site, LEDGER_WRITE, fault);
+	double start = clock_seconds();
+	json_object *found = NULL;
+	struct names sent = { 0 };
+	struct snapshot snapshot;
+	bool done = ledger && begin(self, ledger, fault) && note_sent(self, ledger, fault) &&
+		    snapshot_open(&snapshot, self->site, WHOLE_SITE, fault);
+
+	if (done) {
+		found = is_to_send(&snapshot) ? causes_find(&snapshot, self->site->settings) : NULL;
+		ledger_load_sent(snapshot.ledger, &sent);
+		done = snapshot_close(&snapshot, true, fault);
+	}
+	*work_s = clock_seconds() - start;
+	done = done && (!found || settle(self, ledger, found, &sent, fault));
+	names_free(&sent);
+	json_object_put(found);
+	ledger_close(ledger);
+	return done;
+}
+
+/* Running jobs pass steps without any change to the ledger, so it looks again and again. */
+static void *keep_sending(void *context)
+{
+	struct notifier *self = context;
+
+	while (!self->is_stopping) {
+		struct fault fault = { 0 };
+		double work_s = 0;
+
+		if (make_round(self, &work_s, &fault))
+			*fault.text = '\0';
+		else if (strcmp(fault.text, self->last_fault.text) != 0)
+			fprintf(stderr, "sledgerd: notices wait: %s\n", fault.text);
+		self->last_fault = fault;
+		sem_timedwait(
+			&self->wake,
+			&(struct timespec){
+				time(NULL) +
+					(time_t)fmin(LEAST_PAUSE_S + PAUSE_PER_WORK * work_s, 300),
+				0 });
+	}
+	return NULL;
+}
+
+struct notifier *notifier_start(const struct site *site)
+{
+	if (!site->settings->notice_program)
+		return NULL;
+	struct notifier *self = NEW(struct notifier, 1);
+	struct fault ignored;
+	struct ledger *ledger = site_open_ledger(site, LEDGER_WRITE, &ignored);
+
+	self->site = site;
+	if (ledger)
+		begin(self, ledger, &ignored);
+	ledger_close(ledger);
+	sem_init(&self->wake, 0, 0);
+	if (!(errno = pthread_create(&self->thread, NULL, keep_sending, self)))
+		return self;
+	fprintf(stderr, "sledgerd: no notices will be sent: %m\n");
+	free(self);
+	return NULL;
+}
+
+void notifier_stop(struct notifier *notifier)
+{
+	if (!notifier)
+		return;
+	notifier->is_stopping = true;
+	sem_post(&notifier->wake);
+	pthread_join(notifier->thread, NULL);
+	sem_destroy(&notifier->wake);
+	names_free(&notifier->failed);
+	names_free(&notifier->unnoted);
+	free(notifier->retries.items);
+	free(notifier);
+}
