@@ -31,7 +31,7 @@ status_of() {
 	refuses 'you have no account "none"' as_user alice sledger balance -A none
 	refuses "not yours to see" as_user alice sledger explain "$(submit carol 1 -H)"
 	refuses "not yours to see" as_user alice sledger receipt 3
-	same "$(as_user alice sledger metrics | grep -c 'account="b"')" 0
+	same "$(as_user alice sledger metrics | grep -o 'account="[^"]*"' | sort -u)" 'account="a"'
 }
 
 @test "a coordinator sees the account's members, an operator all, and a stranger nothing" {
@@ -63,7 +63,7 @@ status_of() {
 
 @test "sledgerd only reads, and only its own ledger" {
 	same "$(status_of /v1/balance -X POST)" 405
-	for refusal in '404 /v1/grant?account=a&su=1' '404 /v1/backup?file=x' '400 /v1/balance?ledger=other.db' '400 /v1/statement?limit=0'; do
+	for refusal in '404 /v1/grant?account=a&su=1' '404 /v1/backup?file=x' '400 /v1/balance?ledger=other.db' '400 /v1/statement?page=first'; do
 		same "$(status_of "${refusal#* }" -H "Authorization: Munge $(credential alice "${refusal#* }")")" "${refusal% *}"
 	done
 	[[ $(status_of "/v1/balance?account=$(printf 'x%.0s' {1..20000})") =~ ^(414|431|000)$ ]]

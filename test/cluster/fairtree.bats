@@ -58,5 +58,7 @@ agrees_with_sshare() {
 	sshare -a -P >"$BATS_TEST_TMPDIR/shares"
 
 	eventually agrees_with_sshare
-	[ "$(our_factors 0)" != "$(slurms_factors)" ]
+	undecayed=$(our_factors 0)
+	[ -n "$undecayed" ]
+	[ "$undecayed" != "$(slurms_factors)" ]
 }

@@ -37,7 +37,8 @@ newcomer_goes_next() {
 	eventually is "$first" RUNNING
 	so "$(squeue -h -u alice -t PD | wc -l) > 150"
 	# Her jobs that took a node in that time, before his did.
-	same "$(SLURM_TIME_FORMAT=%s squeue -h -u alice -t R,CD -o %S | awk -v from=$since -v to="$(start_of "$first")" '$1 >= from && $1 < to')" ""
+	same "$(SLURM_TIME_FORMAT=%s squeue -h -u alice -t R,CD -o %S |
+		awk -v from=$since -v to="$(start_of "$first")" '{ passed += $1 >= from && $1 < to } END { print NR ? passed : "no jobs" }')" 0
 }
 
 @test "5 jobs do not wait behind another account's 200" {

@@ -42,7 +42,10 @@ has_aged() {
 }
 
 sums_add_up() {
-	for job in $(squeue -h -t PD -p work -o '%A %P' | sed -n 's/ work$//p'); do
+	local jobs
+
+	jobs=$(squeue -h -t PD -p work -o '%A %P' | sed -n 's/ work$//p' | grep .) || return 1
+	for job in $jobs; do
 		so "($(priority_of "$job") - $(sprio -h -j "$job" -o %Y)) ^ 2 <= 1" || return 1
 	done
 }

@@ -52,6 +52,6 @@ run_commands_of() {
 	blocks ini recipes.md
 	so "$(find . -name 'block-*.ini' | wc -l) >= 6"
 	for block in block-*.ini; do
-		shows '.checks | length > 0 and all(.check != "settings" or .status != "failed")' check --config "$block"
+		shows '.checks | length > 0 and any(.check == "settings" and .status == "ok")' check --config "$block"
 	done
 }
