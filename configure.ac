@@ -13,7 +13,7 @@ AC_PROG_RANLIB
 AC_PROG_LN_S
 
 PKG_CHECK_MODULES([LEDGER], [sqlite3 >= 3.26 inih])
-PKG_CHECK_MODULES([TOOLS], [json-c smartcols zlib libcurl munge])
+PKG_CHECK_MODULES([TOOLS], [json-c smartcols zlib libcurl munge nettle])
 PKG_CHECK_MODULES([HTTPD], [libmicrohttpd])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -124,6 +124,9 @@ static const struct key {
 	{ "server", "port", &port, SETTING(port) },
 	{ "server", "listen", NULL, SETTING(listen) },
 	{ "server", "hosts", NULL, SETTING(servers) },
+	{ "server", "changes", &flag, SETTING(takes_changes) },
+	{ "server", "web_socket", NULL, SETTING(web_socket) },
+	{ "server", "web_group", NULL, SETTING(web_group) },
 	{ "notices", "program", NULL, SETTING(notice_program) },
 	{ "notices", "days_before_end", &count, SETTING(notice_days) },
 	{ "notices", "unused", &part, SETTING(notice_unused) },
@@ -510,6 +513,8 @@ void settings_destroy(struct settings *settings)
 	free(settings->forward);
 	free(settings->listen);
 	free(settings->servers);
+	free(settings->web_socket);
+	free(settings->web_group);
 	free(settings->notice_program);
 	free(settings->text);
 	free(settings);

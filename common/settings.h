@@ -13,8 +13,10 @@ struct settings {
 	VEC(struct tariffs) tariffs; /* by date; there is always a first, which has none */
 	char *forward;		     /* another jobcomp plugin, or NULL */
 	int64_t port;
-	char *listen;			    /* NULL: every address */
-	char *servers;			    /* NULL: the controllers in slurm.conf */
+	char *listen;  /* NULL: every address */
+	char *servers; /* NULL: the controllers in slurm.conf */
+	int64_t takes_changes;
+	char *web_socket, *web_group;	    /* NULL: no pages */
 	char *notice_program;		    /* NULL: no notices */
 	int64_t notice_days, notice_unused; /* before a grant's end, with this part of it left */
 	char *text;			    /* as it was read */

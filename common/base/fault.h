@@ -9,6 +9,7 @@ enum fault_code {
 	FAULT_INVALID,	   /* the request makes no sense as it stands */
 	FAULT_UNKNOWN,	   /* it names an account, job or entry that there is not */
 	FAULT_CONFLICT,	   /* the ledger's contents rule it out */
+	FAULT_FORBIDDEN,   /* the caller has no right to it */
 	FAULT_UNAVAILABLE, /* the ledger cannot be used; the same request may work later */
 };
 

@@ -44,7 +44,7 @@ void catalog_save_tree(struct ledger *ledger, const struct tree *tree)
 
 		sql_run(ledger, "INSERT INTO people VALUES (?, ?, ?, ?, ?)",
 			ARGS(TEXT(tree->person_names.list.items[i]), NUM(person->uid),
-			     NUM(person->is_operator), TEXT(person->default_account),
+			     NUM(person->role), TEXT(person->default_account),
 			     TEXT(person->coordinates)));
 	}
 }
@@ -108,8 +108,9 @@ void catalog_load_person(struct ledger *ledger, struct tree *tree, uint32_t uid)
 		     sql_query(ledger, "SELECT * FROM people WHERE uid = ?", ARGS(NUM(uid)));
 	     sql_row(ledger, rows);)
 		tree_add_person(tree, sql_text(rows, 0),
-				(struct person){ (uint32_t)sql_number(rows, 1), sql_number(rows, 2),
-						 sql_text(rows, 3), sql_text(rows, 4) });
+				(struct person){ (uint32_t)sql_number(rows, 1),
+						 (enum role)sql_number(rows, 2), sql_text(rows, 3),
+						 sql_text(rows, 4) });
 }
 
 char *catalog_load_job_defaults(struct ledger *ledger)
@@ -238,4 +239,25 @@ struct billing *catalog_load_billing(struct ledger *ledger)
 	sqlite3_stmt *rows = sql_query(ledger, last_settings, NO_ARGS);
 
 	return billing_after(ledger, sql_row(ledger, rows) ? sql_text(rows, 0) : "");
+}
+
+bool catalog_find_uid(struct ledger *ledger, const char *name, uint32_t *uid)
+{
+	sqlite3_stmt *rows =
+		sql_query(ledger, "SELECT uid FROM people WHERE name = ? AND uid < 4294967294",
+			  ARGS(TEXT(name)));
+	bool is_found = sql_row(ledger, rows);
+
+	*uid = is_found ? (uint32_t)sql_number(rows, 0) : UINT32_MAX;
+	return is_found;
+}
+
+void catalog_load_accounts_of(struct ledger *ledger, const char *user, struct names *accounts)
+{
+	for (sqlite3_stmt *rows = sql_query(ledger,
+					    "SELECT account FROM associations WHERE user = ? AND "
+					    "NOT retired ORDER BY account",
+					    ARGS(TEXT(user)));
+	     sql_row(ledger, rows);)
+		names_add(accounts, sql_text(rows, 0));
 }

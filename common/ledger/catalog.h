@@ -19,6 +19,10 @@ struct tree *catalog_load_branch(struct ledger *ledger, const char *account);
 
 void catalog_load_person(struct ledger *ledger, struct tree *tree, uint32_t uid);
 
+/* False for a name that Slurm has no user of, or no uid for. */
+bool catalog_find_uid(struct ledger *ledger, const char *name, uint32_t *uid);
+void catalog_load_accounts_of(struct ledger *ledger, const char *user, struct names *accounts);
+
 /* Has a controller recorded that association? A NULL partition is any. */
 bool catalog_has(struct ledger *ledger, const char *account, const char *user,
 		 const char *partition);

@@ -26,10 +26,17 @@ struct change {
 	struct ledger *ledger;
 	struct settings_file settings;
 	const char *author;
-	const char *reason; /* may be NULL */
-	const char *key;    /* may be NULL; a change whose key is known makes no new entries */
-	bool dry_run;	    /* it is undone again, and its effects are listed */
-	bool force;	    /* accept names that no controller has seen */
+	const char *reason;	/* may be NULL */
+	const char *key;	/* may be NULL; a change whose key is known makes no new entries */
+	const char *key_prefix; /* may be NULL; keys under different ones never meet */
+	bool dry_run;		/* it is undone again, and its effects are listed */
+	bool force;		/* accept names that no controller has seen */
+	bool again; /* grant once more what a file has granted, or what a key has and was revoked */
+
+	/* May be NULL. It is asked inside the transaction, before any entry is made and after all.
+	 */
+	bool (*permit)(struct change *change, const struct snapshot *snapshot, struct fault *fault);
+	void *caller; /* for `permit` */
 
 	/* The outcome, to be released. */
 	entry_vec entries; /* those of the first time, if it is a repeat */
@@ -53,12 +60,11 @@ struct grant_order {
 	int64_t line; /* of its file */
 };
 
-/* The rows of a `file` that have no keys are applied only once, unless it says `again`. */
+/* The rows of a `file` that have no keys are applied only once. */
 struct grant_orders {
 	const struct grant_order *items;
 	size_t count;
 	const char *file; /* its name, or NULL */
-	bool again;
 };
 
 bool ledger_grant(struct change *change, struct grant_orders orders, struct fault *fault);

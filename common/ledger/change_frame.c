@@ -53,15 +53,30 @@ static void list_entry(struct work *work, struct entry entry)
 
 bool key_recall(struct work *work, const char *key, uint64_t request, bool *is_known)
 {
-	sqlite3_stmt *rows =
-		sql_query(work->ledger, "SELECT request, first_id, last_id FROM keys WHERE key = ?",
-			  ARGS(TEXT(key)));
+	sqlite3_stmt *rows = sql_query(
+		work->ledger, "SELECT request, first_id, last_id FROM keys WHERE key = ? || ?",
+		ARGS(TEXT(key_prefix(work)), TEXT(key)));
 	struct entry entry;
 
 	if (!*key || strlen(key) > KEY_MAX)
 		return FAIL(work->fault, "a key has from 1 to %d bytes", KEY_MAX);
 	if (!(*is_known = sql_row(work->ledger, rows)))
 		return true;
+	bool is_revoked =
+		sql_run(work->ledger,
+			"SELECT min(id IN (SELECT mends FROM journal INDEXED BY journal_revoked "
+			"WHERE kind = " SQL_REVOKE ")) FROM journal WHERE id BETWEEN ? AND ?",
+			ARGS(NUM(sql_number(rows, 1)), NUM(sql_number(rows, 2))));
+
+	/* A corrected grant may take its key back, but a portal's nightly repeat must not undo a
+	 * revocation. */
+	if (is_revoked && (work->change->again || (uint64_t)sql_number(rows, 0) != request)) {
+		*is_known = false;
+		return true;
+	}
+	if (is_revoked)
+		work_note(work, "What has been revoked since stays revoked. To grant it anew, pass "
+				"--again.");
 	if ((uint64_t)sql_number(rows, 0) != request)
 		return FAIL_AS(work->fault, FAULT_CONFLICT,
 			       "the key \"%s\" was used for a different change, entry %ld; give "
@@ -77,8 +92,9 @@ bool key_recall(struct work *work, const char *key, uint64_t request, bool *is_k
 
 void key_record(struct work *work, const char *key, uint64_t request, int64_t first_id)
 {
-	sql_run(work->ledger, "REPLACE INTO keys VALUES (?, ?, ?, ?)",
-		ARGS(TEXT(key), NUM(request), NUM(first_id), NUM(journal_last_id(work->ledger))));
+	sql_run(work->ledger, "REPLACE INTO keys VALUES (? || ?, ?, ?, ?)",
+		ARGS(TEXT(key_prefix(work)), TEXT(key), NUM(request), NUM(first_id),
+		     NUM(journal_last_id(work->ledger))));
 }
 
 static bool is_name(const char *name)
@@ -216,6 +232,9 @@ void work_append(struct work *work, struct entry entry)
 	if (strlen(entry.names[REASON]) > REASON_MAX)
 		ledger_refuse(work->ledger, "a reason is over the limit of %d bytes", REASON_MAX);
 	journal_append(work->ledger, &entry, 0);
+	if (entry.moved_before && entry_changes_allocation(&entry))
+		work_note(work, "Earlier months are closed, so a grant is valid only from %s.",
+			  day_text((int)entry.moved_before).text);
 	work_touch(work, &entry);
 	if (!work->is_quiet)
 		list_entry(work, entry);
@@ -353,6 +372,12 @@ static bool make_once(struct work *work, const struct operation *operation)
 	return true;
 }
 
+static bool is_permitted(struct work *work)
+{
+	return !work->change->permit ||
+	       work->change->permit(work->change, &work->snapshot, work->fault);
+}
+
 /* slurmctld records a new account within a second, and scripts grant right after sacctmgr. */
 static void await_account(struct ledger *ledger, const char *name)
 {
@@ -386,7 +411,7 @@ bool change_run(struct change *change, struct operation operation, struct fault 
 	sql_script(work.ledger, "SAVEPOINT change");
 	work.today = calendar_day(&work.ledger->calendar, work.snapshot.now);
 	work.first_id = journal_last_id(work.ledger) + 1;
-	done = done && make_once(&work, &operation);
+	done = done && is_permitted(&work) && make_once(&work, &operation) && is_permitted(&work);
 	change->ledger_id = work.snapshot.state.id;
 	change->batch = journal_last_id(work.ledger) >= work.first_id ? work.first_id : 0;
 	if (done && change->batch)

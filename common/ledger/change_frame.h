@@ -58,4 +58,9 @@ struct balance work_balance(struct work *work, const struct entry *entry);
 
 __attribute__((format(printf, 2, 3))) void work_note(struct work *work, const char *format, ...);
 
+static inline const char *key_prefix(const struct work *work)
+{
+	return work->change->key_prefix ? work->change->key_prefix : "";
+}
+
 #endif

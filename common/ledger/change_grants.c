@@ -70,8 +70,13 @@ static bool add_grant(struct granting *granting, struct entry entry)
 			  ARGS(TEXT(entry.names[ACCOUNT]), TEXT(entry.names[UNIT]), NUM(year),
 			       NUM(first_day_of(year))));
 
-	if (sql_row(work->ledger, rows) && !sql_number(rows, 0))
-		names_add(&granting->newly_limited, entry.names[ACCOUNT]);
+	if (sql_row(work->ledger, rows) && !sql_number(rows, 0)) {
+		char *lack = text_format("%s had no allocation%s%s", entry.names[ACCOUNT],
+					 *entry.names[UNIT] ? " in " : "", entry.names[UNIT]);
+
+		names_add(&granting->newly_limited, lack);
+		free(lack);
+	}
 	if (rows && !money_valid(money_add(LESSER(sql_number(rows, 1), MONEY_LIMIT), entry.su)))
 		return FAIL(work->fault,
 			    "%s's allocations for the year would be over the limit of 10^12 SU",
@@ -222,18 +227,19 @@ static bool is_applied(struct work *work, const char *key)
 {
 	return sql_run(
 		work->ledger,
-		"SELECT 1 FROM keys, journal WHERE key = ? AND id BETWEEN first_id AND last_id AND "
+		"SELECT 1 FROM keys, journal WHERE key = ? || ? AND id BETWEEN first_id AND "
+		"last_id AND "
 		"id NOT IN "
 		"(SELECT mends FROM journal INDEXED BY journal_revoked WHERE kind = " SQL_REVOKE
 		") LIMIT 1",
-		ARGS(TEXT(key)));
+		ARGS(TEXT(key_prefix(work)), TEXT(key)));
 }
 
-static void note_new_limits(struct work *work, const struct names *accounts)
+static void note_undoing(struct work *work, const struct names *accounts, size_t made)
 {
 	if (accounts->list.count == 1)
 		work_note(work,
-			  "%s had no allocation, and is now limited to this one. To undo that: "
+			  "%s, and is now limited to this one. To undo all that this granted: "
 			  "sledger revoke b%ld",
 			  accounts->list.items[0], (long)work->first_id);
 	else if (accounts->list.count)
@@ -241,6 +247,8 @@ static void note_new_limits(struct work *work, const struct names *accounts)
 			  "%zu accounts had no allocation, and are now limited. To undo all of "
 			  "this: sledger revoke b%ld",
 			  accounts->list.count, (long)work->first_id);
+	else if (made > 1)
+		work_note(work, "To undo all of this: sledger revoke b%ld", (long)work->first_id);
 }
 
 static bool make_grants(struct work *work, const void *context)
@@ -252,7 +260,7 @@ static bool make_grants(struct work *work, const void *context)
 	bool done = true;
 
 	for (int with_keys = 0; with_keys < 2; with_keys++) {
-		if (!with_keys && *file_key.text && !orders->again &&
+		if (!with_keys && *file_key.text && !work->change->again &&
 		    is_applied(work, file_key.text))
 			done = key_recall(work, file_key.text, 0, &is_repeat);
 		for (size_t i = 0; done && i < orders->count; i++) {
@@ -274,7 +282,7 @@ static bool make_grants(struct work *work, const void *context)
 			  "%zu of these grants had been made already, by their keys, and are not "
 			  "added again.",
 			  work->change->repeats);
-	note_new_limits(work, &granting.newly_limited);
+	note_undoing(work, &granting.newly_limited, granting.made);
 	names_free(&granting.newly_limited);
 	return done;
 }

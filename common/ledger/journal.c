@@ -325,14 +325,26 @@ void journal_each(struct ledger *ledger, struct journal_search search,
 	}
 }
 
-void journal_each_adjustment(struct ledger *ledger, time_t before,
+void journal_each_made_ahead(struct ledger *ledger, time_t before,
 			     bool (*visit)(const struct entry *entry, void *context), void *context)
 {
 	sqlite3_stmt *rows = sql_query(
 		ledger,
 		"SELECT * FROM journal INDEXED BY journal_by_admin WHERE source = " SQL_FROM_ADMIN
-		" AND kind = " SQL_ADJUST " AND months AND at < ? ORDER BY id",
+		" AND (months OR last_day) AND at < ? ORDER BY id",
 		ARGS(NUM(before)));
+
+	for (struct entry entry; journal_next(ledger, rows, &entry) && visit(&entry, context);)
+		;
+}
+
+void journal_each_cap(struct ledger *ledger, const char *account,
+		      bool (*visit)(const struct entry *entry, void *context), void *context)
+{
+	sqlite3_stmt *rows = sql_query(ledger,
+				       "SELECT * FROM " SQL_TERMS
+				       " AND account = ? AND kind IN (12, 13) ORDER BY id DESC",
+				       ARGS(TEXT(account)));
 
 	for (struct entry entry; journal_next(ledger, rows, &entry) && visit(&entry, context);)
 		;

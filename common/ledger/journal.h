@@ -58,9 +58,14 @@ struct journal_search {
 void journal_each(struct ledger *ledger, struct journal_search search,
 		  bool (*visit)(const struct entry *entry, void *context), void *context);
 
-/* Likewise, the adjustments for a period that were entered before this time. */
-void journal_each_adjustment(struct ledger *ledger, time_t before,
+/* Likewise, the grants and adjustments for a period or for days that were entered before this time.
+ */
+void journal_each_made_ahead(struct ledger *ledger, time_t before,
 			     bool (*visit)(const struct entry *entry, void *context),
 			     void *context);
+
+/* Likewise, the caps that have been set in one account, latest first. */
+void journal_each_cap(struct ledger *ledger, const char *account,
+		      bool (*visit)(const struct entry *entry, void *context), void *context);
 
 #endif

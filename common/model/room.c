@@ -191,7 +191,7 @@ static void add_need(struct room *room, struct ceiling *ceiling, const struct cl
 	micro_su added = 0;
 
 	for (uint32_t i = 0; added != amount; i++) {
-		int64_t seconds = spans[i].end - claim->start;
+		int64_t seconds = i + 1 < ceiling->spans ? spans[i].end - claim->start : INT64_MAX;
 		micro_su so_far = seconds <= 0 ? 0
 				  : seconds >= claim->seconds
 					  ? amount

@@ -24,9 +24,12 @@ struct association {
 	uint32_t above;	 /* the wallet over that one; NOWHERE for the root's */
 };
 
+/* Slurm's admin levels. These numbers are stored. */
+enum role { ROLE_USER, ROLE_OPERATOR, ROLE_ADMINISTRATOR };
+
 struct person {
 	uint32_t uid;
-	bool is_operator;
+	enum role role;
 	const char *default_account;
 	const char *coordinates; /* accounts, each between two line breaks */
 };

@@ -318,10 +318,10 @@ static int judge(const struct session *session, const job_desc_msg_t *request,
 {
 	const struct desk *desk = &session->desk;
 	time_t now = time(NULL);
+	time_t earliest = GREATER(now, records_begin(request->begin_time, now));
 	struct estimate estimate;
 
-	prices_estimate(&session->prices, &submission->request, now, request->begin_time,
-			&estimate);
+	prices_estimate(&session->prices, &submission->request, now, earliest, &estimate);
 	micro_su payment =
 		money_scale(price_over(estimate.price, estimate.limit_s), submission->tasks, 1);
 	bool is_later_part = request->het_job_offset && request->het_job_offset != NO_VAL;
@@ -333,7 +333,7 @@ static int judge(const struct session *session, const job_desc_msg_t *request,
 			       estimate.unit,
 			       estimate.units,
 			       payment ? quoted.earlier_parts[estimate.unit] : 0,
-			       GREATER(now, request->begin_time),
+			       earliest,
 			       estimate.limit_s };
 	bool is_known =
 		claim.association != NOWHERE && claim.unit < desk->allocations->policy.units.count;
@@ -344,8 +344,7 @@ static int judge(const struct session *session, const job_desc_msg_t *request,
 	bool refused = lack.position != NOWHERE;
 
 	xstrfmtcat(*message, "%ssledger: %s", *message ? "\n" : "", refused ? "refused: " : "");
-	tell_cost(&session->prices, submission, &estimate, payment,
-		  GREATER(now, request->begin_time), message);
+	tell_cost(&session->prices, submission, &estimate, payment, earliest, message);
 	if (is_later_part)
 		xstrfmtcat(*message, "; with its earlier parts, %s %s",
 			   money_ceiling(quoted.earlier_parts[claim.unit]).text,

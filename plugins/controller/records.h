@@ -72,4 +72,10 @@ static inline int32_t records_nice(const job_record_t *record)
 /* Seconds that the job has run until `when`, over all its sizes. */
 int64_t records_seconds_run(const job_record_t *record, time_t when);
 
+/* Slurm takes any begin time that a user gives, and sums with it must not overflow. */
+static inline time_t records_begin(time_t begin_time, time_t now)
+{
+	return LESSER(begin_time, now + DURATION_MAX);
+}
+
 #endif

@@ -120,11 +120,12 @@ void records_pending(const struct prices *prices, const job_record_t *record, ti
 {
 	const details_record *details = record->details;
 	const job_array_struct_t *array = record->array_recs;
+	time_t begin = records_begin(details->begin_time, now);
 	struct job_request request;
 	struct estimate estimate;
 
 	request_of_record(record, &request);
-	prices_estimate(prices, &request, now, details->begin_time, &estimate);
+	prices_estimate(prices, &request, now, begin, &estimate);
 	*job = job_of(record);
 	job->phase = PHASE_PENDING;
 	job->rate = estimate.price.rate;
@@ -136,7 +137,7 @@ void records_pending(const struct prices *prices, const job_record_t *record, ti
 	job->started = details->submit_time;
 	/* Slurm sets this once the job is eligible, and clears it at a hold, so that earns no age.
 	 */
-	job->since = GREATER(details->submit_time, details->begin_time ? details->begin_time : now);
+	job->since = GREATER(details->submit_time, begin ? begin : now);
 	job->nice = records_nice(record);
 	job->part = record->het_job_id ? (uint8_t)(record->het_job_offset + 1) : 0;
 	if (array && array->task_cnt) {

@@ -101,10 +101,12 @@ static int walk_person(void *item, void *context)
 	if (record->coord_accts)
 		list_for_each_ro(record->coord_accts, walk_coordinated, walk);
 	if (walk->tree && record->name)
-		tree_add_person(walk->tree, record->name,
-				(struct person){ record->uid,
-						 record->admin_level >= SLURMDB_ADMIN_OPERATOR,
-						 record->default_acct, walk->coordinates });
+		tree_add_person(
+			walk->tree, record->name,
+			(struct person){ record->uid,
+					 (record->admin_level >= SLURMDB_ADMIN_OPERATOR) +
+						 (record->admin_level >= SLURMDB_ADMIN_SUPER_USER),
+					 record->default_acct, walk->coordinates });
 	xfree(walk->coordinates);
 	return 0;
 }

@@ -43,10 +43,11 @@ static uint64_t fingerprint(const job_record_t *record)
 			record->array_recs->max_run_tasks * 2UL;
 	/* A held job can be changed, and lose our label, with no hook. */
 	if (!record->priority)
-		print = hash_number(
-			hash_number(hash_text(print, record->state_desc),
-				    (uint64_t)record->details->max_nodes),
-			hash_text(hash_text(0, record->tres_req_str), record->partition));
+		print = hash_number(hash_number(hash_text(print, record->state_desc),
+						(uint64_t)record->details->max_nodes),
+				    hash_text(hash_text((uint64_t)record->details->begin_time,
+							record->tres_req_str),
+					      record->partition));
 	return print | 1;
 }
 

@@ -29,8 +29,7 @@ static uint32_t rival_of(const struct bank *bank, const struct job *job)
 }
 
 /* The partitions in which more than one has jobs waiting. */
-static uint64_t find_contested(const struct roster *roster, const struct bank *bank,
-			       uint32_t *split)
+static uint64_t find_contested(const struct roster *roster, const struct bank *bank)
 {
 	uint64_t *wanted = NEW(uint64_t, tree_size(bank->tree));
 	uint64_t contested = 0;
@@ -40,7 +39,6 @@ static uint64_t find_contested(const struct roster *roster, const struct bank *b
 		if (!may_start_soon(job))
 			continue;
 		wanted[rival_of(bank, job)] |= job->partitions;
-		split[job->association] += job->array_id && job->array_task != NOWHERE;
 	}
 	for (uint32_t i = 0; i < tree_size(bank->tree); i++) {
 		contested |= any & wanted[i];
@@ -52,9 +50,10 @@ static uint64_t find_contested(const struct roster *roster, const struct bank *b
 
 static bool is_splittable(const job_record_t *record)
 {
-	return record && record->job_state == JOB_PENDING && record->priority &&
-	       !record->direct_set_prio && record->details && !record->details->dependency &&
-	       !record->burst_buffer && record->array_task_id == NO_VAL && record->array_recs &&
+	return record && IS_JOB_PENDING(record) && !IS_JOB_COMPLETING(record) &&
+	       !IS_JOB_REVOKED(record) && record->priority && !record->direct_set_prio &&
+	       record->details && !record->details->dependency && !record->burst_buffer &&
+	       record->array_task_id == NO_VAL && record->array_recs &&
 	       record->array_recs->task_id_bitmap && record->array_recs->task_cnt > 1;
 }
 
@@ -85,6 +84,42 @@ static bool is_array(const struct job *job)
 	return job->tasks > 1 && job->tasks_allowed > 1 && job->rate > 0 && may_start_soon(job);
 }
 
+/* The tasks that have records of their own, in a chain for each association. */
+struct chains {
+	uint32_t *first, *next; /* positions among the jobs, plus one */
+};
+
+static struct chains chain_tasks(const struct roster *roster, const struct bank *bank)
+{
+	struct chains chains = { NEW(uint32_t, tree_size(bank->tree)),
+				 NEW(uint32_t, roster->jobs.count) };
+
+	for (uint32_t i = 0; i < roster->jobs.count; i++) {
+		const struct job *job = &roster->jobs.items[i];
+
+		if (may_start_soon(job) && job->array_id && job->array_task != NOWHERE) {
+			chains.next[i] = chains.first[job->association];
+			chains.first[job->association] = i + 1;
+		}
+	}
+	return chains;
+}
+
+/* The window is taken by the array's own tasks, and by its owner's others that compete with it. */
+static int64_t window_left(const struct roster *roster, struct chains chains,
+			   const struct job *array, int64_t window)
+{
+	for (uint32_t at = chains.first[array->association]; at && window > 0;
+	     at = chains.next[at - 1]) {
+		const struct job *task = &roster->jobs.items[at - 1];
+
+		window -= task->array_id == array->array_id ||
+			  ((task->partitions & array->partitions) &&
+			   !((task->flags ^ array->flags) & STUCK));
+	}
+	return window;
+}
+
 void roster_split_arrays(struct roster *roster, const struct bank *bank)
 {
 	int64_t allowed = SPLITS_AT_ONCE;
@@ -94,24 +129,28 @@ void roster_split_arrays(struct roster *roster, const struct bank *bank)
 		has_arrays |= is_array(job);
 	if (!has_arrays || bank->policy.order == ORDER_WALLET)
 		return;
-	uint32_t *split = NEW(uint32_t, tree_size(bank->tree));
-	uint64_t contested = find_contested(roster, bank, split);
+	struct chains chains = chain_tasks(roster, bank);
+	bool *has_split = NEW(bool, tree_size(bank->tree));
+	uint64_t contested = find_contested(roster, bank);
 
 	VEC_EACH (job, roster->jobs) {
-		if (!is_array(job) || !(job->partitions & contested))
+		if (!is_array(job) || !(job->partitions & contested) || has_split[job->association])
 			continue;
 		/* No more than would fill the cluster, or than its throttle would start. */
-		int64_t wanted = LESSER(
+		int64_t window = LESSER(
 			bank->policy.array_window,
 			1 + bank->wallets[ROOT].recovery /
 					GREATER(job_in_su(job, &bank->policy, job->rate), 1));
-
-		wanted = LESSER(wanted, job->tasks_allowed) - split[job->association];
+		int64_t wanted =
+			window_left(roster, chains, job, LESSER(window, job->tasks_allowed));
 		int64_t done = split_tasks(roster, job->id, LESSER(wanted, allowed));
 
-		split[job->association] += (uint32_t)done;
+		/* Its owner's other arrays wait for the next scan, which finds the new tasks. */
+		has_split[job->association] = done;
 		allowed -= done;
 	}
 	roster->hooked |= allowed < SPLITS_AT_ONCE;
-	free(split);
+	free(has_split);
+	free(chains.first);
+	free(chains.next);
 }

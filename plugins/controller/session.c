@@ -86,6 +86,7 @@ void session_queue_charge(struct session *session, const struct entry *charge)
 	if (session->unsaved.count >= BACKLOG_SLOTS) {
 		if (!session->search_from)
 			session->search_from = charge->ended;
+		session->dropped_at = time(NULL);
 		return;
 	}
 	backlog_put(session->backlog, session->next_slot++, charge);

@@ -28,6 +28,7 @@ struct session {
 	atomic_bool store_tried;
 	atomic_bool jobs_searched;	  /* for runs that ended unseen */
 	_Atomic int64_t epoch, ledger_id; /* 0 until the writer has claimed the store */
+	_Atomic time_t dropped_at;	  /* when a charge last found the backlog full */
 	_Atomic time_t search_from;	  /* slurmdbd may know of runs since then; 0 if not */
 	_Atomic time_t terms_due;	  /* stock's period has come round; 0 once served */
 	atomic_uint settings_version;

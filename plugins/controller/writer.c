@@ -252,7 +252,9 @@ static void search(struct writer *self)
 		self->search = NULL;
 		self->answered_at = clock_seconds();
 		session_report(session, AILS_RECOVERY, NULL);
-		session->search_from = self->search_is_last ? 0 : self->search_to;
+		session->search_from = self->search_is_last && session->dropped_at < self->search_to
+					       ? 0
+					       : self->search_to;
 	} else if (clock_seconds() - self->answered_at > BEHIND_S) {
 		fault_set(
 			&fault,

@@ -190,3 +190,12 @@ has_nice() {
 	job=$(submit erin 1 -A $'x\ny')
 	eventually shows '.entries[0].account == "x?y"' statement -j "$job"
 }
+
+@test "a begin time at the end of all time stops nothing" {
+	settle_on '[allocation]' 'exhausted = hold'
+	leave a 100
+	job=$(submit alice 1 -b uts9223372036854775806)
+	eventually shows '.state == "pending"' explain "$job"
+	restart_controller
+	shows '.paid == 1' explain "$job"
+}

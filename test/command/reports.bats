@@ -36,6 +36,7 @@ a_quarter() {
 	refuses 'no user "eve"' sledger usage -u eve
 	refuses 'no user "eve"' sledger statement -u eve
 	refuses 'no account "geo"' sledger usage geo
+	refuses 'is not a web page' sledger usage --html sledger.db
 	refuses 'cannot write' sledger usage --html /nowhere/page.html
 	shows '.total == 2400' usage -S 2025-11-01T00:00:00 -E 2025-11-02
 }
@@ -56,8 +57,8 @@ a_quarter() {
 	sledger grant astro 5000 --period 2025-11
 	sledger adjust astro 7 --period 2025-11
 	shows '.summaries[0] | [.opening, .lapsed, .carried, .grants, .charges, .refunds, .adjustments, .closing] == [600, -600, 300, 5000, -4860, 10, 7, 457]' statement astro --period 2025-11
-	shows '[.entries[] | select(.unit == "su") | .change] == [-4800, -50, -10, 10, 7]' statement astro --period 2025-11
-	shows '[.entries[].change] == [-2400]' statement astro --period 2025-10
+	shows '[.entries[] | select(.unit == "su") | .change] == [-4800, -50, -10, 10, 5000, 7]' statement astro --period 2025-11
+	shows '[.entries[].change] == [-2400, 3000]' statement astro --period 2025-10
 	shows '.summaries[0].closing == 457' statement astro -S 2025-11-01 -E 2025-12-01
 	has "$(sledger statement astro --period 2025-11 --summary)" 'Charges                    -4,860'
 	refuses 'a whole account' sledger statement --summary
@@ -98,6 +99,17 @@ a_quarter() {
 	shows '.accounts[0].users | length == 2' balance -u astro --period 2025Q4
 	ln -s "$(command -v sledger)" pawseyAccountBalance
 	same "$(./pawseyAccountBalance -project=astro -users)" "$(./pawseyAccountBalance -p astro -u)"
+}
+
+@test "a revoked grant stays revoked when its key is repeated, and a corrected one may take the key" {
+	sledger grant astro 500 --key award
+	sledger revoke 1
+	shows '.repeated == 1 and any(.notes[]; contains("stays revoked"))' grant astro 500 --key award
+	shows '.accounts[0].allocation == null' balance astro
+	sledger revoke "$(sledger grant astro 500 --key award --again --json | jq -r .batch)"
+	sledger grant astro 600 --key award
+	shows '.accounts[0].allocation == 600' balance astro
+	refuses 'a different change' sledger grant astro 700 --key award --again
 }
 
 @test "a balance says what will lapse at the pace so far" {

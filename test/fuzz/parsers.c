@@ -77,7 +77,7 @@ static void read_script(const char *path, const struct prices *prices)
 	struct sbatch_job job;
 	struct fault fault;
 
-	if (sbatch_read_script(path, parts, &fault) &&
+	if (sbatch_read_script(input_open(path, &fault), parts, &fault) &&
 	    sbatch_job(&(struct request){ .values = json_object_array_get_idx(parts, 0) }, &job,
 		       &fault)) {
 		prices_estimate(prices, &job.request, 0, 0, &estimate);
@@ -99,8 +99,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	grant_vec grants = { 0 };
 	struct fault fault;
 
-	if (choice == 'g')
-		grants_read(path, &grants, &fault);
+	struct input *sheet = choice == 'g' ? input_open(path, &fault) : NULL;
+
+	if (sheet)
+		grants_read(sheet, &grants, &fault);
 	else if (choice == 's')
 		settings_destroy(settings_load(path, true, &fault));
 	else if (choice == 'j')
@@ -112,6 +114,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 			   choice == 'c' ? "JobID,JobName,User,Comment,Start,End,NCPUS" : NULL,
 			   &prices);
 	prices_free(&prices);
+	input_close(sheet);
 	grants_free(&grants);
 	close(files[0]);
 	close(files[1]);

@@ -10,8 +10,9 @@ struct command {
 	const char *name;
 	const char *operands; /* as in "ACCOUNT [SU]"; in the request, their names are lower case */
 	const char *summary, *details;
-	const struct flag *flags;  /* ends with a NULL name */
-	bool served;		   /* it only reads, and sledgerd answers it too */
+	const struct flag *flags; /* ends with a NULL name */
+	bool served;		  /* it only reads, and sledgerd answers it too */
+	bool posted;		  /* it changes the ledger, and sledgerd may do that for a caller */
 	bool works_without_ledger; /* so a sledgerd that does not answer is no fault */
 
 	/* Reads the command line, less the command's name. NULL for the usual way. */

@@ -65,30 +65,30 @@ static char *cell_text(json_object *row, const struct field *field, int indent)
 }
 
 /* A spreadsheet must not take a name for a formula, nor a script a bar for a delimiter. */
-static void print_between_bars(const char *text, bool is_text)
+static void print_between_bars(FILE *file, const char *text, bool is_text)
 {
 	if (is_text && *text && strchr("=+-@\"", *text))
-		putchar('\'');
+		fputc('\'', file);
 	for (; *text; text++) {
 		if (*text == '|')
-			fputs("\\x7c", stdout);
+			fputs("\\x7c", file);
 		else
-			putchar(*text);
+			fputc(*text, file);
 	}
 }
 
 /* Excel reads a CSV as UTF-8 only after a mark, which other readers would rather be without. */
-static void mark_if_not_ascii(json_object *rows, bool more_may_follow)
+static void mark_if_not_ascii(FILE *file, json_object *rows, bool more_may_follow)
 {
 	bool is_ascii = !more_may_follow;
 
 	for (const char *at = json_object_get_string(rows); *at; at++)
 		is_ascii &= isascii((unsigned char)*at) != 0;
-	fputs(is_ascii ? "" : "\xef\xbb\xbf", stdout);
+	fputs(is_ascii ? "" : "\xef\xbb\xbf", file);
 }
 
-static void print_exact(json_object *rows, const struct column *columns,
-			const struct request *request)
+void table_write_exact(FILE *file, json_object *rows, const struct column *columns,
+		       const struct request *request)
 {
 	const char *page = request_text(request, "page");
 	bool csv = request_text(request, "csv");
@@ -96,22 +96,22 @@ static void print_exact(json_object *rows, const struct column *columns,
 	field_vec fields = { 0 };
 
 	if (csv && !(page && *page))
-		mark_if_not_ascii(rows, request_text(request, "next"));
+		mark_if_not_ascii(file, rows, request_text(request, "next"));
 	for (const struct column *column = columns; column->key; column++) {
 		VEC_PUSH(fields, field_of(column));
 		if (!(page && *page))
-			printf("%s%s", fields.items[fields.count - 1].key,
-			       column[1].key ? separator : "\n");
+			fprintf(file, "%s%s", fields.items[fields.count - 1].key,
+				column[1].key ? separator : "\n");
 	}
 	JSON_EACH (row, rows) {
 		VEC_EACH (field, fields) {
 			char *text = cell_text(row, field, 0);
 
 			if (csv && !is_figure(field))
-				output_csv_text(stdout, text);
+				output_csv_text(file, text);
 			else
-				print_between_bars(text, !is_figure(field));
-			fputs(field + 1 < fields.items + fields.count ? separator : "\n", stdout);
+				print_between_bars(file, text, !is_figure(field));
+			fputs(field + 1 < fields.items + fields.count ? separator : "\n", file);
 			free(text);
 		}
 	}
@@ -239,7 +239,7 @@ void table_print(json_object *rows, const struct column *columns, const struct r
 	json_object *list = as_list(rows);
 
 	if (table_is_parsable(request))
-		print_exact(list, columns, request);
+		table_write_exact(stdout, list, columns, request);
 	else
 		print_aligned(list, columns);
 	json_object_put(list);

@@ -43,6 +43,10 @@ void table_print(json_object *rows, const struct column *columns, const struct r
 void table_print_record(json_object *row, const struct column *columns,
 			const struct request *request);
 
+/* A list, in the exact form that the request asks for. */
+void table_write_exact(FILE *file, json_object *rows, const struct column *columns,
+		       const struct request *request);
+
 /* A table for a web page. */
 void table_write_html(FILE *file, json_object *rows, const struct column *columns);
 

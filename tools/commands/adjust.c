@@ -23,6 +23,7 @@ const struct command adjust_command = {
 		"It changes what is used in the period, and the wallets now. The allocation stays.",
 	.flags = FLAGS({ "user", 'u', "USER", "whose use in the account" }, PERIOD_FLAG, UNIT_FLAG,
 		       CHANGE_FLAGS, FORCE_FLAG),
+	.posted = true,
 	.run = run,
 	.print = change_print,
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tools/commands/command.h"
+#include "tools/report/ondemand.h"
 #include "tools/site/access.h"
 
 static int most_used_first(const void *left, const void *right)
@@ -23,7 +24,8 @@ struct report {
 	size_t unit;
 	const char *user; /* the only one to show, with their accounts; or NULL */
 	bool with_other_units;
-	bool is_now; /* the balances are today's */
+	bool is_brief; /* without users */
+	bool is_now;   /* the balances are today's */
 };
 
 static const struct balance *balances_in(const struct report *report, size_t unit)
@@ -144,7 +146,8 @@ static void put_figures(json_object *row, const struct report *report, size_t un
 	put_name(row, "step", step_of(allocations_ladder(report->all, account), balance));
 	put_text(row, "unit", unit_name(report->all->policy.units.at[unit].name));
 	put_grants(row, report, allocations_budget(report->all, unit, account));
-	put_users(put_list(row, "users"), report, balances, account);
+	if (!report->is_brief)
+		put_users(put_list(row, "users"), report, balances, account);
 }
 
 static bool is_idle(const struct balance *balance)
@@ -275,6 +278,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		snapshot_unit(&snapshot, request, fault),
 		NULL,
 		!request_text(request, "unit"),
+		request_text(request, "brief"),
 		snapshot.days.today == calendar_day(ledger_calendar(snapshot.ledger), snapshot.now)
 	};
 	uint32_t top = report.unit == UNITS_MAX
@@ -295,6 +299,9 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		put_accounts(result, &report, top,
 			     extent.account || request_text(request, "default"));
 	}
+	if (snapshot.days.period.months != snapshot.settings->policy.period_months)
+		add_note(result, "This site's periods have another length, so grants are cut or "
+				 "joined to fit this one. For the balance on a day, use --at.");
 	snapshot_describe(&snapshot, result);
 	allocations_destroy(report.all);
 	access_free(&access);
@@ -361,6 +368,12 @@ static void print_grants(json_object *account, const struct request *request)
 
 static void print(json_object *result, const struct request *request)
 {
+	if (request_text(request, "ondemand")) {
+		ondemand_print(result, request_text(request, "unit") ? request_text(request, "unit")
+								     : "SU");
+		json_object_object_del(result, "notes");
+		return;
+	}
 	bool parsable = table_is_parsable(request);
 	json_object *rows = json_object_new_array();
 	struct column columns[16] = { { "account", CELL_TEXT }, { "user", CELL_TEXT } };
@@ -383,8 +396,12 @@ static void print(json_object *result, const struct request *request)
 		*last = (struct column){ "use", CELL_TEXT | CELL_SPARE };
 	JSON_EACH (account, get_item(result, "accounts")) {
 		add_rows(rows, account, get_text(account, "account"), request);
-		JSON_EACH (other, parsable ? NULL : get_item(account, "other_units"))
-			add_rows(rows, other, "", request);
+		JSON_EACH (other, request_text(request, "parsable2")
+					  ? NULL
+					  : get_item(account, "other_units")) {
+			put_name(other, "account", parsable ? get_text(account, "account") : "");
+			add_rows(rows, other, get_text(account, "account"), request);
+		}
 	}
 	if (!parsable)
 		printf(request_text(request, "at") ? "Allocations at the end of %s\n"
@@ -411,7 +428,9 @@ const struct command balance_command = {
 		{ "period", 0, "PERIOD",
 		  "such as 2026Q4, 2026-12 or 2026; the current one otherwise" },
 		{ "at", 0, "DATE", "as at the end of this day" },
-		{ "unit", 0, "UNIT", "this unit, instead of SU" }, CSV_FLAG),
+		{ "unit", 0, "UNIT", "this unit, instead of SU" }, CSV_FLAG,
+		{ "ondemand", 0, NULL, "print Open OnDemand's balance file" },
+		{ "brief", 0, NULL, NULL }),
 	.served = true,
 	.run = run,
 	.print = print,

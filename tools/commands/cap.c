@@ -22,6 +22,7 @@ const struct command cap_command = {
 		"CAP is an amount such as 2500, a percentage such as 25%, or none. It stands until "
 		"it is changed.\nA job that would take the member past it waits, or is refused.",
 	.flags = FLAGS(UNIT_FLAG, CHANGE_FLAGS, FORCE_FLAG),
+	.posted = true,
 	.run = run,
 	.print = change_print,
 };

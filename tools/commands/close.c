@@ -20,6 +20,7 @@ const struct command close_command = {
 	.details = "A later charge, refund or correction for a closed month counts on the day on "
 		   "which it is made.\nThis cannot be undone.",
 	.flags = FLAGS(CHANGE_FLAGS),
+	.posted = true,
 	.run = run,
 	.print = change_print,
 };

@@ -43,6 +43,19 @@ static void complete(struct grant_order *row, const struct grant_order *options)
 	row->carried = options->carried;
 }
 
+/* Through sledgerd, the file is only a name, and its text comes with the request. */
+static bool read_file(const struct request *request, grant_vec *rows, struct fault *fault)
+{
+	const char *name = request_text(request, "file");
+	const char *text = request_text(request, "file-text");
+	struct input *input = request->remote ? input_from_text(text ? text : "", name, fault)
+					      : input_open(name, fault);
+	bool done = input && grants_read(input, rows, fault);
+
+	input_close(input);
+	return done;
+}
+
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
@@ -59,7 +72,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		    request_day(request, "from", &one.first_day, fault) &&
 		    request_day(request, "until", &one.last_day, fault) &&
 		    read_recurrence(request, &one, fault) &&
-		    (!file || grants_read(file, &rows, fault));
+		    (!file || read_file(request, &rows, fault));
 	struct grant_order *orders =
 		memory_copy(file ? rows.items : &one, file ? rows.count : 1, sizeof(one));
 
@@ -68,8 +81,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	done = done && change_begin(&change, site, request, fault) &&
 	       change_end(&change,
 			  ledger_grant(&change,
-				       (struct grant_orders){ orders, file ? rows.count : 1, file,
-							      request_text(request, "again") },
+				       (struct grant_orders){ orders, file ? rows.count : 1, file },
 				       fault),
 			  result);
 	free(orders);
@@ -87,14 +99,16 @@ const struct command grant_command = {
 		"over its periods. A negative amount lowers the grants that end on the same day.\n"
 		"A file has the columns account and su, and may have period, from, until, unit, "
 		"key and reason.\nAll of it is granted, or none.",
-	.flags = FLAGS(PERIOD_FLAG, { "from", 0, "DATE", "its first day; today otherwise" },
-		       { "until", 0, "DATE", "its last day" },
-		       { "every", 0, "STEP", "the amount again each month, quarter, half or year" },
-		       { "carry", 0, "COUNT", "each stays valid for so many more of those" },
-		       { "ahead", 0, "COUNT", "each is valid so many of those early" }, UNIT_FLAG,
-		       { "file", 0, "FILE", "many grants, from a spreadsheet's CSV" },
-		       { "again", 0, NULL, "even if that file has been applied before" },
-		       CHANGE_FLAGS, FORCE_FLAG),
+	.flags = FLAGS(
+		PERIOD_FLAG, { "from", 0, "DATE", "its first day; today otherwise" },
+		{ "until", 0, "DATE", "its last day" },
+		{ "every", 0, "STEP", "the amount again each month, quarter, half or year" },
+		{ "carry", 0, "COUNT", "each stays valid for so many more of those" },
+		{ "ahead", 0, "COUNT", "each is valid so many of those early" }, UNIT_FLAG,
+		{ "file", 0, "FILE", "many grants, from a spreadsheet's CSV" },
+		{ "again", 0, NULL, "even if that file has been applied, or that key revoked" },
+		CHANGE_FLAGS, FORCE_FLAG, { "file-text", 0, "TEXT", NULL }),
+	.posted = true,
 	.run = run,
 	.print = change_print,
 };

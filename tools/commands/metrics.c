@@ -24,6 +24,8 @@ static const struct metric {
 	{ "held_su", "Paid by queued and running jobs and not yet used." },
 	{ "available_su", "The allocation less what is used and held." },
 	{ "grants_end_timestamp_seconds", "When the last of today's grants ends." },
+	{ "runs_out_timestamp_seconds", "When nothing will be left at the pace so far, if that is before then." },
+	{ "will_lapse_su", "What today's grants will leave unused at the pace so far." },
 	{ "wallet_value_su", "The account's fair-share value." },
 	{ "wallet_recovery_su", "What the account's wallet recovers each hour." },
 	{ 0 },
@@ -55,6 +57,20 @@ static void put_controller(json_object *result, const struct snapshot *snapshot)
 	put_number(result, "job_lock_longest_seconds", header->health.lock_longest_s, 6);
 }
 
+static void put_forecast(json_object *row, const struct allocations *all, uint32_t account,
+			 time_t now)
+{
+	struct budget *budget = allocations_budget(all, 0, account);
+	micro_su will_lapse = 0;
+
+	put_time(row, "runs_out_timestamp_seconds",
+		 budget_forecast(budget, &all->calendar, all->days.today, now));
+	VEC_EACH (grant, budget->grants)
+		will_lapse = money_add(will_lapse,
+				       grant_is_valid(grant, all->days.today) ? grant->unused : 0);
+	put_money(row, "will_lapse_su", will_lapse);
+}
+
 static void put_account(json_object *row, const struct wallets *wallets, uint32_t account,
 			time_t now)
 {
@@ -68,6 +84,7 @@ static void put_account(json_object *row, const struct wallets *wallets, uint32_
 		put_money(row, "allocation_su", balance->allocation);
 		put_money(row, "available_su", balance_available(balance));
 		put_time(row, "grants_end_timestamp_seconds", balance->until);
+		put_forecast(row, wallets->allocations, account, now);
 	}
 	if (whose->wallet == account) {
 		put_money(row, "wallet_value_su", wallets_value(wallets, account, now));

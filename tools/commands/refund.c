@@ -22,6 +22,7 @@ const struct command refund_command = {
 	.details = "An array's id refunds all its tasks; a heterogeneous job's parts are 123+0, "
 		   "123+1 and so on.\nFor part of a charge, use adjust.",
 	.flags = FLAGS({ "start", 'S', "TIME", "only the run that started then" }, CHANGE_FLAGS),
+	.posted = true,
 	.run = run,
 	.print = change_print,
 };

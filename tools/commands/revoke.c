@@ -27,6 +27,7 @@ const struct command revoke_command = {
 		"A grant's id is a number, as balance and statement show it. All that one command "
 		"or file granted\nis a batch, whose id is b and the id of its first grant.",
 	.flags = FLAGS(CHANGE_FLAGS),
+	.posted = true,
 	.run = run,
 	.print = change_print,
 };

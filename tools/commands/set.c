@@ -26,6 +26,8 @@ static bool run(const struct site *site, const struct request *request, json_obj
 			  terms.demote_at || terms.stop_at;
 	const char *zone = request_text(request, "timezone");
 
+	if (zone && request->remote)
+		return FAIL(fault, "the time zone can be set only on the controller");
 	if (of_account != !!request_text(request, "account") || of_account == !!zone)
 		return FAIL(fault, "give an account with --allocation, --value, --recovery or a "
 				   "step of its ladder; or --timezone alone");
@@ -54,6 +56,7 @@ const struct command set_command = {
 		{ "partition", 'p', "NAME", "where the user's association is for one partition" },
 		{ "timezone", 0, "ZONE", "where days begin, such as Australia/Perth" }, PERIOD_FLAG,
 		UNIT_FLAG, CHANGE_FLAGS, FORCE_FLAG),
+	.posted = true,
 	.run = run,
 	.print = change_print,
 };

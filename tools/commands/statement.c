@@ -84,6 +84,7 @@ static bool read_query(struct entry_query *query, const struct snapshot *snapsho
 				       .end = INT64_MAX,
 				       .limit = job && !request->remote ? 0 : SERVED_ENTRIES_MAX,
 				       .page = job ? NULL : request_text(request, "page"),
+				       .only_caps = request_text(request, "caps"),
 				       .is_remote = request->remote };
 	if (query->top == NOWHERE || !access_user(access, request, &query->user, fault) ||
 	    !request_time(request, "start", &query->start, fault) ||
@@ -216,7 +217,7 @@ const struct command statement_command = {
 			 "what counts in a month such as 2026-11, or another period" },
 		       { "summary", 0, NULL, "only the summary" },
 		       { "limit", 0, "COUNT", "the latest so many; 0 for all" }, CSV_FLAG,
-		       { "page", 0, "NEXT", NULL }),
+		       { "page", 0, "NEXT", NULL }, { "caps", 0, NULL, NULL }),
 	.served = true,
 	.paged_list = paged_list,
 	.run = run,

@@ -23,6 +23,7 @@ const struct command transfer_command = {
 	.details = "The amount keeps its last day. Between an account and one under it, only the "
 		   "lower one's\nceiling moves, since its use counts toward the other anyway.",
 	.flags = FLAGS(PERIOD_FLAG, UNIT_FLAG, CHANGE_FLAGS, FORCE_FLAG),
+	.posted = true,
 	.run = run,
 	.print = change_print,
 };

@@ -102,7 +102,7 @@ static json_object *rows_with_totals(json_object *result, const struct column *c
 static bool save(json_object *result, const struct request *request, struct fault *fault)
 {
 	const char *path = request_text(request, "html");
-	FILE *file = path ? output_open(path, fault) : NULL;
+	FILE *file = path ? output_open_page(path, fault) : NULL;
 	struct column columns[COLUMNS_MAX];
 
 	if (!file)

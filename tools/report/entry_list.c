@@ -73,7 +73,13 @@ static bool is_wanted(const struct search *search, const struct entry *entry)
 		return false;
 	if (goes_by_days(query, entry))
 		return share_of(search, entry).counts;
-	return query->start <= entry->at && entry->at < query->end &&
+	int64_t first_day =
+		GREATER(entry->months ? first_day_of((int)entry->month) : entry->first_day,
+			entry->moved_before);
+
+	return (query->days.end && entry_changes_allocation(entry)
+			? query->days.first <= first_day && first_day < query->days.end
+			: query->start <= entry->at && entry->at < query->end) &&
 	       moves_is_under(&search->moves, account, query->top, CALENDAR_MONTHS);
 }
 
@@ -130,12 +136,18 @@ static bool put_latest(json_object *result, struct search *search, struct fault 
 	size_t most = query->is_remote ? LESSER(asked, (size_t)SERVED_ENTRIES_MAX) : asked;
 
 	search->room = most + 1;
-	take_unsaved(search, true);
-	journal_each(search->snapshot->ledger,
-		     (struct journal_search){ query->start,
-					      query->days.end ? INT64_MAX : query->end, query->job,
-					      .latest_first = true, .in_parts = true },
-		     take_while_room, search);
+	if (!query->only_caps)
+		take_unsaved(search, true);
+	if (query->only_caps)
+		journal_each_cap(search->snapshot->ledger,
+				 tree_at(search->snapshot->tree, query->top)->account,
+				 take_while_room, search);
+	else
+		journal_each(search->snapshot->ledger,
+			     (struct journal_search){
+				     query->start, query->days.end ? INT64_MAX : query->end,
+				     query->job, .latest_first = true, .in_parts = true },
+			     take_while_room, search);
 	bool is_cut = search->found.count > most;
 
 	if (search->is_late)
@@ -179,7 +191,7 @@ static bool put_page(json_object *result, struct search *search, struct fault *f
 	if (*query->page && !read_page(query->page, &from, fault))
 		return false;
 	if (!*query->page && query->days.end)
-		journal_each_adjustment(search->snapshot->ledger, query->start, take, search);
+		journal_each_made_ahead(search->snapshot->ledger, query->start, take, search);
 	search->room = query->job.id ? SIZE_MAX : search->found.count + PAGE_ENTRIES;
 	journal_each(search->snapshot->ledger, from, take_while_room, search);
 	if (search->found.count >= search->room || search->is_late) {

@@ -10,10 +10,12 @@ struct entry_query {
 	const char *user;    /* NULL for any */
 	struct job_name job; /* id 0 for any */
 	time_t start, end;
-	/* Unless it is empty, use is listed by the days on which it counts, and not by its time. */
+	/* Unless it is empty, use and grants are listed by the days on which they count, not by
+	 * their time. */
 	struct day_range days;
 	int64_t limit;	  /* 0 for all */
 	const char *page; /* NULL for the latest; "" for the first page; or a result's "next" */
+	bool only_caps;
 	bool is_remote;
 };
 

@@ -34,7 +34,7 @@ static const char *label_of(json_object *row)
 	return unit_label(strcmp(get_text(row, "unit"), "su") ? get_text(row, "unit") : "");
 }
 
-static void write_curve(FILE *file, json_object *curve)
+void usage_write_curve(FILE *file, json_object *curve)
 {
 	static const char *const names[] = { "used so far", "the allocation, spent evenly" };
 	json_object *series[] = { get_item(curve, "used"), get_item(curve, "even") };
@@ -99,7 +99,7 @@ void usage_write_page(FILE *file, json_object *result, json_object *rows,
 	fputs(json_object_array_length(rows) ? "" : "Nothing was used on these days.", file);
 	fputs("</div>\n<div class=\"curves\">", file);
 	JSON_EACH (curve, get_item(result, "curves"))
-		write_curve(file, curve);
+		usage_write_curve(file, curve);
 	fputs("</div>\n", file);
 	if (json_object_array_length(rows))
 		table_write_html(file, rows, columns);

@@ -4,6 +4,9 @@
 
 #include "tools/cli/table.h"
 
+/* One of the result's "curves", as a figure that needs plot_style. */
+void usage_write_curve(FILE *file, json_object *curve);
+
 void usage_write_page(FILE *file, json_object *result, json_object *rows,
 		      const struct column *columns);
 

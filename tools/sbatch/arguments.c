@@ -1,5 +1,6 @@
 /* Brings together sbatch's command line, its environment and the script, which overrule in that
  * order. */
+#include <pthread.h>
 #include <string.h>
 
 #include "common/base/text.h"
@@ -117,7 +118,8 @@ static bool put_parts(struct request *request, json_object *in_script, json_obje
 	for (size_t part = 0; part < count; part++) {
 		json_object *options = part_at(in_script, part);
 
-		take_environment(options, part_at(given, part));
+		if (!request->remote)
+			take_environment(options, part_at(given, part));
 		overrule(options, part_at(given, part));
 		for (size_t i = 0; part && i < COUNT_OF(inherited); i++)
 			if (!get_item(options, inherited[i]))
@@ -126,6 +128,10 @@ static bool put_parts(struct request *request, json_object *in_script, json_obje
 			return FAIL(fault, "the script has #PBS or #BSUB lines, which sbatch may "
 					   "read and we do not; "
 					   "pass --ignore-pbs, or try: sbatch --test-only");
+		if (request->remote &&
+		    (get_item(options, "nodefile") || strchr(get_text(options, "nodelist"), '/')))
+			return FAIL(fault, "a file of nodes cannot be read from here; list the "
+					   "nodes with --nodelist");
 		if (!take_node_file(options, fault))
 			return false;
 		put_part(request, part, options);
@@ -170,7 +176,7 @@ bool sbatch_read(int count, char **arguments, struct request *request, struct fa
 	} while (done && at < count && !strcmp(arguments[at], ":"));
 	if (done && at < count) {
 		take_after_script(count - at - 1, arguments + at + 1, request);
-		done = sbatch_read_script(arguments[at], in_script, fault);
+		done = sbatch_read_script(input_open(arguments[at], fault), in_script, fault);
 	}
 	done = done && put_parts(request, in_script, given, fault);
 	json_object_put(in_script);
@@ -193,4 +199,23 @@ json_object *sbatch_part(const struct request *request, size_t part)
 		return options;
 	json_object_put(options);
 	return NULL;
+}
+
+bool sbatch_read_text(const char *text, struct request *request, struct fault *fault)
+{
+	static pthread_mutex_t getopt_lock = PTHREAD_MUTEX_INITIALIZER;
+	json_object *given = json_object_new_array();
+	json_object *in_script = json_object_new_array();
+
+	json_object_array_add(given, request->values);
+	request->values = json_object_new_object();
+	pthread_mutex_lock(&getopt_lock);
+	bool done =
+		sbatch_read_script(input_from_text(text, "the script", fault), in_script, fault);
+
+	pthread_mutex_unlock(&getopt_lock);
+	done = done && put_parts(request, in_script, given, fault);
+	json_object_put(in_script);
+	json_object_put(given);
+	return done;
 }

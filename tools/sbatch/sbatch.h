@@ -9,6 +9,7 @@
 
 #include "common/model/estimate.h"
 #include "tools/cli/request.h"
+#include "tools/text/input.h"
 
 enum { SBATCH_PARTS_MAX = 128 };
 
@@ -21,8 +22,15 @@ extern const struct sbatch_variable {
 /* The first argument is not an option. It also takes the options that all commands have. */
 bool sbatch_read(int count, char **arguments, struct request *request, struct fault *fault);
 
-/* Adds an object of options to `parts` for each part of the job that the script describes. */
-bool sbatch_read_script(const char *path, json_object *parts, struct fault *fault);
+/* Adds an object of options to `parts` for each part of the job that the script describes. Closes
+ * the input, and fails if that is NULL. */
+bool sbatch_read_script(struct input *input, json_object *parts, struct fault *fault);
+
+/*
+ * Adds the options of a script that somebody else has sent, under those that the request has. It
+ * reads no file and no variable of ours, and any thread may call it.
+ */
+bool sbatch_read_text(const char *text, struct request *request, struct fault *fault);
 
 /* The options of that part, to be put; NULL if the job has no such part. */
 json_object *sbatch_part(const struct request *request, size_t part);

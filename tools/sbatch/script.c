@@ -121,9 +121,8 @@ static bool read_directives(struct script *script, struct input *input, struct f
 	return false;
 }
 
-bool sbatch_read_script(const char *path, json_object *parts, struct fault *fault)
+bool sbatch_read_script(struct input *input, json_object *parts, struct fault *fault)
 {
-	struct input *input = input_open(path, fault);
 	struct script script = { .parts = parts, .options = add_row(parts) };
 
 	VEC_PUSH(script.words, text_copy("sbatch"));

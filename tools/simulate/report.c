@@ -233,7 +233,7 @@ static void write_head(FILE *file, json_object *result)
 bool report_write(const char *path, const struct workload *workload, const struct outcome *outcomes,
 		  size_t count, json_object *result, struct fault *fault)
 {
-	struct page page = { .file = output_open(path, fault),
+	struct page page = { .file = output_open_page(path, fault),
 			     .workload = workload,
 			     .outcomes = outcomes,
 			     .count = count };

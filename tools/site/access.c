@@ -38,7 +38,9 @@ struct access access_for(const struct snapshot *snapshot, const struct site *sit
 	struct tree *tree = snapshot->tree;
 	struct access access = {
 		.tree = tree,
-		.sees_all = !request->remote || !request->uid || request->uid == site->slurm.user,
+		.role = !request->remote || !request->uid || request->uid == site->slurm.user
+				? ROLE_ADMINISTRATOR
+				: ROLE_USER,
 		.private_usage = site->slurm.facts.private_usage ||
 				 snapshot->view.header.facts.private_usage,
 		.user = "",
@@ -52,9 +54,10 @@ struct access access_for(const struct snapshot *snapshot, const struct site *sit
 			continue;
 		access.user = tree->person_names.list.items[i];
 		access.default_account = tree->people.items[i].default_account;
-		access.sees_all |= tree->people.items[i].is_operator;
+		access.role = GREATER(access.role, tree->people.items[i].role);
 		find_ties(&access, &tree->people.items[i]);
 	}
+	access.sees_all = access.role >= ROLE_OPERATOR;
 	return access;
 }
 
@@ -80,6 +83,11 @@ bool access_sees_jobs(const struct access *access, uint32_t account, const char 
 
 	return access->sees_all || (ties & COORDINATOR) ||
 	       (*user ? !strcmp(user, access->user) : ties & MEMBER);
+}
+
+bool access_coordinates(const struct access *access, uint32_t account)
+{
+	return account != NOWHERE && (access->ties[account] & COORDINATOR);
 }
 
 bool access_is_member(const struct access *access, uint32_t account)

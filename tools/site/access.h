@@ -6,6 +6,7 @@
 
 struct access {
 	const struct tree *tree;
+	enum role role;
 	bool sees_all, private_usage;
 	const char *user, *default_account; /* "" if Slurm does not know the caller */
 	uint8_t *ties;			    /* of the caller to each account */
@@ -20,6 +21,9 @@ bool access_sees(const struct access *access, uint32_t association);
 
 /* A user's jobs, or with "" the entries of the account itself. `account` may be NOWHERE. */
 bool access_sees_jobs(const struct access *access, uint32_t account, const char *user);
+
+/* Of that account or one above it. `account` may be NOWHERE. */
+bool access_coordinates(const struct access *access, uint32_t account);
 
 /* Is the caller a member of this very account? */
 bool access_is_member(const struct access *access, uint32_t account);

@@ -5,6 +5,7 @@
 #include "tools/cli/result.h"
 #include "tools/cli/table.h"
 #include "tools/site/entry_row.h"
+#include "tools/site/rights.h"
 
 bool change_begin(struct change *change, const struct site *site, const struct request *request,
 		  struct fault *fault)
@@ -22,8 +23,12 @@ bool change_begin(struct change *change, const struct site *site, const struct r
 		.key = request_text(request, "key"),
 		.dry_run = dry_run,
 		.force = request_text(request, "force"),
+		.again = request_text(request, "again"),
 	};
-	change->author = change->ledger ? request_author() : NULL;
+	if (change->ledger && request->remote)
+		rights_apply(change, site, request);
+	else if (change->ledger)
+		change->author = request_author();
 	return change->ledger;
 }
 
@@ -72,7 +77,10 @@ bool change_end(struct change *change, bool done, json_object *result)
 		put_outcome(change, result);
 	change_release(change);
 	ledger_close(change->ledger);
-	free((char *)change->author);
+	if (change->caller)
+		rights_release(change);
+	else
+		free((char *)change->author);
 	return done;
 }
 

@@ -162,3 +162,13 @@ struct prices site_prices(const struct site *site, struct ledger *ledger,
 		   is_recorded ? catalog_load_billing(ledger) : slurm_billing(&site->slurm.lines));
 	return prices;
 }
+
+bool site_is_served(const struct site *site)
+{
+	char *path = text_copy(site->ledger_path);
+	bool is_served = site->slurm.controllers && *site->slurm.controllers &&
+			 (!*path || access(dirname(path), W_OK));
+
+	free(path);
+	return is_served;
+}

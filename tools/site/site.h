@@ -29,6 +29,9 @@ void site_close(struct site *site);
 
 /* As on a login node, or for a plain user. */
 bool site_ledger_is_elsewhere(const struct site *site);
+
+/* Is the ledger closed to us, or its folder on another host? Otherwise a change starts one here. */
+bool site_is_served(const struct site *site);
 bool site_has_ledger(const struct site *site);
 bool site_ledger_is_closed(const struct site *site);
 

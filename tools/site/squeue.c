@@ -15,11 +15,13 @@ enum field {
 	QOS,
 	RESERVATION,
 	DEPENDENCY,
+	ACCOUNT,
+	JOB_NAME,
 	REASON,
 	FIELDS
 };
 
-static const char FORMAT[] = "%A|%F|%K|%Q|%S|%P|%q|%v|%E|%r";
+static const char FORMAT[] = "%A|%F|%K|%Q|%S|%P|%q|%v|%E|%a|%i|%r";
 
 /* What Slurm sorts its queue by. */
 struct rank {
@@ -39,7 +41,7 @@ bool squeue_reason_is_turn(const char *reason)
 }
 
 /* The caller's own defaults for squeue would hide jobs. */
-static bool start(struct program *squeue, const char *option, const char *value)
+static bool start(struct program *squeue, bool by_task, const char *option, const char *value)
 {
 	struct fault ignored;
 
@@ -59,7 +61,7 @@ static bool start(struct program *squeue, const char *option, const char *value)
 					       "squeue",
 					       "-h",
 					       "-a",
-					       "-r",
+					       by_task ? "-r" : "-h",
 					       "-t",
 					       "PENDING",
 					       "-o",
@@ -97,30 +99,52 @@ static bool end(struct program *squeue)
 
 #define KEEP(text, field) snprintf(text, sizeof(text), "%s", strcmp(field, "(null)") ? (field) : "")
 
+static void take_line(const struct line *line, struct waiting_job *job)
+{
+	int64_t seconds = 0;
+
+	*job = (struct waiting_job){ .is_waiting = true };
+	job->start = parse_count(line->fields[START], &seconds) ? seconds : 0;
+	KEEP(job->name, line->fields[JOB_NAME]);
+	KEEP(job->account, line->fields[ACCOUNT]);
+	KEEP(job->reason, line->fields[REASON]);
+	KEEP(job->partitions, line->fields[PARTITIONS]);
+	KEEP(job->qos, line->fields[QOS]);
+	KEEP(job->reservation, line->fields[RESERVATION]);
+	KEEP(job->dependency, line->fields[DEPENDENCY]);
+}
+
 static bool describe(struct job_name name, struct waiting_job *job, struct rank *rank)
 {
 	struct program squeue;
 	char id[24];
 
 	snprintf(id, sizeof(id), "%ld", (long)name.id);
-	if (!start(&squeue, "-j", id))
+	if (!start(&squeue, true, "-j", id))
 		return false;
 	for (struct line line; next_line(&squeue, &line);) {
-		int64_t seconds = 0;
-
 		if (job->is_waiting ||
 		    (name.task < 0 ? line.id != name.id : line.rank.task != name.task))
 			continue;
-		job->is_waiting = true;
-		job->start = parse_count(line.fields[START], &seconds) ? seconds : 0;
+		take_line(&line, job);
 		*rank = line.rank;
-		KEEP(job->reason, line.fields[REASON]);
-		KEEP(job->partitions, line.fields[PARTITIONS]);
-		KEEP(job->qos, line.fields[QOS]);
-		KEEP(job->reservation, line.fields[RESERVATION]);
-		KEEP(job->dependency, line.fields[DEPENDENCY]);
 	}
 	return end(&squeue);
+}
+
+int64_t squeue_list(uid_t uid, struct waiting_job *jobs, size_t room)
+{
+	struct program squeue;
+	size_t count = 0;
+	char user[24];
+
+	snprintf(user, sizeof(user), "%u", uid);
+	if (!start(&squeue, false, "-u", user))
+		return -1;
+	for (struct line line; next_line(&squeue, &line); count++)
+		if (count < room)
+			take_line(&line, &jobs[count]);
+	return end(&squeue) ? (int64_t)count : -1;
 }
 
 static bool precedes(struct rank a, struct rank b)
@@ -135,7 +159,7 @@ static bool count_ahead(struct waiting_job *job, struct rank rank)
 {
 	struct program squeue;
 
-	if (!start(&squeue, "-p", job->partitions))
+	if (!start(&squeue, true, "-p", job->partitions))
 		return false;
 	job->place = 1;
 	for (struct line line; next_line(&squeue, &line);)

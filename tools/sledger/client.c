@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "tools/protocol/protocol.h"
+#include "tools/text/input.h"
 #include "tools/text/moment.h"
 
 static void write_parameter(FILE *target, char *separator, const char *name, const char *value)
@@ -26,35 +27,79 @@ static bool takes_date(const struct command *command, const char *name)
 	return false;
 }
 
-static char *target_of(const struct command *command, const struct request *request)
+static json_object *parameters_of(const struct command *command, const struct request *request)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *target = open_memstream(&text, &size);
-	char separator = '?';
+	json_object *parameters = json_object_new_object();
 
-	fprintf(target, PROTOCOL_PREFIX "%s", command->name);
 	json_object_object_foreach (request->values, name, value) {
-		struct short_text seconds;
 		struct fault ignored;
 		time_t when;
 
 		/* The server's time zone may not be the caller's. */
 		if ((!strcmp(name, "start") || !strcmp(name, "end") || !strcmp(name, "begin")) &&
 		    !takes_date(command, name) && request_time(request, name, &when, &ignored) &&
-		    when > 1000000000) {
-			snprintf(seconds.text, sizeof(seconds.text), "%ld", (long)when);
-			write_parameter(target, &separator, name, seconds.text);
-		} else if (protocol_takes(command, name)) {
-			write_parameter(target, &separator, name, json_object_get_string(value));
-		}
+		    when > 1000000000)
+			put_count(parameters, name, when);
+		else if (protocol_takes(command, name))
+			json_object_object_add(parameters, name, json_object_get(value));
 	}
-	fclose(target);
-	return text;
+	return parameters;
+}
+
+static char *target_of(const struct command *command, json_object *parameters)
+{
+	struct text_stream stream;
+	FILE *target = text_stream_open(&stream);
+	char separator = '?';
+
+	fprintf(target, PROTOCOL_PREFIX "%s", command->name);
+	if (parameters) {
+		json_object_object_foreach (parameters, name, value)
+			write_parameter(target, &separator, name, json_object_get_string(value));
+	}
+	return text_stream_close(&stream);
+}
+
+static bool add_file_text(json_object *parameters, struct fault *fault)
+{
+	struct input *input = input_open(get_text(parameters, "file"), fault);
+	struct text_stream stream;
+
+	if (!input)
+		return false;
+	FILE *copy = text_stream_open(&stream);
+
+	for (char *line; ftell(copy) <= PROTOCOL_BODY_MAX && (line = input_line(input));)
+		fprintf(copy, "%s\n", line);
+	char *text = text_stream_close(&stream);
+	bool done = !input->failed || FAIL(fault, "%s", input->fault.text);
+
+	json_object_object_add(parameters, "file-text", json_object_new_string(text));
+	free(text);
+	input_close(input);
+	return done;
+}
+
+/* A change always has a key, since it goes to the backup controller too if the first does not
+ * reply. */
+static const char *body_of(json_object *parameters, struct fault *fault)
+{
+	if (get_item(parameters, "file") && !add_file_text(parameters, fault))
+		return NULL;
+	if (!get_item(parameters, "key"))
+		put_text(parameters, "key", protocol_random().text);
+	const char *body = json_object_to_json_string_ext(parameters, JSON_C_TO_STRING_PLAIN);
+
+	if (strlen(body) <= PROTOCOL_BODY_MAX)
+		return body;
+	fault_set(fault, "sledgerd takes at most %d MiB at a time; split the file",
+		  PROTOCOL_BODY_MAX >> 20);
+	return NULL;
 }
 
 /* Returns the HTTP status, or 0 with a fault. */
-static long fetch(const char *url, const char *credential, char **body, struct fault *fault)
+static long fetch(const char *url, const char *credential, const char *posted, char **body,
+		  struct fault *fault)
 {
 	char *header = text_format("Authorization: " PROTOCOL_SCHEME "%s", credential);
 	struct curl_slist *headers = curl_slist_append(NULL, header);
@@ -64,6 +109,10 @@ static long fetch(const char *url, const char *credential, char **body, struct f
 	long status = 0;
 
 	curl_easy_setopt(curl, CURLOPT_URL, url);
+	if (posted) {
+		headers = curl_slist_append(headers, "Content-Type: application/json");
+		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, posted);
+	}
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, sink);
@@ -84,14 +133,14 @@ static long fetch(const char *url, const char *credential, char **body, struct f
 }
 
 static enum answer ask_host(const struct site *site, const char *host, const char *target,
-			    json_object **result, struct fault *fault)
+			    const char *posted, json_object **result, struct fault *fault)
 {
 	long port = site->settings ? (long)site->settings->port : SETTINGS_DEFAULT_PORT;
 	char *url = text_format(strchr(host, ':') ? "http://[%s]:%ld%s" : "http://%s:%ld%s", host,
 				port, target);
-	char *credential = protocol_sign(site, target, fault);
+	char *credential = protocol_sign(site, target, posted, fault);
 	char *body = NULL;
-	long status = credential ? fetch(url, credential, &body, fault) : 0;
+	long status = credential ? fetch(url, credential, posted, &body, fault) : 0;
 	enum answer answer = NO_ANSWER;
 
 	*result = status ? json_tokener_parse(body) : NULL;
@@ -121,17 +170,23 @@ enum answer client_ask(const struct site *site, const struct command *command,
 	char *hosts =
 		text_copy(site->settings && site->settings->servers ? site->settings->servers
 								    : site->slurm.controllers);
-	char *target = target_of(command, request);
+	json_object *parameters = parameters_of(command, request);
+	const char *posted = command->posted ? body_of(parameters, fault) : NULL;
+	char *target = target_of(command, posted ? NULL : parameters);
 	enum answer best = NO_ANSWER;
 	char *rest;
 
-	fault_set(fault,
-		  "the ledger cannot be read from here, and slurm.conf names no controller to ask");
-	for (char *host = strtok_r(hosts, ", ", &rest); host && !get_count(*result, "live");
+	if (command->posted && !posted)
+		*hosts = '\0';
+	else
+		fault_set(fault, "the ledger cannot be read from here, and slurm.conf names no "
+				 "controller to ask");
+	for (char *host = strtok_r(hosts, ", ", &rest);
+	     host && !get_count(*result, "live") && !(posted && best != NO_ANSWER);
 	     host = strtok_r(NULL, ", ", &rest)) {
 		json_object *reply;
 		struct fault why;
-		enum answer answer = ask_host(site, host, target, &reply, &why);
+		enum answer answer = ask_host(site, host, target, posted, &reply, &why);
 
 		if (answer < best || (answer == ANSWERED && get_count(reply, "live")) ||
 		    best == NO_ANSWER) {
@@ -144,6 +199,7 @@ enum answer client_ask(const struct site *site, const struct command *command,
 		json_object_put(reply);
 	}
 	free(target);
+	json_object_put(parameters);
 	free(hosts);
 	return best;
 }

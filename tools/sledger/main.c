@@ -14,14 +14,16 @@ enum { EXIT_USAGE = 2 };
 static bool execute(const struct command *command, const struct request *request,
 		    json_object **result, struct fault *fault)
 {
-	struct site *site = site_open(request_text(request, "config"),
-				      request_text(request, "ledger"), command->served, fault);
+	struct site *site =
+		site_open(request_text(request, "config"), request_text(request, "ledger"),
+			  command->served || command->posted, fault);
 	enum answer answer = NO_ANSWER;
 
 	if (!site)
 		return false;
 
-	bool must_ask = command->served && site_ledger_is_elsewhere(site);
+	bool must_ask = site_ledger_is_elsewhere(site) &&
+			(command->served || (command->posted && site_is_served(site)));
 
 	/* Settings of the caller's own are a what-if, which sledgerd cannot answer. */
 	if (must_ask && !(command->works_without_ledger && site->settings_given))

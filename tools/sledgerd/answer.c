@@ -1,11 +1,10 @@
 #include "tools/sledgerd/answer.h"
 
-#include <microhttpd.h>
 #include <string.h>
 
 #include "common/base/text.h"
 #include "tools/protocol/protocol.h"
-#include "tools/sledgerd/workers.h"
+#include "tools/sledgerd/serving.h"
 
 static unsigned refuse(unsigned status, struct fault *fault, const char *why)
 {
@@ -13,57 +12,74 @@ static unsigned refuse(unsigned status, struct fault *fault, const char *why)
 	return status;
 }
 
+/* Numbers become their text, and true a switch. What is false or null is left out. */
+static bool take_body(const struct question *question, struct fault *fault)
+{
+	json_object *body = json_tokener_parse(question->body);
+	bool is_sound = json_object_is_type(body, json_type_object) &&
+			!json_object_object_length(question->parameters);
+
+	if (is_sound) {
+		json_object_object_foreach (body, name, value) {
+			bool is_switch = json_object_is_type(value, json_type_boolean);
+
+			is_sound &= !json_object_is_type(value, json_type_object) &&
+				    !json_object_is_type(value, json_type_array);
+			if (value && (!is_switch || json_object_get_boolean(value)))
+				json_object_object_add(
+					question->parameters, name,
+					json_object_new_string(
+						is_switch ? "" : json_object_get_string(value)));
+		}
+	}
+	json_object_put(body);
+	return is_sound ||
+	       FAIL(fault,
+		    "a change has its parameters in one flat JSON object, and none in the query");
+}
+
 static unsigned draw_up(const struct site *site, const struct question *question,
-			json_object *report, struct fault *fault)
+			json_object *result, struct fault *fault)
 {
 	const struct command *command =
 		text_starts(question->path, PROTOCOL_PREFIX)
 			? command_find(commands, question->path + strlen(PROTOCOL_PREFIX))
 			: NULL;
-	struct request request = { .values = question->parameters, .remote = true };
+	const char *authorization = question_header(question, MHD_HTTP_HEADER_AUTHORIZATION);
+	bool is_post =
+		command && command->posted && !strcmp(question->method, MHD_HTTP_METHOD_POST);
+	uid_t uid;
 
-	if (strcmp(question->method, MHD_HTTP_METHOD_GET) != 0)
-		return refuse(MHD_HTTP_METHOD_NOT_ALLOWED, fault, "sledgerd only reads; use GET");
-	if (!question->authorization || !text_starts(question->authorization, PROTOCOL_SCHEME))
+	if (!is_post && strcmp(question->method, MHD_HTTP_METHOD_GET) != 0)
+		return refuse(MHD_HTTP_METHOD_NOT_ALLOWED, fault,
+			      "use GET for a report, and POST for a change");
+	if (!authorization || !text_starts(authorization, PROTOCOL_SCHEME))
 		return refuse(MHD_HTTP_UNAUTHORIZED, fault,
 			      "send a munge credential, as in \"Authorization: " PROTOCOL_SCHEME
 			      "MUNGE:...\"");
-	if (!protocol_verify(site, question->authorization + strlen(PROTOCOL_SCHEME),
-			     question->target, &request.uid, fault))
+	if (!protocol_verify(site, authorization + strlen(PROTOCOL_SCHEME), question->target,
+			     is_post ? question->body : NULL, &uid, fault))
 		return MHD_HTTP_UNAUTHORIZED;
-	if (!command || !command->served)
+	if (!command || (!is_post && !command->served))
 		return refuse(MHD_HTTP_NOT_FOUND, fault,
 			      "there is no such report; sledgerd(8) lists them");
-	json_object_object_foreach (question->parameters, name, value) {
-		(void)value;
-		if (!protocol_takes(command, name)) {
-			fault_set(fault, "%s takes no parameter \"%s\"", command->name, name);
-			return MHD_HTTP_BAD_REQUEST;
-		}
-	}
-	if (!site_has_ledger(site))
-		return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, fault, "it has no ledger to read");
-
-	struct worker *worker = workers_hire(request.uid, PROTOCOL_PATIENCE_S);
-
-	if (!worker)
-		return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, fault, "it is busy; try again");
-
-	bool done = command->run(site, &request, report, fault);
-
-	workers_release(worker);
-	return done ? MHD_HTTP_OK : MHD_HTTP_BAD_REQUEST;
+	if (is_post && !take_body(question, fault))
+		return MHD_HTTP_BAD_REQUEST;
+	return serve_command(site, command, uid, question->parameters, result, fault);
 }
 
-unsigned answer_question(const struct site *site, const struct question *question,
-			 json_object **reply)
+struct reply answer_question(const struct site *site, const struct question *question)
 {
+	json_object *result = json_object_new_object();
 	struct fault fault;
-	unsigned status = draw_up(site, question, *reply = json_object_new_object(), &fault);
+	struct reply reply = { .status = draw_up(site, question, result, &fault),
+			       .type = "application/json" };
 
-	if (status != MHD_HTTP_OK) {
-		json_object_put(*reply);
-		put_text(*reply = json_object_new_object(), "error", fault.text);
+	if (reply.status != MHD_HTTP_OK) {
+		json_object_put(result);
+		put_text(result = json_object_new_object(), "error", fault.text);
 	}
-	return status;
+	reply.text = text_copy(json_object_to_json_string_ext(result, JSON_C_TO_STRING_PLAIN));
+	json_object_put(result);
+	return reply;
 }

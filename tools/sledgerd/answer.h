@@ -1,17 +1,10 @@
-/* From an HTTP request to a report or a refusal. */
+/* The API: from an HTTP request with a munge credential to a report, a change or a refusal. */
 #ifndef SLEDGER_SLEDGERD_ANSWER_H
 #define SLEDGER_SLEDGERD_ANSWER_H
 
-#include "tools/commands/command.h"
+#include "tools/sledgerd/http.h"
 
-struct question {
-	const char *method, *path, *target;
-	const char *authorization; /* may be NULL */
-	json_object *parameters;
-};
-
-/* Returns the HTTP status. The reply is the report, or has an "error". */
-unsigned answer_question(const struct site *site, const struct question *question,
-			 json_object **reply);
+/* The reply is the command's result, or has an "error". */
+struct reply answer_question(const struct site *site, const struct question *question);
 
 #endif

@@ -1,4 +1,4 @@
-/* sledgerd: serves the command's reports over HTTP, to callers whom munge vouches for. */
+/* sledgerd: serves the command's reports and changes over HTTP, and the web pages. */
 #include <errno.h>
 #include <grp.h>
 #include <microhttpd.h>
@@ -7,94 +7,23 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
 #include "tools/cli/options.h"
-#include "tools/protocol/protocol.h"
+#include "tools/cli/result.h"
 #include "tools/sledgerd/answer.h"
 #include "tools/sledgerd/doorman.h"
 #include "tools/sledgerd/notifier.h"
+#include "tools/web/web.h"
 
-enum {
-	CONNECTIONS_MAX = 900,
-	CONNECTIONS_PER_HOST_MAX = 300,
-	REQUEST_BYTES_MAX = 16384,
-	NICENESS = 5
-};
+enum { NICENESS = 5 };
 
 static const struct command usage = { .name = "",
 				      .summary = "Serve sledger's reports to login nodes",
 				      .flags = NO_FLAGS };
-
-/* The target exactly as it was sent, which is what the credential is for. */
-static void *keep_target(void *unused, const char *target, struct MHD_Connection *connection)
-{
-	(void)unused;
-	(void)connection;
-	return text_copy(target);
-}
-
-static void free_target(void *unused, struct MHD_Connection *connection, void **target,
-			enum MHD_RequestTerminationCode why)
-{
-	(void)unused;
-	(void)connection;
-	(void)why;
-	free(*target);
-}
-
-/* libmicrohttpd 0.9.71 gave its results a type of their own. */
-#if MHD_VERSION < 0x00097002
-typedef int http_result;
-#else
-typedef enum MHD_Result http_result;
-#endif
-
-static http_result take_parameter(void *values, enum MHD_ValueKind kind, const char *name,
-				  const char *value)
-{
-	(void)kind;
-	json_object_object_add(values, name, json_object_new_string(value ? value : ""));
-	return MHD_YES;
-}
-
-static http_result handle(void *site, struct MHD_Connection *connection, const char *path,
-			  const char *method, const char *version, const char *body,
-			  size_t *body_size, void **target)
-{
-	struct question question = {
-		.method = method,
-		.path = path,
-		.target = *target,
-		.authorization = MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
-							     MHD_HTTP_HEADER_AUTHORIZATION),
-		.parameters = json_object_new_object(),
-	};
-	json_object *reply;
-
-	(void)version;
-	(void)body;
-	*body_size = 0;
-	doorman_allow(connection, 3 * PROTOCOL_PATIENCE_S);
-	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter,
-				  question.parameters);
-
-	unsigned status = answer_question(site, &question, &reply);
-	const char *text = json_object_to_json_string_ext(reply, JSON_C_TO_STRING_PLAIN);
-	struct MHD_Response *response =
-		MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
-
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
-
-	http_result result = MHD_queue_response(connection, status, response);
-
-	MHD_destroy_response(response);
-	json_object_put(reply);
-	json_object_put(question.parameters);
-	return result;
-}
 
 static int listen_on(const struct settings *settings, struct fault *fault)
 {
@@ -123,6 +52,36 @@ static int listen_on(const struct settings *settings, struct fault *fault)
 	return listener;
 }
 
+/* Whoever can open this socket can be any user, so it is closed to all but the web server's group.
+ */
+static int listen_for_web_server(const struct settings *settings, struct fault *fault)
+{
+	const struct group *group = settings->web_group ? getgrnam(settings->web_group) : NULL;
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const char *path = settings->web_socket;
+	struct stat old;
+
+	if (!group ||
+	    !text_copy_part(address.sun_path, sizeof(address.sun_path), path, strlen(path))) {
+		fault_set(fault,
+			  group ? "web_socket is too long"
+				: "web_socket needs a web_group that exists, such as www-data");
+		return -1;
+	}
+	if (!lstat(path, &old) && S_ISSOCK(old.st_mode))
+		unlink(path);
+	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	mode_t mask = umask(0117);
+	bool is_bound =
+		listener >= 0 && !bind(listener, (struct sockaddr *)&address, sizeof(address));
+
+	umask(mask);
+	if (is_bound && !lchown(path, (uid_t)-1, group->gr_gid) && !listen(listener, SOMAXCONN))
+		return listener;
+	fault_set(fault, "cannot listen on %s: %m", path);
+	return -1;
+}
+
 static bool become_slurm_user(const struct site *site, struct fault *fault)
 {
 	const char *name = slurm_value(&site->slurm.lines.general, "SlurmUser");
@@ -147,7 +106,12 @@ static bool serve(struct site *site, struct fault *fault)
 
 	int listener = listen_on(site->settings, fault);
 
-	if (listener < 0 || !become_slurm_user(site, fault))
+	int web_listener = listener >= 0 && site->settings->web_socket
+				   ? listen_for_web_server(site->settings, fault)
+				   : -1;
+
+	if (listener < 0 || (site->settings->web_socket && web_listener < 0) ||
+	    !become_slurm_user(site, fault))
 		return false;
 	/* slurmctld comes first for the CPU. */
 	(void)!nice(NICENESS);
@@ -157,16 +121,13 @@ static bool serve(struct site *site, struct fault *fault)
 	sigaddset(&stops, SIGINT);
 	pthread_sigmask(SIG_BLOCK, &stops, NULL);
 
-	struct MHD_Daemon *server = MHD_start_daemon(
-		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, handle,
-		site, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-		CONNECTIONS_MAX, MHD_OPTION_PER_IP_CONNECTION_LIMIT, CONNECTIONS_PER_HOST_MAX,
-		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES_MAX,
-		MHD_OPTION_URI_LOG_CALLBACK, keep_target, NULL, MHD_OPTION_NOTIFY_COMPLETED,
-		free_target, NULL, MHD_OPTION_NOTIFY_CONNECTION, doorman_notice, NULL,
-		MHD_OPTION_END);
+	struct service api = { site, answer_question, true };
+	struct service pages = { site, web_answer, false };
+	struct MHD_Daemon *server = http_start(&api, listener);
+	struct MHD_Daemon *web_server =
+		server && web_listener >= 0 ? http_start(&pages, web_listener) : NULL;
 
-	if (!server)
+	if (!server || (web_listener >= 0 && !web_server))
 		return FAIL(fault, "cannot start the HTTP server");
 	struct notifier *notifier = notifier_start(site);
 
@@ -175,6 +136,8 @@ static bool serve(struct site *site, struct fault *fault)
 	while (sigtimedwait(&stops, NULL, &(struct timespec){ .tv_nsec = 250000000 }) < 0)
 		doorman_evict_late();
 	MHD_stop_daemon(server);
+	if (web_server)
+		MHD_stop_daemon(web_server);
 	notifier_stop(notifier);
 	return true;
 }

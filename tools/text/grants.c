@@ -243,11 +243,10 @@ static bool read_row(struct sheet *sheet, struct input *input, const char *first
 	return done;
 }
 
-bool grants_read(const char *path, grant_vec *grants, struct fault *fault)
+bool grants_read(struct input *input, grant_vec *grants, struct fault *fault)
 {
-	struct input *input = input_open(path, fault);
 	struct sheet sheet = { 0 };
-	bool done = input;
+	bool done = true;
 
 	for (char *text;
 	     done && (sheet.width || input->line < 100) && (text = input_line(input));) {
@@ -258,7 +257,7 @@ bool grants_read(const char *path, grant_vec *grants, struct fault *fault)
 		if (!done)
 			fault_prefix(fault, "%s:%ld: ", input->name, (long)line);
 	}
-	if (input && input->failed)
+	if (input->failed)
 		done = FAIL(fault, "%s", input->fault.text);
 	else if (done && !grants->count)
 		done = FAIL(fault,
@@ -271,7 +270,6 @@ bool grants_read(const char *path, grant_vec *grants, struct fault *fault)
 		free(*date);
 	free(sheet.dates.items);
 	free(sheet.fields.items);
-	input_close(input);
 	return done;
 }
 

@@ -4,13 +4,14 @@
 #define SLEDGER_TEXT_GRANTS_H
 
 #include "common/ledger/change.h"
+#include "tools/text/input.h"
 
 enum { GRANTS_MAX = 50000 };
 
 typedef VEC(struct grant_order) grant_vec;
 
 /* `grants` starts zeroed, and is to be freed whatever the outcome. */
-bool grants_read(const char *path, grant_vec *grants, struct fault *fault);
+bool grants_read(struct input *input, grant_vec *grants, struct fault *fault);
 void grants_free(grant_vec *grants);
 
 #endif

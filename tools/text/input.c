@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -73,6 +74,18 @@ struct input *input_open(const char *path, struct fault *fault)
 
 	input->path = standard ? NULL : path;
 	return input;
+}
+
+struct input *input_from_text(const char *text, const char *name, struct fault *fault)
+{
+	int file = memfd_create("input", MFD_CLOEXEC);
+
+	if (file >= 0 && pwrite(file, text, strlen(text), 0) == (ssize_t)strlen(text))
+		return input_from_descriptor(file, name);
+	fault_set(fault, "cannot hold %s in memory: %m", name);
+	if (file >= 0)
+		close(file);
+	return NULL;
 }
 
 void input_close(struct input *input)

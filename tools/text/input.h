@@ -29,6 +29,7 @@ struct input {
 /* "-" is standard input. NULL on a fault. */
 struct input *input_open(const char *path, struct fault *fault);
 struct input *input_from_descriptor(int descriptor, const char *name);
+struct input *input_from_text(const char *text, const char *name, struct fault *fault);
 void input_close(struct input *input);
 
 /* The next line without its ending, to use or change until the next call. NULL at the end. */

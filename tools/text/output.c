@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/base/text.h"
 
@@ -13,6 +14,20 @@ FILE *output_open(const char *path, struct fault *fault)
 	if (!file)
 		fault_set(fault, "cannot write %s: %s", path, strerror(errno));
 	return file;
+}
+
+FILE *output_open_page(const char *path, struct fault *fault)
+{
+	struct stat status;
+	FILE *old = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+	int first = old ? fgetc(old) : EOF;
+
+	if (old)
+		fclose(old);
+	if (first == EOF || first == '<')
+		return output_open(path, fault);
+	fault_set(fault, "%s is there already and is not a web page; choose another name", path);
+	return NULL;
 }
 
 bool output_close(FILE *file, const char *path, struct fault *fault)

@@ -9,6 +9,9 @@
 /* NULL on a fault. */
 FILE *output_open(const char *path, struct fault *fault);
 
+/* Likewise, but it replaces only an earlier web page, so that a slip costs no other file. */
+FILE *output_open_page(const char *path, struct fault *fault);
+
 /* Fails if any write did. */
 bool output_close(FILE *file, const char *path, struct fault *fault);
 

@@ -1,0 +1,498 @@
+openapi: 3.1.0
+info:
+  title: sledgerd
+  version: '1'
+  description: Parameters are the long options and the operands of sledger(1). A switch in a query takes an empty value. Amounts are exact to six places, and times
+    are seconds since 1970. Replies may gain keys, and any may have notes, a list of sentences for people. sledgerd(8) has the rights and the limits on size and rate.
+servers:
+- url: http://controller:6821
+security:
+- munge: []
+paths:
+  /v1/balance:
+    get:
+      summary: 'Show allocations: granted, used, paid and available'
+      parameters:
+      - {name: account, in: query, description: this account and those under it, schema: {type: string}}
+      - {name: default, in: query, description: your default account, schema: {type: string}}
+      - {name: users, in: query, description: 'add a row for each user, or for the one named after it', schema: {type: string}}
+      - {name: period, in: query, description: 'such as 2026Q4, 2026-12 or 2026; the current one otherwise', schema: {type: string}}
+      - {name: at, in: query, description: as at the end of this day, schema: {type: string}}
+      - {name: unit, in: query, description: 'this unit, instead of SU', schema: {type: string}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Balance'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/usage:
+    get:
+      summary: Add up use by account, user, partition, QOS or date
+      parameters:
+      - {name: account, in: query, description: this account and those under it, schema: {type: string}}
+      - {name: user, in: query, description: this user, schema: {type: string}}
+      - {name: start, in: query, description: 'from this day, such as 2026-10-01', schema: {type: string}}
+      - {name: end, in: query, description: until just before this day, schema: {type: string}}
+      - {name: period, in: query, description: 'such as 2026Q4, 2026-12 or 2026', schema: {type: string}}
+      - {name: by, in: query, description: 'any of account,user,partition,qos,cluster,month,week,day', schema: {type: string}}
+      - {name: top, in: query, description: 'only so many rows, the largest first', schema: {type: string}}
+      - {name: unit, in: query, description: only this unit, schema: {type: string}}
+      - {name: html, in: query, description: add the curves that the command plots, schema: {type: string}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Usage'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/statement:
+    get:
+      summary: List charges, grants, refunds and other entries
+      parameters:
+      - {name: account, in: query, description: this account and those under it, schema: {type: string}}
+      - {name: user, in: query, description: this user, schema: {type: string}}
+      - {name: job, in: query, description: 'this job, array or task', schema: {type: string}}
+      - {name: start, in: query, description: 'from this time, such as 2026-10-01', schema: {type: string}}
+      - {name: end, in: query, description: until just before this time, schema: {type: string}}
+      - {name: period, in: query, description: 'what counts in a month such as 2026-11, or another period', schema: {type: string}}
+      - {name: summary, in: query, description: only the summary, schema: {type: string}}
+      - {name: limit, in: query, description: the latest so many; 0 for all, schema: {type: string}}
+      - {name: page, in: query, description: 'empty for the first page of all entries, and then each reply''s next', schema: {type: string}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Statement'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/share:
+    get:
+      summary: Show the fair-share wallets
+      parameters:
+      - {name: account, in: query, description: this account and all under it, schema: {type: string}}
+      - {name: user, in: query, description: 'this user, and the accounts above', schema: {type: string}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Share'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/quote:
+    get:
+      summary: Show the most that a job can cost, and what sets its price
+      parameters:
+      - {name: partition, in: query, description: 'the partition, or several between commas', schema: {type: string}}
+      - {name: time, in: query, description: the time limit, schema: {type: string}}
+      - {name: nodes, in: query, description: 'nodes, or a range of them', schema: {type: string}}
+      - {name: ntasks, in: query, description: tasks, schema: {type: string}}
+      - {name: ntasks-per-node, in: query, description: tasks on each node, schema: {type: string}}
+      - {name: ntasks-per-socket, in: query, description: the most tasks on a socket, schema: {type: string}}
+      - {name: ntasks-per-core, in: query, description: the most tasks on a core, schema: {type: string}}
+      - {name: ntasks-per-gpu, in: query, description: tasks for each GPU, schema: {type: string}}
+      - {name: cpus-per-task, in: query, description: CPUs for each task, schema: {type: string}}
+      - {name: cpus-per-gpu, in: query, description: CPUs for each GPU, schema: {type: string}}
+      - {name: mincpus, in: query, description: the fewest CPUs on each node, schema: {type: string}}
+      - {name: sockets-per-node, in: query, description: the fewest sockets, schema: {type: string}}
+      - {name: cores-per-socket, in: query, description: the fewest cores on a socket, schema: {type: string}}
+      - {name: threads-per-core, in: query, description: 'with 1, each CPU takes a whole core', schema: {type: string}}
+      - {name: extra-node-info, in: query, description: 'S:C:T those three together', schema: {type: string}}
+      - {name: hint, in: query, description: such as nomultithread, schema: {type: string}}
+      - {name: mem, in: query, description: memory on each node, schema: {type: string}}
+      - {name: mem-per-cpu, in: query, description: memory for each CPU, schema: {type: string}}
+      - {name: mem-per-gpu, in: query, description: memory for each GPU, schema: {type: string}}
+      - {name: gpus, in: query, description: '[TYPE:]COUNT     GPUs in all', schema: {type: string}}
+      - {name: gpus-per-node, in: query, description: GPUs on each node, schema: {type: string}}
+      - {name: gpus-per-socket, in: query, description: GPUs on each socket, schema: {type: string}}
+      - {name: gpus-per-task, in: query, description: GPUs for each task, schema: {type: string}}
+      - {name: gres, in: query, description: 'GPUs, shards and the like on each node', schema: {type: string}}
+      - {name: gres-flags, in: query, description: such as enforce-binding, schema: {type: string}}
+      - {name: tres-per-task, in: query, description: 'CPUs, GPUs and the like for each task', schema: {type: string}}
+      - {name: licenses, in: query, description: licences, schema: {type: string}}
+      - {name: exclusive, in: query, description: 'whole nodes, unless it has one of those values', schema: {type: string}}
+      - {name: overcommit, in: query, description: one task's CPUs on each node, schema: {type: string}}
+      - {name: core-spec, in: query, description: specialised cores, schema: {type: string}}
+      - {name: thread-spec, in: query, description: specialised threads, schema: {type: string}}
+      - {name: distribution, in: query, description: how tasks go over nodes and sockets, schema: {type: string}}
+      - {name: spread-job, in: query, description: as many nodes as there are tasks, schema: {type: string}}
+      - {name: use-min-nodes, in: query, description: the low end of a range of nodes, schema: {type: string}}
+      - {name: constraint, in: query, description: nodes that have these, schema: {type: string}}
+      - {name: prefer, in: query, description: 'or these, if they are free', schema: {type: string}}
+      - {name: nodelist, in: query, description: nodes that it must have, schema: {type: string}}
+      - {name: exclude, in: query, description: nodes that it must not have, schema: {type: string}}
+      - {name: reservation, in: query, description: 'a reservation, which may set the partition', schema: {type: string}}
+      - {name: account, in: query, description: 'the account, which sets the default QOS', schema: {type: string}}
+      - {name: qos, in: query, description: 'the QOS, or several between commas', schema: {type: string}}
+      - {name: array, in: query, description: an array's tasks, schema: {type: string}}
+      - {name: begin, in: query, description: 'its earliest start, for tariffs that have dates', schema: {type: string}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Quote'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/explain:
+    get:
+      summary: Say why a job waits, and what its owner can do
+      parameters:
+      - {name: job, in: query, description: such as 123 or 123_4, schema: {type: string}, required: true}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Explanation'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/receipt:
+    get:
+      summary: Show what a job's run has cost, and what its account has left
+      parameters:
+      - {name: job, in: query, description: such as 123 or 123_4, schema: {type: string}, required: true}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/metrics:
+    get:
+      summary: Print balances, wallets and health for Prometheus
+      parameters: []
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Metrics'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/grant:
+    post:
+      summary: Add to an account's allocation
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: false, properties: {account: {type: [string, number]}, su: {type: [string, number]}, file-text: {
+                  type: string, description: 'the CSV, for which file gives only a name'}, period: {type: [string, number], description: such as 2026Q4 or 2026-12;
+                    the current one otherwise}, from: {type: [string, number], description: its first day; today otherwise}, until: {type: [string, number], description: its
+                    last day}, every: {type: [string, number], description: 'the amount again each month, quarter, half or year'}, carry: {type: [string, number],
+                  description: each stays valid for so many more of those}, ahead: {type: [string, number], description: each is valid so many of those early}, unit: {
+                  type: [string, number], description: 'the unit, if it is not SU'}, file: {type: [string, number], description: 'many grants, from a spreadsheet''s
+                    CSV'}, again: {type: boolean, description: 'even if that file has been applied, or that key revoked'}, reason: {type: [string, number], description: 'why,
+                    for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean,
+                  description: 'change nothing, and show the balances before and after'}, force: {type: boolean, description: accept an account that slurmctld has
+                    not seen yet}}}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/revoke:
+    post:
+      summary: Take back a grant or a batch of grants, as if never made
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: false, required: [id], properties: {id: {type: [string, number]}, reason: {type: [string,
+                    number], description: 'why, for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of it does
+                    nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}}}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/cap:
+    post:
+      summary: Limit a member's part of an account's allocation
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: false, required: [account, user, cap], properties: {account: {type: [string, number]}, user: {
+                  type: [string, number]}, cap: {type: [string, number]}, unit: {type: [string, number], description: 'the unit, if it is not SU'}, reason: {type: [
+                    string, number], description: 'why, for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of
+                    it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}, force: {type: boolean, description: accept
+                    an account that slurmctld has not seen yet}}}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/transfer:
+    post:
+      summary: Move available allocation from one account to another
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: false, required: [from, to, su], properties: {from: {type: [string, number]}, to: {type: [
+                    string, number]}, su: {type: [string, number]}, period: {type: [string, number], description: such as 2026Q4 or 2026-12; the current one otherwise},
+                unit: {type: [string, number], description: 'the unit, if it is not SU'}, reason: {type: [string, number], description: 'why, for the journal'}, key: {
+                  type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean, description: 'change
+                    nothing, and show the balances before and after'}, force: {type: boolean, description: accept an account that slurmctld has not seen yet}}}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/refund:
+    post:
+      summary: Give back a job's charges, to its allocation and its wallets
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: false, required: [job], properties: {job: {type: [string, number]}, start: {type: [string,
+                    number], description: only the run that started then}, reason: {type: [string, number], description: 'why, for the journal'}, key: {type: [string,
+                    number], description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and
+                    show the balances before and after'}}}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/adjust:
+    post:
+      summary: Credit an account's use, or with a negative amount debit it
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: false, required: [account, su], properties: {account: {type: [string, number]}, su: {type: [
+                    string, number]}, user: {type: [string, number], description: whose use in the account}, period: {type: [string, number], description: such as
+                    2026Q4 or 2026-12; the current one otherwise}, unit: {type: [string, number], description: 'the unit, if it is not SU'}, reason: {type: [string,
+                    number], description: 'why, for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of it does
+                    nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}, force: {type: boolean, description: accept
+                    an account that slurmctld has not seen yet}}}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/set:
+    post:
+      summary: Set an allocation, a ladder, a wallet's value or recovery, or the time zone
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: false, required: [account], properties: {account: {type: [string, number]}, allocation: {
+                  type: [string, number], description: 'the account''s allocation in the period, or "none"'}, warn-at: {type: [string, number], description: 'when
+                    the account is warned, such as 75%,90%'}, demote-at: {type: [string, number], description: when its jobs go behind all others}, stop-at: {type: [
+                    string, number], description: 'past which its jobs wait, or are refused'}, value: {type: [string, number], description: 'the wallet''s value before
+                    payments, up to its cap'}, recovery: {type: [string, number], description: 'the wallet''s recovery per hour, or "default"'}, user: {type: [string,
+                    number], description: this user's wallet in the account}, partition: {type: [string, number], description: where the user's association is for
+                    one partition}, period: {type: [string, number], description: such as 2026Q4 or 2026-12; the current one otherwise}, unit: {type: [string, number],
+                  description: 'the unit, if it is not SU'}, reason: {type: [string, number], description: 'why, for the journal'}, key: {type: [string, number],
+                  description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the
+                    balances before and after'}, force: {type: boolean, description: accept an account that slurmctld has not seen yet}}}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/close:
+    post:
+      summary: Fix the figures of a month, such as 2026-11, and of all before it
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: false, required: [month], properties: {month: {type: [string, number]}, reason: {type: [
+                    string, number], description: 'why, for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of
+                    it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}}}}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+components:
+  securitySchemes:
+    munge: {type: http, scheme: Munge, description: 'A munge credential that is good for one request. Its payload is the path and query and, for a POST, a space and
+        the SHA-256 of the body in hexadecimal.'}
+  responses:
+    Refusal:
+      description: 400 for a bad request, 401 for a bad credential, 403 for a lack of rights, 404 for something unknown, 409 for what the ledger rules out, 413 for
+        a body that is too long, 429 for too many requests, and 503 if it may work later.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+    Grant:
+      type: object
+      required: [amount, from, until, left]
+      properties:
+        id: {type: [integer, 'null']}
+        amount: {type: number}
+        from: {type: string}
+        until: {type: string}
+        left: {type: number}
+        will_lapse: {type: [number, 'null']}
+        carried: {type: [boolean, 'null']}
+    Member:
+      type: object
+      required: [user, used, held, waiting]
+      properties:
+        user: {type: string}
+        used: {type: number}
+        held: {type: number}
+        waiting: {type: number}
+        cap: {type: [number, 'null']}
+        available: {type: [number, 'null']}
+    Account:
+      type: object
+      required: [account, unit, used, held, waiting, carried, exhausted]
+      properties:
+        account: {type: string}
+        parent: {type: [string, 'null']}
+        unit: {type: string}
+        allocation: {type: [number, 'null']}
+        used: {type: number}
+        held: {type: number}
+        waiting: {type: number}
+        available: {type: [number, 'null']}
+        carried: {type: number}
+        exhausted: {type: boolean}
+        step: {type: [string, 'null']}
+        runs_out: {type: [integer, 'null']}
+        will_lapse: {type: [number, 'null']}
+        users: {type: array, items: {$ref: '#/components/schemas/Member'}}
+        grants: {type: array, items: {$ref: '#/components/schemas/Grant'}}
+        later_grants: {type: array, items: {$ref: '#/components/schemas/Grant'}}
+    Balance:
+      type: object
+      required: [period, at, live]
+      properties:
+        period: {type: string}
+        at: {type: string}
+        live: {type: boolean}
+        accounts: {type: array, items: {$ref: '#/components/schemas/Account'}}
+    UsageRow:
+      type: object
+      required: [su, runs, unit]
+      properties:
+        account: {type: [string, 'null']}
+        user: {type: [string, 'null']}
+        partition: {type: [string, 'null']}
+        qos: {type: [string, 'null']}
+        cluster: {type: [string, 'null']}
+        month: {type: [string, 'null']}
+        week: {type: [string, 'null']}
+        day: {type: [string, 'null']}
+        su: {type: number}
+        runs: {type: integer}
+        unit: {type: string}
+        cost: {type: [number, 'null']}
+        currency: {type: [string, 'null']}
+    Usage:
+      type: object
+      required: [until, total, live]
+      properties:
+        from: {type: [string, 'null']}
+        until: {type: string}
+        total: {type: number}
+        live: {type: boolean}
+        rows: {type: array, items: {$ref: '#/components/schemas/UsageRow'}}
+        totals: {type: array, items: {$ref: '#/components/schemas/UsageRow'}}
+    Entry:
+      type: object
+      required: [id, time, kind, unit]
+      properties:
+        id: {type: integer}
+        global_id: {type: [string, 'null']}
+        batch: {type: [string, 'null']}
+        time: {type: integer}
+        kind: {type: string}
+        job: {type: [string, 'null']}
+        account: {type: [string, 'null']}
+        user: {type: [string, 'null']}
+        su: {type: [number, 'null']}
+        change: {type: [number, 'null']}
+        unit: {type: string}
+        paid: {type: [number, 'null']}
+        returned: {type: [number, 'null']}
+        author: {type: [string, 'null']}
+        reason: {type: [string, 'null']}
+    Summary:
+      type: object
+      required: [account, unit, from, until, opening, lapsed, carried, overdraft_lapsed, grants, charges, running, refunds, adjustments, uncovered, closing]
+      properties:
+        account: {type: string}
+        unit: {type: string}
+        from: {type: string}
+        until: {type: string}
+        opening: {type: number}
+        lapsed: {type: number}
+        carried: {type: number}
+        overdraft_lapsed: {type: number}
+        grants: {type: number}
+        charges: {type: number}
+        running: {type: number}
+        refunds: {type: number}
+        adjustments: {type: number}
+        uncovered: {type: number}
+        closing: {type: number}
+    Statement:
+      type: object
+      required: [live]
+      properties:
+        truncated: {type: [boolean, 'null']}
+        next: {type: [string, 'null']}
+        live: {type: boolean}
+        entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}
+        summaries: {type: array, items: {$ref: '#/components/schemas/Summary'}}
+    Wallet:
+      type: object
+      required: [account, value, settled, paid, cap, recovery_per_hour, factor]
+      properties:
+        account: {type: string}
+        user: {type: [string, 'null']}
+        value: {type: number}
+        settled: {type: number}
+        paid: {type: number}
+        cap: {type: number}
+        recovery_per_hour: {type: number}
+        factor: {type: number}
+    Share:
+      type: object
+      required: [live]
+      properties:
+        live: {type: boolean}
+        wallets: {type: array, items: {$ref: '#/components/schemas/Wallet'}}
+    Quote:
+      type: object
+      required: [su, su_per_hour, unit, set_by, time_s]
+      properties:
+        su: {type: number}
+        su_per_hour: {type: number}
+        unit: {type: string}
+        set_by: {type: string}
+        time_s: {type: integer}
+        partition: {type: [string, 'null']}
+    Explanation:
+      type: object
+      required: [job, job_id, state, account, paid]
+      properties:
+        job: {type: string}
+        job_id: {type: integer}
+        state: {type: string}
+        account: {type: string}
+        reason: {type: [string, 'null']}
+        reason_kind: {type: [string, 'null']}
+        advice: {type: [string, 'null']}
+        place: {type: [integer, 'null']}
+        expected_start: {type: [integer, 'null']}
+        paid: {type: number}
+        factor: {type: [number, 'null']}
+    Receipt:
+      type: object
+      required: [su]
+      properties:
+        su: {type: number}
+    Metrics:
+      type: object
+      required: [controller_up, unsaved_charges, live]
+      properties:
+        controller_up: {type: integer}
+        unsaved_charges: {type: integer}
+        live: {type: boolean}
+    Effect:
+      type: object
+      required: [account, unit, 'on']
+      properties:
+        account: {type: string}
+        user: {type: [string, 'null']}
+        unit: {type: string}
+        'on': {type: string}
+    Change:
+      type: object
+      required: [repeated, dry_run]
+      properties:
+        batch: {type: [string, 'null']}
+        repeated: {type: integer}
+        dry_run: {type: boolean}
+        entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}
+        balances: {type: array, items: {$ref: '#/components/schemas/Effect'}}

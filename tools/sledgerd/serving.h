@@ -1,0 +1,11 @@
+/* Runs a command for a caller whose uid is known, within the limits on each. */
+#ifndef SLEDGER_SLEDGERD_SERVING_H
+#define SLEDGER_SLEDGERD_SERVING_H
+
+#include "tools/commands/command.h"
+
+/* Returns an HTTP status, with a fault unless it is 200. `values` are all texts. */
+unsigned serve_command(const struct site *site, const struct command *command, uid_t uid,
+		       json_object *values, json_object *result, struct fault *fault);
+
+#endif
