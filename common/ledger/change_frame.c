@@ -378,6 +378,16 @@ static bool is_permitted(struct work *work)
 	       work->change->permit(work->change, &work->snapshot, work->fault);
 }
 
+/* A refusal replaces any other fault, which might tell of an account that is not the caller's. */
+static bool make_if_permitted(struct work *work, const struct operation *operation)
+{
+	if (!is_permitted(work))
+		return false;
+	bool is_made = make_once(work, operation);
+
+	return is_permitted(work) && is_made;
+}
+
 /* slurmctld records a new account within a second, and scripts grant right after sacctmgr. */
 static void await_account(struct ledger *ledger, const char *name)
 {
@@ -411,7 +421,7 @@ bool change_run(struct change *change, struct operation operation, struct fault 
 	sql_script(work.ledger, "SAVEPOINT change");
 	work.today = calendar_day(&work.ledger->calendar, work.snapshot.now);
 	work.first_id = journal_last_id(work.ledger) + 1;
-	done = done && is_permitted(&work) && make_once(&work, &operation) && is_permitted(&work);
+	done = done && make_if_permitted(&work, &operation);
 	change->ledger_id = work.snapshot.state.id;
 	change->batch = journal_last_id(work.ledger) >= work.first_id ? work.first_id : 0;
 	if (done && change->batch)

@@ -287,6 +287,11 @@ int64_t journal_count(struct ledger *ledger)
 	"SELECT * FROM entries WHERE ((job_id = ?1 AND ?2 < 0) OR (array_id = ?1 AND array_id > "  \
 	"0 AND (?2 < 0 OR array_task = ?2))) AND +at >= ?3 AND +at < ?4"
 
+/* Every so many entries one is let through, so that a long search still comes up for air. */
+#define IS_WANTED                                                                                  \
+	" AND (((?7 = '' OR instr(?7, char(10) || account || char(10))) AND (NOT ?6 OR at < ?6 "   \
+	"OR started < ?6)) OR id % ?8 = 0) AND +id <= ?5"
+
 /* The part that comes after the entry `last`. */
 static sqlite3_stmt *next_part(struct ledger *ledger, const struct journal_search *search,
 			       const struct entry *last, int64_t last_id)
@@ -297,15 +302,15 @@ static sqlite3_stmt *next_part(struct ledger *ledger, const struct journal_searc
 						      : OF_JOB " ORDER BY +at, +id",
 				 ARGS(NUM(search->job.id), NUM(search->job.task),
 				      NUM(search->start), NUM(search->end)));
-	return sql_query(ledger,
-			 search->latest_first
-				 ? "SELECT * FROM entries WHERE at >= ?1 AND at <= ?3 AND (at < ?3 "
-				   "OR id < ?4) AND +id <= ?5 AND NOT ?6 ORDER BY at DESC, id DESC"
-				 : "SELECT * FROM entries WHERE at < ?2 AND at >= ?3 AND (at > ?3 "
-				   "OR id > ?4) AND +id <= ?5 AND (NOT ?6 OR at < ?6 OR started < "
-				   "?6) ORDER BY at, id",
-			 ARGS(NUM(search->start), NUM(search->end), NUM(last->at), NUM(last->id),
-			      NUM(last_id), NUM(search->only_earlier_from)));
+	return sql_query(
+		ledger,
+		search->latest_first ? "SELECT * FROM entries WHERE at >= ?1 AND at <= ?3 AND (at "
+				       "< ?3 OR id < ?4)" IS_WANTED " ORDER BY at DESC, id DESC"
+				     : "SELECT * FROM entries WHERE at < ?2 AND at >= ?3 AND (at > "
+				       "?3 OR id > ?4)" IS_WANTED " ORDER BY at, id",
+		ARGS(NUM(search->start), NUM(search->end), NUM(last->at), NUM(last->id),
+		     NUM(last_id), NUM(search->only_earlier_from),
+		     TEXT(search->accounts ? search->accounts : ""), NUM(ENTRIES_AT_ONCE)));
 }
 
 void journal_each(struct ledger *ledger, struct journal_search search,
@@ -316,9 +321,8 @@ void journal_each(struct ledger *ledger, struct journal_search search,
 			       .at = search.latest_first ? search.end : search.start };
 	sqlite3_stmt *rows = next_part(ledger, &search, &entry, last_id);
 
-	for (int64_t count = 1; journal_next(ledger, rows, &entry) && visit(&entry, context);
-	     count++) {
-		if (search.in_parts && !search.job.id && count % ENTRIES_AT_ONCE == 0) {
+	while (journal_next(ledger, rows, &entry) && visit(&entry, context)) {
+		if (search.in_parts && !search.job.id && entry.id % ENTRIES_AT_ONCE == 0) {
 			ledger_let_others_in(ledger);
 			rows = next_part(ledger, &search, &entry, last_id);
 		}

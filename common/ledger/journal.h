@@ -50,8 +50,12 @@ struct journal_search {
 	bool latest_first;
 	bool in_parts; /* new read transactions begin on the way, so that it holds up no writer */
 	int64_t after_id; /* going forward, entries at `start` count only past this id */
-	/* Going forward, of the entries from this time on only those that may count before it. */
+	/* A hint, or 0: entries from this time on may be left out unless they can count before it.
+	 */
 	time_t only_earlier_from;
+	/* A hint, which may be NULL: entries of other accounts than these, each between two line
+	 * breaks, may be left out. */
+	const char *accounts;
 };
 
 /* The entry lasts until `visit` returns, and the search stops if that is false. */

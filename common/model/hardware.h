@@ -51,7 +51,7 @@ struct partition {
 struct selection {
 	int64_t release; /* of Slurm, as in 2205; 0 if unknown */
 	int64_t one_task_per_core, packs_cores, binds_gpus, lends_special_cores;
-	int64_t unknown_plugin; /* so every partition's unit is a node */
+	int64_t is_linear, unknown_plugin; /* so every partition's unit is a node */
 };
 
 struct hardware {

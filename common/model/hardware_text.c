@@ -26,7 +26,7 @@ struct key {
 
 static const struct key selection_keys[] = {
 	SELECTION(release), SELECTION(one_task_per_core), SELECTION(packs_cores),
-	SELECTION(binds_gpus), SELECTION(lends_special_cores), SELECTION(unknown_plugin), { 0 },
+	SELECTION(binds_gpus), SELECTION(lends_special_cores), SELECTION(unknown_plugin), SELECTION(is_linear), { 0 },
 };
 static const struct key partition_keys[] = {
 	PARTITION(is_default), PARTITION(unit), PARTITION(counts_memory),

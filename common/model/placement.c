@@ -176,8 +176,9 @@ static int64_t usable_threads(const struct placement *placement, const struct no
 	const struct demand *demand = &placement->demand;
 	int64_t threads = kind->cpus_per_core;
 
-	if (placement->selection->one_task_per_core && demand->cpus_per_gpu &&
-	    !demand->is_retried && rounds_down(placement))
+	if (placement->selection->is_linear ||
+	    (placement->selection->one_task_per_core && demand->cpus_per_gpu &&
+	     !demand->is_retried && rounds_down(placement)))
 		return threads;
 	limit_to(&threads, times(demand->tasks_per_core, demand->cpus_per_task));
 	limit_to(&threads, demand->threads_per_core);
@@ -463,7 +464,7 @@ static int64_t memory_held(const struct placement *placement, const struct node_
 	if (demand->all_memory || demand->unpriced)
 		return times(kind->whole.memory_mib, held->nodes);
 	/* select/linear gives memory for every thread, used or not. */
-	if (placement->unit != UNIT_CPU && placement->partition->unit != UNIT_NODE)
+	if (placement->unit != UNIT_CPU && !placement->selection->is_linear)
 		cpus = cpus / kind->cpus_per_core * threads_with_memory(placement, kind);
 	return GREATER(times(demand->mib_per_node, held->nodes), times(demand->mib_per_cpu, cpus));
 }

@@ -165,6 +165,7 @@ struct hardware *records_hardware(void)
 		.packs_cores = (type & CR_CORE_DEFAULT_DIST_BLOCK) != 0,
 		.binds_gpus = (type & ENFORCE_BINDING_GRES) != 0,
 		.lends_special_cores = (slurm_conf.conf_flags & CONF_FLAG_ASRU) != 0,
+		.is_linear = !shares_nodes(),
 		.unknown_plugin = !shares_nodes() && !xstrstr(slurm_conf.select_type, "linear"),
 	};
 	for (int i = 0; i < node_record_count; i++) {

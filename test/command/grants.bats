@@ -117,7 +117,7 @@ accounts() {
 }
 
 @test "a revoked grant was never made, and a batch goes as a whole" {
-	has "$(sledger grant b 100)" "b had no allocation, and is now limited to this one. To undo that: sledger revoke b1"
+	has "$(sledger grant b 100)" "b had no allocation, and is now limited to this one. To undo all that this granted: sledger revoke b1"
 	has "$(sledger grant b -100)" "b is now limited to 0"
 	refuses "below zero" sledger revoke 1
 	sledger revoke 2

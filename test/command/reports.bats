@@ -65,7 +65,7 @@ a_quarter() {
 }
 
 @test "statements, usage and balances agree to the micro-SU on random ledgers" {
-	"$BATS_TEST_DIRNAME/statements" 1 8
+	"$BATS_TEST_DIRNAME/statements" 1 16
 }
 
 @test "a long listing comes whole, in every form" {

@@ -218,7 +218,7 @@ static size_t carry_into(const struct world *world, int account, int quarter,
 			left += grants[i].amount - grants[i].drawn;
 	left = part == CARRY_ONCE ? left : money_scale(left, part, MICRO);
 	grants[count] = (struct plain_grant){
-		0, account, quarters[quarter], quarters[quarter + 1] - 1, left, 0, true
+		0, account, quarters[quarter], quarters[quarter + 1] - 1, true, left, 0
 	};
 	count += left > 0;
 	qsort(grants, count, sizeof(*grants), by_last_day);

@@ -211,7 +211,9 @@ static void add_notes(json_object *result, const struct report *report, uint32_t
 			 "Jobs under %s wait for %s %s of allocation. They have paid nothing.",
 			 name, money_brief(balances[account].waiting).text,
 			 unit_label(report->all->policy.units.at[report->unit].name));
-	if (exhausted != NOWHERE && exhausted != account)
+	if (exhausted != NOWHERE && exhausted != account && !access_sees(report->access, exhausted))
+		add_note(result, "An account above %s has no allocation left for it.", name);
+	else if (exhausted != NOWHERE && exhausted != account)
 		add_note(result, "Account %s, above %s, has used its allocation.",
 			 tree_at(tree, exhausted)->account, name);
 }

@@ -65,7 +65,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 				   request_text(request, "period"), .line = 0 };
 	grant_vec rows = { 0 };
 
-	if (file ? one.account != NULL : !request_text(request, "su"))
+	if (file ? one.account != NULL : !one.account || !request_text(request, "su"))
 		return FAIL(fault,
 			    "write: sledger grant ACCOUNT SU, or: sledger grant --file FILE");
 	bool done = request_money(request, "su", &one.amount, fault) &&

@@ -17,7 +17,7 @@ struct search {
 	const struct entry_query *query;
 	struct moves moves;
 	size_t room;
-	int64_t seen;
+	char *accounts;
 	double deadline;
 	bool is_late;
 	time_t last_at;
@@ -102,8 +102,7 @@ static bool take_while_room(const struct entry *entry, void *context)
 	take(entry, search);
 	search->last_at = entry->at;
 	search->last_id = entry->id;
-	search->is_late = search->query->is_remote && ++search->seen % 4096 == 0 &&
-			  clock_seconds() > search->deadline;
+	search->is_late = search->query->is_remote && clock_seconds() > search->deadline;
 	return search->found.count < search->room && !search->is_late;
 }
 
@@ -144,9 +143,10 @@ static bool put_latest(json_object *result, struct search *search, struct fault 
 				 take_while_room, search);
 	else
 		journal_each(search->snapshot->ledger,
-			     (struct journal_search){
-				     query->start, query->days.end ? INT64_MAX : query->end,
-				     query->job, .latest_first = true, .in_parts = true },
+			     (struct journal_search){ query->start,
+						      query->days.end ? INT64_MAX : query->end,
+						      query->job, .accounts = search->accounts,
+						      .latest_first = true, .in_parts = true },
 			     take_while_room, search);
 	bool is_cut = search->found.count > most;
 
@@ -184,8 +184,11 @@ static bool read_page(const char *page, struct journal_search *from, struct faul
 static bool put_page(json_object *result, struct search *search, struct fault *fault)
 {
 	const struct entry_query *query = search->query;
-	struct journal_search from = { query->start, query->days.end ? INT64_MAX : query->end,
-				       query->job, .in_parts = true,
+	struct journal_search from = { query->start,
+				       query->days.end ? INT64_MAX : query->end,
+				       query->job,
+				       .in_parts = true,
+				       .accounts = search->accounts,
 				       .only_earlier_from = query->days.end ? query->end : 0 };
 
 	if (*query->page && !read_page(query->page, &from, fault))
@@ -208,6 +211,35 @@ static bool put_page(json_object *result, struct search *search, struct fault *f
 	return true;
 }
 
+/* The only accounts that can have a wanted entry, as the journal takes them; NULL if they are many.
+ */
+static char *few_accounts(const struct search *search)
+{
+	enum { FEW = 32 };
+	const struct tree *tree = search->snapshot->tree;
+	const struct access *access = search->access;
+	uint32_t top = search->moves.by_month.count ? ROOT : search->query->top;
+	struct text_stream stream;
+	int count = 0;
+
+	if (top == ROOT && access->sees_all)
+		return NULL;
+	fputc('\n', text_stream_open(&stream));
+	for (uint32_t i = top; i < tree_at(tree, top)->end && count <= FEW; i++) {
+		if (*tree_at(tree, i)->user ||
+		    !(access_sees_jobs(access, i, "") || tree_member(tree, i, access->user) != i))
+			continue;
+		fprintf(stream.file, "%s\n", tree_at(tree, i)->account);
+		count++;
+	}
+	char *names = text_stream_close(&stream);
+
+	if (count <= FEW)
+		return names;
+	free(names);
+	return NULL;
+}
+
 bool entry_list_put(json_object *result, const struct snapshot *snapshot,
 		    const struct access *access, const struct entry_query *query,
 		    struct fault *fault)
@@ -215,11 +247,13 @@ bool entry_list_put(json_object *result, const struct snapshot *snapshot,
 	struct search search = { snapshot, access, query, snapshot_moves(snapshot),
 				 .deadline = clock_seconds() + PROTOCOL_PATIENCE_S };
 
+	search.accounts = few_accounts(&search);
 	put_list(result, "entries");
 	bool done =
 		query->page ? put_page(result, &search, fault) : put_latest(result, &search, fault);
 
 	entries_release(&search.found);
+	free(search.accounts);
 	moves_free(&search.moves);
 	return done;
 }

@@ -290,6 +290,7 @@ struct hardware *slurm_hardware(const struct slurm_lines *lines)
 			slurm_mentions(general, "SelectTypeParameters", "ENFORCE_BINDING_GRES"),
 		.lends_special_cores = slurm_mentions(general, "AllowSpecResourcesUsage", "Y") ||
 				       slurm_number(general, "AllowSpecResourcesUsage", 0),
+		.is_linear = !shares_nodes(general),
 		.unknown_plugin = slurm_value(general, "SelectType") && !shares_nodes(general) &&
 				  !slurm_mentions(general, "SelectType", "linear"),
 	};

@@ -198,6 +198,11 @@ enum answer client_ask(const struct site *site, const struct command *command,
 		}
 		json_object_put(reply);
 	}
+	if (posted && best == NO_ANSWER && !request_text(request, "dry-run"))
+		fault_prefix(
+			fault,
+			"this change may or may not have been made, so repeat it with --key %s: ",
+			get_text(parameters, "key"));
 	free(target);
 	json_object_put(parameters);
 	free(hosts);

@@ -38,6 +38,11 @@ struct notifier {
 /* The facts go in the environment, where no shell reads them as code. */
 static bool send_notice(const char *path, json_object *notice, struct fault *fault)
 {
+	/* Its output goes to our log, so that a child that it leaves behind holds no pipe of ours.
+	 */
+	static const char *const runner[] = {
+		"timeout", "-s", "KILL", "30", "sh", "-c", "exec \"$0\" \"$@\" >&2"
+	};
 	VEC(char *) arguments = { 0 };
 	struct program program;
 
@@ -49,8 +54,8 @@ static bool send_notice(const char *path, json_object *notice, struct fault *fau
 			*at = (char)toupper((unsigned char)*at);
 		VEC_PUSH(arguments, setting);
 	}
-	for (const char *words = "timeout -s KILL 30 "; *words; words = strchr(words, ' ') + 1)
-		VEC_PUSH(arguments, strndup(words, strcspn(words, " ")));
+	for (size_t i = 0; i < COUNT_OF(runner); i++)
+		VEC_PUSH(arguments, text_copy(runner[i]));
 	VEC_PUSH(arguments, text_copy(path));
 	VEC_PUSH(arguments, text_copy(get_text(notice, "kind")));
 	VEC_PUSH(arguments, text_copy(get_text(notice, "account")));
@@ -59,8 +64,6 @@ static bool send_notice(const char *path, json_object *notice, struct fault *fau
 
 	if (done) {
 		program.name = path;
-		for (char *line; (line = input_line(program.output));)
-			fprintf(stderr, "sledgerd: %s: %s\n", path, text_make_printable(line));
 		done = program_end(&program, true, "it will be tried again", fault);
 	}
 	VEC_EACH (argument, arguments)

@@ -90,7 +90,7 @@ static void put_former_cap(struct visit *visit)
 				 visit_given(visit, "user"), "caps", "", "limit", "64"));
 	const char *unit = visit_given(visit, "unit") ? visit_given(visit, "unit") : "su";
 
-	put_text(visit->facts, "former", "none");
+	put_text(visit->facts, "former", statement ? "none" : "");
 	JSON_EACH (entry, get_item(statement, "entries")) {
 		bool is_part = !strcmp(get_text(entry, "sets"), "cap_part");
 		char text[64];
@@ -112,7 +112,7 @@ static void put_undoing(struct visit *visit, const struct form *form, json_objec
 
 	if (form->command == &grant_command)
 		undoing = VALUES("command", "revoke", "id", get_text(first, "batch"));
-	else if (form->command == &cap_command)
+	else if (form->command == &cap_command && visit_given(visit, "former"))
 		undoing = VALUES("command", "cap", "cap", visit_given(visit, "former"));
 	else if (form->command == &adjust_command)
 		undoing =

@@ -43,16 +43,18 @@ static struct short_text amount_text(json_object *value)
 	return money_grouped(amount, amount && amount < MICRO && amount > -MICRO ? 4 : 2);
 }
 
+/* Line breaks and tabs stay, so that a pasted script comes back as it was. */
 static void write_lines(FILE *file, const char *text)
 {
-	char *lines = text_copy(text);
+	while (*text) {
+		char *part = strndup(text, strcspn(text, "\t\r\n"));
 
-	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
-		line[strcspn(line, "\r")] = '\0';
-		output_html_text(file, line);
-		fputs(rest ? "\n" : "", file);
+		output_html_text(file, part);
+		text += strlen(part);
+		free(part);
+		if (*text)
+			fputc(*text++, file);
 	}
-	free(lines);
 }
 
 static void write_value(FILE *file, json_object *value, const char *form)
