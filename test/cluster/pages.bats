@@ -7,10 +7,10 @@ setup_file() {
 	NODES=2 SLEDGER_LINES=$'[allocation]\nwarn_at = 80%' ACCOUNTS='add account astro,climate
 add user alice,carol account=astro
 add user bob account=climate' cluster_up
-	"$here/../../tools/demo/history"
-	ADDRESS=$("$here/../../tools/demo/web" "$CLUSTER_DIR" alice carol erin u9)
+	"$BATS_TEST_DIRNAME/../../tools/demo/history"
+	ADDRESS=$("$BATS_TEST_DIRNAME/../../tools/demo/web" "$CLUSTER_DIR" alice carol erin u9)
 	PASSWORD=$(cat "$CLUSTER_DIR/web/password")
-	export ADDRESS PASSWORD ETC=$here/../../etc
+	export ADDRESS PASSWORD ETC=$BATS_TEST_DIRNAME/../../etc
 }
 
 # fetch USER PAGE [OPTION]...: prints the status, the headers and the page.
