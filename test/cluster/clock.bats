@@ -25,8 +25,10 @@ is_past() {
 exhausted = hold' cluster_up
 	sledger grant a 100 --period 2027Q1
 	sledger grant a 1000 --period 2027Q2
+	sledger set b --allocation 0 --period 2027Q1
+	sledger grant b 1000 --period 2027Q2
 	midnight=$(date -d '2027-04-01 00:00' +%s)
-	held=$(submit alice 10 --exclusive)
+	held=$(submit bob 10 --exclusive)
 	across=$(submit alice $((midnight + 120 - $(now))) -n 64 -N 1 -t 30)
 	eventually is_charged "$across"
 	eventually is_charged "$held"

@@ -12,12 +12,12 @@
 #include "tools/web/template.h"
 #include "tools/web/visit.h"
 
+static const char content_policy[] = "default-src 'none'; style-src 'self'; img-src data:; "
+				     "form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
+
 #define STRICT_HEADERS                                                                             \
-	"Content-Security-Policy",                                                                 \
-		"default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; "        \
-		"frame-ancestors 'none'; base-uri 'none'",                                         \
-		"X-Content-Type-Options", "nosniff", "Referrer-Policy", "same-origin",             \
-		"Cache-Control", "no-store"
+	"Content-Security-Policy", content_policy, "X-Content-Type-Options", "nosniff",            \
+		"Referrer-Policy", "same-origin", "Cache-Control", "no-store"
 
 static const char *const page_headers[] = { STRICT_HEADERS, NULL };
 static const char *const csv_headers[] = { STRICT_HEADERS, "Content-Disposition",
