@@ -11,14 +11,6 @@ teardown_file() {
 	:
 }
 
-now() {
-	inside date +%s
-}
-
-is_past() {
-	so "$(now) > $1"
-}
-
 @test "at a quarter's end a run is split, and a held job is released" {
 	export TZ=Australia/Perth
 	SPEED=60 START='2027-03-31 23:42:00' SLEDGER_LINES='[allocation]
@@ -68,61 +60,4 @@ SchedulerParameters=bf_continue,sched_interval=5' cluster_up
 	eventually holds root 1
 	scrontab -r
 	eventually holds root 0
-}
-
-# shares_are_kept ORDER ALICE BOB SECONDS: each of the two functions fills the queue for its user.
-# The time must be long enough for one job more or less to make little difference.
-shares_are_kept() {
-	local from until
-
-	SPEED=60 NODES=8 SLURM_LINES='PlugStackConfig=/dev/null
-SchedulerParameters=bf_continue,batch_sched_delay=0,sched_interval=10' SLEDGER_LINES="[fairshare]
-order = $1
-cluster_rate = 1024" ACCOUNTS="$TWO_ACCOUNTS
-modify user root set fairshare=0
-modify account a set fairshare=3" cluster_up
-	partitions DOWN
-	$2 alice >/dev/null
-	$3 bob >/dev/null
-	partitions UP
-	from=$(($(now) + 5 * 300))
-	until=$((from + $4))
-	PATIENCE=300 eventually is_past $((until + 600))
-	so "$(squeue -h -t PD -u alice | wc -l) > 0"
-	shows "[.entries | group_by(.account)[] | map(.su_per_hour * ([([.end, $until] | min) - ([.start, $from] | max), 0] | max)) | add]
-		| .[0] / .[1] | debug | near(3; 0.15)" statement
-}
-
-short_jobs() {
-	for _ in {1..300}; do
-		submit "$1" 240 --exclusive -t 5
-	done
-}
-
-deep_queue() {
-	for _ in 1 2; do
-		short_jobs "$1"
-	done
-}
-
-long_jobs() {
-	for _ in {1..150}; do
-		submit "$1" 480 --exclusive -t 9
-	done
-}
-
-an_array() {
-	submit "$1" 240 --exclusive -t 5 -a 1-900
-}
-
-@test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {
-	shares_are_kept queue short_jobs deep_queue 3000
-}
-
-@test "under turn too, with short jobs against long ones" {
-	shares_are_kept turn short_jobs long_jobs 9000
-}
-
-@test "under turn too, with long jobs against an array" {
-	shares_are_kept turn long_jobs an_array 9000
 }

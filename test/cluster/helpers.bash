@@ -173,8 +173,13 @@ leave() {
 	sledger set "$1" --allocation "$(sledger balance -A "$1" --json | jq ".accounts[0].used + $2 | . * 1e6 | round / 1e6")"
 }
 
+# By the cluster's clock, which may be fast.
+now() {
+	inside date +%s
+}
+
 is_past() {
-	(($(date +%s) > $1))
+	(($(now) > $1))
 }
 
 slurm_is_at_least() {
