@@ -6,7 +6,7 @@
 #include "tools/text/moment.h"
 #include "tools/web/visit.h"
 
-enum { CSV_BYTES_MAX = 64 << 20 };
+enum { CSV_BYTES_MAX = 64 << 20, RECENT_DAYS = 7 };
 
 static int day_in(json_object *row, const char *key)
 {
@@ -72,8 +72,14 @@ static json_object *statement_values(const struct visit *visit, const char *name
 
 static void put_statement(struct visit *visit)
 {
-	json_object *statement = visit_run(visit, "statement", &statement_command,
-					   statement_values(visit, "limit", "25"));
+	json_object *values = statement_values(visit, "limit", "25");
+	bool is_recent = !visit_given(visit, "period") && !visit_given(visit, "job");
+
+	/* A member with few entries would otherwise have the whole journal searched. */
+	if (is_recent)
+		put_text(values, "start", moment_text(time(NULL) - RECENT_DAYS * DAY).text);
+	put_count(visit->facts, "recent_days", is_recent ? RECENT_DAYS : 0);
+	json_object *statement = visit_run(visit, "statement", &statement_command, values);
 	json_object *entries = get_item(statement, "entries");
 	json_object *latest_first = put_list(visit->facts, "latest");
 
