@@ -106,8 +106,9 @@ bool ledger_set_zone(struct change *change, const char *zone, const struct calen
 bool ledger_close_months(struct change *change, const char *period, struct fault *fault);
 
 /*
- * Each is a run as it should have been charged, with the reason for the difference. `mends` is
- * its charge, or 0 if it has none. What is right already is left alone. The entries are not listed.
+ * Each is a run as it should have been charged, with the reason for the difference. `corrects_id`
+ * is its charge, or 0 if it has none. What is right already is left alone. The entries are not
+ * listed.
  */
 bool ledger_correct(struct change *change, const entry_vec *runs, struct fault *fault);
 

@@ -340,7 +340,7 @@ static bool revoke_entry(struct work *work, struct entry entry)
 			       "left with a negative grant for %s",
 			       (long)entry.id, dates_of(&entry).text);
 	entry.kind = ENTRY_REVOKE;
-	entry.mends = entry.id;
+	entry.corrects_id = entry.id;
 	entry.su = -entry.su;
 	entry.names[REASON] = "";
 	work_append(work, entry);

@@ -119,7 +119,7 @@ static bool make_refund(struct work *work, const void *context)
 
 		entry.kind = ENTRY_REFUND;
 		entry.su = journal_net_charge(ledger, charge);
-		entry.mends = charge->id;
+		entry.corrects_id = charge->id;
 		entry.names[REASON] = "";
 		if (done && !journal_is_refunded(ledger, charge))
 			work_append(work, entry);
@@ -162,7 +162,7 @@ static void correct(struct work *work, const struct entry *charge, struct entry 
 	    charge->nodes == right.nodes)
 		return;
 	right.kind = ENTRY_ADJUST;
-	right.mends = charge->id;
+	right.corrects_id = charge->id;
 	right.job_id = charge->job_id;
 	right.started = charge->started;
 	right.ended = charge->ended;
@@ -191,8 +191,8 @@ static bool make_corrections(struct work *work, const void *context)
 	VEC_EACH (run, *runs) {
 		struct entry entry = *run;
 
-		if (run->mends) {
-			entry = journal_as_corrected(work->ledger, run->mends);
+		if (run->corrects_id) {
+			entry = journal_as_corrected(work->ledger, run->corrects_id);
 			correct(work, &entry, *run);
 			entry_release(&entry);
 			continue;

@@ -37,16 +37,16 @@ void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)
 		"INSERT INTO journal VALUES "
 		"(NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 		ARGS(NUM(entry->kind), NUM(entry->source), NUM(entry->at), NUM(entry->su),
-		     NUM(entry->month), NUM(entry->months), NUM(entry->mends), NUM(entry->job_id),
-		     NUM(entry->array_id), NUM(entry->array_task), NUM(entry->started),
-		     NUM(entry->ended), NUM(entry->elapsed_s), NUM(entry->charged_s),
-		     NUM(entry->nodes), NUM(entry->cpus), NUM(entry->memory_mib), NUM(entry->gpus),
-		     NUM(entry->rate), NUM(entry->paid), TEXT(names[CLUSTER]), TEXT(names[ACCOUNT]),
-		     TEXT(names[USER]), TEXT(names[PARTITION]), TEXT(names[QOS]),
-		     TEXT(names[AUTHOR]), TEXT(names[REASON]), NUM(batch), TEXT(names[UNIT]),
-		     TEXT(names[DETAIL]), NUM(entry->worth), NUM(entry->first_day),
-		     NUM(entry->last_day), NUM(entry->moved_before), NUM(entry->moved_to),
-		     NUM(entry->change)));
+		     NUM(entry->month), NUM(entry->months), NUM(entry->corrects_id),
+		     NUM(entry->job_id), NUM(entry->array_id), NUM(entry->array_task),
+		     NUM(entry->started), NUM(entry->ended), NUM(entry->elapsed_s),
+		     NUM(entry->charged_s), NUM(entry->nodes), NUM(entry->cpus),
+		     NUM(entry->memory_mib), NUM(entry->gpus), NUM(entry->rate), NUM(entry->paid),
+		     TEXT(names[CLUSTER]), TEXT(names[ACCOUNT]), TEXT(names[USER]),
+		     TEXT(names[PARTITION]), TEXT(names[QOS]), TEXT(names[AUTHOR]),
+		     TEXT(names[REASON]), NUM(batch), TEXT(names[UNIT]), TEXT(names[DETAIL]),
+		     NUM(entry->worth), NUM(entry->first_day), NUM(entry->last_day),
+		     NUM(entry->moved_before), NUM(entry->moved_to), NUM(entry->change)));
 	entry->id = sqlite3_last_insert_rowid(ledger->db);
 	if (!ledger->failed)
 		totals_add(ledger, entry, batch, 1);
@@ -58,7 +58,7 @@ bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry
 {
 	int64_t *const numbers[] = {
 		&entry->id,	&entry->kind,	    &entry->source,	&entry->at,
-		&entry->su,	&entry->month,	    &entry->months,	&entry->mends,
+		&entry->su,	&entry->month,	    &entry->months,	&entry->corrects_id,
 		&entry->job_id, &entry->array_id,   &entry->array_task, &entry->started,
 		&entry->ended,	&entry->elapsed_s,  &entry->charged_s,	&entry->nodes,
 		&entry->cpus,	&entry->memory_mib, &entry->gpus,	&entry->rate,
@@ -182,7 +182,7 @@ bool journal_charge(struct ledger *ledger, const struct entry *offered, int64_t 
 		struct entry refund = *charge;
 
 		refund.kind = ENTRY_REFUND;
-		refund.mends = charge->id;
+		refund.corrects_id = charge->id;
 		refund.paid = UNSET;
 		refund.names[REASON] = "node failure";
 		journal_append(ledger, &refund, batch);

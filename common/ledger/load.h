@@ -3,7 +3,7 @@
 #define SLEDGER_LEDGER_LOAD_H
 
 #include "common/ledger/ledger.h"
-#include "common/model/bank.h"
+#include "common/model/wallet_set.h"
 
 /* What the ledger does not have yet. */
 struct live_use {
@@ -29,7 +29,8 @@ struct allocations *ledger_load_allocations(struct ledger *ledger, const struct 
 					    uint32_t top, bool is_part, const struct policy *policy,
 					    struct budget_days days);
 
-/* How much of the journal a bank has taken in, besides the runs that ended before its time. */
+/* How much of the journal the wallets have taken in, besides the runs that ended before their time.
+ */
 struct bookmark {
 	int64_t admin_id, imports;
 };
@@ -38,11 +39,11 @@ struct bookmark {
  * Starts from the checkpoint and replays what has happened since. After an import, or with no
  * checkpoint, it starts from full wallets, long enough ago for that not to matter.
  */
-struct bank *ledger_load_wallets(struct ledger *ledger, const struct allocations *all,
-				 micro_su cluster_rate, struct live_use live,
-				 struct bookmark *bookmark);
+struct wallet_set *ledger_load_wallets(struct ledger *ledger, const struct allocations *all,
+				       micro_su cluster_rate, struct live_use live,
+				       struct bookmark *bookmark);
 
-void ledger_save_wallets(struct ledger *ledger, const struct bank *bank, struct bookmark bookmark,
-			 time_t now);
+void ledger_save_wallets(struct ledger *ledger, const struct wallet_set *wallet_set,
+			 struct bookmark bookmark, time_t now);
 
 #endif

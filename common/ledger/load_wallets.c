@@ -6,7 +6,7 @@
 /* Any older runs are replayed by their totals for each day. */
 enum { RUNS_REPLAYED_MAX = 50000 };
 
-static void load_fixed_recoveries(struct ledger *ledger, struct bank *bank)
+static void load_fixed_recoveries(struct ledger *ledger, struct wallet_set *wallet_set)
 {
 	sqlite3_stmt *rows = sql_query(ledger,
 				       "SELECT * FROM " SQL_TERMS " AND kind = " SQL_SET_RECOVERY
@@ -15,24 +15,24 @@ static void load_fixed_recoveries(struct ledger *ledger, struct bank *bank)
 	struct entry entry;
 
 	while (journal_next(ledger, rows, &entry)) {
-		uint32_t wallet = tree_find(bank->tree, entry.names[ACCOUNT], entry.names[USER],
-					    entry.names[PARTITION]);
+		uint32_t wallet = tree_find(wallet_set->tree, entry.names[ACCOUNT],
+					    entry.names[USER], entry.names[PARTITION]);
 
 		if (wallet != NOWHERE)
-			bank->fixed_recovery[wallet] = entry.su;
+			wallet_set->fixed_recovery[wallet] = entry.su;
 	}
 }
 
-static void load_checkpoint(struct ledger *ledger, struct bank *bank)
+static void load_checkpoint(struct ledger *ledger, struct wallet_set *wallet_set)
 {
 	sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM wallets", NO_ARGS);
 
 	while (sql_row(ledger, rows)) {
-		uint32_t wallet = tree_find(bank->tree, sql_text(rows, 0), sql_text(rows, 1),
+		uint32_t wallet = tree_find(wallet_set->tree, sql_text(rows, 0), sql_text(rows, 1),
 					    sql_text(rows, 2));
 
 		if (wallet != NOWHERE)
-			bank->wallets[wallet].settled -= sql_number(rows, 3);
+			wallet_set->wallets[wallet].settled -= sql_number(rows, 3);
 	}
 }
 
@@ -50,7 +50,7 @@ struct month_use {
 };
 
 struct replay {
-	struct bank *bank;
+	struct wallet_set *wallet_set;
 	const struct calendar *calendar;
 	int day, end_day; /* those that go by their totals, and have yet to start */
 	VEC(struct month_use) months;
@@ -60,9 +60,9 @@ struct replay {
 static void take_total(const struct total *total, void *context)
 {
 	struct replay *replay = context;
-	const struct unit_list *units = &replay->bank->policy.units;
+	const struct unit_list *units = &replay->wallet_set->policy.units;
 	size_t unit = unit_find(units, total->names[UNIT]);
-	struct month_use use = { tree_payer(replay->bank->tree, total->names[ACCOUNT],
+	struct month_use use = { tree_payer(replay->wallet_set->tree, total->names[ACCOUNT],
 					    total->names[USER], total->names[PARTITION]),
 				 total->month,
 				 { 0 } };
@@ -77,7 +77,7 @@ static void take_total(const struct total *total, void *context)
 /* Each wallet burns its use of the day evenly. */
 static void start_day(struct replay *replay)
 {
-	const struct tree *tree = replay->bank->tree;
+	const struct tree *tree = replay->wallet_set->tree;
 	int day = replay->day++;
 	int month = month_of(day);
 	int of_month = day - first_day_of(month);
@@ -98,7 +98,8 @@ static void start_day(struct replay *replay)
 			replay->next_burn[tree_at(tree, i)->above] =
 				money_add(replay->next_burn[tree_at(tree, i)->above], used);
 		if (burn != replay->burn[i])
-			wallet_change_burn(&replay->bank->wallets[i], &replay->bank->policy, start,
+			wallet_change_burn(&replay->wallet_set->wallets[i],
+					   &replay->wallet_set->policy, start,
 					   burn - replay->burn[i]);
 		replay->burn[i] = burn;
 		replay->next_burn[i] = 0;
@@ -108,18 +109,20 @@ static void start_day(struct replay *replay)
 /* Starts the days that are due by `when`, and makes the planned movements, sorted latest first. */
 static void catch_up(struct replay *replay, time_t when)
 {
-	struct bank *bank = replay->bank;
+	struct wallet_set *wallet_set = replay->wallet_set;
 
 	for (;;) {
-		time_t planned = bank->movements.count
-					 ? bank->movements.items[bank->movements.count - 1].when
-					 : INT64_MAX;
+		time_t planned =
+			wallet_set->movements.count
+				? wallet_set->movements.items[wallet_set->movements.count - 1].when
+				: INT64_MAX;
 
 		if (replay->end_day && replay->day <= replay->end_day &&
 		    calendar_start(replay->calendar, replay->day) <= LESSER(when, planned))
 			start_day(replay);
-		else if (bank->movements.count && planned <= when)
-			bank_move(bank, bank->movements.items[--bank->movements.count]);
+		else if (wallet_set->movements.count && planned <= when)
+			wallet_set_move(wallet_set,
+					wallet_set->movements.items[--wallet_set->movements.count]);
 		else
 			return;
 	}
@@ -128,7 +131,7 @@ static void catch_up(struct replay *replay, time_t when)
 /* Returns the time from which runs are replayed one by one. */
 static time_t load_days(struct ledger *ledger, struct replay *replay, time_t since)
 {
-	const struct tree *tree = replay->bank->tree;
+	const struct tree *tree = replay->wallet_set->tree;
 	time_t oldest = sql_run(
 		ledger, "SELECT at FROM journal WHERE at > ? ORDER BY at DESC LIMIT 1 OFFSET ?",
 		ARGS(NUM(since), NUM(RUNS_REPLAYED_MAX)));
@@ -165,11 +168,11 @@ static const char movements_since[] =
 
 static void run_replay(struct ledger *ledger, struct replay *replay, sqlite3_stmt *rows, time_t now)
 {
-	struct bank *bank = replay->bank;
+	struct wallet_set *wallet_set = replay->wallet_set;
 
-	VEC_SORT(bank->movements, latest_first);
+	VEC_SORT(wallet_set->movements, latest_first);
 	while (sql_row(ledger, rows)) {
-		uint32_t payer = tree_payer(bank->tree, sql_text(rows, 3), sql_text(rows, 4),
+		uint32_t payer = tree_payer(wallet_set->tree, sql_text(rows, 3), sql_text(rows, 4),
 					    sql_text(rows, 5));
 		struct movement movement = { .when = LESSER(sql_number(rows, 0), now),
 					     .association = payer };
@@ -181,15 +184,16 @@ static void run_replay(struct ledger *ledger, struct replay *replay, sqlite3_stm
 		if (payer == NOWHERE)
 			continue;
 		if (which == 2) {
-			struct wallet *wallet = &bank->wallets[tree_at(bank->tree, payer)->wallet];
+			struct wallet *wallet =
+				&wallet_set->wallets[tree_at(wallet_set->tree, payer)->wallet];
 
-			wallet_credit(wallet, &bank->policy, movement.when,
-				      amount -
-					      wallet_settled(wallet, &bank->policy, movement.when));
+			wallet_credit(wallet, &wallet_set->policy, movement.when,
+				      amount - wallet_settled(wallet, &wallet_set->policy,
+							      movement.when));
 			continue;
 		}
 		*(which ? &movement.credit : &movement.burn) = amount;
-		bank_move(bank, movement);
+		wallet_set_move(wallet_set, movement);
 	}
 	catch_up(replay, INT64_MAX);
 	free(replay->months.items);
@@ -197,9 +201,9 @@ static void run_replay(struct ledger *ledger, struct replay *replay, sqlite3_stm
 	free(replay->next_burn);
 }
 
-struct bank *ledger_load_wallets(struct ledger *ledger, const struct allocations *all,
-				 micro_su cluster_rate, struct live_use live,
-				 struct bookmark *bookmark)
+struct wallet_set *ledger_load_wallets(struct ledger *ledger, const struct allocations *all,
+				       micro_su cluster_rate, struct live_use live,
+				       struct bookmark *bookmark)
 {
 	const struct policy *policy = &all->policy;
 	time_t now = live.now;
@@ -220,44 +224,45 @@ struct bank *ledger_load_wallets(struct ledger *ledger, const struct allocations
 				: 0;
 	/* A checkpoint from the future was made while the clock was wrong. */
 	since = LESSER(since, now + MINUTE);
-	struct bank *bank = bank_create(all->tree, policy, since);
-	struct replay replay = { .bank = bank, .calendar = &ledger->calendar };
+	struct wallet_set *wallet_set = wallet_set_create(all->tree, policy, since);
+	struct replay replay = { .wallet_set = wallet_set, .calendar = &ledger->calendar };
 	time_t runs_since = afresh ? load_days(ledger, &replay, since) : since;
 
-	load_fixed_recoveries(ledger, bank);
-	bank_share_out(bank, cluster_rate, all->recovery, since);
+	load_fixed_recoveries(ledger, wallet_set);
+	wallet_set_share_out(wallet_set, cluster_rate, all->recovery, since);
 	if (!afresh)
-		load_checkpoint(ledger, bank);
+		load_checkpoint(ledger, wallet_set);
 	VEC_EACH (charge, *live.unsaved) {
 		struct entry rest = *charge;
 
 		rest.started = GREATER(charge->started, since);
 		rest.su = entry_between(charge, since, INT64_MAX);
 		if (charge->ended > since)
-			bank_settle(bank, &rest);
+			wallet_set_settle(wallet_set, &rest);
 	}
-	bank_adopt(bank, live.jobs, since);
-	bank_follow(bank, live.jobs, now);
+	wallet_set_adopt(wallet_set, live.jobs, since);
+	wallet_set_follow(wallet_set, live.jobs, now);
 	run_replay(ledger, &replay,
 		   sql_query(ledger, movements_since,
 			     ARGS(NUM(runs_since),
 				  NUM(afresh ? 0 : meta_number(ledger, "checkpoint_admin_id")),
 				  NUM(afresh ? since : 0), NUM(now), NUM(since))),
 		   now);
-	lags_advance(&bank->lags, now);
-	return bank;
+	lags_advance(&wallet_set->lags, now);
+	return wallet_set;
 }
 
-void ledger_save_wallets(struct ledger *ledger, const struct bank *bank, struct bookmark bookmark,
-			 time_t now)
+void ledger_save_wallets(struct ledger *ledger, const struct wallet_set *wallet_set,
+			 struct bookmark bookmark, time_t now)
 {
 	/* The root's wallet sees every movement. It is ahead only if the clock has stepped back. */
-	now = GREATER(now, bank->wallets[ROOT].at);
+	now = GREATER(now, wallet_set->wallets[ROOT].at);
 	sql_run(ledger, "DELETE FROM wallets", NO_ARGS);
-	for (uint32_t i = 0; i < tree_size(bank->tree); i++) {
-		const struct association *owner = tree_at(bank->tree, i);
-		micro_su shortfall = bank->wallets[i].cap -
-				     wallet_settled(&bank->wallets[i], &bank->policy, now);
+	for (uint32_t i = 0; i < tree_size(wallet_set->tree); i++) {
+		const struct association *owner = tree_at(wallet_set->tree, i);
+		micro_su shortfall =
+			wallet_set->wallets[i].cap -
+			wallet_settled(&wallet_set->wallets[i], &wallet_set->policy, now);
 
 		if (shortfall)
 			sql_run(ledger, "INSERT INTO wallets VALUES (?, ?, ?, ?)",

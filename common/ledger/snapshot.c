@@ -201,7 +201,7 @@ static void add_payments(const struct snapshot *snapshot, struct allocations *al
 			struct balance *balance = &all->balances[allocation_at(
 				all, unit, tree_at(all->tree, position)->member)];
 
-			balance->held = money_add(balance->held, seen->held);
+			balance->paid = money_add(balance->paid, seen->paid);
 			balance->waiting = money_add(balance->waiting, seen->waiting);
 		}
 	}

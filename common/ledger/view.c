@@ -60,9 +60,9 @@ static void fill_view(int file, bool *failed, const void *context)
 	free(block);
 }
 
-bool view_publish(const char *segment, struct view_header header, const struct bank *bank,
-		  const struct allocations *booked, const struct outlook *outlook,
-		  const job_vec *jobs, struct fault *fault)
+bool view_publish(const char *segment, struct view_header header,
+		  const struct wallet_set *wallet_set, const struct allocations *booked,
+		  const struct ranking *ranking, const job_vec *jobs, struct fault *fault)
 {
 	struct draft draft = { .view.header = header, .jobs = jobs };
 	struct view *view = &draft.view;
@@ -71,24 +71,25 @@ bool view_publish(const char *segment, struct view_header header, const struct b
 	view->header.stops_jobs = booked->stops_jobs;
 	view->balances =
 		memory_copy(booked->balances, allocations_size(booked), sizeof(struct balance));
-	view->wallets.count = view->header.wallets = tree_size(bank->tree);
+	view->wallets.count = view->header.wallets = tree_size(wallet_set->tree);
 	view->wallets.items = NEW(struct view_wallet, view->wallets.count);
 	for (uint32_t i = 0; i < view->wallets.count; i++) {
 		struct view_wallet *row = &view->wallets.items[i];
 
-		row->id = tree_at(bank->tree, i)->id;
-		row->demoted = outlook->demoted[i];
-		row->wallet = bank->wallets[i];
-		row->lag = lags_get(&bank->lags, i);
-		row->next_standing = outlook->next_standing[i];
+		row->id = tree_at(wallet_set->tree, i)->id;
+		row->demoted = ranking->demoted[i];
+		row->wallet = wallet_set->wallets[i];
+		row->lag = lags_get(&wallet_set->lags, i);
+		row->next_standing = ranking->next_standing[i];
 	}
 	VEC_EACH (job, *jobs) {
 		struct view_wallet *row = &view->wallets.items[job->association];
 
 		if (job->phase == PHASE_PENDING) {
 			row->queued = money_add(
-				row->queued, job_in_su(job, &bank->policy,
-						       job_unspent(job, &bank->policy, header.at)));
+				row->queued,
+				job_in_su(job, &wallet_set->policy,
+					  job_unspent(job, &wallet_set->policy, header.at)));
 			balances_add_payment(booked, view->balances, job, header.at);
 			view->header.pending++;
 		} else if (job->phase != PHASE_GONE) {

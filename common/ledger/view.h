@@ -3,23 +3,23 @@
 #define SLEDGER_LEDGER_VIEW_H
 
 #include "common/ledger/segment.h"
-#include "common/model/outlook.h"
+#include "common/model/ranking.h"
 #include "common/model/site_facts.h"
 
 /* What may be wrong in the controller. Each has a sentence, empty while all is well. */
-enum ailment {
-	AILS_SETTINGS,
-	AILS_STORE,
-	AILS_BOOKS,
-	AILS_SEGMENT,
-	AILS_VIEW,
-	AILS_RECOVERY,
-	AILS_CHARGE,
-	AILMENTS
+enum health_issue {
+	ISSUE_SETTINGS,
+	ISSUE_STORE,
+	ISSUE_LEDGER_LOAD,
+	ISSUE_SEGMENT,
+	ISSUE_VIEW,
+	ISSUE_LOST_RUNS,
+	ISSUE_CHARGE,
+	HEALTH_ISSUES
 };
 
 struct health {
-	struct fault ailments[AILMENTS];
+	struct fault issues[HEALTH_ISSUES];
 	int64_t refreshes;
 	double refresh_s; /* the latest */
 	double lock_held_s, lock_longest_s;
@@ -56,9 +56,9 @@ struct view {
 	job_vec jobs; /* `association` is a position in `wallets` */
 };
 
-bool view_publish(const char *segment, struct view_header header, const struct bank *bank,
-		  const struct allocations *booked, const struct outlook *outlook,
-		  const job_vec *jobs, struct fault *fault);
+bool view_publish(const char *segment, struct view_header header,
+		  const struct wallet_set *wallet_set, const struct allocations *booked,
+		  const struct ranking *ranking, const job_vec *jobs, struct fault *fault);
 
 /* Pending jobs are many, and are read only on request. False if the view is absent or damaged. */
 bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view);

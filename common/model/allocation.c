@@ -460,7 +460,7 @@ void balances_add_payment(const struct allocations *all, struct balance *balance
 		if (waits)
 			balance->waiting = money_add(balance->waiting, amount);
 		else if (!balance->limited || job->since < balance->until)
-			balance->held = money_add(balance->held, amount);
+			balance->paid = money_add(balance->paid, amount);
 	}
 }
 

@@ -15,9 +15,9 @@
 struct balance {
 	micro_su allocation; /* today's grants, `carried` included; or a member's cap */
 	micro_su carried;
-	micro_su used; /* of those grants; without any, in the period */
-	micro_su held;
-	micro_su waiting; /* what jobs that wait for an allocation would pay; no part of `held` */
+	micro_su used;	  /* of those grants; without any, in the period */
+	micro_su paid;	  /* by jobs, and not yet spent */
+	micro_su waiting; /* what jobs that wait for an allocation would pay; no part of `paid` */
 	time_t since;	  /* all use from then on is part of `used` */
 	time_t until;	  /* the last of today's grants ends then, or else the period */
 	int32_t demote_at, stop_at;
@@ -111,7 +111,7 @@ struct short_text allocations_term(const struct allocations *all, const struct b
 
 static inline micro_su balance_available(const struct balance *balance)
 {
-	return money_add(balance->allocation - balance->used, -balance->held);
+	return money_add(balance->allocation - balance->used, -balance->paid);
 }
 
 /* These take one unit's balances, and look at the association's member and the accounts above. */

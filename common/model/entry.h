@@ -17,7 +17,7 @@ enum entry_kind {
 	ENTRY_SET_RECOVERY = 8, /* `su` is per hour; UNSET goes back to the policy */
 	ENTRY_SET_TIMEZONE = 9,
 	ENTRY_SET_UNLIMITED = 10, /* `su` takes the allocation away, until the next grant */
-	ENTRY_REVOKE = 11,	  /* the grant that it mends was never made; `su` is its opposite */
+	ENTRY_REVOKE = 11,	  /* the grant that it names was never made; `su` is its opposite */
 	ENTRY_SET_CAP = 12,	  /* UNSET lifts it */
 	ENTRY_SET_CAP_PART = 13,  /* `su` is in millionths of the allocation */
 	ENTRY_SET_LADDER = 14,	  /* its detail is a step, a space and a value */
@@ -44,7 +44,8 @@ struct entry {
 	int64_t at;  /* a run's end; otherwise when it was entered */
 	micro_su su; /* in its unit: a charge raises use; a refund or adjustment lowers it */
 	int64_t month, months; /* the period that it belongs to, unless it follows a run's time */
-	int64_t mends; /* the id of the charge that it refunds or corrects, or of a revoked grant */
+	int64_t corrects_id;   /* the id of the charge that it refunds or corrects, or of a revoked
+				  grant */
 
 	int64_t job_id, array_id, array_task;
 	int64_t started, ended;

@@ -37,7 +37,7 @@ struct ordering {
 	struct queue *queue;
 	const struct tree *tree;
 	const struct policy *policy;
-	const struct purse *purses;
+	const struct wallet_input *inputs;
 	const struct job *jobs;
 };
 
@@ -201,11 +201,11 @@ static void deal_ages(struct queue *queue, struct place *places, size_t count)
  * Under the plain rule only the top wallet sets the factor. Each step down in the order of the
  * wallets below it costs about one point at the recommended weight.
  */
-static void price_by_wallet(const struct ordering *ordering, const struct purse *purse,
+static void price_by_wallet(const struct ordering *ordering, const struct wallet_input *input,
 			    struct place *places, size_t count)
 {
 	double cap = (double)ordering->policy->cap_s / (double)HOUR;
-	double standing = fmin(standing_of(purse->value, purse->recovery), cap);
+	double standing = fmin(standing_of(input->value, input->recovery), cap);
 	double factor = standing_factor(ordering->policy, standing, false);
 	double step = factor > 0 ? 1.01e-7 * cap / (factor * factor) : 0;
 	double previous = places[0].standing;
@@ -215,32 +215,32 @@ static void price_by_wallet(const struct ordering *ordering, const struct purse 
 			standing -= step;
 		previous = places[i].standing;
 		places[i].standing = standing;
-		places[i].penniless |= purse->recovery <= 0;
+		places[i].penniless |= input->recovery <= 0;
 	}
 }
 
-static double standing_by_turn(const struct ordering *ordering, const struct purse *purse,
+static double standing_by_turn(const struct ordering *ordering, const struct wallet_input *input,
 			       const struct place *place, struct ahead ahead)
 {
 
 	double forward =
 		turn_for_age(place->age_s) +
-		(!ahead.any ? turn_for_width(purse, place->rate, &ordering->purses[ROOT]) : 0);
+		(!ahead.any ? turn_for_width(input, place->rate, &ordering->inputs[ROOT]) : 0);
 
-	return forward - turn_for_load(purse, ahead.rate) - turn_for_debt(purse, ahead.payment);
+	return forward - turn_for_load(input, ahead.rate) - turn_for_debt(input, ahead.payment);
 }
 
 /* Sorts a wallet's queue by the standings that it came with, then prices it from this wallet. */
 static void price(const struct ordering *ordering, uint32_t wallet, struct place *places,
 		  size_t count)
 {
-	const struct purse *purse = &ordering->purses[wallet];
+	const struct wallet_input *input = &ordering->inputs[wallet];
 	bool by_turn = ordering->policy->order == ORDER_TURN;
-	double lag = by_turn ? turn_for_lag(purse) : 0;
+	double lag = by_turn ? turn_for_lag(input) : 0;
 
 	sort(ordering->queue, places, count);
 	if (ordering->policy->order == ORDER_WALLET) {
-		price_by_wallet(ordering, purse, places, count);
+		price_by_wallet(ordering, input, places, count);
 		return;
 	}
 	if (by_turn)
@@ -258,14 +258,14 @@ static void price(const struct ordering *ordering, uint32_t wallet, struct place
 			ahead.rate +=
 				(double)(place->rate - job_in_su(job, ordering->policy, job->rate));
 		}
-		place->penniless |= purse->recovery <= 0;
+		place->penniless |= input->recovery <= 0;
 		if (place->penniless)
 			place->standing = -HUGE_VAL;
 		else if (by_turn)
-			place->standing = standing_by_turn(ordering, purse, place, ahead) - lag;
+			place->standing = standing_by_turn(ordering, input, place, ahead) - lag;
 		else
 			place->standing =
-				standing_of(purse->value - ahead.payment, purse->recovery);
+				standing_of(input->value - ahead.payment, input->recovery);
 	}
 }
 
@@ -347,9 +347,9 @@ static void group_by_wallet(struct queue *queue, uint32_t wallets)
 }
 
 void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
-		 const struct purse *purses, struct job *jobs, size_t count, time_t now)
+		 const struct wallet_input *inputs, struct job *jobs, size_t count, time_t now)
 {
-	struct ordering ordering = { queue, tree, policy, purses, jobs };
+	struct ordering ordering = { queue, tree, policy, inputs, jobs };
 	uint32_t previous = 0;
 	bool grouped = true;
 

@@ -7,7 +7,7 @@
 #define SLEDGER_MODEL_ORDER_H
 
 #include "common/model/job.h"
-#include "common/model/purse.h"
+#include "common/model/wallet_input.h"
 
 /* Working memory, kept between calls. Starts zeroed. */
 struct queue {
@@ -19,12 +19,12 @@ struct queue {
 };
 
 /*
- * Sets `standing` in every pending job. `purses` runs parallel to the tree, and is read only for
+ * Sets `standing` in every pending job. `inputs` runs parallel to the tree, and is read only for
  * wallets at or above those jobs. Takes O(n log n), and no time for the size of the tree if the
  * jobs come in the order of their wallets.
  */
 void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
-		 const struct purse *purses, struct job *jobs, size_t count, time_t now);
+		 const struct wallet_input *inputs, struct job *jobs, size_t count, time_t now);
 
 /* For qsort(): which of two pending jobs that have their standings goes first. */
 int job_compare(const struct job *a, const struct job *b);

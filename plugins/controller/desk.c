@@ -10,30 +10,30 @@ struct tail {
 	unit_set demoted;
 };
 
-struct desk desk_create(const struct allocations *booked, const struct outlook *outlook,
+struct desk desk_create(const struct allocations *booked, const struct ranking *ranking,
 			uint64_t submissions)
 {
 	const struct tree *tree = booked->tree;
 	struct desk desk = {
 		.tree = tree,
-		.allocations = allocations_outline(booked, outlook->balances),
-		.room = outlook->room ? room_copy(outlook->room) : NULL,
-		.unpaid_room = outlook->room ? room_copy(outlook->unpaid_room) : NULL,
+		.allocations = allocations_outline(booked, ranking->balances),
+		.room = ranking->room ? room_copy(ranking->room) : NULL,
+		.unpaid_room = ranking->room ? room_copy(ranking->unpaid_room) : NULL,
 		.tails = NEW(struct tail, tree_size(tree)),
 		.submissions = submissions,
-		.any_demoted = outlook->any_demoted,
-		.admits_none = outlook->admits_none,
+		.any_demoted = ranking->any_demoted,
+		.admits_none = ranking->admits_none,
 	};
 
 	for (uint32_t i = 0; i < tree_size(tree); i++) {
-		const struct purse *top = &outlook->purses[tree_top(tree, i)];
+		const struct wallet_input *top = &ranking->inputs[tree_top(tree, i)];
 
-		desk.tails[i] = (struct tail){ outlook->next_standing[i],
+		desk.tails[i] = (struct tail){ ranking->next_standing[i],
 					       top->recovery,
 					       (float)top->running,
 					       (float)top->part,
 					       0,
-					       outlook->demoted[i] };
+					       ranking->demoted[i] };
 	}
 	return desk;
 }
@@ -70,19 +70,19 @@ uint32_t desk_find(const struct desk *desk, uint32_t association_id, const char 
 double desk_place(struct desk *desk, const struct policy *policy, const struct job *job)
 {
 	struct tail *tail = &desk->tails[job->association];
-	struct purse purse = { .recovery = tail->recovery,
-			       .running = tail->running,
-			       .part = tail->part };
+	struct wallet_input input = { .recovery = tail->recovery,
+				      .running = tail->running,
+				      .part = tail->part };
 	double standing = tail->standing;
 
-	if (policy->order == ORDER_TURN && purse.part > 0) {
+	if (policy->order == ORDER_TURN && input.part > 0) {
 		double rate = (double)job_in_su(job, policy, job->rate);
 
-		tail->standing -= turn_for_load(&purse, rate) - turn_for_load(&purse, 0);
+		tail->standing -= turn_for_load(&input, rate) - turn_for_load(&input, 0);
 		tail->running += (float)rate;
-	} else if (purse.recovery > 0 &&
+	} else if (input.recovery > 0 &&
 		   (policy->order == ORDER_QUEUE || policy->payment == PAYMENT_AT_SUBMIT)) {
-		tail->standing -= standing_of(job_in_su(job, policy, job->payment), purse.recovery);
+		tail->standing -= standing_of(job_in_su(job, policy, job->payment), input.recovery);
 	}
 	tail->submission = ++desk->submissions;
 	return standing_factor(policy, policy->order == ORDER_WALLET ? tail->standing : standing,
@@ -114,7 +114,7 @@ void desk_apply(struct desk *desk, struct desk_change change)
 				 ->balances[allocation_at(desk->allocations, claim.unit, at)];
 
 		if (claim.start < balance->until)
-			balance->held = money_add(balance->held, change.paid);
+			balance->paid = money_add(balance->paid, change.paid);
 	}
 	if (!desk->room)
 		return;

@@ -2,13 +2,13 @@
 #ifndef SLEDGER_CONTROLLER_DESK_H
 #define SLEDGER_CONTROLLER_DESK_H
 
-#include "common/model/outlook.h"
+#include "common/model/ranking.h"
 
 /* Arrays run parallel to the tree, which is NULL until the first refresh. */
 struct desk {
 	const struct tree *tree;
 	struct allocations *allocations;
-	struct room *room, *unpaid_room; /* as the outlook has them */
+	struct room *room, *unpaid_room; /* as the ranking has them */
 	struct tail *tails;
 	uint64_t submissions; /* placed so far, at this desk and all before it */
 	bool any_demoted, admits_none;
@@ -21,8 +21,8 @@ struct desk_change {
 	micro_su paid, admitted;
 };
 
-/* `submissions` is the count of the desk in use when the outlook's scan began. */
-struct desk desk_create(const struct allocations *booked, const struct outlook *outlook,
+/* `submissions` is the count of the desk in use when the ranking's scan began. */
+struct desk desk_create(const struct allocations *booked, const struct ranking *ranking,
 			uint64_t submissions);
 
 /* Takes over the places of the jobs that came to the old desk during the refresh. */

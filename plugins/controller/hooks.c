@@ -64,10 +64,10 @@ static micro_su queue_charge(struct session *session, struct entry *charge, bool
 			     bool just_ended)
 {
 	if (!money_valid(charge->su)) {
-		fault_set(&session->health.ailments[AILS_CHARGE],
+		fault_set(&session->health.issues[ISSUE_CHARGE],
 			  "job %ld was not charged: it comes to over 10^12 SU; check the tariff",
 			  (long)charge->job_id);
-		error("sledger: %s", session->health.ailments[AILS_CHARGE].text);
+		error("sledger: %s", session->health.issues[ISSUE_CHARGE].text);
 		return 0;
 	}
 	if (!is_repeat && !just_ended)

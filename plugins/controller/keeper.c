@@ -18,7 +18,7 @@ static bool begin(struct keeper *keeper)
 		return false;
 	if (session_keep_open(keeper->session, &keeper->ledger, LEDGER_WRITE, &fault))
 		return true;
-	session_report(keeper->session, AILS_BOOKS, &fault);
+	session_report(keeper->session, ISSUE_LEDGER_LOAD, &fault);
 	keeper->retry_at = clock_seconds() + 1;
 	return false;
 }
@@ -29,7 +29,7 @@ static bool end(struct keeper *keeper)
 	bool done = ledger_end(keeper->ledger, &fault);
 
 	if (!done && ledger_condition(keeper->ledger) != LEDGER_LOCKED) {
-		session_report(keeper->session, AILS_BOOKS, &fault);
+		session_report(keeper->session, ISSUE_LEDGER_LOAD, &fault);
 		keeper->retry_at = clock_seconds() + 1;
 	}
 	return done;
@@ -77,7 +77,7 @@ static void take_balance(struct allocations *booked, uint32_t position, const ch
 
 	if (balance) {
 		*balance = *known;
-		balance->held = balance->waiting = 0;
+		balance->paid = balance->waiting = 0;
 	}
 }
 
@@ -113,16 +113,16 @@ static void recall_balances(struct keeper *keeper, struct allocations *booked, t
 }
 
 /* They outlast a restart but not a reboot, which matters little since they fade so fast. */
-static void recall_lags(struct keeper *keeper, struct bank *bank, time_t now)
+static void recall_lags(struct keeper *keeper, struct wallet_set *wallet_set, time_t now)
 {
-	bank->lags.epoch = bank->lags.at = LESSER(keeper->last_view.header.at, now);
+	wallet_set->lags.epoch = wallet_set->lags.at = LESSER(keeper->last_view.header.at, now);
 	VEC_EACH (row, keeper->last_view.wallets) {
-		uint32_t position = id_index_find(&bank->tree->ids, row->id);
+		uint32_t position = id_index_find(&wallet_set->tree->ids, row->id);
 
 		if (position != NOWHERE)
-			lags_set(&bank->lags, position, row->lag);
+			lags_set(&wallet_set->lags, position, row->lag);
 	}
-	lags_advance(&bank->lags, now);
+	lags_advance(&wallet_set->lags, now);
 	view_free(&keeper->last_view);
 }
 
@@ -130,8 +130,8 @@ struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struc
 			   micro_su cluster_rate, time_t now)
 {
 	struct tree *old_tree = keeper->tree;
-	struct bank *old = keeper->bank;
-	struct bank *bank = bank_create(tree, policy, now);
+	struct wallet_set *old = keeper->wallet_set;
+	struct wallet_set *wallet_set = wallet_set_create(tree, policy, now);
 	struct allocations *booked = allocations_create(
 		tree, policy, &keeper->calendar, allocations_days(policy, &keeper->calendar, now));
 
@@ -148,21 +148,21 @@ struct tree *keeper_rebase(struct keeper *keeper, struct tree *tree, const struc
 				booked, same, old->policy.units.at[unit].name,
 				&keeper->booked->balances[allocation_at(keeper->booked, unit, i)]);
 		booked->recovery[same] = keeper->booked->recovery[i];
-		bank->fixed_recovery[same] = old->fixed_recovery[i];
-		bank->wallets[same].settled =
+		wallet_set->fixed_recovery[same] = old->fixed_recovery[i];
+		wallet_set->wallets[same].settled =
 			wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
 	}
 	if (!old)
 		recall_balances(keeper, booked, now);
-	bank_share_out(bank, cluster_rate, booked->recovery, now);
+	wallet_set_share_out(wallet_set, cluster_rate, booked->recovery, now);
 	if (old)
-		bank_take_lags(bank, old);
+		wallet_set_take_lags(wallet_set, old);
 	else
-		recall_lags(keeper, bank, now);
-	bank_destroy(old);
+		recall_lags(keeper, wallet_set, now);
+	wallet_set_destroy(old);
 	allocations_destroy(keeper->booked);
 	keeper->tree = tree;
-	keeper->bank = bank;
+	keeper->wallet_set = wallet_set;
 	keeper->booked = booked;
 	keeper->cluster_rate = cluster_rate;
 	keeper->stale = keeper->catalog_due = true;
@@ -276,25 +276,25 @@ static void settle(struct keeper *keeper, struct roster *roster, entry_vec *ende
 {
 	VEC_EACH (charge, *ended) {
 		roster_strike(roster, charge);
-		bank_settle(keeper->bank, charge);
+		wallet_set_settle(keeper->wallet_set, charge);
 		book_charge(keeper->booked, charge);
 	}
-	bank_follow(keeper->bank, &roster->jobs, now);
-	bank_apply(keeper->bank);
+	wallet_set_follow(keeper->wallet_set, &roster->jobs, now);
+	wallet_set_apply(keeper->wallet_set);
 }
 
 /* Everything that others write, and every start, comes down to this: read the books again. */
 static void reload(struct keeper *keeper, struct roster *roster, time_t now)
 {
 	struct ledger *ledger = keeper->ledger;
-	const struct policy *policy = &keeper->bank->policy;
+	const struct policy *policy = &keeper->wallet_set->policy;
 	bool complete = keeper->session->jobs_searched && !keeper->session->search_from;
 	struct bookmark bookmark;
 	entry_vec ended;
 
 	if (may_checkpoint(keeper, now)) {
 		session_begin_write(keeper->session, ledger);
-		ledger_save_wallets(ledger, keeper->bank, keeper->bookmark, now);
+		ledger_save_wallets(ledger, keeper->wallet_set, keeper->bookmark, now);
 		/* The wallets can be replayed from an older checkpoint, so a locked store stops no
 		 * read. */
 		end(keeper);
@@ -314,16 +314,16 @@ static void reload(struct keeper *keeper, struct roster *roster, time_t now)
 		allocations_add_charge(booked, charge);
 	allocations_add_running(booked, &roster->jobs, now, false);
 	allocations_finish(booked);
-	struct bank *bank = ledger_load_wallets(
+	struct wallet_set *wallet_set = ledger_load_wallets(
 		ledger, booked, keeper->cluster_rate,
 		(struct live_use){ &unsaved, &roster->jobs, time(NULL) }, &bookmark);
 
 	if (end(keeper)) {
-		lags_advance(&keeper->bank->lags, now);
-		bank_take_lags(bank, keeper->bank);
-		bank_destroy(keeper->bank);
+		lags_advance(&keeper->wallet_set->lags, now);
+		wallet_set_take_lags(wallet_set, keeper->wallet_set);
+		wallet_set_destroy(keeper->wallet_set);
 		allocations_destroy(keeper->booked);
-		keeper->bank = bank;
+		keeper->wallet_set = wallet_set;
 		keeper->booked = booked;
 		keeper->calendar = booked->calendar;
 		keeper->bookmark = bookmark;
@@ -336,7 +336,7 @@ static void reload(struct keeper *keeper, struct roster *roster, time_t now)
 		keeper->stale = false;
 		keeper->checkpoint_at = 0;
 	} else {
-		bank_destroy(bank);
+		wallet_set_destroy(wallet_set);
 		allocations_destroy(booked);
 		settle(keeper, roster, &ended, now);
 	}
@@ -354,7 +354,7 @@ void keeper_update(struct keeper *keeper, struct roster *roster, bool rebased, t
 	session->ended = (entry_vec){ 0 };
 	pthread_mutex_unlock(&session->lock);
 	if (rebased) {
-		time_t counted_until = keeper->bank->wallets[ROOT].at;
+		time_t counted_until = keeper->wallet_set->wallets[ROOT].at;
 
 		/* The old wallets paid for these as they ran. */
 		VEC_EACH (charge, ended) {
@@ -362,7 +362,7 @@ void keeper_update(struct keeper *keeper, struct roster *roster, bool rebased, t
 			book_charge(keeper->booked, charge);
 		}
 		entries_release(&ended);
-		bank_adopt(keeper->bank, &roster->jobs, counted_until);
+		wallet_set_adopt(keeper->wallet_set, &roster->jobs, counted_until);
 	}
 	settle(keeper, roster, &ended, now);
 	entries_release(&ended);
@@ -410,14 +410,14 @@ void keeper_save(struct keeper *keeper, const struct roster *roster, time_t now)
 		return;
 	session_begin_write(keeper->session, keeper->ledger);
 	if (checkpoint)
-		ledger_save_wallets(keeper->ledger, keeper->bank, keeper->bookmark, now);
+		ledger_save_wallets(keeper->ledger, keeper->wallet_set, keeper->bookmark, now);
 	size_t price_lists = keeper->catalog_due ? save_catalog(keeper) : 0;
 
 	if (holds != keeper->saved_holds)
 		ledger_save_holds(keeper->ledger, &roster->jobs);
 	if (!end(keeper))
 		return;
-	session_report(keeper->session, AILS_BOOKS, NULL);
+	session_report(keeper->session, ISSUE_LEDGER_LOAD, NULL);
 	keeper->session->saved_price_lists += price_lists;
 	keeper->catalog_due = false;
 	keeper->saved_holds = holds;
@@ -428,7 +428,7 @@ void keeper_save(struct keeper *keeper, const struct roster *roster, time_t now)
 void keeper_free(struct keeper *keeper)
 {
 	ledger_close(keeper->ledger);
-	bank_destroy(keeper->bank);
+	wallet_set_destroy(keeper->wallet_set);
 	allocations_destroy(keeper->booked);
 	free(keeper->hardware_text);
 	view_free(&keeper->last_view);

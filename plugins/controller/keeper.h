@@ -9,7 +9,7 @@ struct keeper {
 	struct session *session;
 	struct ledger *ledger;
 	struct tree *tree;
-	struct bank *bank;
+	struct wallet_set *wallet_set;
 	struct allocations *booked; /* without live jobs */
 	struct calendar calendar;
 	micro_su cluster_rate;

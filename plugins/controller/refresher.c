@@ -17,7 +17,7 @@ struct refresher {
 	struct session *session;
 	struct roster roster;
 	struct keeper keeper;
-	struct outlook outlook;
+	struct ranking ranking;
 	struct site_facts facts;
 	struct health published;
 
@@ -125,8 +125,8 @@ static void set_desk(struct refresher *self, struct desk desk)
 }
 
 struct showing {
-	const struct bank *bank;
-	const struct outlook *outlook;
+	const struct wallet_set *wallet_set;
+	const struct ranking *ranking;
 	time_t now;
 };
 
@@ -134,20 +134,20 @@ static int show_association(void *item, void *context)
 {
 	slurmdb_assoc_rec_t *record = item;
 	const struct showing *showing = context;
-	const struct bank *bank = showing->bank;
-	uint32_t position = id_index_find(&bank->tree->ids, record->id);
+	const struct wallet_set *wallet_set = showing->wallet_set;
+	uint32_t position = id_index_find(&wallet_set->tree->ids, record->id);
 
 	if (position == NOWHERE || !record->usage)
 		return 0;
-	uint32_t wallet = tree_at(bank->tree, position)->wallet;
+	uint32_t wallet = tree_at(wallet_set->tree, position)->wallet;
 
-	record->usage->level_fs =
-		money_in_su(wallet_settled(&bank->wallets[wallet], &bank->policy, showing->now) -
-			    showing->outlook->paid[wallet]);
+	record->usage->level_fs = money_in_su(
+		wallet_settled(&wallet_set->wallets[wallet], &wallet_set->policy, showing->now) -
+		showing->ranking->paid[wallet]);
 	if (record->user)
-		record->usage->fs_factor =
-			standing_factor(&bank->policy, showing->outlook->next_standing[position],
-					showing->outlook->demoted[position] & 1);
+		record->usage->fs_factor = standing_factor(
+			&wallet_set->policy, showing->ranking->next_standing[position],
+			showing->ranking->demoted[position] & 1);
 	return 0;
 }
 
@@ -176,16 +176,17 @@ static void publish(struct refresher *self, time_t now)
 
 		assoc_mgr_lock(&locks);
 		if (assoc_mgr_assoc_list)
-			list_for_each(assoc_mgr_assoc_list, show_association,
-				      &(struct showing){ self->keeper.bank, &self->outlook, now });
+			list_for_each(
+				assoc_mgr_assoc_list, show_association,
+				&(struct showing){ self->keeper.wallet_set, &self->ranking, now });
 		assoc_mgr_unlock(&locks);
 	}
 	if (!session->fenced &&
-	    !view_publish(session->segment_path, header, self->keeper.bank, self->keeper.booked,
-			  &self->outlook, &self->roster.jobs, &fault))
-		session_report(session, AILS_VIEW, &fault);
+	    !view_publish(session->segment_path, header, self->keeper.wallet_set,
+			  self->keeper.booked, &self->ranking, &self->roster.jobs, &fault))
+		session_report(session, ISSUE_VIEW, &fault);
 	else
-		session_report(session, AILS_VIEW, NULL);
+		session_report(session, ISSUE_VIEW, NULL);
 }
 
 static time_t tick_of(const struct refresher *self, time_t now)
@@ -237,13 +238,13 @@ static struct news gather_news(struct refresher *self, time_t now)
 	news.terms = terms_due;
 	news.jobs = has_clock_moved(self, now) || starts != self->starts || self->roster.hooked;
 	self->starts = starts;
-	news.books = self->keeper.bank && keeper_is_behind(&self->keeper, now);
+	news.books = self->keeper.wallet_set && keeper_is_behind(&self->keeper, now);
 	pthread_mutex_lock(&session->lock);
 	news.site |= has_date_come(self, now);
 	news.ended = session->ended.count;
 	news.jobs |= session->touched.count || news.ended;
-	news.health = memcmp(session->health.ailments, self->published.ailments,
-			     sizeof(self->published.ailments)) != 0;
+	news.health = memcmp(session->health.issues, self->published.issues,
+			     sizeof(self->published.issues)) != 0;
 	news.submissions = session->desk.submissions;
 	pthread_mutex_unlock(&session->lock);
 	return news;
@@ -255,10 +256,10 @@ static void follow_clock(struct refresher *self)
 	double booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
 	time_t step = (time_t)llround(booted_at - self->booted_at);
 
-	if (self->keeper.bank && llabs(step) > MINUTE) {
+	if (self->keeper.wallet_set && llabs(step) > MINUTE) {
 		info("sledger: the clock has stepped by %ld s; wallets stay as they were",
 		     (long)step);
-		bank_shift(self->keeper.bank, step);
+		wallet_set_shift(self->keeper.wallet_set, step);
 		self->keeper.checkpoint_at = self->terms_at = 0;
 	}
 	self->booted_at = booted_at;
@@ -306,24 +307,24 @@ static bool refresh(struct refresher *self)
 		return news.jobs;
 	keeper_update(keeper, &self->roster, news.site, now);
 	self->tick = tick;
-	self->outlook.admits_all = !ordering_is_on();
-	self->outlook.admits_none = !keeper->knows_balances;
-	outlook_draw_up(&self->outlook, keeper->bank, keeper->booked, &self->roster.jobs, now,
-			tick);
+	self->ranking.admits_all = !ordering_is_on();
+	self->ranking.admits_none = !keeper->knows_balances;
+	ranking_update(&self->ranking, keeper->wallet_set, keeper->booked, &self->roster.jobs, now,
+		       tick);
 	/* Nearly half of our memory for each job, and cheap to get again. */
-	queue_free(&self->outlook.queue);
-	struct verdict verdict = { keeper->bank,
-				   &self->outlook,
+	queue_free(&self->ranking.queue);
+	struct verdict verdict = { keeper->wallet_set,
+				   &self->ranking,
 				   keeper->booked,
 				   now,
 				   self->terms_at ? self->terms_at : now,
 				   news.terms };
 
 	roster_place_holds(&self->roster, &verdict);
-	set_desk(self, desk_create(keeper->booked, &self->outlook, news.submissions));
+	set_desk(self, desk_create(keeper->booked, &self->ranking, news.submissions));
 	roster_write(&self->roster, &verdict);
-	if (!self->outlook.admits_all)
-		roster_split_arrays(&self->roster, keeper->bank);
+	if (!self->ranking.admits_all)
+		roster_split_arrays(&self->roster, keeper->wallet_set);
 	self->submissions = news.submissions;
 	tree_destroy(old_tree);
 	keeper_save(keeper, &self->roster, now);
@@ -359,7 +360,7 @@ void *refresher_main(void *context)
 		pthread_mutex_unlock(&session->lock);
 	}
 	set_desk(self, (struct desk){ 0 });
-	outlook_free(&self->outlook);
+	ranking_free(&self->ranking);
 	keeper_free(&self->keeper);
 	roster_free(&self->roster);
 	free(self);

@@ -42,8 +42,8 @@ void roster_strike(struct roster *roster, const struct entry *charge);
 
 /* What one refresh has worked out. */
 struct verdict {
-	const struct bank *bank;
-	const struct outlook *outlook;
+	const struct wallet_set *wallet_set;
+	const struct ranking *ranking;
 	const struct allocations *booked;
 	time_t now;
 	time_t terms_at;
@@ -59,7 +59,7 @@ void roster_place_holds(struct roster *roster, const struct verdict *verdict);
 void roster_write(struct roster *roster, const struct verdict *verdict);
 
 /* Where arrays compete with others' jobs. The next scan finds the new records. */
-void roster_split_arrays(struct roster *roster, const struct bank *bank);
+void roster_split_arrays(struct roster *roster, const struct wallet_set *wallet_set);
 
 /* Takes slurmctld's locks for one slice. False, with none held, if it is stopping. */
 bool roster_lock(struct roster *roster, slurmctld_lock_t locks, double *since);

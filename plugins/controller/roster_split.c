@@ -22,25 +22,26 @@ static bool may_start_soon(const struct job *job)
 }
 
 /* Under the older orders, colleagues' arrays are left as they are. */
-static uint32_t rival_of(const struct bank *bank, const struct job *job)
+static uint32_t rival_of(const struct wallet_set *wallet_set, const struct job *job)
 {
-	return bank->policy.order == ORDER_TURN ? job->association
-						: tree_top(bank->tree, job->association);
+	return wallet_set->policy.order == ORDER_TURN
+		       ? job->association
+		       : tree_top(wallet_set->tree, job->association);
 }
 
 /* The partitions in which more than one has jobs waiting. */
-static uint64_t find_contested(const struct roster *roster, const struct bank *bank)
+static uint64_t find_contested(const struct roster *roster, const struct wallet_set *wallet_set)
 {
-	uint64_t *wanted = NEW(uint64_t, tree_size(bank->tree));
+	uint64_t *wanted = NEW(uint64_t, tree_size(wallet_set->tree));
 	uint64_t contested = 0;
 	uint64_t any = 0;
 
 	VEC_EACH (job, roster->jobs) {
 		if (!may_start_soon(job))
 			continue;
-		wanted[rival_of(bank, job)] |= job->partitions;
+		wanted[rival_of(wallet_set, job)] |= job->partitions;
 	}
-	for (uint32_t i = 0; i < tree_size(bank->tree); i++) {
+	for (uint32_t i = 0; i < tree_size(wallet_set->tree); i++) {
 		contested |= any & wanted[i];
 		any |= wanted[i];
 	}
@@ -89,9 +90,9 @@ struct chains {
 	uint32_t *first, *next; /* positions among the jobs, plus one */
 };
 
-static struct chains chain_tasks(const struct roster *roster, const struct bank *bank)
+static struct chains chain_tasks(const struct roster *roster, const struct wallet_set *wallet_set)
 {
-	struct chains chains = { NEW(uint32_t, tree_size(bank->tree)),
+	struct chains chains = { NEW(uint32_t, tree_size(wallet_set->tree)),
 				 NEW(uint32_t, roster->jobs.count) };
 
 	for (uint32_t i = 0; i < roster->jobs.count; i++) {
@@ -120,27 +121,27 @@ static int64_t window_left(const struct roster *roster, struct chains chains,
 	return window;
 }
 
-void roster_split_arrays(struct roster *roster, const struct bank *bank)
+void roster_split_arrays(struct roster *roster, const struct wallet_set *wallet_set)
 {
 	int64_t allowed = SPLITS_AT_ONCE;
 	bool has_arrays = false;
 
 	VEC_EACH (job, roster->jobs)
 		has_arrays |= is_array(job);
-	if (!has_arrays || bank->policy.order == ORDER_WALLET)
+	if (!has_arrays || wallet_set->policy.order == ORDER_WALLET)
 		return;
-	struct chains chains = chain_tasks(roster, bank);
-	bool *has_split = NEW(bool, tree_size(bank->tree));
-	uint64_t contested = find_contested(roster, bank);
+	struct chains chains = chain_tasks(roster, wallet_set);
+	bool *has_split = NEW(bool, tree_size(wallet_set->tree));
+	uint64_t contested = find_contested(roster, wallet_set);
 
 	VEC_EACH (job, roster->jobs) {
 		if (!is_array(job) || !(job->partitions & contested) || has_split[job->association])
 			continue;
 		/* No more than would fill the cluster, or than its throttle would start. */
 		int64_t window = LESSER(
-			bank->policy.array_window,
-			1 + bank->wallets[ROOT].recovery /
-					GREATER(job_in_su(job, &bank->policy, job->rate), 1));
+			wallet_set->policy.array_window,
+			1 + wallet_set->wallets[ROOT].recovery /
+					GREATER(job_in_su(job, &wallet_set->policy, job->rate), 1));
 		int64_t wanted =
 			window_left(roster, chains, job, LESSER(window, job->tasks_allowed));
 		int64_t done = split_tasks(roster, job->id, LESSER(wanted, allowed));

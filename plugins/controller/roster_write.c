@@ -14,9 +14,9 @@ struct rewriting {
 
 static char *reason_to_wait(const struct verdict *verdict, const struct job *job)
 {
-	struct lack lack = room_lack(verdict->outlook->room, claim_of_job(job, verdict->now));
+	struct lack lack = room_lack(verdict->ranking->room, claim_of_job(job, verdict->now));
 
-	if (verdict->outlook->admits_none)
+	if (verdict->ranking->admits_none)
 		return text_copy("the ledger cannot be read, so the allocation is unknown");
 	char *why = lack.position == NOWHERE ? text_copy("more than is left")
 					     : lack_text(verdict->booked, lack);
@@ -53,11 +53,11 @@ static void place_hold(struct rewriting *pass, struct job *job, struct watch *wa
 	if (!was_ours && !(may_hold && is_whole))
 		VEC_PUSH(
 			pass->roster->unscanned,
-			(struct touch){
-				job->id,
-				.change = { tree_at(pass->verdict.bank->tree, job->association)->id,
-					    claim_of_job(job, pass->verdict.now), 0,
-					    job_whole_payment(job) } });
+			(struct touch){ job->id, .change = { tree_at(pass->verdict.wallet_set->tree,
+								     job->association)
+								     ->id,
+							     claim_of_job(job, pass->verdict.now),
+							     0, job_whole_payment(job) } });
 }
 
 /* Its own payment is off the desk's room already. That is below zero if another has taken the
@@ -68,7 +68,7 @@ static bool may_lift(const struct rewriting *pass, const struct job *job)
 
 	struct claim claim = claim_of_job(job, pass->verdict.now);
 
-	if (!pass->rewrite || !claim.amount || !pass->verdict.outlook->room)
+	if (!pass->rewrite || !claim.amount || !pass->verdict.ranking->room)
 		return true;
 	pthread_mutex_lock(&session->lock);
 	room_give_back(session->desk.room, claim);
@@ -81,7 +81,8 @@ static bool may_lift(const struct rewriting *pass, const struct job *job)
 
 static float factor_of(const struct verdict *verdict, const struct job *job)
 {
-	return (float)standing_factor(&verdict->bank->policy, job->standing, job->flags & DEMOTED);
+	return (float)standing_factor(&verdict->wallet_set->policy, job->standing,
+				      job->flags & DEMOTED);
 }
 
 /* The record may have changed since the scan, so it has the last word. */
@@ -109,7 +110,7 @@ static void write_priority(struct rewriting *pass, struct job *job, struct watch
 		pass->rewrite(
 			record,
 			(struct rank){ watch->factor, band_of(job->flags & DEMOTED,
-							      verdict->outlook->any_demoted) },
+							      verdict->ranking->any_demoted) },
 			verdict->terms_at, verdict->all_terms || !before);
 	watch->priority = record->priority;
 	pass->wrote |= record->priority != before;
@@ -219,7 +220,7 @@ static bool is_due(const struct verdict *verdict, const struct job *job, const s
 		return false;
 	if (job->flags & HELD_BY_US)
 		return true;
-	return !verdict->outlook->admits_all &&
+	return !verdict->ranking->admits_all &&
 	       (verdict->all_terms ||
 		(job->phase == PHASE_PENDING && watch->factor != factor_of(verdict, job)));
 }
@@ -229,13 +230,13 @@ void roster_write(struct roster *roster, const struct verdict *verdict)
 	struct rewriting pass = { roster, *verdict, .write = write_priority };
 	position_vec due = { 0 };
 
-	pass.verdict.all_terms |= verdict->outlook->any_demoted != roster->any_demoted;
-	roster->any_demoted = verdict->outlook->any_demoted;
+	pass.verdict.all_terms |= verdict->ranking->any_demoted != roster->any_demoted;
+	roster->any_demoted = verdict->ranking->any_demoted;
 	for (uint32_t i = 0; i < roster->jobs.count; i++) {
 		struct job *job = &roster->jobs.items[i];
 
 		if (job->phase != PHASE_PENDING)
-			job->standing = verdict->outlook->next_standing[job->association];
+			job->standing = verdict->ranking->next_standing[job->association];
 		if (is_due(&pass.verdict, job, &roster->watches.items[i]))
 			VEC_PUSH(due, i);
 	}

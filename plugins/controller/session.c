@@ -14,9 +14,9 @@ struct session *_Atomic current_session;
 /* Priority may load before or after jobcomp, and either may unload first. */
 static pthread_mutex_t lifecycle = PTHREAD_MUTEX_INITIALIZER;
 
-void session_report(struct session *session, enum ailment ailment, const struct fault *fault)
+void session_report(struct session *session, enum health_issue ailment, const struct fault *fault)
 {
-	struct fault *known = &session->health.ailments[ailment];
+	struct fault *known = &session->health.issues[ailment];
 
 	pthread_mutex_lock(&session->lock);
 	struct fault before = *known;
@@ -152,7 +152,7 @@ static bool take_settings(struct session *session)
 	}
 	if (!settings)
 		fault_prefix(&fault, "the last good settings stay in force: ");
-	session_report(session, AILS_SETTINGS, settings ? NULL : &fault);
+	session_report(session, ISSUE_SETTINGS, settings ? NULL : &fault);
 	settings = settings ? settings : settings_copy(last);
 	pthread_mutex_lock(&session->lock);
 	if (last && !session->billing_is_provisional && !strcmp(last->text, settings->text))

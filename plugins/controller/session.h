@@ -72,7 +72,7 @@ static inline const struct policy *session_policy(const struct session *session)
 void session_take_billing(struct session *session, struct billing *billing);
 
 /* Logs a change in health, once. `fault` is NULL when the ailment is over. Takes `lock`. */
-void session_report(struct session *session, enum ailment ailment, const struct fault *fault);
+void session_report(struct session *session, enum health_issue ailment, const struct fault *fault);
 
 /* Begins a write transaction that fails if another controller has claimed the store since. */
 void session_begin_write(struct session *session, struct ledger *ledger);

@@ -55,7 +55,7 @@ static void renew_backlog(struct session *session)
 	free(charges.items);
 	if (old >= 0)
 		close(old);
-	session_report(session, AILS_SEGMENT, backlog < 0 ? &fault : NULL);
+	session_report(session, ISSUE_SEGMENT, backlog < 0 ? &fault : NULL);
 }
 
 /* An inherited charge carries the id of the ledger that it was meant for. */
@@ -242,7 +242,7 @@ static void search(struct writer *self)
 		if (!self->search) {
 			fault_prefix(&fault,
 				     "runs that ended just before the last stop may be missing: ");
-			session_report(session, AILS_RECOVERY, &fault);
+			session_report(session, ISSUE_LOST_RUNS, &fault);
 			give_up_search(self);
 			self->answered_at = self->search_at;
 		}
@@ -251,7 +251,7 @@ static void search(struct writer *self)
 		search_destroy(self->search);
 		self->search = NULL;
 		self->answered_at = clock_seconds();
-		session_report(session, AILS_RECOVERY, NULL);
+		session_report(session, ISSUE_LOST_RUNS, NULL);
 		session->search_from = self->search_is_last && session->dropped_at < self->search_to
 					       ? 0
 					       : self->search_to;
@@ -260,7 +260,7 @@ static void search(struct writer *self)
 			&fault,
 			"slurmdbd does not answer or is behind, so runs that ended just before the "
 			"last stop may still be missing; it will be asked again");
-		session_report(session, AILS_RECOVERY, &fault);
+		session_report(session, ISSUE_LOST_RUNS, &fault);
 	}
 }
 
@@ -288,14 +288,14 @@ static void write_all(struct writer *self)
 		return;
 	if ((claimed || claim(self, &fault)) && flush(self, &fault)) {
 		self->wrote_at = clock_seconds();
-		session_report(session, AILS_STORE, NULL);
+		session_report(session, ISSUE_STORE, NULL);
 		return;
 	}
 	if (self->ledger && ledger_condition(self->ledger) == LEDGER_LOCKED &&
 	    clock_seconds() - self->wrote_at < LOCKED_S)
 		return;
 	fault_prefix(&fault, "charges are being kept in memory: ");
-	session_report(session, AILS_STORE, &fault);
+	session_report(session, ISSUE_STORE, &fault);
 	self->retry_at = clock_seconds() + 1;
 }
 

@@ -35,18 +35,18 @@ static struct tree *five_levels(int users)
 static double time_order(const struct policy *policy, uint32_t count)
 {
 	struct tree *tree = five_levels((int)count / 10);
-	struct purse *purses = NEW(struct purse, tree_size(tree));
+	struct wallet_input *inputs = NEW(struct wallet_input, tree_size(tree));
 	struct job *jobs = NEW(struct job, count);
 	struct queue queue = { 0 };
 
 	for (uint32_t i = 0; i < tree_size(tree); i++)
-		purses[i] = (struct purse){ (micro_su)(hash_number(1, i) % 100000) * MICRO,
-					    100 * MICRO,
-					    100000 * MICRO,
-					    (double)(i % 7) * MICRO,
-					    10 * MICRO,
-					    i % 100,
-					    0 };
+		inputs[i] = (struct wallet_input){ (micro_su)(hash_number(1, i) % 100000) * MICRO,
+						   100 * MICRO,
+						   100000 * MICRO,
+						   (double)(i % 7) * MICRO,
+						   10 * MICRO,
+						   i % 100,
+						   0 };
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t at = (uint32_t)(hash_number(3, i) % (count / 10));
 
@@ -64,13 +64,13 @@ static double time_order(const struct policy *policy, uint32_t count)
 
 	double start = clock_seconds();
 
-	queue_order(&queue, tree, policy, purses, jobs, count, DAY);
+	queue_order(&queue, tree, policy, inputs, jobs, count, DAY);
 
 	double took = clock_seconds() - start;
 
 	queue_free(&queue);
 	free(jobs);
-	free(purses);
+	free(inputs);
 	tree_destroy(tree);
 	return took;
 }

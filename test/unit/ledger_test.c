@@ -124,15 +124,15 @@ TEST(wallets_from_a_checkpoint_equal_those_from_the_whole_journal)
 			sql_run(ledger, "DELETE FROM journal WHERE at > ?", ARGS(NUM(now)));
 		}
 
-		struct bank *bank = ledger_load_wallets(
+		struct wallet_set *wallet_set = ledger_load_wallets(
 			ledger, all, SU(100),
 			(struct live_use){ &(entry_vec){ 0 }, &(job_vec){ 0 }, now }, &bookmark);
 
 		sql_run(ledger, "ROLLBACK TO earlier", NO_ARGS);
-		settled[i] = wallet_settled(&bank->wallets[1], &policy, now);
+		settled[i] = wallet_settled(&wallet_set->wallets[1], &policy, now);
 		if (i == 1)
-			ledger_save_wallets(ledger, bank, bookmark, now);
-		bank_destroy(bank);
+			ledger_save_wallets(ledger, wallet_set, bookmark, now);
+		wallet_set_destroy(wallet_set);
 	}
 	assert_true(settled[0] < 0);
 	assert_near(settled[2], settled[0], 1000);
@@ -159,13 +159,13 @@ TEST(wallets_from_the_totals_of_days_are_close_to_those_from_each_run)
 		for (int64_t job = 1; job * length <= 50 * DAY; job++)
 			charge(ledger, job, now - job * length, now - (job - 1) * length, 0);
 		totals_write(ledger, 60);
-		struct bank *bank = ledger_load_wallets(
+		struct wallet_set *wallet_set = ledger_load_wallets(
 			ledger, all, SU(100),
 			(struct live_use){ &(entry_vec){ 0 }, &(job_vec){ 0 }, now }, &bookmark);
 
-		settled[fine] = wallet_settled(&bank->wallets[1], &policy, now);
-		assert_int_equal(bank->wallets[1].burn, 0);
-		bank_destroy(bank);
+		settled[fine] = wallet_settled(&wallet_set->wallets[1], &policy, now);
+		assert_int_equal(wallet_set->wallets[1].burn, 0);
+		wallet_set_destroy(wallet_set);
 		finish(ledger, path);
 	}
 	assert_true(settled[0] < 0);

@@ -1,5 +1,5 @@
 /* The order of the queue, and which jobs an allocation admits. */
-#include "common/model/outlook.h"
+#include "common/model/ranking.h"
 #include "test/unit/support.h"
 
 static const time_t T0 = 1800000000;
@@ -8,9 +8,9 @@ static const char TURN[] = "[fairshare]\norder = turn";
 /* Each of the three accounts recovers 128 SU an hour. */
 struct scene {
 	struct tree *tree;
-	struct bank *bank;
+	struct wallet_set *wallet_set;
 	struct allocations *booked;
-	struct outlook outlook;
+	struct ranking ranking;
 	job_vec jobs;
 };
 
@@ -20,18 +20,18 @@ static struct scene *scene_with(const char *settings)
 	struct policy policy = policy_of(settings);
 
 	scene->tree = tree_of("a/alice a/carol sub<a sub/erin b/bob c/dave");
-	scene->bank = bank_create(scene->tree, &policy, T0);
+	scene->wallet_set = wallet_set_create(scene->tree, &policy, T0);
 	scene->booked = no_allocations(scene->tree, &policy, T0);
-	bank_share_out(scene->bank, SU(384), NULL, T0);
+	wallet_set_share_out(scene->wallet_set, SU(384), NULL, T0);
 	return scene;
 }
 
 static void scene_destroy(struct scene *scene)
 {
-	outlook_free(&scene->outlook);
+	ranking_free(&scene->ranking);
 	free(scene->jobs.items);
 	allocations_destroy(scene->booked);
-	bank_destroy(scene->bank);
+	wallet_set_destroy(scene->wallet_set);
 	tree_destroy(scene->tree);
 	free(scene);
 }
@@ -53,13 +53,14 @@ static struct job *submit(struct scene *scene, const char *account, const char *
 
 static const struct job *draw_up(struct scene *scene, time_t now)
 {
-	outlook_draw_up(&scene->outlook, scene->bank, scene->booked, &scene->jobs, now, now);
+	ranking_update(&scene->ranking, scene->wallet_set, scene->booked, &scene->jobs, now, now);
 	return scene->jobs.items;
 }
 
 static double hours_behind(const struct scene *scene, size_t job)
 {
-	return (double)scene->bank->policy.cap_s / (double)HOUR - scene->jobs.items[job].standing;
+	return (double)scene->wallet_set->policy.cap_s / (double)HOUR -
+	       scene->jobs.items[job].standing;
 }
 
 static void limit(struct scene *scene, const char *account, double su)
@@ -166,8 +167,9 @@ static double share_of_array(const char *account, const char *user)
 			size_t chosen = jobs[0].standing >= jobs[next].standing ? 0 : next++;
 
 			starts[chosen != 0]++;
-			bank_move(scene->bank,
-				  (struct movement){ now, jobs[chosen].association, 0, -SU(128) });
+			wallet_set_move(
+				scene->wallet_set,
+				(struct movement){ now, jobs[chosen].association, 0, -SU(128) });
 		}
 	}
 	scene_destroy(scene);
@@ -215,7 +217,7 @@ TEST(under_turn_a_wait_counts_in_hours_and_never_stops_counting)
 
 	assert_near(draw_up(scene, T0 + HOUR)->standing - at_first, 1, 0.02);
 	for (time_t day = 1; day < 400; day *= 2) {
-		double factor = standing_factor(&scene->bank->policy,
+		double factor = standing_factor(&scene->wallet_set->policy,
 						draw_up(scene, T0 + day * DAY)->standing, false);
 
 		assert_true(factor > previous && factor < 1);
@@ -232,7 +234,8 @@ TEST(under_turn_a_newcomer_goes_before_a_flood_that_runs_and_has_waited_a_week)
 		struct job *job = submit(scene, "a", "alice", 128 * 240);
 
 		job->phase = PHASE_RUNNING;
-		bank_move(scene->bank, (struct movement){ T0, job->association, job->rate, 0 });
+		wallet_set_move(scene->wallet_set,
+				(struct movement){ T0, job->association, job->rate, 0 });
 	}
 	for (int i = 0; i < 200; i++)
 		submit(scene, "a", "alice", 128);
@@ -257,10 +260,10 @@ TEST(a_running_job_counts_as_used_so_far_and_held_for_the_rest)
 	limit(scene, "a", 10000);
 	draw_up(scene, T0 + 10 * HOUR);
 
-	const struct balance *balance = &scene->outlook.balances[at(scene->tree, "a", "")];
+	const struct balance *balance = &scene->ranking.balances[at(scene->tree, "a", "")];
 
 	assert_int_equal(balance->used, SU(1280));
-	assert_int_equal(balance->held, SU(1792));
+	assert_int_equal(balance->paid, SU(1792));
 	assert_int_equal(balance_available(balance), SU(6928));
 	scene_destroy(scene);
 }

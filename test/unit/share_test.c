@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/model/outlook.h"
+#include "common/model/ranking.h"
 #include "test/unit/support.h"
 
 enum { CORES = 48, DAYS = 60, STEP_S = 900 };
@@ -22,8 +22,8 @@ struct habit {
 
 struct cluster {
 	struct tree *tree;
-	struct bank *bank;
-	struct outlook outlook;
+	struct wallet_set *wallet_set;
+	struct ranking ranking;
 	struct habit habits[3];
 	job_vec jobs;
 	VEC(time_t) ends; /* by id: the run time, and from its start the end */
@@ -106,8 +106,8 @@ static int64_t turn_over(struct cluster *cluster, time_t now)
 		int64_t resubmits_s = cluster->habits[side].resubmits_s;
 
 		if (job->phase == PHASE_RUNNING && cluster->ends.items[job->id] <= now) {
-			bank_move(cluster->bank,
-				  (struct movement){ now, job->association, -job->rate, 0 });
+			wallet_set_move(cluster->wallet_set,
+					(struct movement){ now, job->association, -job->rate, 0 });
 		} else if (!can_start(cluster, job) || !resubmits_s || now % resubmits_s) {
 			waiting[side] += can_start(cluster, job);
 			cores -= job->phase == PHASE_RUNNING ? job->rate / MICRO : 0;
@@ -137,8 +137,8 @@ static void start_jobs(struct cluster *cluster, int64_t cores, time_t now)
 		cluster->ends.items[first->id] += now;
 		first->phase = PHASE_RUNNING;
 		first->started = first->since = now;
-		bank_move(cluster->bank,
-			  (struct movement){ now, first->association, first->rate, 0 });
+		wallet_set_move(cluster->wallet_set,
+				(struct movement){ now, first->association, first->rate, 0 });
 	}
 }
 
@@ -158,10 +158,10 @@ static double ratio(const char *settings, struct tree *tree, struct habit first,
 {
 	struct policy policy = policy_of(settings);
 	struct allocations *booked = no_allocations(tree, &policy, 0);
-	struct cluster cluster = { tree, bank_create(tree, &policy, 0), .seed = 1,
+	struct cluster cluster = { tree, wallet_set_create(tree, &policy, 0), .seed = 1,
 				   .habits = { in_full(first), in_full(others), in_full(others) } };
 
-	bank_share_out(cluster.bank, CORES * MICRO, NULL, 0);
+	wallet_set_share_out(cluster.wallet_set, CORES * MICRO, NULL, 0);
 	for (int64_t i = 0; i < first.idle_jobs; i++) {
 		submit(&cluster, 0, 0)->flags = first.idle_flags;
 		cluster.ends.items[i] = 0;
@@ -169,15 +169,17 @@ static double ratio(const char *settings, struct tree *tree, struct habit first,
 	for (time_t now = 0; now < DAYS * DAY; now += STEP_S) {
 		int64_t cores = turn_over(&cluster, now);
 
-		outlook_draw_up(&cluster.outlook, cluster.bank, booked, &cluster.jobs, now, now);
+		ranking_update(&cluster.ranking, cluster.wallet_set, booked, &cluster.jobs, now,
+			       now);
 		start_jobs(&cluster, cores, now);
-		outlook_draw_up(&cluster.outlook, cluster.bank, booked, &cluster.jobs, now, now);
+		ranking_update(&cluster.ranking, cluster.wallet_set, booked, &cluster.jobs, now,
+			       now);
 	}
-	outlook_free(&cluster.outlook);
+	ranking_free(&cluster.ranking);
 	free(cluster.jobs.items);
 	free(cluster.ends.items);
 	allocations_destroy(booked);
-	bank_destroy(cluster.bank);
+	wallet_set_destroy(cluster.wallet_set);
 	tree_destroy(tree);
 	return 2 * cluster.received[0] / (cluster.received[1] + cluster.received[2]);
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "common/base/text.h"
-#include "common/model/outlook.h"
+#include "common/model/ranking.h"
 #include "test/unit/support.h"
 #include "tools/simulate/outcome.h"
 
@@ -59,8 +59,8 @@ static struct workload *random_workload(struct trace *trace, uint64_t seed, int 
 struct plain {
 	const struct workload *workload;
 	struct scheduling scheduling;
-	struct bank *bank;
-	struct outlook outlook;
+	struct wallet_set *wallet_set;
+	struct ranking ranking;
 	job_vec jobs, order;
 	job_vec taken; /* running jobs and reservations, from `started` for `limit_s` */
 	int64_t *starts;
@@ -105,16 +105,16 @@ static int by_priority(const void *left, const void *right)
 static void plain_order(struct plain *plain, int64_t now)
 {
 	struct allocations *booked =
-		no_allocations(plain->workload->tree, &plain->bank->policy, now);
+		no_allocations(plain->workload->tree, &plain->wallet_set->policy, now);
 
-	outlook_draw_up(&plain->outlook, plain->bank, booked, &plain->jobs, now, now);
+	ranking_update(&plain->ranking, plain->wallet_set, booked, &plain->jobs, now, now);
 	allocations_destroy(booked);
 	plain->order.count = plain->taken.count = 0;
 	VEC_EACH (job, plain->jobs) {
 		struct job copy = *job;
 
 		copy.id = (uint32_t)(job - plain->jobs.items);
-		copy.standing = standing_factor(&plain->bank->policy, job->standing, false) +
+		copy.standing = standing_factor(&plain->wallet_set->policy, job->standing, false) +
 				plain->scheduling.age_weight *
 					fmin((double)(now - job->started) / (7.0 * DAY), 1) +
 				plain->scheduling.size_weight * money_in_su(job->rate) /
@@ -138,8 +138,8 @@ static void plain_pass(struct plain *plain, int64_t now)
 		if (plain_fits(plain, job, now)) {
 			job->phase = PHASE_RUNNING;
 			job->started = job->since = plain->starts[job->id] = now;
-			bank_move(plain->bank,
-				  (struct movement){ now, job->association, job->rate, 0 });
+			wallet_set_move(plain->wallet_set,
+					(struct movement){ now, job->association, job->rate, 0 });
 			VEC_PUSH(plain->taken, *job);
 		} else if (reservations-- > 0) {
 			copy->started = plain_reservation(plain, job);
@@ -159,10 +159,10 @@ static int64_t plain_end(const struct plain *plain, const struct job *job)
 static int64_t *plain_replay(const struct workload *workload, struct scheduling scheduling,
 			     const struct policy *policy)
 {
-	struct plain plain = { workload, scheduling, bank_create(workload->tree, policy, 0),
+	struct plain plain = { workload, scheduling, wallet_set_create(workload->tree, policy, 0),
 			       .starts = NEW(int64_t, workload->count) };
 
-	bank_share_out(plain.bank, workload->cores * MICRO, NULL, 0);
+	wallet_set_share_out(plain.wallet_set, workload->cores * MICRO, NULL, 0);
 	for (uint32_t next = 0; next < workload->count || plain.jobs.count;) {
 		int64_t now = next < workload->count ? workload->jobs[next].submit : INT64_MAX;
 		size_t kept = 0;
@@ -171,8 +171,9 @@ static int64_t *plain_replay(const struct workload *workload, struct scheduling 
 			now = LESSER(now, plain_end(&plain, job));
 		VEC_EACH (job, plain.jobs) {
 			if (plain_end(&plain, job) == now)
-				bank_move(plain.bank, (struct movement){ now, job->association,
-									 -job->rate, 0 });
+				wallet_set_move(
+					plain.wallet_set,
+					(struct movement){ now, job->association, -job->rate, 0 });
 			else
 				plain.jobs.items[kept++] = *job;
 		}
@@ -195,8 +196,8 @@ static int64_t *plain_replay(const struct workload *workload, struct scheduling 
 		}
 		plain_pass(&plain, now);
 	}
-	bank_destroy(plain.bank);
-	outlook_free(&plain.outlook);
+	wallet_set_destroy(plain.wallet_set);
+	ranking_free(&plain.ranking);
 	free(plain.jobs.items);
 	free(plain.order.items);
 	free(plain.taken.items);

@@ -1,24 +1,24 @@
-/* Wallets, and the bank that keeps them in step with jobs. */
-#include "common/model/outlook.h"
+/* Wallets, and the set that keeps them in step with jobs. */
+#include "common/model/ranking.h"
 #include "test/unit/support.h"
 
 static const time_t T0 = 1800000000;
 
-static micro_su value_of(struct bank *bank, const struct job *job, time_t now)
+static micro_su value_of(struct wallet_set *wallet_set, const struct job *job, time_t now)
 {
 	job_vec jobs = { (struct job *)job, job != NULL, 1 };
 
-	bank_follow(bank, &jobs, now);
-	bank_apply(bank);
-	return wallet_settled(&bank->wallets[1], &bank->policy, now) -
-	       (job ? job_unspent(job, &bank->policy, now) : 0);
+	wallet_set_follow(wallet_set, &jobs, now);
+	wallet_set_apply(wallet_set);
+	return wallet_settled(&wallet_set->wallets[1], &wallet_set->policy, now) -
+	       (job ? job_unspent(job, &wallet_set->policy, now) : 0);
 }
 
 TEST(a_job_pays_at_submit_and_gets_back_what_it_overpaid)
 {
 	struct tree *tree = tree_of("a/alice");
 	struct policy policy = policy_of("[fairshare]\ncap = 100:00:00");
-	struct bank *bank = bank_create(tree, &policy, T0);
+	struct wallet_set *wallet_set = wallet_set_create(tree, &policy, T0);
 	struct job job = { .id = 1,
 			   .association = 2,
 			   .tasks = 1,
@@ -27,16 +27,16 @@ TEST(a_job_pays_at_submit_and_gets_back_what_it_overpaid)
 			   .payment = SU(40) };
 	struct entry charge = charge_of(1, T0 + 2 * HOUR, T0 + 5 * HOUR, SU(4));
 
-	bank_share_out(bank, SU(10), NULL, T0);
-	bank_move(bank, (struct movement){ T0, 2, 0, -SU(500) });
-	assert_int_equal(value_of(bank, &job, T0), SU(460));
+	wallet_set_share_out(wallet_set, SU(10), NULL, T0);
+	wallet_set_move(wallet_set, (struct movement){ T0, 2, 0, -SU(500) });
+	assert_int_equal(value_of(wallet_set, &job, T0), SU(460));
 	job.phase = PHASE_RUNNING;
 	job.started = job.since = charge.started;
-	assert_int_equal(value_of(bank, &job, charge.started), SU(480));
-	assert_int_equal(value_of(bank, &job, charge.ended), SU(510));
-	bank_settle(bank, &charge);
-	assert_int_equal(value_of(bank, NULL, charge.ended), SU(538));
-	bank_destroy(bank);
+	assert_int_equal(value_of(wallet_set, &job, charge.started), SU(480));
+	assert_int_equal(value_of(wallet_set, &job, charge.ended), SU(510));
+	wallet_set_settle(wallet_set, &charge);
+	assert_int_equal(value_of(wallet_set, NULL, charge.ended), SU(538));
+	wallet_set_destroy(wallet_set);
 	tree_destroy(tree);
 }
 
@@ -70,19 +70,19 @@ TEST(recovery_follows_shares_or_the_allocation)
 {
 	struct tree *tree = tree_of("a=3 b c=0 a/alice a/bob=parent");
 	struct policy policy = policy_of("[fairshare]\nrecovery = allocation");
-	struct bank *bank = bank_create(tree, &policy, T0);
+	struct wallet_set *wallet_set = wallet_set_create(tree, &policy, T0);
 	micro_su granted[6] = { UNSET, UNSET, UNSET, UNSET, UNSET, UNSET };
 
 	granted[at(tree, "b", "")] = SU(7);
-	bank_share_out(bank, SU(400), granted, T0);
-	assert_int_equal(bank->wallets[at(tree, "a", "alice")].recovery, SU(300));
-	assert_int_equal(bank->wallets[at(tree, "b", "")].recovery, SU(7));
+	wallet_set_share_out(wallet_set, SU(400), granted, T0);
+	assert_int_equal(wallet_set->wallets[at(tree, "a", "alice")].recovery, SU(300));
+	assert_int_equal(wallet_set->wallets[at(tree, "b", "")].recovery, SU(7));
 	assert_int_equal(tree_at(tree, at(tree, "a", "bob"))->wallet, at(tree, "a", ""));
 	assert_near(standing_factor(&policy,
-				    standing_of(0, bank->wallets[at(tree, "c", "")].recovery),
+				    standing_of(0, wallet_set->wallets[at(tree, "c", "")].recovery),
 				    false),
 		    0, 0);
-	bank_destroy(bank);
+	wallet_set_destroy(wallet_set);
 	tree_destroy(tree);
 }
 
@@ -93,7 +93,7 @@ struct outcome {
 	double standings[QUEUED];
 };
 
-/* A random history, of which the bank hears at random moments that `pace` decides. */
+/* A random history, of which the wallets hear at random moments that `pace` decides. */
 static struct outcome live_through(uint64_t seed, uint64_t pace, const char *settings,
 				   micro_su debit)
 {
@@ -102,15 +102,15 @@ static struct outcome live_through(uint64_t seed, uint64_t pace, const char *set
 						 { "b", "bob" } };
 	struct tree *tree = tree_of("a=2 a/alice a/carol b/bob");
 	struct policy policy = policy_of(settings);
-	struct bank *bank = bank_create(tree, &policy, T0);
+	struct wallet_set *wallet_set = wallet_set_create(tree, &policy, T0);
 	struct entry runs[RUNS];
 	struct outcome outcome = { 0 };
-	struct outlook outlook = { 0 };
+	struct ranking ranking = { 0 };
 	job_vec jobs = { 0 };
 	time_t end = T0 + SPAN_S + 3 * DAY;
 
-	bank_share_out(bank, SU(300), NULL, T0);
-	bank_move(bank, (struct movement){ T0, ROOT, 0, -debit });
+	wallet_set_share_out(wallet_set, SU(300), NULL, T0);
+	wallet_set_move(wallet_set, (struct movement){ T0, ROOT, 0, -debit });
 	for (int i = 0; i < RUNS; i++) {
 		time_t started = T0 + 1 + random_below(&seed, SPAN_S);
 		const char *const *owner = owners[random_below(&seed, 3)];
@@ -127,7 +127,7 @@ static struct outcome live_through(uint64_t seed, uint64_t pace, const char *set
 		jobs.count = 0;
 		for (const struct entry *run = runs; run < runs + RUNS; run++) {
 			if (before < run->ended && run->ended <= now)
-				bank_settle(bank, run);
+				wallet_set_settle(wallet_set, run);
 			else if (run->started <= now && now < run->ended)
 				VEC_PUSH(jobs,
 					 (struct job){ .id = (uint32_t)run->job_id,
@@ -138,8 +138,8 @@ static struct outcome live_through(uint64_t seed, uint64_t pace, const char *set
 						       .started = run->started,
 						       .since = run->started });
 		}
-		bank_follow(bank, &jobs, now);
-		bank_apply(bank);
+		wallet_set_follow(wallet_set, &jobs, now);
+		wallet_set_apply(wallet_set);
 	}
 	for (uint32_t i = 0; i < QUEUED; i++)
 		VEC_PUSH(jobs,
@@ -151,15 +151,15 @@ static struct outcome live_through(uint64_t seed, uint64_t pace, const char *set
 				       .payment = random_below(&seed, SU(900)) });
 	struct allocations *booked = no_allocations(tree, &policy, end);
 
-	outlook_draw_up(&outlook, bank, booked, &jobs, end, end);
+	ranking_update(&ranking, wallet_set, booked, &jobs, end, end);
 	allocations_destroy(booked);
 	for (size_t i = 0; i < QUEUED; i++)
 		outcome.standings[i] = jobs.items[i].standing;
-	outcome.settled =
-		wallet_settled(&bank->wallets[ROOT], &policy, end) - bank->wallets[ROOT].cap;
-	outlook_free(&outlook);
+	outcome.settled = wallet_settled(&wallet_set->wallets[ROOT], &policy, end) -
+			  wallet_set->wallets[ROOT].cap;
+	ranking_free(&ranking);
 	free(jobs.items);
-	bank_destroy(bank);
+	wallet_set_destroy(wallet_set);
 	tree_destroy(tree);
 	return outcome;
 }
@@ -192,7 +192,7 @@ TEST(a_job_that_slurm_drops_costs_nothing)
 {
 	struct tree *tree = tree_of("a/alice");
 	struct policy policy = policy_of("");
-	struct bank *bank = bank_create(tree, &policy, T0);
+	struct wallet_set *wallet_set = wallet_set_create(tree, &policy, T0);
 	struct job job = { .id = 1,
 			   .association = 2,
 			   .phase = PHASE_RUNNING,
@@ -200,10 +200,11 @@ TEST(a_job_that_slurm_drops_costs_nothing)
 			   .started = T0,
 			   .since = T0 };
 
-	bank_share_out(bank, SU(10), NULL, T0);
-	assert_int_equal(value_of(bank, &job, T0 + HOUR), bank->wallets[1].cap - SU(40));
-	assert_int_equal(value_of(bank, NULL, T0 + HOUR), bank->wallets[1].cap);
-	bank_destroy(bank);
+	wallet_set_share_out(wallet_set, SU(10), NULL, T0);
+	assert_int_equal(value_of(wallet_set, &job, T0 + HOUR),
+			 wallet_set->wallets[1].cap - SU(40));
+	assert_int_equal(value_of(wallet_set, NULL, T0 + HOUR), wallet_set->wallets[1].cap);
+	wallet_set_destroy(wallet_set);
 	tree_destroy(tree);
 }
 

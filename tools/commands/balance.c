@@ -36,7 +36,7 @@ static const struct balance *balances_in(const struct report *report, size_t uni
 static void put_use(json_object *row, const struct balance *own, const struct balance *account)
 {
 	put_money(row, "used", own->used);
-	put_money(row, "held", own->held);
+	put_money(row, "held", own->paid);
 	put_money(row, "waiting", own->waiting);
 	if (account->limited && account->allocation > 0)
 		put_number(row, "percent", 100 * (double)own->used / (double)account->allocation,
@@ -53,7 +53,7 @@ static void put_users(json_object *users, const struct report *report,
 	for (uint32_t i = account + 1; i < tree_at(tree, account)->end && *tree_at(tree, i)->user;
 	     i++) {
 		const struct association *member = tree_at(tree, i);
-		bool has_gone = member->retired && !balances[i].used && !balances[i].held &&
+		bool has_gone = member->retired && !balances[i].used && !balances[i].paid &&
 				!balances[i].limited &&
 				(i + 1 == tree_size(tree) || tree_at(tree, i + 1)->member != i);
 
@@ -152,7 +152,7 @@ static void put_figures(json_object *row, const struct report *report, size_t un
 
 static bool is_idle(const struct balance *balance)
 {
-	return !balance->used && !balance->held && !balance->waiting && !balance->limited;
+	return !balance->used && !balance->paid && !balance->waiting && !balance->limited;
 }
 
 static void put_account(json_object *row, const struct report *report, uint32_t account)

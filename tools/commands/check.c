@@ -63,8 +63,9 @@ static void check_store(json_object *result, struct ledger *ledger, bool thoroug
 
 static void check_controller(json_object *result, const struct snapshot *snapshot)
 {
-	static const char *const subjects[AILMENTS] = { "settings", "store",	"books",  "segment",
-							"view",	    "recovery", "charges" };
+	static const char *const subjects[HEALTH_ISSUES] = { "settings", "store", "books",
+							     "segment",	 "view",  "recovery",
+							     "charges" };
 	const struct view_header *header = &snapshot->view.header;
 
 	if (!snapshot->controller) {
@@ -83,11 +84,12 @@ static void check_controller(json_object *result, const struct snapshot *snapsho
 		      "%lu running and %lu pending jobs; the last refresh took %.1f ms",
 		      (unsigned long)header->running, (unsigned long)header->pending,
 		      1000 * header->health.refresh_s);
-	for (size_t i = 0; i < AILMENTS; i++)
-		if (*header->health.ailments[i].text)
+	for (size_t i = 0; i < HEALTH_ISSUES; i++)
+		if (*header->health.issues[i].text)
 			advice_report(result,
-				      i == AILS_RECOVERY || i == AILS_SETTINGS ? WARNING : FAILURE,
-				      subjects[i], "%s", header->health.ailments[i].text);
+				      i == ISSUE_LOST_RUNS || i == ISSUE_SETTINGS ? WARNING
+										  : FAILURE,
+				      subjects[i], "%s", header->health.issues[i].text);
 }
 
 static bool run(const struct site *site, const struct request *request, json_object *result,

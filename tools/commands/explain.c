@@ -143,11 +143,11 @@ static void tell_ahead(const struct inquiry *inquiry, uint32_t top)
 
 static void tell_recovery(const struct inquiry *inquiry, uint32_t top)
 {
-	const struct bank *bank = inquiry->wallets.bank;
-	const struct wallet *wallet = &bank->wallets[top];
+	const struct wallet_set *wallet_set = inquiry->wallets.wallet_set;
+	const struct wallet *wallet = &wallet_set->wallets[top];
 	time_t now = inquiry->snapshot->now;
-	time_t full = wallet_reaches(wallet, &bank->policy, now, wallet->cap);
-	time_t solvent = wallet_reaches(wallet, &bank->policy, now, 0);
+	time_t full = wallet_reaches(wallet, &wallet_set->policy, now, wallet->cap);
+	time_t solvent = wallet_reaches(wallet, &wallet_set->policy, now, 0);
 
 	put_time(inquiry->result, "full_at", wallet->recovery ? full : 0);
 	if (!wallet->recovery)
@@ -231,7 +231,7 @@ static void tell_place(struct inquiry *inquiry)
 	const struct job *job = inquiry->job;
 	uint32_t top = tree_top(inquiry->access.tree, job->association);
 	const struct association *owner = tree_at(inquiry->access.tree, top);
-	const struct wallet *wallet = &inquiry->wallets.bank->wallets[top];
+	const struct wallet *wallet = &inquiry->wallets.wallet_set->wallets[top];
 	const char *name = *owner->user ? owner->user : owner->account;
 	micro_su value = wallets_value(&inquiry->wallets, top, inquiry->snapshot->now);
 

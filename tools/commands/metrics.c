@@ -46,8 +46,8 @@ static void put_controller(json_object *result, const struct snapshot *snapshot)
 	put_count(result, "unsaved_charges", (int64_t)snapshot->unsaved.count);
 	if (!snapshot->live)
 		return;
-	for (size_t i = 0; i < AILMENTS; i++)
-		faults += *header->health.ailments[i].text != '\0';
+	for (size_t i = 0; i < HEALTH_ISSUES; i++)
+		faults += *header->health.issues[i].text != '\0';
 	put_count(result, "faults", faults);
 	put_count(result, "running_jobs", (int64_t)header->running);
 	put_count(result, "pending_jobs", (int64_t)header->pending);
@@ -74,12 +74,12 @@ static void put_forecast(json_object *row, const struct allocations *all, uint32
 static void put_account(json_object *row, const struct wallets *wallets, uint32_t account,
 			time_t now)
 {
-	const struct association *whose = tree_at(wallets->bank->tree, account);
+	const struct association *whose = tree_at(wallets->wallet_set->tree, account);
 	const struct balance *balance = &wallets->allocations->balances[account];
 
 	put_text(row, "account", whose->account);
 	put_money(row, "used_su", balance->used);
-	put_money(row, "held_su", balance->held);
+	put_money(row, "held_su", balance->paid);
 	if (balance->limited) {
 		put_money(row, "allocation_su", balance->allocation);
 		put_money(row, "available_su", balance_available(balance));
@@ -88,7 +88,8 @@ static void put_account(json_object *row, const struct wallets *wallets, uint32_
 	}
 	if (whose->wallet == account) {
 		put_money(row, "wallet_value_su", wallets_value(wallets, account, now));
-		put_money(row, "wallet_recovery_su", wallets->bank->wallets[account].recovery);
+		put_money(row, "wallet_recovery_su",
+			  wallets->wallet_set->wallets[account].recovery);
 	}
 }
 
@@ -101,7 +102,7 @@ static void put_units(json_object *rows, const struct allocations *all, uint32_t
 		put_text(row, "account", tree_at(all->tree, account)->account);
 		put_text(row, "unit", all->policy.units.at[unit].name);
 		put_money(row, "unit_used", balance->used);
-		put_money(row, "unit_held", balance->held);
+		put_money(row, "unit_held", balance->paid);
 		if (balance->limited) {
 			put_money(row, "unit_allocation", balance->allocation);
 			put_money(row, "unit_available", balance_available(balance));

@@ -100,7 +100,7 @@ static bool add_difference(struct comparison *comparison, const struct sacct_job
 	comparison->priced_today |= !same && comparison->has_no_history;
 	struct entry right = same ? *charge : priced;
 
-	right.mends = charge->id;
+	right.corrects_id = charge->id;
 	right.elapsed_s = job->elapsed_s;
 	/* Time that the controller knew not to charge stays free. */
 	right.charged_s = charge->charged_s < charge->elapsed_s
@@ -209,7 +209,7 @@ static bool look_for_extra(const struct entry *entry, void *context)
 	struct entry right = charge;
 	micro_su net = journal_net_charge(ledger, &charge);
 
-	right.mends = charge.id;
+	right.corrects_id = charge.id;
 	right.su = right.elapsed_s = right.charged_s = 0;
 	if (net) {
 		comparison->lacks_user |=

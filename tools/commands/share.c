@@ -7,11 +7,11 @@
 static void put_wallet(json_object *row, const struct wallets *wallets, uint32_t position,
 		       time_t now)
 {
-	const struct bank *bank = wallets->bank;
-	const struct association *whose = tree_at(bank->tree, position);
-	const struct wallet *wallet = &bank->wallets[whose->wallet];
+	const struct wallet_set *wallet_set = wallets->wallet_set;
+	const struct association *whose = tree_at(wallet_set->tree, position);
+	const struct wallet *wallet = &wallet_set->wallets[whose->wallet];
 	micro_su value = wallets_value(wallets, position, now);
-	double standing = *whose->user || bank->policy.order == ORDER_TURN
+	double standing = *whose->user || wallet_set->policy.order == ORDER_TURN
 				  ? wallets->next_standing[position]
 				  : standing_of(value, wallet->recovery);
 
@@ -23,12 +23,13 @@ static void put_wallet(json_object *row, const struct wallets *wallets, uint32_t
 	else
 		put_count(row, "shares", whose->shares);
 	put_money(row, "value", value);
-	put_money(row, "settled", wallet_settled(wallet, &bank->policy, now));
+	put_money(row, "settled", wallet_settled(wallet, &wallet_set->policy, now));
 	put_money(row, "paid", wallets->paid[whose->wallet]);
 	put_money(row, "cap", wallet->cap);
 	put_money(row, "recovery_per_hour", wallet->recovery);
 	put_number(row, "factor",
-		   standing_factor(&bank->policy, standing, wallets->demoted[position] & 1), 6);
+		   standing_factor(&wallet_set->policy, standing, wallets->demoted[position] & 1),
+		   6);
 	put_flag(row, "demoted", wallets->demoted[position]);
 }
 
@@ -84,7 +85,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 			found = found || (*user && !strcmp(get_text(row, "user"), user));
 		done = found ||
 		       FAIL(fault, "there is no user \"%s\" whose wallet you can see here", user);
-		if (!wallets.bank->wallets[ROOT].recovery && !snapshot.live)
+		if (!wallets.wallet_set->wallets[ROOT].recovery && !snapshot.live)
 			add_note(result, "The cluster's size is unknown, so nothing recovers; set "
 					 "cluster_rate in sledger.conf.");
 		wallets_free(&wallets);

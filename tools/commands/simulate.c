@@ -44,14 +44,14 @@ static bool spares_inputs(const char *output, const struct request *request, str
 	return true;
 }
 
-static bool check_outputs(const struct lineup *lineup, const struct request *request,
+static bool check_outputs(const struct policy_list *policy_list, const struct request *request,
 			  struct fault *fault)
 {
 	const char *folder = request_text(request, "schedule");
 	bool sound = spares_inputs(request_text(request, "report"), request, fault);
 
-	for (size_t i = 0; sound && folder && i < lineup->count; i++) {
-		char *path = text_format("%s/%s.csv", folder, lineup->contenders[i].name);
+	for (size_t i = 0; sound && folder && i < policy_list->count; i++) {
+		char *path = text_format("%s/%s.csv", folder, policy_list->contenders[i].name);
 
 		sound = spares_inputs(path, request, fault);
 		free(path);
@@ -185,29 +185,29 @@ static void put_outcome(json_object *row, const struct outcome *outcome)
 	put_number(row, "top_level_deficit", outcome->top_level_deficit, 6);
 }
 
-static bool compare(const struct workload *workload, const struct lineup *lineup,
+static bool compare(const struct workload *workload, const struct policy_list *policy_list,
 		    const struct request *request, json_object *result, struct fault *fault)
 {
 	const char *folder = request_text(request, "schedule");
 	const char *report = request_text(request, "report");
-	struct outcome *outcomes = NEW(struct outcome, lineup->count);
+	struct outcome *outcomes = NEW(struct outcome, policy_list->count);
 	json_object *policies = put_list(result, "policies");
 	bool done = true;
 
-	for (size_t i = 0; done && i < lineup->count; i++) {
+	for (size_t i = 0; done && i < policy_list->count; i++) {
 		json_object *row = add_row(policies);
 
-		outcomes[i] =
-			outcome_of(workload, lineup->scheduling, lineup->contenders[i].name,
-				   contender_ranker(lineup, &lineup->contenders[i], workload));
+		outcomes[i] = outcome_of(
+			workload, policy_list->scheduling, policy_list->contenders[i].name,
+			contender_ranker(policy_list, &policy_list->contenders[i], workload));
 		put_outcome(row, &outcomes[i]);
 		if (request_text(request, "json"))
 			put_wallets(put_list(row, "wallets"), workload, &outcomes[i]);
 		done = !folder || schedule_write(folder, workload, &outcomes[i], fault);
 	}
-	done = done &&
-	       (!report || report_write(report, workload, outcomes, lineup->count, result, fault));
-	for (size_t i = 0; i < lineup->count; i++)
+	done = done && (!report || report_write(report, workload, outcomes, policy_list->count,
+						result, fault));
+	for (size_t i = 0; i < policy_list->count; i++)
 		outcome_free(&outcomes[i]);
 	free(outcomes);
 	return done;
@@ -216,13 +216,13 @@ static bool compare(const struct workload *workload, const struct lineup *lineup
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
-	struct lineup lineup = { 0 };
+	struct policy_list policy_list = { 0 };
 	struct shares shares = { 0 };
 	struct sharing sharing = { 0 };
 	struct trace trace = { 0 };
 	const char *origin = "";
-	bool done = lineup_parse(&lineup, site, request, fault) &&
-		    check_outputs(&lineup, request, fault) &&
+	bool done = policy_list_parse(&policy_list, site, request, fault) &&
+		    check_outputs(&policy_list, request, fault) &&
 		    read_sharing(request, &shares, &sharing, fault) &&
 		    read_trace(request, &trace, &origin, fault);
 
@@ -231,14 +231,14 @@ static bool run(const struct site *site, const struct request *request, json_obj
 
 		put_text(result, "trace", basename(request_text(request, "trace")));
 		describe_input(result, workload, origin);
-		if (lineup.has_tariffs)
+		if (policy_list.has_tariffs)
 			add_note(result, "Tariffs were not applied: each core-hour cost 1 SU.");
-		done = compare(workload, &lineup, request, result, fault);
+		done = compare(workload, &policy_list, request, result, fault);
 		workload_destroy(workload);
 	}
 	trace_free(&trace);
 	shares_free(&shares);
-	lineup_free(&lineup);
+	policy_list_free(&policy_list);
 	return done;
 }
 

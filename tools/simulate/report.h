@@ -4,8 +4,8 @@
 
 #include <json.h>
 
-#include "tools/simulate/lineup.h"
 #include "tools/simulate/outcome.h"
+#include "tools/simulate/policy_list.h"
 
 /* `result` is the command's, for the trace's name and the notes. */
 bool report_write(const char *path, const struct workload *workload, const struct outcome *outcomes,

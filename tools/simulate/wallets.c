@@ -1,6 +1,6 @@
-/* The policy "sledger": the plugins' own wallets, purses and order of the queue. */
-#include "common/model/bank.h"
+/* The policy "sledger": the plugins' own wallets and order of the queue. */
 #include "common/model/order.h"
+#include "common/model/wallet_set.h"
 #include "tools/simulate/ranker.h"
 
 /* The running jobs at or below a wallet. */
@@ -12,10 +12,10 @@ struct running {
 struct wallets {
 	struct ranker ranker;
 	const struct workload *workload;
-	struct bank *bank;
+	struct wallet_set *wallet_set;
 	struct running *running;
-	struct purse *purses;
-	int64_t *purse_at; /* a purse is filled once in a pass, and no two passes have one time */
+	struct wallet_input *inputs;
+	int64_t *input_at; /* an input is filled once in a pass, and no two passes have one time */
 	struct queue queue;
 };
 
@@ -27,16 +27,16 @@ static void note(struct ranker *ranker, enum event event, uint32_t job, int64_t 
 	int64_t sign = event == JOB_ENDED ? -1 : 1;
 	int64_t started = event == JOB_ENDED ? now - run->run_s : now;
 
-	if (wallets->bank->policy.order == ORDER_TURN) {
-		lags_advance(&wallets->bank->lags, now);
-		dues_change(wallets->bank->lags.dues, workload_payer(workload, job),
+	if (wallets->wallet_set->policy.order == ORDER_TURN) {
+		lags_advance(&wallets->wallet_set->lags, now);
+		dues_change(wallets->wallet_set->lags.dues, workload_payer(workload, job),
 			    event == JOB_STARTED ? 0 : sign * job_rate(run),
 			    event == JOB_SUBMITTED ? 0 : sign * job_rate(run));
 	}
 	if (event == JOB_SUBMITTED)
 		return;
-	bank_move(wallets->bank, (struct movement){ now, workload_payer(workload, job),
-						    .burn = sign * job_rate(run) });
+	wallet_set_move(wallets->wallet_set, (struct movement){ now, workload_payer(workload, job),
+								.burn = sign * job_rate(run) });
 	for (uint32_t at = workload_wallet(workload, job); at != NOWHERE;
 	     at = tree_at(workload->tree, at)->above) {
 		wallets->running[at].cores += sign * run->cores;
@@ -61,7 +61,7 @@ static micro_su unspent_queued(const struct wallets *wallets, const struct waitl
 	size_t low = 0;
 	micro_su sum = 0;
 
-	if (wallets->bank->policy.payment == PAYMENT_AT_START)
+	if (wallets->wallet_set->policy.payment == PAYMENT_AT_START)
 		return 0;
 	for (size_t high = count; low < high;) {
 		size_t middle = (low + high) / 2;
@@ -76,33 +76,34 @@ static micro_su unspent_queued(const struct wallets *wallets, const struct waitl
 	return sum;
 }
 
-static const struct purse *purse_at(struct wallets *wallets, const struct waitlist *waitlist,
-				    uint32_t at, int64_t now)
+static const struct wallet_input *input_at(struct wallets *wallets, const struct waitlist *waitlist,
+					   uint32_t at, int64_t now)
 {
-	const struct bank *bank = wallets->bank;
+	const struct wallet_set *wallet_set = wallets->wallet_set;
 
-	if (at != NOWHERE && wallets->purse_at[at] != now) {
+	if (at != NOWHERE && wallets->input_at[at] != now) {
 		struct unspent unspent = { unspent_running(wallets, at, now),
-					   bank->policy.order == ORDER_WALLET
+					   wallet_set->policy.order == ORDER_WALLET
 						   ? unspent_queued(wallets, waitlist, at)
 						   : 0 };
 
-		wallets->purses[at] = purse_fill(
-			&bank->policy, &bank->wallets[at], now, unspent, &bank->lags, at,
-			purse_at(wallets, waitlist, tree_at(bank->tree, at)->above, now));
-		wallets->purse_at[at] = now;
+		wallets->inputs[at] = wallet_input_fill(
+			&wallet_set->policy, &wallet_set->wallets[at], now, unspent,
+			&wallet_set->lags, at,
+			input_at(wallets, waitlist, tree_at(wallet_set->tree, at)->above, now));
+		wallets->input_at[at] = now;
 	}
-	return at == NOWHERE ? NULL : &wallets->purses[at];
+	return at == NOWHERE ? NULL : &wallets->inputs[at];
 }
 
 static void rank(struct ranker *ranker, const struct waitlist *waitlist, job_vec *jobs, int64_t now)
 {
 	struct wallets *wallets = (struct wallets *)ranker;
-	const struct policy *policy = &wallets->bank->policy;
+	const struct policy *policy = &wallets->wallet_set->policy;
 
 	VEC_EACH (job, *jobs)
-		purse_at(wallets, waitlist, job->association, now);
-	queue_order(&wallets->queue, wallets->workload->tree, policy, wallets->purses, jobs->items,
+		input_at(wallets, waitlist, job->association, now);
+	queue_order(&wallets->queue, wallets->workload->tree, policy, wallets->inputs, jobs->items,
 		    jobs->count, now);
 	VEC_EACH (job, *jobs)
 		job->standing = standing_factor(policy, job->standing, false);
@@ -112,8 +113,8 @@ static double value(struct ranker *ranker, const struct waitlist *waitlist, uint
 		    int64_t now)
 {
 	const struct wallets *wallets = (struct wallets *)ranker;
-	micro_su settled =
-		wallet_settled(&wallets->bank->wallets[wallet], &wallets->bank->policy, now);
+	micro_su settled = wallet_settled(&wallets->wallet_set->wallets[wallet],
+					  &wallets->wallet_set->policy, now);
 
 	return money_in_su(settled - unspent_running(wallets, wallet, now) -
 			   unspent_queued(wallets, waitlist, wallet));
@@ -123,11 +124,11 @@ static void destroy(struct ranker *ranker)
 {
 	struct wallets *wallets = (struct wallets *)ranker;
 
-	bank_destroy(wallets->bank);
+	wallet_set_destroy(wallets->wallet_set);
 	queue_free(&wallets->queue);
 	free(wallets->running);
-	free(wallets->purses);
-	free(wallets->purse_at);
+	free(wallets->inputs);
+	free(wallets->input_at);
 	free(wallets);
 }
 
@@ -145,15 +146,15 @@ struct ranker *wallets_create(const struct workload *workload, const struct poli
 			    .value = value,
 			    .destroy = destroy },
 		.workload = workload,
-		.bank = bank_create(workload->tree, policy, first),
+		.wallet_set = wallet_set_create(workload->tree, policy, first),
 		.running = NEW(struct running, size),
-		.purses = NEW(struct purse, size),
-		.purse_at = NEW(int64_t, size),
+		.inputs = NEW(struct wallet_input, size),
+		.input_at = NEW(int64_t, size),
 	};
 	/* A site's own rate is in its tariffs' SU, not in core-hours. */
-	wallets->bank->policy.cluster_rate = 0;
-	bank_share_out(wallets->bank, workload->cores * MICRO, NULL, first);
+	wallets->wallet_set->policy.cluster_rate = 0;
+	wallet_set_share_out(wallets->wallet_set, workload->cores * MICRO, NULL, first);
 	for (uint32_t i = 0; i < size; i++)
-		wallets->purse_at[i] = -1;
+		wallets->input_at[i] = -1;
 	return &wallets->ranker;
 }

@@ -38,7 +38,7 @@ static void put_balance(json_object *row, const char *key, const struct balance 
 
 	put_null(figures, "allocation");
 	put_money(figures, "used", balance->used);
-	put_money(figures, "held", balance->held);
+	put_money(figures, "held", balance->paid);
 	put_null(figures, "available");
 	if (balance->limited) {
 		put_money(figures, "allocation", balance->allocation);

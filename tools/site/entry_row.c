@@ -52,8 +52,9 @@ void entry_row_fill(const struct entry *entry, int64_t ledger_id, json_object *r
 		put_text(row, "from", day_text((int)entry->first_day).text);
 		put_text(row, "until", day_text((int)entry->last_day).text);
 	}
-	if (entry->mends)
-		put_count(row, entry->kind == ENTRY_REVOKE ? "revokes" : "mends", entry->mends);
+	if (entry->corrects_id)
+		put_count(row, entry->kind == ENTRY_REVOKE ? "revokes" : "mends",
+			  entry->corrects_id);
 	if (entry_changes_use(entry) && entry->moved_before && entry->moved_before < CALENDAR_DAYS)
 		put_text(row, "booked_on", day_text((int)entry->moved_to).text);
 	if (is_charge) {

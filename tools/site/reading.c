@@ -47,13 +47,14 @@ bool snapshot_find_job(const struct site *site, bool with_pending,
 
 static void wallets_from_view(const struct snapshot *snapshot, struct wallets *wallets)
 {
-	wallets->bank = bank_create(snapshot->tree, &snapshot->settings->policy, snapshot->now);
+	wallets->wallet_set =
+		wallet_set_create(snapshot->tree, &snapshot->settings->policy, snapshot->now);
 	VEC_EACH (row, snapshot->view.wallets) {
 		uint32_t position = id_index_find(&snapshot->tree->ids, row->id);
 
 		if (position == NOWHERE)
 			continue;
-		wallets->bank->wallets[position] = row->wallet;
+		wallets->wallet_set->wallets[position] = row->wallet;
 		wallets->next_standing[position] = row->next_standing;
 		wallets->demoted[position] = row->demoted;
 	}
@@ -63,21 +64,21 @@ static void wallets_from_ledger(struct snapshot *snapshot, const struct site *si
 				struct wallets *wallets)
 {
 	struct prices prices = site_prices(site, snapshot->ledger, snapshot->settings);
-	struct outlook outlook = { 0 };
+	struct ranking ranking = { 0 };
 	struct bookmark bookmark;
 
-	wallets->bank = ledger_load_wallets(
+	wallets->wallet_set = ledger_load_wallets(
 		snapshot->ledger, wallets->allocations,
 		tariff_cluster_rate(prices_at(&prices, snapshot->now)),
 		(struct live_use){ &snapshot->unsaved, &snapshot->running, snapshot->now },
 		&bookmark);
-	outlook_draw_up(&outlook, wallets->bank, wallets->allocations, &snapshot->running,
-			snapshot->now, snapshot->now);
-	memcpy(wallets->next_standing, outlook.next_standing,
+	ranking_update(&ranking, wallets->wallet_set, wallets->allocations, &snapshot->running,
+		       snapshot->now, snapshot->now);
+	memcpy(wallets->next_standing, ranking.next_standing,
 	       tree_size(snapshot->tree) * sizeof(double));
 	allocations_find_demoted(wallets->allocations, wallets->allocations->balances,
 				 wallets->demoted);
-	outlook_free(&outlook);
+	ranking_free(&ranking);
 	prices_free(&prices);
 }
 
@@ -118,7 +119,7 @@ struct wallets snapshot_wallets(struct snapshot *snapshot, const struct site *si
 
 void wallets_free(struct wallets *wallets)
 {
-	bank_destroy(wallets->bank);
+	wallet_set_destroy(wallets->wallet_set);
 	allocations_destroy(wallets->allocations);
 	free(wallets->paid);
 	free(wallets->next_standing);
@@ -127,18 +128,19 @@ void wallets_free(struct wallets *wallets)
 
 micro_su wallets_value(const struct wallets *wallets, uint32_t association, time_t now)
 {
-	const struct bank *bank = wallets->bank;
-	uint32_t wallet = tree_at(bank->tree, association)->wallet;
+	const struct wallet_set *wallet_set = wallets->wallet_set;
+	uint32_t wallet = tree_at(wallet_set->tree, association)->wallet;
 
-	return money_add(wallet_settled(&bank->wallets[wallet], &bank->policy, now),
+	return money_add(wallet_settled(&wallet_set->wallets[wallet], &wallet_set->policy, now),
 			 -wallets->paid[wallet]);
 }
 
 void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 {
 	put_flag(result, "live", snapshot->live);
-	for (enum ailment each = AILS_STORE; snapshot->live && each <= AILS_BOOKS; each++)
-		if (*snapshot->view.header.health.ailments[each].text)
+	for (enum health_issue each = ISSUE_STORE; snapshot->live && each <= ISSUE_LEDGER_LOAD;
+	     each++)
+		if (*snapshot->view.header.health.issues[each].text)
 			add_note(result, "slurmctld has trouble with the ledger; an administrator "
 					 "should run sledger check.");
 	if (!snapshot->live && snapshot->controller)

@@ -25,7 +25,7 @@ bool snapshot_find_job(const struct site *site, bool with_pending,
 
 /* The controller's wallets, or without one, the wallets as it would find them. */
 struct wallets {
-	struct bank *bank;
+	struct wallet_set *wallet_set;
 	struct allocations *allocations; /* of today */
 	micro_su *paid;			 /* the worth of all unspent payments */
 	double *next_standing;

@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 #include "tools/protocol/protocol.h"
-#include "tools/sledgerd/doorman.h"
+#include "tools/sledgerd/connection_limits.h"
 
 enum {
 	CONNECTIONS_MAX = 900,
@@ -107,7 +107,7 @@ static http_result handle(void *context, struct MHD_Connection *connection, cons
 						    PROTOCOL_BODY_MAX >> 20),
 					NULL });
 	if (service->is_public)
-		doorman_allow(connection, 3 * PROTOCOL_PATIENCE_S);
+		connection_limits_allow(connection, 3 * PROTOCOL_PATIENCE_S);
 	char *body = text_format("%.*s", (int)arrival->body.count,
 				 arrival->body.count ? arrival->body.items : "");
 	struct question question = {
@@ -135,7 +135,7 @@ struct MHD_Daemon *http_start(struct service *service, int listener)
 		(size_t)REQUEST_BYTES_MAX * (service->is_public ? 1 : 4),
 		MHD_OPTION_URI_LOG_CALLBACK, begin_arrival, NULL, MHD_OPTION_NOTIFY_COMPLETED,
 		end_arrival, NULL, MHD_OPTION_NOTIFY_CONNECTION,
-		service->is_public ? doorman_notice : NULL, NULL, MHD_OPTION_END);
+		service->is_public ? connection_limits_notice : NULL, NULL, MHD_OPTION_END);
 }
 
 const char *question_header(const struct question *question, const char *name)

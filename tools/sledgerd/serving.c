@@ -6,7 +6,7 @@
 
 #include "common/base/clock.h"
 #include "tools/protocol/protocol.h"
-#include "tools/sledgerd/workers.h"
+#include "tools/sledgerd/request_slots.h"
 
 /* For each caller. A change takes the ledger's write lock, so it counts as ten reports. */
 enum { REPORTS_PER_S = 200, BURST_S = 10, REPORTS_PER_CHANGE = 10 };
@@ -69,12 +69,12 @@ unsigned serve_command(const struct site *site, const struct command *command, u
 	if (uid && !is_within_rate(uid, command->posted ? REPORTS_PER_CHANGE : 1))
 		return refuse(MHD_HTTP_TOO_MANY_REQUESTS, fault,
 			      "you have asked sledgerd too often; wait a few seconds");
-	struct worker *worker = workers_hire(uid, PROTOCOL_PATIENCE_S);
+	struct request_slot *slot = request_slots_take(uid, PROTOCOL_PATIENCE_S);
 
-	if (!worker)
+	if (!slot)
 		return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, fault, "it is busy; try again");
 	bool done = command->run(site, &(struct request){ values, uid, true }, result, fault);
 
-	workers_release(worker);
+	request_slots_release(slot);
 	return done ? MHD_HTTP_OK : command->posted ? statuses[fault->code] : MHD_HTTP_BAD_REQUEST;
 }

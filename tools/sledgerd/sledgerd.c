@@ -15,7 +15,7 @@
 #include "tools/cli/options.h"
 #include "tools/cli/result.h"
 #include "tools/sledgerd/answer.h"
-#include "tools/sledgerd/doorman.h"
+#include "tools/sledgerd/connection_limits.h"
 #include "tools/sledgerd/notifier.h"
 #include "tools/web/web.h"
 
@@ -134,7 +134,7 @@ static bool serve(struct site *site, struct fault *fault)
 	fprintf(stderr, "sledgerd: serving %s on port %ld\n", site->ledger_path,
 		(long)site->settings->port);
 	while (sigtimedwait(&stops, NULL, &(struct timespec){ .tv_nsec = 250000000 }) < 0)
-		doorman_evict_late();
+		connection_limits_evict_late();
 	MHD_stop_daemon(server);
 	if (web_server)
 		MHD_stop_daemon(web_server);

@@ -1,4 +1,4 @@
-#include "common/model/purse.h"
+#include "common/model/wallet_input.h"
 
 #include <math.h>
 
@@ -60,7 +60,7 @@ static double coarse(double amount)
 /* What runs is split among the wallets that have jobs. On an idle cluster a little stands in for
  * it. */
 static double part_of(const struct dues *dues, const struct wallet *wallet, uint32_t position,
-		      const struct purse *above)
+		      const struct wallet_input *above)
 {
 	const struct party *party = &dues->parties[position];
 
@@ -71,27 +71,27 @@ static double part_of(const struct dues *dues, const struct wallet *wallet, uint
 		      (party->demand ? 0 : party->weight));
 }
 
-struct purse purse_fill(const struct policy *policy, const struct wallet *wallet, time_t when,
-			struct unspent unspent, const struct lags *lags, uint32_t position,
-			const struct purse *above)
+struct wallet_input wallet_input_fill(const struct policy *policy, const struct wallet *wallet,
+				      time_t when, struct unspent unspent, const struct lags *lags,
+				      uint32_t position, const struct wallet_input *above)
 {
-	struct purse purse = { wallet_settled(wallet, policy, when), wallet->recovery,
-			       .cap = wallet->cap };
+	struct wallet_input input = { wallet_settled(wallet, policy, when), wallet->recovery,
+				      .cap = wallet->cap };
 	int64_t running_weight =
 		policy->order == ORDER_TURN ? TURN_RUNNING_WEIGHT : policy->running_weight;
 
 	if (policy->order == ORDER_WALLET)
-		purse.value = money_add(purse.value, -money_add(unspent.running, unspent.queued));
+		input.value = money_add(input.value, -money_add(unspent.running, unspent.queued));
 	else if (unspent.running)
-		purse.value = money_add(purse.value,
+		input.value = money_add(input.value,
 					-money_scale(unspent.running, running_weight, MICRO));
 	if (policy->order == ORDER_TURN) {
-		purse.running = (double)lags->dues->parties[position].running;
-		purse.part = part_of(lags->dues, wallet, position, above);
-		purse.lag_s = lags_get(lags, position) / purse.part;
-		if (purse.running > purse.part)
-			purse.excess_to_come_s = (1 - purse.part / purse.running) * HOUR *
-						 (double)unspent.running / purse.part;
+		input.running = (double)lags->dues->parties[position].running;
+		input.part = part_of(lags->dues, wallet, position, above);
+		input.lag_s = lags_get(lags, position) / input.part;
+		if (input.running > input.part)
+			input.excess_to_come_s = (1 - input.part / input.running) * HOUR *
+						 (double)unspent.running / input.part;
 	}
-	return purse;
+	return input;
 }

@@ -1,18 +1,18 @@
 /* All that follows from the wallets, the balances and the live jobs at one moment. */
-#ifndef SLEDGER_MODEL_OUTLOOK_H
-#define SLEDGER_MODEL_OUTLOOK_H
+#ifndef SLEDGER_MODEL_RANKING_H
+#define SLEDGER_MODEL_RANKING_H
 
-#include "common/model/bank.h"
 #include "common/model/order.h"
 #include "common/model/room.h"
+#include "common/model/wallet_set.h"
 
 /* The arrays run parallel to the tree. Starts zeroed; may be drawn up again and again. */
-struct outlook {
+struct ranking {
 	struct balance *balances; /* with live jobs; for each unit */
 	micro_su *paid;		  /* the worth of all unspent payments at or below each */
 	struct room *room;	  /* after running and admitted jobs; NULL if nothing stops any */
 	struct room *unpaid_room; /* after the payments that have been made */
-	struct purse *purses;
+	struct wallet_input *inputs;
 	double *next_standing; /* of a job submitted now; for an account, the best under it */
 	unit_set *demoted;
 	bool any_demoted;
@@ -30,9 +30,9 @@ struct outlook {
  * A wallet is read as of `tick` or its own last movement, whichever is later. A tick that lags
  * `now` spares a long queue from being rewritten each second for recovery alone.
  */
-void outlook_draw_up(struct outlook *outlook, struct bank *bank, const struct allocations *booked,
-		     job_vec *jobs, time_t now, time_t tick);
+void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
+		    const struct allocations *booked, job_vec *jobs, time_t now, time_t tick);
 
-void outlook_free(struct outlook *outlook);
+void ranking_free(struct ranking *ranking);
 
 #endif

@@ -1,4 +1,4 @@
-#include "tools/sledgerd/doorman.h"
+#include "tools/sledgerd/connection_limits.h"
 
 #include <netinet/in.h>
 #include <pthread.h>
@@ -50,8 +50,8 @@ static void admit(struct guest *guest)
 			evict(other);
 }
 
-void doorman_notice(void *unused, struct MHD_Connection *connection, void **context,
-		    enum MHD_ConnectionNotificationCode event)
+void connection_limits_notice(void *unused, struct MHD_Connection *connection, void **context,
+			      enum MHD_ConnectionNotificationCode event)
 {
 	struct guest *guest = *context;
 
@@ -74,7 +74,7 @@ void doorman_notice(void *unused, struct MHD_Connection *connection, void **cont
 	pthread_mutex_unlock(&lock);
 }
 
-void doorman_allow(struct MHD_Connection *connection, int seconds)
+void connection_limits_allow(struct MHD_Connection *connection, int seconds)
 {
 	struct guest *guest =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
@@ -86,7 +86,7 @@ void doorman_allow(struct MHD_Connection *connection, int seconds)
 	pthread_mutex_unlock(&lock);
 }
 
-void doorman_evict_late(void)
+void connection_limits_evict_late(void)
 {
 	double now = clock_seconds();
 

@@ -1,30 +1,30 @@
-#include "common/model/outlook.h"
+#include "common/model/ranking.h"
 
 #include <string.h>
 
-static void free_arrays(struct outlook *outlook)
+static void free_arrays(struct ranking *ranking)
 {
-	free(outlook->balances);
-	free(outlook->paid);
-	room_destroy(outlook->room);
-	room_destroy(outlook->unpaid_room);
-	free(outlook->purses);
-	free(outlook->next_standing);
-	free(outlook->demoted);
+	free(ranking->balances);
+	free(ranking->paid);
+	room_destroy(ranking->room);
+	room_destroy(ranking->unpaid_room);
+	free(ranking->inputs);
+	free(ranking->next_standing);
+	free(ranking->demoted);
 }
 
-void outlook_free(struct outlook *outlook)
+void ranking_free(struct ranking *ranking)
 {
-	free_arrays(outlook);
-	queue_free(&outlook->queue);
-	*outlook = (struct outlook){ 0 };
+	free_arrays(ranking);
+	queue_free(&ranking->queue);
+	*ranking = (struct ranking){ 0 };
 }
 
-static void fill_purses(struct outlook *outlook, const struct bank *bank, const job_vec *jobs,
-			time_t tick)
+static void fill_inputs(struct ranking *ranking, const struct wallet_set *wallet_set,
+			const job_vec *jobs, time_t tick)
 {
-	const struct tree *tree = bank->tree;
-	const struct policy *policy = &bank->policy;
+	const struct tree *tree = wallet_set->tree;
+	const struct policy *policy = &wallet_set->policy;
 	micro_su *running = NEW(micro_su, tree_size(tree));
 	micro_su *queued = NEW(micro_su, tree_size(tree));
 
@@ -40,14 +40,14 @@ static void fill_purses(struct outlook *outlook, const struct bank *bank, const 
 				running[at],
 				job_in_su(job, policy,
 					  job_unspent(job, policy,
-						      GREATER(tick, bank->wallets[at].at))));
+						      GREATER(tick, wallet_set->wallets[at].at))));
 	}
 	for (uint32_t i = 0; i < tree_size(tree); i++)
 		if (tree_at(tree, i)->wallet == i)
-			outlook->purses[i] = purse_fill(
-				policy, &bank->wallets[i], tick,
-				(struct unspent){ running[i], queued[i] }, &bank->lags, i,
-				i == ROOT ? NULL : &outlook->purses[tree_at(tree, i)->above]);
+			ranking->inputs[i] = wallet_input_fill(
+				policy, &wallet_set->wallets[i], tick,
+				(struct unspent){ running[i], queued[i] }, &wallet_set->lags, i,
+				i == ROOT ? NULL : &ranking->inputs[tree_at(tree, i)->above]);
 	free(queued);
 	free(running);
 }
@@ -68,7 +68,7 @@ static enum precedence precedence_of(const struct job *job)
 }
 
 struct admission {
-	struct outlook *outlook;
+	struct ranking *ranking;
 	time_t now;
 	job_vec *jobs;
 	struct id_index parts; /* of heterogeneous jobs that are still to be judged */
@@ -107,7 +107,7 @@ static size_t take_parts(struct admission *admission, struct job *job, struct jo
 
 static void admit(struct admission *admission, struct job *job)
 {
-	struct outlook *outlook = admission->outlook;
+	struct ranking *ranking = admission->ranking;
 	struct job *parts[UINT8_MAX];
 	size_t count = take_parts(admission, job, parts);
 	bool fits = true;
@@ -117,26 +117,26 @@ static void admit(struct admission *admission, struct job *job)
 		struct claim claim = claim_of_job(parts[i], admission->now);
 
 		fits &= !claim.amount || precedence_of(parts[i]) == CLASS_FIXED ||
-			(outlook->admits_none
+			(ranking->admits_none
 				 ? precedence_of(parts[i]) == CLASS_ADMITTED
-				 : room_lack(outlook->room, claim).position == NOWHERE);
+				 : room_lack(ranking->room, claim).position == NOWHERE);
 		if (!fits)
 			break;
-		room_take(outlook->room, claim);
+		room_take(ranking->room, claim);
 		taken++;
 	}
 	for (size_t i = 0; i < count; i++) {
 		parts[i]->flags = (uint8_t)(fits ? parts[i]->flags & ~NOT_ADMITTED
 						 : parts[i]->flags | NOT_ADMITTED);
 		if (!fits && i < taken)
-			room_give_back(outlook->room, claim_of_job(parts[i], admission->now));
+			room_give_back(ranking->room, claim_of_job(parts[i], admission->now));
 	}
 }
 
 /* Mostly all that have been admitted still fit, and then their order does not matter. */
-static bool readmit(struct outlook *outlook, job_vec *jobs, time_t now)
+static bool readmit(struct ranking *ranking, job_vec *jobs, time_t now)
 {
-	struct room *room = room_copy(outlook->room);
+	struct room *room = room_copy(ranking->room);
 
 	VEC_EACH (job, *jobs) {
 		if (job->phase != PHASE_PENDING || precedence_of(job) > CLASS_ADMITTED || job->part)
@@ -150,15 +150,15 @@ static bool readmit(struct outlook *outlook, job_vec *jobs, time_t now)
 		room_take(room, claim);
 		job->flags &= (uint8_t)~NOT_ADMITTED;
 	}
-	room_destroy(outlook->room);
-	outlook->room = room;
+	room_destroy(ranking->room);
+	ranking->room = room;
 	return true;
 }
 
-static void admit_all_that_fit(struct outlook *outlook, job_vec *jobs, time_t now)
+static void admit_all_that_fit(struct ranking *ranking, job_vec *jobs, time_t now)
 {
-	struct admission admission = { .outlook = outlook, .now = now, .jobs = jobs };
-	bool are_readmitted = readmit(outlook, jobs, now);
+	struct admission admission = { .ranking = ranking, .now = now, .jobs = jobs };
+	bool are_readmitted = readmit(ranking, jobs, now);
 	VEC(struct job *) rest = { 0 };
 
 	VEC_EACH (job, *jobs) {
@@ -176,110 +176,110 @@ static void admit_all_that_fit(struct outlook *outlook, job_vec *jobs, time_t no
 	id_index_free(&admission.parts);
 }
 
-static void add_use(struct outlook *outlook, const struct allocations *booked, const job_vec *jobs,
+static void add_use(struct ranking *ranking, const struct allocations *booked, const job_vec *jobs,
 		    time_t now)
 {
-	outlook->balances =
+	ranking->balances =
 		memory_copy(booked->balances, allocations_size(booked), sizeof(struct balance));
 	VEC_EACH (job, *jobs)
 		if (job_is_under_way(job))
-			balances_add_use(booked, outlook->balances, job->association, job->unit,
+			balances_add_use(booked, ranking->balances, job->association, job->unit,
 					 &(struct entry){ .su = job_spent(job, now),
 							  .started = job->started,
 							  .ended = now });
 }
 
-static void find_demoted(struct outlook *outlook, const struct allocations *booked, job_vec *jobs)
+static void find_demoted(struct ranking *ranking, const struct allocations *booked, job_vec *jobs)
 {
-	outlook->any_demoted =
-		allocations_find_demoted(booked, outlook->balances, outlook->demoted);
+	ranking->any_demoted =
+		allocations_find_demoted(booked, ranking->balances, ranking->demoted);
 	VEC_EACH (job, *jobs)
-		if (job_is_demoted(job, outlook->demoted[job->association]))
+		if (job_is_demoted(job, ranking->demoted[job->association]))
 			job->flags |= DEMOTED;
 }
 
 /* With a probe for each user, to find where their next job would stand. */
-static void put_in_order(struct outlook *outlook, const struct bank *bank, job_vec *jobs,
-			 time_t tick)
+static void put_in_order(struct ranking *ranking, const struct wallet_set *wallet_set,
+			 job_vec *jobs, time_t tick)
 {
 	size_t real_jobs = jobs->count;
 
-	for (uint32_t i = 0; i < tree_size(bank->tree); i++)
-		if (*tree_at(bank->tree, i)->user)
+	for (uint32_t i = 0; i < tree_size(wallet_set->tree); i++)
+		if (*tree_at(wallet_set->tree, i)->user)
 			VEC_PUSH(*jobs,
 				 (struct job){ .association = i,
 					       .phase = PHASE_PENDING,
 					       .flags = PROBE |
-							(outlook->demoted[i] & 1 ? DEMOTED : 0),
+							(ranking->demoted[i] & 1 ? DEMOTED : 0),
 					       .nice = INT32_MAX,
 					       .partitions = UINT64_MAX });
-	queue_order(&outlook->queue, bank->tree, &bank->policy, outlook->purses, jobs->items,
-		    jobs->count, tick);
+	queue_order(&ranking->queue, wallet_set->tree, &wallet_set->policy, ranking->inputs,
+		    jobs->items, jobs->count, tick);
 	for (size_t i = real_jobs; i < jobs->count; i++)
-		outlook->next_standing[jobs->items[i].association] = jobs->items[i].standing;
+		ranking->next_standing[jobs->items[i].association] = jobs->items[i].standing;
 	jobs->count = real_jobs;
-	for (uint32_t i = tree_size(bank->tree); i-- > 1;) {
-		uint32_t parent = tree_at(bank->tree, i)->parent;
+	for (uint32_t i = tree_size(wallet_set->tree); i-- > 1;) {
+		uint32_t parent = tree_at(wallet_set->tree, i)->parent;
 
-		if (tree_at(bank->tree, i)->end == tree_at(bank->tree, parent)->end ||
-		    outlook->next_standing[i] > outlook->next_standing[parent])
-			outlook->next_standing[parent] = outlook->next_standing[i];
+		if (tree_at(wallet_set->tree, i)->end == tree_at(wallet_set->tree, parent)->end ||
+		    ranking->next_standing[i] > ranking->next_standing[parent])
+			ranking->next_standing[parent] = ranking->next_standing[i];
 	}
 }
 
-static void judge(struct outlook *outlook, const struct allocations *booked, job_vec *jobs,
+static void judge(struct ranking *ranking, const struct allocations *booked, job_vec *jobs,
 		  time_t now)
 {
-	outlook->room = room_create(booked, outlook->balances);
+	ranking->room = room_create(booked, ranking->balances);
 	VEC_EACH (job, *jobs)
 		if (job_is_under_way(job))
-			room_take(outlook->room, claim_of_job(job, now));
+			room_take(ranking->room, claim_of_job(job, now));
 	if (booked->policy.payment == PAYMENT_AT_START)
-		outlook->unpaid_room = room_copy(outlook->room);
-	if (!outlook->admits_all) {
-		admit_all_that_fit(outlook, jobs, now);
+		ranking->unpaid_room = room_copy(ranking->room);
+	if (!ranking->admits_all) {
+		admit_all_that_fit(ranking, jobs, now);
 	} else {
 		VEC_EACH (job, *jobs)
 			if (job->phase == PHASE_PENDING)
-				room_take(outlook->room, claim_of_job(job, now));
+				room_take(ranking->room, claim_of_job(job, now));
 	}
-	if (!outlook->unpaid_room)
-		outlook->unpaid_room = room_copy(outlook->room);
+	if (!ranking->unpaid_room)
+		ranking->unpaid_room = room_copy(ranking->room);
 }
 
-void outlook_draw_up(struct outlook *outlook, struct bank *bank, const struct allocations *booked,
-		     job_vec *jobs, time_t now, time_t tick)
+void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
+		    const struct allocations *booked, job_vec *jobs, time_t now, time_t tick)
 {
-	const struct policy *policy = &bank->policy;
-	uint32_t size = tree_size(bank->tree);
+	const struct policy *policy = &wallet_set->policy;
+	uint32_t size = tree_size(wallet_set->tree);
 	bool stops = booked->stops_jobs;
 
-	free_arrays(outlook);
-	outlook->room = outlook->unpaid_room = NULL;
-	outlook->paid = NEW(micro_su, size);
-	outlook->purses = NEW(struct purse, size);
-	outlook->next_standing = NEW(double, size);
-	outlook->demoted = NEW(unit_set, size);
+	free_arrays(ranking);
+	ranking->room = ranking->unpaid_room = NULL;
+	ranking->paid = NEW(micro_su, size);
+	ranking->inputs = NEW(struct wallet_input, size);
+	ranking->next_standing = NEW(double, size);
+	ranking->demoted = NEW(unit_set, size);
 
 	/* Until they are judged again, the jobs that we hold take nothing from their wallets. */
 	VEC_EACH (job, *jobs) {
 		job->flags &= (uint8_t)~DEMOTED;
-		if (stops && !outlook->admits_all && (job->flags & HELD_BY_US))
+		if (stops && !ranking->admits_all && (job->flags & HELD_BY_US))
 			job->flags |= NOT_ADMITTED;
-		else if (!stops || outlook->admits_all || !(job->flags & HELD_BY_OTHERS))
+		else if (!stops || ranking->admits_all || !(job->flags & HELD_BY_OTHERS))
 			job->flags &= (uint8_t)~NOT_ADMITTED;
 	}
-	add_use(outlook, booked, jobs, now);
+	add_use(ranking, booked, jobs, now);
 	if (policy->order == ORDER_TURN)
-		bank_follow_demand(bank, jobs, now);
-	fill_purses(outlook, bank, jobs, tick);
-	find_demoted(outlook, booked, jobs);
-	put_in_order(outlook, bank, jobs, tick);
+		wallet_set_follow_demand(wallet_set, jobs, now);
+	fill_inputs(ranking, wallet_set, jobs, tick);
+	find_demoted(ranking, booked, jobs);
+	put_in_order(ranking, wallet_set, jobs, tick);
 	if (stops)
-		judge(outlook, booked, jobs, now);
+		judge(ranking, booked, jobs, now);
 	VEC_EACH (job, *jobs) {
-		balances_add_payment(booked, outlook->balances, job, now);
-		wallets_add(bank->tree, outlook->paid, job->association,
+		balances_add_payment(booked, ranking->balances, job, now);
+		wallets_add(wallet_set->tree, ranking->paid, job->association,
 			    job_in_su(job, policy, job_unspent(job, policy, now)));
 	}
 }

@@ -1,4 +1,4 @@
-#include "tools/sledgerd/workers.h"
+#include "tools/sledgerd/request_slots.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -8,40 +8,40 @@
 /* Each holds one of its host's connections, which colleagues there need too. */
 enum { WAITING_PER_USER = 64 };
 
-struct worker {
+struct request_slot {
 	bool busy;
 	uid_t uid;
 };
 
 struct caller {
 	uid_t uid;
-	struct worker *worker;
+	struct request_slot *slot;
 	pthread_cond_t served;
 	TAILQ_ENTRY(caller) link;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct worker workers[WORKERS];
+static struct request_slot slots[SLOTS];
 static TAILQ_HEAD(, caller) line = TAILQ_HEAD_INITIALIZER(line);
 
-static struct worker *free_worker_for(uid_t uid)
+static struct request_slot *free_slot_for(uid_t uid)
 {
-	struct worker *idle = NULL;
+	struct request_slot *idle = NULL;
 	int own = 0;
 
-	for (struct worker *worker = workers; worker < workers + WORKERS; worker++) {
-		idle = worker->busy ? idle : worker;
-		own += worker->busy && worker->uid == uid;
+	for (struct request_slot *slot = slots; slot < slots + SLOTS; slot++) {
+		idle = slot->busy ? idle : slot;
+		own += slot->busy && slot->uid == uid;
 	}
-	return own < WORKERS_PER_USER ? idle : NULL;
+	return own < SLOTS_PER_USER ? idle : NULL;
 }
 
-/* Workers are handed over. If callers raced for them, some would lose until their time was up. */
+/* Slots are handed over. If callers raced for them, some would lose until their time was up. */
 static void serve_line(void)
 {
 	for (struct caller *caller = TAILQ_FIRST(&line); caller; caller = TAILQ_NEXT(caller, link))
-		if (!caller->worker && (caller->worker = free_worker_for(caller->uid))) {
-			*caller->worker = (struct worker){ true, caller->uid };
+		if (!caller->slot && (caller->slot = free_slot_for(caller->uid))) {
+			*caller->slot = (struct request_slot){ true, caller->uid };
 			pthread_cond_signal(&caller->served);
 		}
 }
@@ -56,7 +56,7 @@ static int count_waiting(uid_t uid)
 	return count;
 }
 
-struct worker *workers_hire(uid_t uid, int patience_s)
+struct request_slot *request_slots_take(uid_t uid, int patience_s)
 {
 	struct caller caller = { .uid = uid, .served = PTHREAD_COND_INITIALIZER };
 	struct timespec deadline;
@@ -70,18 +70,18 @@ struct worker *workers_hire(uid_t uid, int patience_s)
 	}
 	TAILQ_INSERT_TAIL(&line, &caller, link);
 	serve_line();
-	while (!caller.worker && !pthread_cond_timedwait(&caller.served, &lock, &deadline))
+	while (!caller.slot && !pthread_cond_timedwait(&caller.served, &lock, &deadline))
 		;
 	TAILQ_REMOVE(&line, &caller, link);
 	pthread_mutex_unlock(&lock);
 	pthread_cond_destroy(&caller.served);
-	return caller.worker;
+	return caller.slot;
 }
 
-void workers_release(struct worker *worker)
+void request_slots_release(struct request_slot *slot)
 {
 	pthread_mutex_lock(&lock);
-	worker->busy = false;
+	slot->busy = false;
 	serve_line();
 	pthread_mutex_unlock(&lock);
 }

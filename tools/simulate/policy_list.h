@@ -1,6 +1,6 @@
 /* The policies that a request asks to compare. */
-#ifndef SLEDGER_SIMULATE_LINEUP_H
-#define SLEDGER_SIMULATE_LINEUP_H
+#ifndef SLEDGER_SIMULATE_POLICY_LIST_H
+#define SLEDGER_SIMULATE_POLICY_LIST_H
 
 #include "tools/cli/request.h"
 #include "tools/simulate/pass.h"
@@ -17,19 +17,19 @@ struct contender {
 	int64_t half_life_s, period_s; /* for FAIRTREE */
 };
 
-struct lineup {
+struct policy_list {
 	struct contender contenders[POLICIES_MAX];
 	size_t count;
 	struct scheduling scheduling;
 	bool has_tariffs; /* some settings do, and a replay does not apply them */
 };
 
-/* `lineup` starts zeroed, and is to be freed whatever the outcome. */
-bool lineup_parse(struct lineup *lineup, const struct site *site, const struct request *request,
-		  struct fault *fault);
-void lineup_free(struct lineup *lineup);
+/* `policy_list` starts zeroed, and is to be freed whatever the outcome. */
+bool policy_list_parse(struct policy_list *policy_list, const struct site *site,
+		       const struct request *request, struct fault *fault);
+void policy_list_free(struct policy_list *policy_list);
 
-struct ranker *contender_ranker(const struct lineup *lineup, const struct contender *contender,
-				const struct workload *workload);
+struct ranker *contender_ranker(const struct policy_list *policy_list,
+				const struct contender *contender, const struct workload *workload);
 
 #endif

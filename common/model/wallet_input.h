@@ -2,13 +2,13 @@
  * What the order of the queue needs to know of each wallet. The plugin and the simulator both keep
  * it through these functions, and pass it to queue_order().
  */
-#ifndef SLEDGER_MODEL_PURSE_H
-#define SLEDGER_MODEL_PURSE_H
+#ifndef SLEDGER_MODEL_WALLET_INPUT_H
+#define SLEDGER_MODEL_WALLET_INPUT_H
 
 #include "common/model/dues.h"
 #include "common/model/wallet.h"
 
-struct purse {
+struct wallet_input {
 	micro_su value; /* for the first job in its queue */
 	micro_su recovery, cap;
 
@@ -37,10 +37,10 @@ struct unspent {
 	micro_su running, queued;
 };
 
-/* `above` is the purse of the wallet over it, or NULL for the root's. `lags` is read only for turn.
+/* `above` is the input of the wallet over it, or NULL for the root's. `lags` is read only for turn.
  */
-struct purse purse_fill(const struct policy *policy, const struct wallet *wallet, time_t when,
-			struct unspent unspent, const struct lags *lags, uint32_t position,
-			const struct purse *above);
+struct wallet_input wallet_input_fill(const struct policy *policy, const struct wallet *wallet,
+				      time_t when, struct unspent unspent, const struct lags *lags,
+				      uint32_t position, const struct wallet_input *above);
 
 #endif
