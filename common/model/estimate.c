@@ -42,7 +42,7 @@ static struct candidate *candidate_of(const struct search *search, const char *n
 	uint32_t node = names_find(&hardware->node_names, name);
 
 	for (size_t i = 0;
-	     partition_has_node(search->placement.partition, node) && i < search->count; i++)
+	     i < search->count && partition_has_node(search->placement.partition, node); i++)
 		if (search->candidates[i].kind ==
 		    hardware->kinds.items[hardware->kind_of_node.items[node]])
 			return &search->candidates[i];

@@ -36,6 +36,11 @@ was_charged_at() {
 	refuses 'no QOS "premum"' sledger quote -q premum
 }
 
+@test "a job that names nodes and a partition that does not exist is refused by Slurm, which goes on" {
+	refuses "nvalid partition" submit alice 1 -p work,nowhere -w nid1 -x nid2
+	run_job
+}
+
 @test "a job that names several QOS pays for the dearest" {
 	slurm_is_at_least 24.11 || skip "this Slurm takes one QOS"
 	sacctmgr -i modify user carol set qos+=premium
