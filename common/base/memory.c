@@ -8,9 +8,9 @@ void (*memory_last_words)(const char *text);
 void *memory_checked(void *memory)
 {
 	if (!memory) {
-		fputs("sledger: out of memory\n", stderr);
 		if (memory_last_words)
-			memory_last_words("sledger: out of memory");
+			memory_last_words("out of memory");
+		fputs("sledger: out of memory\n", stderr);
 		abort();
 	}
 	return memory;

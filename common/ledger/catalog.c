@@ -24,7 +24,7 @@ static void note_moves(struct ledger *ledger, const struct tree *tree)
 			continue;
 		sql_run(ledger, "INSERT OR IGNORE INTO moves VALUES (?, ?, ?)",
 			ARGS(NUM(month), TEXT(sql_text(rows, 0)), TEXT(parent)));
-		meta_raise(ledger, "revision");
+		ledger_announce(ledger);
 	}
 }
 

@@ -425,7 +425,7 @@ bool change_run(struct change *change, struct operation operation, struct fault 
 	change->ledger_id = work.snapshot.state.id;
 	change->batch = journal_last_id(work.ledger) >= work.first_id ? work.first_id : 0;
 	if (done && change->batch)
-		meta_raise(work.ledger, "revision");
+		ledger_announce(work.ledger);
 	if (done && change->dry_run)
 		undo_and_measure(&work);
 	if (!done && !work.ledger->failed) {

@@ -47,7 +47,7 @@ size_t ledger_add_charges(struct ledger *ledger, const struct entry *charges, si
 		recovered += journal_charge(ledger, &charges[i], 0) &&
 			     charges[i].source == FROM_RECOVERY;
 	if (recovered)
-		meta_raise(ledger, "revision");
+		ledger_announce(ledger);
 	if (whole_until)
 		meta_set(ledger, "whole_until", META_NUM(whole_until));
 	return recovered;

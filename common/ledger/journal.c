@@ -21,7 +21,7 @@ static void keep_out_of_closed_months(struct ledger *ledger, struct entry *entry
 	if (entry->moved_to < open)
 		entry->moved_to = GREATER(calendar_day(&ledger->calendar, time(NULL)), open);
 	if (entry->source != FROM_IMPORT)
-		meta_raise(ledger, "revision");
+		ledger_announce(ledger);
 }
 
 void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)

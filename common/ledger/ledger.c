@@ -51,6 +51,20 @@ void ledger_set_patience(struct ledger *ledger, double seconds)
 	ledger->patience_s = seconds;
 }
 
+void ledger_set_cache(struct ledger *ledger, int kib)
+{
+	char *pragma = text_format("PRAGMA cache_size = -%d", kib);
+
+	sql_script(ledger, pragma);
+	free(pragma);
+}
+
+void ledger_announce(struct ledger *ledger)
+{
+	meta_raise(ledger, "revision");
+	ledger->has_news = true;
+}
+
 struct ledger_state ledger_state(struct ledger *ledger)
 {
 	struct ledger_state state = { meta_number(ledger, "ledger_id"),
@@ -143,7 +157,10 @@ bool ledger_end(struct ledger *ledger, struct fault *fault)
 	}
 	if (ledger->takes_turn)
 		pthread_mutex_unlock(&readers_turn);
-	ledger->takes_turn = false;
+	/* A controller on this host watches for a change of the file's times. */
+	if (ledger->has_news && !ledger->failed)
+		utimensat(AT_FDCWD, ledger->path, NULL, 0);
+	ledger->takes_turn = ledger->has_news = false;
 	return !ledger->failed;
 }
 
@@ -267,7 +284,9 @@ struct ledger *ledger_open(const char *path, enum ledger_mode mode, struct fault
 				    (mode == LEDGER_SCRATCH ? SQLITE_OPEN_CREATE : 0),
 			    NULL) != SQLITE_OK)
 		fault_set(fault, "cannot open the ledger %s: %s", path,
-			  strerror(sqlite3_system_errno(ledger->db)));
+			  sqlite3_system_errno(ledger->db)
+				  ? strerror(sqlite3_system_errno(ledger->db))
+				  : sqlite3_errmsg(ledger->db));
 	else if (prepare(ledger, mode, fault))
 		return ledger;
 	fault->code = FAULT_UNAVAILABLE;

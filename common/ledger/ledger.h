@@ -44,6 +44,9 @@ const struct calendar *ledger_calendar(const struct ledger *ledger);
 /* How long to wait for another process's lock. It is 10 s at first. */
 void ledger_set_patience(struct ledger *ledger, double seconds);
 
+/* The most of the file that SQLite keeps in memory. */
+void ledger_set_cache(struct ledger *ledger, int kib);
+
 /* Uses a write-ahead log only where every user of the file is on this host. */
 bool ledger_choose_journal(struct ledger *ledger, bool shared_between_hosts, struct fault *fault);
 

@@ -161,7 +161,7 @@ static int is_stopping(void *stop)
 
 bool ledger_upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault *fault)
 {
-	sql_script(ledger, "PRAGMA cache_size = -65536");
+	ledger_set_cache(ledger, 65536);
 	ledger_begin(ledger, LEDGER_WRITE);
 	if (!ledger->failed && ledger_is_outdated(ledger)) {
 		if (!keep_old_file(ledger, stop, fault))
@@ -183,7 +183,7 @@ bool ledger_upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault
 	bool done = ledger_end(ledger, fault);
 
 	if (done) {
-		sql_script(ledger, "PRAGMA cache_size = -2000");
+		ledger_set_cache(ledger, 2000);
 		ledger_begin(ledger, LEDGER_READ);
 		done = ledger_end(ledger, fault);
 	}

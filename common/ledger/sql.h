@@ -15,7 +15,7 @@ struct ledger {
 	struct calendar calendar;
 	int64_t calendar_version;
 	double patience_s, waiting_since;
-	bool has_log, takes_turn;
+	bool has_log, takes_turn, has_news;
 
 	bool failed, busy, damaged;
 	struct fault fault;
@@ -74,6 +74,9 @@ int64_t meta_number(struct ledger *ledger, const char *key);
 char *meta_text(struct ledger *ledger, const char *key);
 void meta_set(struct ledger *ledger, const char *key, struct sql_value value);
 void meta_raise(struct ledger *ledger, const char *key);
+
+/* Raises the revision, so that the controller reads the ledger again after this transaction. */
+void ledger_announce(struct ledger *ledger);
 
 #define META_NUM(value) ((struct sql_value)NUM(value))
 #define META_TEXT(value) ((struct sql_value)TEXT(value))

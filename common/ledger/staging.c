@@ -62,7 +62,7 @@ bool staging_begin(struct staging *staging, struct ledger *ledger, struct fault 
 {
 	staging->ledger = ledger;
 	if (take_lock(staging, fault) && take_back(ledger, fault)) {
-		sql_run(ledger, "PRAGMA cache_size = -65536", NO_ARGS);
+		ledger_set_cache(ledger, 65536);
 		ledger_begin(ledger, LEDGER_WRITE);
 		staging->batch = sql_run(ledger, "SELECT max(batch) + 1 FROM published", NO_ARGS);
 		meta_set(ledger, "staged_from",
@@ -147,7 +147,7 @@ bool staging_end(struct staging *staging, bool done, const char *author, const c
 			sql_run(ledger, "INSERT INTO published VALUES (?, ?, ?, ?)",
 				ARGS(NUM(staging->batch), NUM(time(NULL)), TEXT(author),
 				     TEXT(what)));
-			meta_raise(ledger, "revision");
+			ledger_announce(ledger);
 		}
 		meta_set(ledger, "staged_from", META_NUM(0));
 		done = ledger_end(ledger, fault);

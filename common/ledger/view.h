@@ -15,14 +15,17 @@ enum health_issue {
 	ISSUE_VIEW,
 	ISSUE_LOST_RUNS,
 	ISSUE_CHARGE,
+	ISSUE_WRITER_STALLED,
+	ISSUE_REFRESHER_STALLED,
 	HEALTH_ISSUES
 };
 
 struct health {
 	struct fault issues[HEALTH_ISSUES];
 	int64_t refreshes;
-	double refresh_s; /* the latest */
-	double lock_held_s, lock_longest_s;
+	double refresh_s;		    /* the latest */
+	double lock_held_s, lock_longest_s; /* Slurm's job lock */
+	double association_lock_s;
 };
 
 /* Associations are matched by id: the reader's tree may be older or newer than the writer's. */

@@ -17,7 +17,6 @@ enum job_flag {
 	PRIORITY_FIXED = 16, /* by an administrator */
 	NOT_ADMITTED = 32,   /* it waits for its allocation, and has paid nothing */
 	PROBE = 64,	     /* not a job: it finds where a user's next one would stand */
-
 };
 
 struct job {
@@ -33,7 +32,9 @@ struct job {
 	uint8_t part; /* of a pending heterogeneous job, from 1; the parts have consecutive ids */
 	uint8_t unit; /* of its rate and payment */
 	unit_set other_units; /* that its other partitions draw on */
-	uint64_t partitions;  /* one bit for each */
+	bool is_sibling;     /* queued on several clusters of a federation, and paying on another */
+	bool is_ranked;	     /* its standing is up to date, so queue_order() passes it over */
+	uint64_t partitions; /* one bit for each */
 	micro_su rate;
 	micro_su payment; /* for one task */
 	time_t started;	  /* this run; while pending, the submission */
@@ -90,7 +91,7 @@ static inline micro_su job_unspent(const struct job *job, const struct policy *p
 
 		return GREATER(left, 0);
 	}
-	return policy->payment == PAYMENT_AT_START || (job->flags & NOT_ADMITTED)
+	return policy->payment == PAYMENT_AT_START || (job->flags & NOT_ADMITTED) || job->is_sibling
 		       ? 0
 		       : job_whole_payment(job);
 }

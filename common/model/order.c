@@ -357,7 +357,7 @@ void queue_order(struct queue *queue, const struct tree *tree, const struct poli
 	queue->places.count = 0;
 	VEC_RESERVE(queue->places, count);
 	for (uint32_t i = 0; i < count; i++) {
-		if (jobs[i].phase != PHASE_PENDING)
+		if (jobs[i].phase != PHASE_PENDING || jobs[i].is_ranked)
 			continue;
 		uint32_t wallet = tree_at(tree, jobs[i].association)->wallet;
 

@@ -1,6 +1,14 @@
 #include "common/model/ranking.h"
 
+#include <math.h>
 #include <string.h>
+
+/* What an association's jobs were last put in order from. */
+struct ordered {
+	struct wallet_input input;
+	uint32_t top, jobs;
+	unit_set demoted;
+};
 
 static void free_arrays(struct ranking *ranking)
 {
@@ -9,13 +17,15 @@ static void free_arrays(struct ranking *ranking)
 	room_destroy(ranking->room);
 	room_destroy(ranking->unpaid_room);
 	free(ranking->inputs);
-	free(ranking->next_standing);
+
 	free(ranking->demoted);
 }
 
 void ranking_free(struct ranking *ranking)
 {
 	free_arrays(ranking);
+	free(ranking->next_standing);
+	free(ranking->ordered);
 	queue_free(&ranking->queue);
 	*ranking = (struct ranking){ 0 };
 }
@@ -198,14 +208,68 @@ static void find_demoted(struct ranking *ranking, const struct allocations *book
 			job->flags |= DEMOTED;
 }
 
+/* Differences that the time since the tick could explain wait for the next tick. */
+static bool has_jumped(const struct wallet_input *old, const struct wallet_input *input,
+		       const struct wallet *wallet, int64_t seconds)
+{
+	return old->recovery != input->recovery || old->cap != input->cap ||
+	       fabs(old->part - input->part) > 0.3 * old->part ||
+	       llabs(old->value - input->value) >
+		       money_over(GREATER(wallet->recovery, wallet->burn), seconds);
+}
+
+/* Returns a flag for each association, which is set in the top-level accounts that are to be put in
+ * order. */
+static bool *find_due(struct ranking *ranking, const struct wallet_set *wallet_set,
+		      const job_vec *jobs, time_t now, time_t tick)
+{
+	const struct tree *tree = wallet_set->tree;
+	bool are_all_due = !ranking->keeps_order || !ranking->ordered || tick != ranking->tick;
+	uint32_t *counts = NEW(uint32_t, tree_size(tree));
+	bool *is_due = NEW(bool, tree_size(tree));
+
+	if (are_all_due) {
+		free(ranking->next_standing);
+		free(ranking->ordered);
+		ranking->next_standing = NEW(double, tree_size(tree));
+		ranking->ordered = NEW(struct ordered, tree_size(tree));
+		ranking->tick = tick;
+	}
+	VEC_EACH (job, *jobs) {
+		counts[job->association] += job->phase != PHASE_GONE;
+		if (job->phase != PHASE_GONE && !job->is_ranked)
+			is_due[ranking->ordered[job->association].top] = true;
+	}
+	for (uint32_t i = 0; i < tree_size(tree); i++) {
+		struct ordered *old = &ranking->ordered[i];
+
+		old->top = are_all_due ? tree_top(tree, i) : old->top;
+		is_due[old->top] |= are_all_due || counts[i] != old->jobs ||
+				    ranking->demoted[i] != old->demoted ||
+				    has_jumped(&old->input, &ranking->inputs[i],
+					       &wallet_set->wallets[i], llabs(now - tick) + 1);
+	}
+	for (uint32_t i = 0; i < tree_size(tree); i++)
+		if (is_due[ranking->ordered[i].top])
+			ranking->ordered[i] =
+				(struct ordered){ ranking->inputs[i], ranking->ordered[i].top,
+						  counts[i], ranking->demoted[i] };
+	free(counts);
+	return is_due;
+}
+
 /* With a probe for each user, to find where their next job would stand. */
 static void put_in_order(struct ranking *ranking, const struct wallet_set *wallet_set,
-			 job_vec *jobs, time_t tick)
+			 job_vec *jobs, time_t now, time_t tick)
 {
+	bool *is_due = find_due(ranking, wallet_set, jobs, now, tick);
 	size_t real_jobs = jobs->count;
 
+	VEC_EACH (job, *jobs)
+		job->is_ranked = !is_due[ranking->ordered[job->association].top];
+
 	for (uint32_t i = 0; i < tree_size(wallet_set->tree); i++)
-		if (*tree_at(wallet_set->tree, i)->user)
+		if (is_due[ranking->ordered[i].top] && *tree_at(wallet_set->tree, i)->user)
 			VEC_PUSH(*jobs,
 				 (struct job){ .association = i,
 					       .phase = PHASE_PENDING,
@@ -218,6 +282,9 @@ static void put_in_order(struct ranking *ranking, const struct wallet_set *walle
 	for (size_t i = real_jobs; i < jobs->count; i++)
 		ranking->next_standing[jobs->items[i].association] = jobs->items[i].standing;
 	jobs->count = real_jobs;
+	VEC_EACH (job, *jobs)
+		job->is_ranked = ranking->keeps_order;
+	free(is_due);
 	for (uint32_t i = tree_size(wallet_set->tree); i-- > 1;) {
 		uint32_t parent = tree_at(wallet_set->tree, i)->parent;
 
@@ -258,7 +325,7 @@ void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 	ranking->room = ranking->unpaid_room = NULL;
 	ranking->paid = NEW(micro_su, size);
 	ranking->inputs = NEW(struct wallet_input, size);
-	ranking->next_standing = NEW(double, size);
+
 	ranking->demoted = NEW(unit_set, size);
 
 	/* Until they are judged again, the jobs that we hold take nothing from their wallets. */
@@ -274,7 +341,7 @@ void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 		wallet_set_follow_demand(wallet_set, jobs, now);
 	fill_inputs(ranking, wallet_set, jobs, tick);
 	find_demoted(ranking, booked, jobs);
-	put_in_order(ranking, wallet_set, jobs, tick);
+	put_in_order(ranking, wallet_set, jobs, now, tick);
 	if (stops)
 		judge(ranking, booked, jobs, now);
 	VEC_EACH (job, *jobs) {

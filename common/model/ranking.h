@@ -6,7 +6,7 @@
 #include "common/model/room.h"
 #include "common/model/wallet_set.h"
 
-/* The arrays run parallel to the tree. Starts zeroed; may be drawn up again and again. */
+/* The arrays run parallel to the tree. Starts zeroed; may be updated again and again. */
 struct ranking {
 	struct balance *balances; /* with live jobs; for each unit */
 	micro_su *paid;		  /* the worth of all unspent payments at or below each */
@@ -18,7 +18,13 @@ struct ranking {
 	bool any_demoted;
 	struct queue queue;
 
+	/* As each top-level account was last put in order. */
+	struct ordered *ordered;
+	time_t tick;
+
 	/* Set by the caller. */
+	bool keeps_order; /* it clears `is_ranked` in each job that it changes, and frees this with
+			     the tree or the policy */
 	bool admits_all;  /* jobs cannot be held, whatever the policy */
 	bool admits_none; /* but those admitted already: the balances are unknown */
 };
@@ -28,7 +34,9 @@ struct ranking {
  * use of live jobs since each balance's `since`.
  *
  * A wallet is read as of `tick` or its own last movement, whichever is later. A tick that lags
- * `now` spares a long queue from being rewritten each second for recovery alone.
+ * `now` spares a long queue from being rewritten each second for recovery alone. With
+ * `keeps_order`, a top-level account whose jobs and wallets are as they were keeps its standings
+ * until the next tick.
  */
 void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 		    const struct allocations *booked, job_vec *jobs, time_t now, time_t tick);

@@ -1,252 +1,177 @@
-/* The thread that notices change, orders the queue and publishes the result. */
+/*
+ * A refresh reads the jobs that have changed, brings wallets and balances up to date, ranks the
+ * accounts that this touches, and writes the holds and priorities that differ. It holds Slurm's job
+ * lock only in slices, and then rests for long enough to keep its share of that lock and of the CPU
+ * small.
+ *
+ * Hooks and changes to the ledger wake it. Slurm announces no start before 25.05, and never a hold
+ * or a new account, so it also looks at Slurm's counters at short intervals, with no lock.
+ */
+#include "plugins/controller/refresher.h"
+
 #include <math.h>
+#include <string.h>
 
-#include "common/base/clock.h"
-#include "common/base/text.h"
-#include "plugins/controller/keeper.h"
+#include "plugins/controller/array_split.h"
+#include "plugins/controller/job_sync.h"
+#include "plugins/controller/job_write.h"
+#include "plugins/controller/ledger_sync.h"
+#include "plugins/controller/priority_gate.h"
+#include "plugins/controller/publisher.h"
 
-static const double TICK_S = 0.05;
-static const double LEAST_GAP_S = 0.2;	/* between the starts of two refreshes */
-static const double LOCK_SHARE = 0.025; /* of wall time, at most, under constant change */
+static const double LOOK_S = 0.1;
+static const double LEAST_GAP_S = 0.15; /* between the starts of two refreshes */
 static const double LONGEST_GAP_S = 5;
+static const double CPU_SHARE = 0.2;
 
-/* A queue is rewritten for recovery alone once in as many seconds as it has this many jobs. */
-enum { JOBS_PER_IDLE_SECOND = 30 };
+/* Of wall time, at most: in the job lock for changes and for walks, and in the associations'. */
+static const double CHANGE_SHARE = 0.007;
+static const double WALK_SHARE = 0.001;
+static const double TREE_SHARE = 0.002;
+
+enum {
+	LONGEST_WALK_GAP_S = 60,   /* a job that Slurm requeues unannounced waits twice this */
+	JOBS_PER_IDLE_SECOND = 30, /* that are ranked again for the passing of time alone */
+};
+
+/* Slurm's clock of changes counts whole seconds, so a look in the second of a change must be made
+ * again after it. */
+struct change_clock {
+	time_t looked_at, moved_at;
+};
 
 struct refresher {
 	struct session *session;
-	struct roster roster;
-	struct keeper keeper;
+	struct job_table table;
+	struct ledger_sync sync;
 	struct ranking ranking;
-	struct site_facts facts;
-	struct health published;
+	struct publisher publisher;
+	bool has_started;
 
 	uint64_t tree_hash;
 	time_t tariff_dates;
-	unsigned settings_version;
+	unsigned prices_version;
 	uint32_t calc_period_s;
-	time_t search_from, site_at, thorough_at, terms_at, tick, published_at;
-	time_t scanned_at;
-	time_t moved_at;      /* when we saw last_job_update pass that, or 0 */
-	uint32_t starts;      /* as Slurm has counted them */
-	uint64_t submissions; /* that the hooks had placed when the last order was begun */
-	double looked_at;
-	double booted_at; /* by the wall clock, so it moves only when that is stepped */
+	uint64_t submissions; /* that the hooks had placed when the last ranking was begun */
+	time_t search_from, site_at, thorough_at, terms_at, tick;
+	struct change_clock synced, walked;
+	double next_tree_look, next_ledger_look, next_walk;
+	double unpaced_lock_s; /* for walks and ticks, which have their own pace */
+	double booted_at;      /* by the wall clock, so it moves only when that is stepped */
 };
+
+struct refresher *refresher_create(struct session *session)
+{
+	struct refresher *self = NEW(struct refresher, 1);
+
+	self->session = self->table.session = self->publisher.session = session;
+	return self;
+}
 
 /* Returns whether prices or the policy may have changed. */
-static bool look_at_site(struct refresher *self, time_t now, bool tree_changed)
+static bool look_at_site(struct refresher *self, time_t now, bool tree_has_changed)
 {
-	static const slurmctld_lock_t locks = { .conf = READ_LOCK,
-						.node = READ_LOCK,
-						.part = READ_LOCK };
 	struct session *session = self->session;
-	struct roster uncounted = { .session = session };
-	double since;
+	struct ctld_counters counters = ctld_counters();
 
 	/* Nodes change shape when they register, which moves no clock that we could watch. */
-	if (session->settings_version == self->settings_version && !tree_changed &&
-	    last_part_update < self->site_at && slurm_conf.last_update == session->configured_at &&
-	    llabs(now - self->site_at) < (now - self->keeper.started_at < MINUTE ? 2 : MINUTE))
+	if ((price_store_version(session->prices) == self->prices_version && !tree_has_changed &&
+	     counters.partitions_changed < self->site_at &&
+	     counters.configured == session->configured_at &&
+	     llabs(now - self->site_at) < (now - self->sync.started_at < MINUTE ? 2 : MINUTE)) ||
+	    session->is_stopping || !ctld_lock(LOCKS_TO_READ_SITE))
 		return false;
-	if (!roster_lock(&uncounted, locks, &since))
-		return false;
-	records_lock();
-	struct hardware *hardware = records_hardware();
-	struct billing *billing = records_billing();
-
-	pthread_mutex_lock(&session->lock);
-	session_take_billing(session, billing);
-	session->billing_is_provisional = false;
-	unsigned version = session->settings_version;
-
-	pthread_mutex_unlock(&session->lock);
-	records_unlock();
-	self->facts = records_site_facts();
-	self->calc_period_s = slurm_conf.priority_calc_period;
-	session->configured_at = slurm_conf.last_update;
-	roster_unlock(&uncounted, locks, since);
+	ctld_lock_associations();
+	struct hardware *hardware = ctld_hardware();
 	char *text = hardware_text(hardware);
-	bool changed =
-		xstrcmp(text, self->keeper.hardware_text) || version != self->settings_version;
 
-	pthread_mutex_lock(&session->lock);
-	struct hardware *old = session->prices.hardware;
+	price_store_take_site(session->prices, hardware, ctld_billing());
+	unsigned version = price_store_version(session->prices);
 
-	session->prices.hardware = hardware;
-	pthread_mutex_unlock(&session->lock);
-	hardware_destroy(old);
-	free(self->keeper.hardware_text);
-	self->keeper.hardware_text = text;
-	self->settings_version = version;
+	self->publisher.facts = ctld_site_facts();
+	ctld_unlock_associations();
+	self->calc_period_s = ctld_config().calc_period_s;
+	session->configured_at = ctld_counters().configured;
+	ctld_unlock(LOCKS_TO_READ_SITE);
+	bool has_changed = version != self->prices_version || !self->sync.hardware_text ||
+			   strcmp(text, self->sync.hardware_text) != 0;
+
+	free(self->sync.hardware_text);
+	self->sync.hardware_text = text;
+	self->prices_version = version;
 	self->site_at = now;
-	return changed;
+	return has_changed;
 }
 
-/* Has a tariff's date come, or come near? Needs the session's lock. */
+static bool has_tree_changed(struct refresher *self)
+{
+	double start = clock_seconds();
+	uint64_t before = self->tree_hash;
+
+	if (start < self->next_tree_look &&
+	    price_store_version(self->session->prices) == self->prices_version)
+		return false;
+	self->tree_hash = ctld_tree_hash();
+	double took = clock_seconds() - start;
+
+	self->publisher.health.association_lock_s += took;
+	self->next_tree_look = start + fmin(fmax(took / TREE_SHARE, 0.4), LONGEST_GAP_S);
+	return self->tree_hash != before;
+}
+
+/* Has a tariff's date come, or come near? */
 static bool has_date_come(struct refresher *self, time_t now)
 {
-	time_t dates = prices_at(&self->session->prices, now).tariffs->from +
-		       prices_at(&self->session->prices, now + TARIFF_NOTICE_S).tariffs->from;
-	bool has_come = dates != self->tariff_dates;
+	const struct prices *prices = price_store_borrow(self->session->prices);
+	time_t before = self->tariff_dates;
 
-	self->tariff_dates = dates;
-	return has_come;
+	self->tariff_dates = prices_at(prices, now).tariffs->from +
+			     prices_at(prices, now + TARIFF_NOTICE_S).tariffs->from;
+	price_store_give_back(self->session->prices);
+	return self->tariff_dates != before;
 }
 
-/* Returns the old tree, which the hooks use until the next desk is set. */
-static struct tree *rebase(struct refresher *self, time_t now)
+static bool has_clock_moved(struct change_clock *clock, time_t now)
 {
-	struct session *session = self->session;
+	time_t changed = ctld_counters().jobs_changed;
 
-	pthread_mutex_lock(&session->lock);
-	struct policy policy = *session_policy(session);
-	micro_su cluster_rate = tariff_cluster_rate(prices_at(&session->prices, now));
-
-	pthread_mutex_unlock(&session->lock);
-	return keeper_rebase(&self->keeper, records_tree(self->keeper.tree), &policy, cluster_rate,
-			     now);
+	if (!clock->moved_at && changed >= clock->looked_at)
+		clock->moved_at = LESSER(changed, now);
+	return now < clock->looked_at || (clock->moved_at && now != clock->moved_at);
 }
 
-static void set_desk(struct refresher *self, struct desk desk)
+/* A ledger on a shared disk can be changed from another host, which nothing announces. */
+static bool has_ledger_changed(struct refresher *self, time_t now)
 {
-	struct session *session = self->session;
-
-	pthread_mutex_lock(&session->lock);
-	struct desk old = session->desk;
-
-	desk_succeed(&desk, &old);
-	roster_take_touched(&self->roster);
-	VEC_EACH (touch, self->roster.unscanned)
-		desk_apply(&desk, touch->change);
-	session->desk = desk;
-	pthread_mutex_unlock(&session->lock);
-	desk_free(&old);
-}
-
-struct showing {
-	const struct wallet_set *wallet_set;
-	const struct ranking *ranking;
-	time_t now;
-};
-
-static int show_association(void *item, void *context)
-{
-	slurmdb_assoc_rec_t *record = item;
-	const struct showing *showing = context;
-	const struct wallet_set *wallet_set = showing->wallet_set;
-	uint32_t position = id_index_find(&wallet_set->tree->ids, record->id);
-
-	if (position == NOWHERE || !record->usage)
-		return 0;
-	uint32_t wallet = tree_at(wallet_set->tree, position)->wallet;
-
-	record->usage->level_fs = money_in_su(
-		wallet_settled(&wallet_set->wallets[wallet], &wallet_set->policy, showing->now) -
-		showing->ranking->paid[wallet]);
-	if (record->user)
-		record->usage->fs_factor = standing_factor(
-			&wallet_set->policy, showing->ranking->next_standing[position],
-			showing->ranking->demoted[position] & 1);
-	return 0;
-}
-
-static void publish(struct refresher *self, time_t now)
-{
-	struct session *session = self->session;
-	struct view_header header;
-	struct fault fault;
-
-	memset(&header, 0, sizeof(header));
-	header.ledger_id = self->keeper.ledger_id;
-	header.epoch = GREATER(session->epoch, self->keeper.stored_epoch);
-	header.revision = self->keeper.revision;
-	header.knows_balances = self->keeper.knows_balances;
-	header.at = self->published_at = now;
-	header.uptime_s = clock_read(CLOCK_BOOTTIME);
-	header.facts = self->facts;
-	pthread_mutex_lock(&session->lock);
-	header.facts.sets_priorities = ordering_is_on();
-	session->health.lock_held_s = self->roster.lock_held_s;
-	session->health.lock_longest_s = self->roster.lock_longest_s;
-	header.health = self->published = session->health;
-	pthread_mutex_unlock(&session->lock);
-	if (header.facts.sets_priorities) {
-		assoc_mgr_lock_t locks = { .assoc = WRITE_LOCK };
-
-		assoc_mgr_lock(&locks);
-		if (assoc_mgr_assoc_list)
-			list_for_each(
-				assoc_mgr_assoc_list, show_association,
-				&(struct showing){ self->keeper.wallet_set, &self->ranking, now });
-		assoc_mgr_unlock(&locks);
-	}
-	if (!session->fenced &&
-	    !view_publish(session->segment_path, header, self->keeper.wallet_set,
-			  self->keeper.booked, &self->ranking, &self->roster.jobs, &fault))
-		session_report(session, ISSUE_VIEW, &fault);
-	else
-		session_report(session, ISSUE_VIEW, NULL);
-}
-
-static time_t tick_of(const struct refresher *self, time_t now)
-{
-	time_t step = (time_t)(self->roster.jobs.count / JOBS_PER_IDLE_SECOND) + 1;
-
-	/*
-	 * The longest queues move only with stock's own period, when all terms are written anyway.
-	 */
-	if (step >= self->calc_period_s && llabs(now - self->terms_at) <= self->calc_period_s)
-		return self->terms_at;
-	return llabs(now - self->tick) >= step || self->terms_at > self->tick ? now : self->tick;
-}
-
-/*
- * A hold, a suspension or a new reason to wait shows only in Slurm's clock of changes. That counts
- * whole seconds, so a scan in the second of a change would have to be made again after it.
- */
-static bool has_clock_moved(struct refresher *self, time_t now)
-{
-	if (!self->moved_at && last_job_update >= self->scanned_at)
-		self->moved_at = LESSER(last_job_update, now);
-	return now < self->scanned_at || (self->moved_at && now != self->moved_at);
+	if (!self->sync.wallet_set || (!wakeup_has_ledger_news(self->session->refresher) &&
+				       clock_seconds() < self->next_ledger_look))
+		return false;
+	self->next_ledger_look = clock_seconds() + (self->sync.is_complete ? 1 : 0);
+	return ledger_sync_is_behind(&self->sync, now);
 }
 
 struct news {
-	bool site, jobs, ended, books, terms, health;
+	bool site, jobs, walk, ended, ledger, terms;
 	uint64_t submissions;
 };
 
 static struct news gather_news(struct refresher *self, time_t now)
 {
 	struct session *session = self->session;
-	struct news news = { 0 };
 	time_t terms_due = atomic_exchange(&session->terms_due, 0);
-	uint32_t starts = slurmctld_diag_stats.jobs_started;
+	struct news news = { .site = has_tree_changed(self), .terms = terms_due };
 
-	if (clock_seconds() - self->looked_at > 0.4 ||
-	    session->settings_version != self->settings_version) {
-		uint64_t hash = records_tree_hash();
-
-		news.site |= hash != self->tree_hash;
-		self->tree_hash = hash;
-		self->looked_at = clock_seconds();
-	}
 	news.site |= look_at_site(self, now, news.site);
-	if (terms_due)
-		self->terms_at = terms_due;
-	news.terms = terms_due;
-	news.jobs = has_clock_moved(self, now) || starts != self->starts || self->roster.hooked;
-	self->starts = starts;
-	news.books = self->keeper.wallet_set && keeper_is_behind(&self->keeper, now);
-	pthread_mutex_lock(&session->lock);
 	news.site |= has_date_come(self, now);
-	news.ended = session->ended.count;
-	news.jobs |= session->touched.count || news.ended;
-	news.health = memcmp(session->health.issues, self->published.issues,
-			     sizeof(self->published.issues)) != 0;
-	news.submissions = session->desk.submissions;
-	pthread_mutex_unlock(&session->lock);
+	news.ledger = has_ledger_changed(self, now);
+	news.ended = charge_queue_has_news(session->charges);
+	news.walk = has_clock_moved(&self->walked, now) && clock_seconds() >= self->next_walk;
+	struct cache_news cache = submit_cache_news(session->cache);
+
+	news.submissions = cache.submissions;
+	news.jobs = has_clock_moved(&self->synced, now) || cache.has_events || news.ended ||
+		    self->table.named.count || ctld_counters().starts != self->table.starts_counted;
+	self->terms_at = terms_due ? terms_due : self->terms_at;
 	return news;
 }
 
@@ -256,114 +181,174 @@ static void follow_clock(struct refresher *self)
 	double booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
 	time_t step = (time_t)llround(booted_at - self->booted_at);
 
-	if (self->keeper.wallet_set && llabs(step) > MINUTE) {
-		info("sledger: the clock has stepped by %ld s; wallets stay as they were",
-		     (long)step);
-		wallet_set_shift(self->keeper.wallet_set, step);
-		self->keeper.checkpoint_at = self->terms_at = 0;
+	if (self->sync.wallet_set && llabs(step) > MINUTE) {
+		ctld_log(LOG_AS_INFO, "the clock has stepped by %ld s; wallets stay as they were",
+			 (long)step);
+		wallet_set_shift(self->sync.wallet_set, step);
+		self->sync.checkpoint_at = self->terms_at = 0;
 	}
 	self->booted_at = booted_at;
+}
+
+/* Returns the old tree, which the hooks use until the submit cache is replaced. */
+static struct tree *rebase(struct refresher *self, time_t now)
+{
+	const struct prices *prices = price_store_borrow(self->session->prices);
+	struct policy policy = *prices_policy(prices);
+	micro_su cluster_rate = tariff_cluster_rate(prices_at(prices, now));
+
+	price_store_give_back(self->session->prices);
+	ranking_free(&self->ranking);
+	job_table_forget_associations(&self->table);
+	return ledger_sync_rebase(&self->sync, ctld_tree(), &policy, cluster_rate, now);
+}
+
+static bool sync_jobs(struct refresher *self, enum sync_depth depth, time_t now)
+{
+	struct job_table *table = &self->table;
+	double held_s = table->lock_held_s;
+
+	if (!job_sync(table, self->sync.tree, depth, self->search_from))
+		return false;
+	self->synced = (struct change_clock){ now, 0 };
+	if (depth == SYNC_CHANGES)
+		return true;
+	held_s = table->lock_held_s - held_s;
+	self->unpaced_lock_s += held_s;
+	self->walked = self->synced;
+	self->next_walk = clock_seconds() +
+			  (depth == SYNC_WALK ? fmin(held_s / WALK_SHARE, LONGEST_WALK_GAP_S) : 0);
+	if (depth == SYNC_THOROUGH) {
+		self->thorough_at = now;
+		self->search_from = 0;
+		charge_queue_note_jobs_searched(self->session->charges);
+	}
+	return true;
+}
+
+static time_t tick_of(const struct refresher *self, time_t now)
+{
+	time_t step = (time_t)(self->table.jobs.count / JOBS_PER_IDLE_SECOND) + 1;
+
+	/* The longest queues move only with stock's own period, when all terms are written anyway.
+	 */
+	if (step >= self->calc_period_s &&
+	    llabs(now - self->terms_at) <= self->calc_period_s + MINUTE)
+		return self->terms_at;
+	return llabs(now - self->tick) >= step || self->terms_at > self->tick ? now : self->tick;
+}
+
+static void rank_and_write(struct refresher *self, const struct news *news, time_t now, time_t tick)
+{
+	struct job_table *table = &self->table;
+	struct ledger_sync *sync = &self->sync;
+	double held_s = table->lock_held_s;
+
+	self->ranking.admits_all = !priority_gate_is_open();
+	self->ranking.admits_none = !sync->knows_balances;
+	self->ranking.keeps_order = true;
+	ranking_update(&self->ranking, sync->wallet_set, sync->booked, &table->jobs, now, tick);
+	/* Nearly half of our memory for each job, and cheap to get again. */
+	queue_free(&self->ranking.queue);
+	struct verdict verdict = { sync->booked, &self->ranking, now,
+				   self->terms_at ? self->terms_at : now, news->terms };
+
+	job_write_holds(table, &verdict);
+	submit_cache_replace(self->session->cache, sync->booked, &self->ranking, news->submissions,
+			     &table->unread);
+	job_write_priorities(table, &verdict);
+	if (!self->ranking.admits_all)
+		array_split(table, sync->wallet_set);
+	if (news->terms || tick != self->tick)
+		self->unpaced_lock_s += table->lock_held_s - held_s;
+	self->tick = tick;
+	self->submissions = news->submissions;
+	table->has_changed = false;
+}
+
+static void empty_cache(struct refresher *self)
+{
+	submit_cache_replace(self->session->cache, NULL, NULL, 0, &self->table.unread);
 }
 
 /* Returns whether it did more than look. */
 static bool refresh(struct refresher *self)
 {
-	struct session *session = self->session;
-	struct keeper *keeper = &self->keeper;
-
 	follow_clock(self);
 	time_t now = time(NULL);
 	struct news news = gather_news(self, now);
-	bool thorough = news.site || llabs(now - self->thorough_at) > 15 * MINUTE;
-	struct tree *old_tree = NULL;
 
 	if (!self->site_at)
 		return false;
-	if (news.site) {
-		old_tree = rebase(self, now);
-		roster_forget_positions(&self->roster);
-	}
-	self->roster.changed = false;
-	if (news.jobs || thorough) {
-		if (!roster_scan(&self->roster, keeper->tree, thorough, self->search_from)) {
-			/* The controller may yet resume, and we then start over. */
-			set_desk(self, (struct desk){ 0 });
-			tree_destroy(old_tree);
-			self->settings_version = 0;
-			return false;
-		}
-		self->scanned_at = now;
-		self->moved_at = 0;
-		self->thorough_at = thorough ? now : self->thorough_at;
-		self->search_from = 0;
-		session->jobs_searched = true;
+	enum sync_depth depth = news.site || llabs(now - self->thorough_at) > 15 * MINUTE
+					? SYNC_THOROUGH
+				: news.walk ? SYNC_WALK
+					    : SYNC_CHANGES;
+	struct tree *old_tree = news.site ? rebase(self, now) : NULL;
+	bool syncs = news.jobs || depth != SYNC_CHANGES;
+
+	if (syncs && !sync_jobs(self, depth, now)) {
+		/* The controller may yet resume, and we then start over. */
+		empty_cache(self);
+		tree_destroy(old_tree);
+		self->prices_version = 0;
+		return false;
 	}
 	now = time(NULL);
 	time_t tick = tick_of(self, now);
-	bool reorder = self->roster.changed || news.site || news.books || news.terms ||
-		       news.ended || news.submissions != self->submissions || tick != self->tick;
+	bool ranks = self->table.has_changed || news.site || news.ledger || news.terms ||
+		     news.ended || news.submissions != self->submissions || tick != self->tick ||
+		     publisher_is_due(&self->publisher, now);
 
-	if (!reorder && !news.health && llabs(now - self->published_at) < 3)
-		return news.jobs;
-	keeper_update(keeper, &self->roster, news.site, now);
-	self->tick = tick;
-	self->ranking.admits_all = !ordering_is_on();
-	self->ranking.admits_none = !keeper->knows_balances;
-	ranking_update(&self->ranking, keeper->wallet_set, keeper->booked, &self->roster.jobs, now,
-		       tick);
-	/* Nearly half of our memory for each job, and cheap to get again. */
-	queue_free(&self->ranking.queue);
-	struct verdict verdict = { keeper->wallet_set,
-				   &self->ranking,
-				   keeper->booked,
-				   now,
-				   self->terms_at ? self->terms_at : now,
-				   news.terms };
-
-	roster_place_holds(&self->roster, &verdict);
-	set_desk(self, desk_create(keeper->booked, &self->ranking, news.submissions));
-	roster_write(&self->roster, &verdict);
-	if (!self->ranking.admits_all)
-		roster_split_arrays(&self->roster, keeper->wallet_set);
-	self->submissions = news.submissions;
-	tree_destroy(old_tree);
-	keeper_save(keeper, &self->roster, now);
-	publish(self, now);
-	return true;
+	if (ranks) {
+		ledger_sync_update(&self->sync, &self->table, news.site, now);
+		rank_and_write(self, &news, now, tick);
+		tree_destroy(old_tree);
+		ledger_sync_save(&self->sync, &self->table, now);
+		publisher_write_view(&self->publisher, &self->sync, &self->ranking, &self->table,
+				     now);
+	}
+	publisher_show_shares(&self->publisher, &self->sync, &self->ranking, now);
+	return ranks || syncs;
 }
 
-void *refresher_main(void *context)
+struct pause refresher_step(struct refresher *self)
 {
-	struct session *session = context;
-	struct refresher *self = NEW(struct refresher, 1);
-	double next = 0;
+	struct session *session = self->session;
+	struct pause pause = { 0, LOOK_S, -1 };
 
-	self->session = self->roster.session = session;
-	while (!session->store_tried && !session->stopping)
-		clock_pause(0.005);
-	self->search_from = keeper_start(&self->keeper, session, &self->roster);
-	for (; !session->stopping; clock_pause(TICK_S)) {
-		double start = clock_seconds();
-		double held = self->roster.lock_held_s;
-		double cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	if (!session->store->was_tried || ctld_state() != CTLD_IN_CONTROL)
+		return pause;
+	double start = clock_seconds();
+	double cpu_s = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	double paced_s = self->table.lock_held_s - self->unpaced_lock_s;
 
-		if (start < next || !CONTROLLER_IS_UP() || !refresh(self))
-			continue;
+	health_board_note_busy(session->health, WORKER_REFRESHER, true);
+	if (!self->has_started)
+		self->search_from = ledger_sync_start(&self->sync, session, &self->table);
+	self->has_started = true;
+	if (refresh(self)) {
 		double took = clock_seconds() - start;
-		double gap = GREATER((self->roster.lock_held_s - held) / LOCK_SHARE,
-				     2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu));
 
-		next = start + GREATER(LESSER(gap, LONGEST_GAP_S), LEAST_GAP_S);
-		pthread_mutex_lock(&session->lock);
-		session->health.refreshes++;
-		session->health.refresh_s = took;
-		pthread_mutex_unlock(&session->lock);
+		paced_s = self->table.lock_held_s - self->unpaced_lock_s - paced_s;
+		cpu_s = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_s;
+		pause.least_s = fmin(fmax(fmax(paced_s / CHANGE_SHARE,
+					       fmin(cpu_s / CPU_SHARE, cpu_s + 0.3)),
+					  LEAST_GAP_S),
+				     LONGEST_GAP_S) -
+				took;
+		self->publisher.health.refreshes++;
+		self->publisher.health.refresh_s = took;
 	}
-	set_desk(self, (struct desk){ 0 });
+	health_board_note_busy(session->health, WORKER_REFRESHER, false);
+	return pause;
+}
+
+void refresher_destroy(struct refresher *self)
+{
+	empty_cache(self);
 	ranking_free(&self->ranking);
-	keeper_free(&self->keeper);
-	roster_free(&self->roster);
+	ledger_sync_free(&self->sync);
+	job_table_free(&self->table);
 	free(self);
-	session->refresher_done = true;
-	return NULL;
 }

@@ -2,12 +2,18 @@
 #ifndef SLEDGER_CONTROLLER_SLEDGER_H
 #define SLEDGER_CONTROLLER_SLEDGER_H
 
-#include "plugins/controller/slurm.h"
+#include <stdbool.h>
+#include <time.h>
+
+/* Slurm's own, which only plugins/slurm looks into. */
+struct job_record;
+struct job_descriptor;
 
 /* jobcomp/sledger. Opening again in a reconfigure reloads the settings. */
-int sledger_open(void);
+bool sledger_open(void);
 void sledger_close(void);
-void sledger_job_ended(job_record_t *job);
+void sledger_job_started(struct job_record *record);
+void sledger_job_ended(struct job_record *record);
 
 /* The jobcomp plugin to forward to, or NULL. Free it with free(). */
 char *sledger_forward_type(void);
@@ -26,20 +32,22 @@ static inline enum band band_of(bool demoted, bool any_demoted)
 }
 
 /*
- * priority/sledger. `rewrite` sums a job's priority afresh with this rank. It is
- * called under the job write lock, and never after sledger_stop_ordering() has returned.
+ * priority/sledger. `rewrite` sums a job's priority afresh with this rank, and returns whether it
+ * is so low that the band matters. It is called under the job write lock, and never after
+ * sledger_stop_ordering() has returned.
  */
-typedef void sledger_rewrite(job_record_t *job, struct rank rank, time_t terms_at, bool all_terms);
-int sledger_start_ordering(sledger_rewrite *rewrite);
+typedef bool sledger_rewrite(struct job_record *record, struct rank rank, time_t terms_at,
+			     bool all_terms);
+bool sledger_start_ordering(sledger_rewrite *rewrite);
 void sledger_stop_ordering(void);
 
 /* Stock multifactor's period has come round: every term is due, as of `when`. */
 void sledger_refresh_all(time_t when);
 
 /* The provisional rank of a job that is new or has changed. Sets `hold` if it must wait. */
-struct rank sledger_job_submitted(job_record_t *record, bool *hold);
+struct rank sledger_job_submitted(struct job_record *record, bool *hold);
 
-/* job_submit/sledger. Sets an xmalloc'ed message, and returns Slurm's result. */
-int sledger_quote(const job_desc_msg_t *request, char **message);
+/* job_submit/sledger. False refuses the job. Sets `line` to NULL, or to a text to free(). */
+bool sledger_quote(const struct job_descriptor *request, char **line);
 
 #endif

@@ -1,330 +1,197 @@
-/* The thread that commits charges in groups, and searches for lost ones after a start. */
+/*
+ * Only this thread commits charges, and a charge leaves the queue only with its commit. A failure
+ * of any kind leaves it queued, is reported, and is tried again each second.
+ *
+ * The ledger's `whole_until` moves on only while no run is known to be missing. Every claim
+ * searches slurmdbd from that time on, so a lost segment, a takeover and a restored backup all heal
+ * in the same way.
+ */
+#include "plugins/controller/writer.h"
+
+#include <math.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/ledger/control.h"
-#include "plugins/controller/session.h"
+#include "plugins/controller/lost_runs.h"
 
-static const double TICK_S = 0.05;
+static const double COMMIT_GAP_S = 0.02; /* in which charges gather */
+static const double TEND_S = 1; /* for what has no event: a mended disk, a damaged segment */
 
 enum {
-	GROUP_MAX = 2000,
 	FENCE_S = 10,
 	LOCKED_S = 5,		       /* others' transactions are shorter */
-	BEHIND_S = 3,		       /* Slurm's queue for slurmdbd is often not empty for less */
 	VERIFY_UP_TO_BYTES = 64 << 20, /* more would delay the start; `check` does those */
-	SEARCH_MARGIN_S = 600,	       /* for clocks that differ between controllers */
-	SEARCH_STEP_S = 6 * 3600,
 };
 
 struct writer {
 	struct session *session;
+	struct store *store;
 	struct ledger *ledger;
+	struct lost_runs lost_runs;
 	double wrote_at; /* or last had nothing to write */
-	double retry_at, search_at, tended_at, unfenced_at;
-	time_t whole_until, first_served;
-	struct search *search;
-	time_t search_to; /* where that search ends */
-	bool search_is_last;
-	double answered_at; /* or when there was nothing to ask */
+	double retry_at, tended_at, unfenced_at;
+	time_t whole_until;
 };
 
-/* The long part is done without the lock, which hooks need. Only this thread takes charges away. */
-static void renew_backlog(struct session *session)
+struct writer *writer_create(struct session *session)
+{
+	struct writer *self = NEW(struct writer, 1);
+
+	self->session = self->lost_runs.session = session;
+	self->store = session->store;
+	self->wrote_at = self->lost_runs.answered_at = clock_seconds();
+	return self;
+}
+
+static void renew_backlog(struct writer *self, bool anyway)
 {
 	struct fault fault;
+	bool is_sound = charge_queue_renew_backlog(self->session->charges, anyway, &fault);
 
-	pthread_mutex_lock(&session->lock);
-	entry_vec charges = { memory_copy(session->unsaved.items, session->unsaved.count,
-					  sizeof(struct entry)),
-			      session->unsaved.count, 0 };
-
-	pthread_mutex_unlock(&session->lock);
-	int backlog = backlog_create(session->segment_path, session->ledger_id, &charges, &fault);
-
-	pthread_mutex_lock(&session->lock);
-	int old = session->backlog;
-
-	session->backlog = backlog;
-	for (session->next_slot = charges.count; session->next_slot < session->unsaved.count;
-	     session->next_slot++)
-		backlog_put(backlog, session->next_slot,
-			    &session->unsaved.items[session->next_slot]);
-	pthread_mutex_unlock(&session->lock);
-	free(charges.items);
-	if (old >= 0)
-		close(old);
-	session_report(session, ISSUE_SEGMENT, backlog < 0 ? &fault : NULL);
+	health_board_report(self->session->health, ISSUE_SEGMENT, is_sound ? NULL : &fault);
 }
 
-/* An inherited charge carries the id of the ledger that it was meant for. */
-static void drop_strangers(struct session *session)
+static void note_tried(struct writer *self)
 {
-	size_t kept = 0;
-
-	pthread_mutex_lock(&session->lock);
-	size_t count = session->unsaved.count;
-
-	VEC_EACH (charge, session->unsaved) {
-		if (charge->id && charge->id != session->ledger_id)
-			entry_release(charge);
-		else
-			session->unsaved.items[kept++] = *charge;
-	}
-	session->unsaved.count = kept;
-	pthread_mutex_unlock(&session->lock);
-	if (kept < count)
-		info("sledger: the segment held %zu charges for another ledger; they are ignored",
-		     count - kept);
+	if (!atomic_exchange(&self->store->was_tried, true))
+		wakeup_ring(self->session->refresher);
 }
 
-static bool upgrade(struct session *session, struct ledger *ledger, struct fault *fault)
+static bool upgrade(struct writer *self, struct fault *fault)
 {
-	if (!ledger_is_outdated(ledger))
+	if (!ledger_is_outdated(self->ledger))
 		return true;
-	info("sledger: upgrading the ledger to format %d; charges wait in memory meanwhile",
-	     LEDGER_FORMAT);
-	if (!ledger_upgrade(ledger, &session->stopping, fault))
+	ctld_log(LOG_AS_INFO, "upgrading the ledger to format %d; charges wait in memory meanwhile",
+		 LEDGER_FORMAT);
+	note_tried(self);
+	if (!ledger_upgrade(self->ledger, &self->session->is_stopping, fault))
 		return false;
-	info("sledger: upgraded the ledger; a copy of the old one is beside it");
+	ctld_log(LOG_AS_INFO, "upgraded the ledger; a copy of the old one is beside it");
 	return true;
 }
 
 /* Raises the epoch, so that any controller that was here before can commit no more. */
 static bool claim(struct writer *self, struct fault *fault)
 {
-	struct session *session = self->session;
+	struct store *store = self->store;
 	struct ledger_state state;
 	struct stat file;
 	/* A file that is there but empty has been damaged, and one that goes is not replaced. */
-	bool absent = stat(session->ledger_path, &file) != 0;
+	bool is_absent = stat(store->path, &file) != 0;
 
-	if (!session_keep_open(session, &self->ledger,
-			       absent && !session->ledger_id ? LEDGER_CREATE : LEDGER_WRITE, fault))
+	if (!store_keep_open(store, &self->ledger,
+			     is_absent && !store->ledger_id ? LEDGER_CREATE : LEDGER_WRITE, fault))
 		return false;
-	struct ledger *ledger = self->ledger;
-
-	ledger_begin(ledger, LEDGER_READ);
-	if (absent || file.st_size <= VERIFY_UP_TO_BYTES)
-		ledger_verify(ledger);
-	if (!ledger_end(ledger, fault) || !upgrade(session, ledger, fault) ||
-	    !ledger_choose_journal(ledger, session->shared_between_hosts, fault) ||
-	    !ledger_claim(ledger, session->epoch, time(NULL), &state, fault))
+	ledger_begin(self->ledger, LEDGER_READ);
+	if (is_absent || file.st_size <= VERIFY_UP_TO_BYTES)
+		ledger_verify(self->ledger);
+	if (!ledger_end(self->ledger, fault) || !upgrade(self, fault) ||
+	    !ledger_choose_journal(self->ledger, store->is_shared_between_hosts, fault) ||
+	    !ledger_claim(self->ledger, store->epoch, time(NULL), &state, fault))
 		return false;
-	self->first_served = state.first_served;
 	self->whole_until = state.whole_until;
-	search_destroy(self->search);
-	self->search = NULL;
-	session->search_from = LESSER(self->whole_until, time(NULL));
-	session->ledger_id = state.id;
-	session->epoch = state.epoch;
-	session->fenced = session->reclaim = false;
-	drop_strangers(session);
-	renew_backlog(session);
+	self->lost_runs.first_served = state.first_served;
+	lost_runs_abandon(&self->lost_runs);
+	charge_queue_open_gap(self->session->charges, LESSER(state.whole_until, time(NULL)));
+	store->ledger_id = state.id;
+	store->epoch = state.epoch;
+	store->is_fenced = store->is_to_be_reclaimed = false;
+	charge_queue_adopt(self->session->charges);
+	renew_backlog(self, true);
 	return true;
 }
 
-/* Commits one group. `whole_until` moves on only while nothing is known to be missing. */
-static bool commit(struct writer *self, size_t *left, struct fault *fault)
+static bool commit(struct writer *self, struct charge_group group, struct fault *fault)
 {
-	struct session *session = self->session;
 	time_t now = time(NULL);
 
-	pthread_mutex_lock(&session->lock);
-	size_t count = LESSER(session->unsaved.count, (size_t)GROUP_MAX);
-	struct entry *group = memory_copy(session->unsaved.items, count, sizeof(*group));
-	bool whole =
-		count == session->unsaved.count && !session->search_from && session->jobs_searched;
-
-	*left = session->unsaved.count - count;
-	pthread_mutex_unlock(&session->lock);
-	if (!count && !(whole && llabs(now - self->whole_until) >= MINUTE)) {
-		free(group);
+	if (!group.count && !(group.is_whole && llabs(now - self->whole_until) >= MINUTE))
 		return true;
-	}
-	session_begin_write(session, self->ledger);
-	size_t recovered = ledger_add_charges(self->ledger, group, count, whole ? now : 0);
+	store_begin_write(self->store, self->ledger);
+	size_t found = ledger_add_charges(self->ledger, group.charges, group.count,
+					  group.is_whole ? now : 0);
 
-	pthread_mutex_lock(&session->commit_lock);
-	bool done = ledger_end(self->ledger, fault);
-
-	pthread_mutex_lock(&session->lock);
-	if (done && count) {
-		session->unsaved.count -= count;
-		memmove(session->unsaved.items, session->unsaved.items + count,
-			session->unsaved.count * sizeof(*group));
-	}
-	if (done && !session->unsaved.count && session->next_slot) {
-		backlog_empty(session->backlog);
-		session->next_slot = 0;
-	}
-	pthread_mutex_unlock(&session->lock);
-	pthread_mutex_unlock(&session->commit_lock);
-	for (size_t i = 0; done && i < count; i++)
-		entry_release(&group[i]);
-	free(group);
-	if (done && whole)
-		self->whole_until = now;
-	if (done && recovered)
-		info("sledger: charged %zu runs that had not reached the ledger", recovered);
-	return done;
+	if (!charge_queue_commit(self->session->charges, group, self->ledger, fault))
+		return false;
+	self->whole_until = group.is_whole ? now : self->whole_until;
+	if (found)
+		ctld_log(LOG_AS_INFO, "charged %zu runs that had not reached the ledger", found);
+	return true;
 }
 
 static bool flush(struct writer *self, struct fault *fault)
 {
-	size_t left = 1;
+	for (;;) {
+		struct charge_group group = charge_queue_next_group(self->session->charges);
+		bool done = commit(self, group, fault);
 
-	while (left)
-		if (!commit(self, &left, fault))
-			return false;
-	return true;
+		free(group.charges);
+		if (!done || !group.left)
+			return done;
+	}
 }
 
-static void take_recovered(struct recovered_run *run, void *context)
+/* Returns whether the queue has been emptied. */
+static bool write_all(struct writer *self)
 {
-	struct session *session = context;
-
-	records_lock();
-	pthread_mutex_lock(&session->lock);
-	records_price_recovered(&session->prices, run);
-	if (money_valid(run->charge.su))
-		session_queue_charge(session, &run->charge);
-	pthread_mutex_unlock(&session->lock);
-	records_unlock();
-}
-
-static void give_up_search(struct writer *self)
-{
-	search_destroy(self->search);
-	self->search = NULL;
-	self->search_at = clock_seconds() + BEHIND_S;
-}
-
-/* Takes in what has come of the answer. Returns whether all of it is now in the store. */
-static bool read_answer(struct writer *self)
-{
-	enum search_state state;
-	struct fault ignored;
-	bool stored;
-
-	do {
-		state = search_continue(self->search, take_recovered, self->session);
-		stored = flush(self, &ignored);
-		if (state == SEARCH_READING)
-			self->answered_at = clock_seconds();
-	} while (state == SEARCH_READING && stored && !self->session->stopping);
-	if (state == SEARCH_FAILED || !stored)
-		give_up_search(self);
-	return state == SEARCH_DONE && stored;
-}
-
-/* One stretch of time at a go, so that neither the reply nor the wait grows without bound. */
-static void search(struct writer *self)
-{
-	struct session *session = self->session;
-	time_t from = session->search_from;
-	time_t now = time(NULL);
+	struct store *store = self->store;
 	struct fault fault;
+	bool is_claimed = self->ledger && !store->is_to_be_reclaimed &&
+			  ledger_condition(self->ledger) != LEDGER_BROKEN && store->epoch;
 
-	if (!slurm_with_slurmdbd() && session->jobs_searched)
-		session->search_from = from = 0;
-	if (!from || !session->jobs_searched || !CONTROLLER_IS_UP()) {
-		self->answered_at = clock_seconds();
-		return;
+	/* Beside a backup, only the one that is in control may claim, or it would fence the other.
+	 */
+	if ((!is_claimed && store->is_shared_between_hosts && ctld_state() != CTLD_IN_CONTROL) ||
+	    clock_seconds() < self->retry_at || (store->is_fenced && !store->is_to_be_reclaimed))
+		return false;
+	bool done = (is_claimed || claim(self, &fault)) && flush(self, &fault);
+
+	note_tried(self);
+	if (done) {
+		self->wrote_at = clock_seconds();
+		health_board_report(self->session->health, ISSUE_STORE, NULL);
+	} else if (!self->ledger || ledger_condition(self->ledger) != LEDGER_LOCKED ||
+		   clock_seconds() - self->wrote_at >= LOCKED_S) {
+		fault_prefix(&fault, "charges are being kept in memory: ");
+		health_board_report(self->session->health, ISSUE_STORE, &fault);
+		self->retry_at = clock_seconds() + TEND_S;
 	}
-	if (!self->search && clock_seconds() >= self->search_at && recovery_may_search()) {
-		self->search_to = LESSER(from + SEARCH_STEP_S, now);
-		self->search_is_last = self->search_to == now;
-		self->search = search_start(session->cluster,
-					    GREATER(from - SEARCH_MARGIN_S, self->first_served),
-					    self->search_to, &fault);
-		if (!self->search) {
-			fault_prefix(&fault,
-				     "runs that ended just before the last stop may be missing: ");
-			session_report(session, ISSUE_LOST_RUNS, &fault);
-			give_up_search(self);
-			self->answered_at = self->search_at;
-		}
-	}
-	if (self->search && read_answer(self)) {
-		search_destroy(self->search);
-		self->search = NULL;
-		self->answered_at = clock_seconds();
-		session_report(session, ISSUE_LOST_RUNS, NULL);
-		session->search_from = self->search_is_last && session->dropped_at < self->search_to
-					       ? 0
-					       : self->search_to;
-	} else if (clock_seconds() - self->answered_at > BEHIND_S) {
-		fault_set(
-			&fault,
-			"slurmdbd does not answer or is behind, so runs that ended just before the "
-			"last stop may still be missing; it will be asked again");
-		session_report(session, ISSUE_LOST_RUNS, &fault);
-	}
+	return done;
 }
 
 /* A controller that stalled, and was taken over, may get the cluster back with no word to us. */
 static void outlast_fence(struct writer *self)
 {
-	if (!self->session->fenced || !CONTROLLER_IS_UP())
+	if (!self->store->is_fenced || ctld_state() != CTLD_IN_CONTROL)
 		self->unfenced_at = clock_seconds();
 	else if (clock_seconds() - self->unfenced_at > FENCE_S)
-		self->session->reclaim = true;
+		self->store->is_to_be_reclaimed = true;
 }
 
-static void write_all(struct writer *self)
+struct pause writer_step(struct writer *self)
 {
-	struct session *session = self->session;
-	struct fault fault;
-	bool claimed = self->ledger && !session->reclaim &&
-		       ledger_condition(self->ledger) != LEDGER_BROKEN && session->epoch;
+	struct pause pause = { COMMIT_GAP_S, self->store->was_tried ? TEND_S : 0.1, -1 };
 
-	/* Beside a backup, only the one that is in control may claim, or it would fence the other.
-	 */
-	if (!claimed && session->shared_between_hosts && !CONTROLLER_IS_UP())
-		return;
-	if (clock_seconds() < self->retry_at || (session->fenced && !session->reclaim))
-		return;
-	if ((claimed || claim(self, &fault)) && flush(self, &fault)) {
-		self->wrote_at = clock_seconds();
-		session_report(session, ISSUE_STORE, NULL);
-		return;
+	health_board_note_busy(self->session->health, WORKER_WRITER, true);
+	outlast_fence(self);
+	if (write_all(self))
+		lost_runs_search(&self->lost_runs, &pause);
+	/* Once Slurm is stopping, the segment may be a successor's. */
+	if (clock_seconds() - self->tended_at >= TEND_S && ctld_state() != CTLD_STOPPING &&
+	    !self->store->is_fenced) {
+		self->tended_at = clock_seconds();
+		renew_backlog(self, false);
 	}
-	if (self->ledger && ledger_condition(self->ledger) == LEDGER_LOCKED &&
-	    clock_seconds() - self->wrote_at < LOCKED_S)
-		return;
-	fault_prefix(&fault, "charges are being kept in memory: ");
-	session_report(session, ISSUE_STORE, &fault);
-	self->retry_at = clock_seconds() + 1;
+	health_board_note_busy(self->session->health, WORKER_WRITER, false);
+	return pause;
 }
 
-void *writer_main(void *context)
+void writer_finish(struct writer *self)
 {
-	struct session *session = context;
-	struct writer self = { .session = session,
-			       .wrote_at = clock_seconds(),
-			       .answered_at = clock_seconds() };
-
-	for (; !session->stopping; clock_pause(TICK_S)) {
-		outlast_fence(&self);
-		write_all(&self);
-		session->store_tried = true;
-		if (self.ledger && ledger_condition(self.ledger) == LEDGER_SOUND &&
-		    session->epoch && !session->fenced)
-			search(&self);
-		/* Once Slurm is stopping, the object may be a successor's. */
-		if (clock_seconds() - self.tended_at > 1 && !slurmctld_config.shutdown_time &&
-		    !session->fenced) {
-			self.tended_at = clock_seconds();
-			if (!backlog_is_sound(session->backlog))
-				renew_backlog(session);
-		}
-	}
-	search_destroy(self.search);
-	self.retry_at = 0;
-	write_all(&self);
-	ledger_close(self.ledger);
-	session->writer_done = true;
-	return NULL;
+	lost_runs_abandon(&self->lost_runs);
+	self->retry_at = 0;
+	write_all(self);
+	ledger_close(self->ledger);
+	free(self);
 }

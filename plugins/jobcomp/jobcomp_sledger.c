@@ -1,5 +1,6 @@
 /* jobcomp/sledger: charges each run as it ends, and passes the record on to another plugin. */
 #include "plugins/controller/sledger.h"
+#include "plugins/slurm/slurm.h"
 
 const char plugin_name[] = "sledger job completion plugin";
 const char plugin_type[] = "jobcomp/sledger";
@@ -33,7 +34,7 @@ static void load_other(void)
 
 int init(void)
 {
-	if (running_in_slurmctld() && sledger_open() != SLURM_SUCCESS)
+	if (running_in_slurmctld() && !sledger_open())
 		return SLURM_ERROR;
 	load_other();
 	return SLURM_SUCCESS;
@@ -67,6 +68,7 @@ int JOBCOMP_END(job_record_t *job EVENT_PARAMETER)
 /* Called from 25.05. */
 int jobcomp_p_record_job_start(job_record_t *job EVENT_PARAMETER)
 {
+	sledger_job_started(job);
 	return other_context && other.start ? other.start(job EVENT_ARGUMENT) : SLURM_SUCCESS;
 }
 

@@ -38,6 +38,11 @@ static bool sum_plain_job(job_record_t *job, double factor)
 	return true;
 }
 
+static uint32_t band_top(void)
+{
+	return GREATER(slurm_conf.priority_weight_fs / DEMOTION, 1);
+}
+
 /*
  * Demoted jobs get the lowest hundredth of the fair-share weight, in the order that they would
  * otherwise have had. Others' lowest priorities are pressed together just above that.
@@ -45,7 +50,7 @@ static bool sum_plain_job(job_record_t *job, double factor)
 static uint32_t in_band(uint32_t priority, struct rank rank)
 {
 	double weight = slurm_conf.priority_weight_fs;
-	uint32_t top = GREATER(slurm_conf.priority_weight_fs / DEMOTION, 1);
+	uint32_t top = band_top();
 
 	if (rank.band == BAND_ABOVE_DEMOTED)
 		return priority < 2 * top ? top + (priority + 1) / 2 : priority;
@@ -70,7 +75,7 @@ static uint32_t move_to_band(job_record_t *job, uint32_t priority, struct rank r
 	return moved;
 }
 
-static void rewrite(job_record_t *job, struct rank rank, time_t terms_at, bool all_terms)
+static bool rewrite(job_record_t *job, struct rank rank, time_t terms_at, bool all_terms)
 {
 	time_t last_update = last_job_update;
 
@@ -80,12 +85,32 @@ static void rewrite(job_record_t *job, struct rank rank, time_t terms_at, bool a
 		/* Stock moves it even when nothing differs, which would end a backfill pass. */
 		last_job_update = last_update;
 	}
+	bool is_low = job->priority < 2 * band_top() || SEVERAL_PRIORITIES(job);
+
 	job->priority = move_to_band(job, job->priority, rank);
+	return is_low;
+}
+
+static const char *what_to_set(void)
+{
+	if (!slurm_with_slurmdbd())
+		return "set AccountingStorageType=accounting_storage/slurmdbd";
+	if (xstrcmp(slurm_conf.job_comp_type, "jobcomp/sledger"))
+		return "set JobCompType=jobcomp/sledger";
+	if (!(slurm_conf.priority_flags & PRIORITY_FLAGS_FAIR_TREE))
+		return "remove NO_FAIR_TREE and DEPTH_OBLIVIOUS from PriorityFlags";
+	if (slurm_conf.priority_flags & PRIORITY_FLAGS_INCR_ONLY)
+		return "remove INCR_ONLY from PriorityFlags";
+	return NULL;
 }
 
 int init(void)
 {
-	if (running_in_slurmctld() && sledger_start_ordering(rewrite) != SLURM_SUCCESS)
+	const char *mend = running_in_slurmctld() ? what_to_set() : NULL;
+
+	if (mend)
+		error("sledger: priority/sledger cannot start: in slurm.conf, %s", mend);
+	if (mend || (running_in_slurmctld() && !sledger_start_ordering(rewrite)))
 		return SLURM_ERROR;
 	return stock_init();
 }

@@ -7,7 +7,7 @@
  * linker has no part in it, so no compiler flag can turn our call of the original into a call of
  * ourselves; and if Slurm writes either differently, this file does not compile.
  */
-#include "plugins/controller/slurm.h"
+#include "plugins/slurm/slurm.h"
 
 #define set_priority_factors(first, second) STARTING_WITH_##first, second)
 #define STARTING_WITH_time_t stock_set_priority_factors(time_t

@@ -2,7 +2,7 @@
 #ifndef SLEDGER_PRIORITY_STOCK_H
 #define SLEDGER_PRIORITY_STOCK_H
 
-#include "plugins/controller/slurm.h"
+#include "plugins/slurm/slurm.h"
 #include "src/plugins/priority/multifactor/fair_tree.h"
 
 int stock_init(void);

@@ -1,13 +1,8 @@
 /* What stock's thread does each period under Fair Tree, less the ranking: Slurm's own usage. */
 #include "common/base/index.h"
-#include "plugins/controller/sledger.h"
+#include "plugins/controller/ctld.h"
 #include "plugins/controller/slice.h"
 #include "plugins/priority/stock.h"
-
-static void prefetch(const job_record_t *job)
-{
-	__builtin_prefetch(&job->job_state);
-}
 
 static bool may_have_usage(const job_record_t *job)
 {
@@ -25,7 +20,8 @@ static bool search_slice(list_cursor *cursor, id_vec *found)
 	size_t count;
 
 	do {
-		count = slice_take(cursor, jobs, prefetch);
+		for (count = 0; count < HANDFUL && (jobs[count] = list_next(cursor)); count++)
+			__builtin_prefetch(&jobs[count]->job_state);
 		for (size_t i = 0; i < count; i++)
 			if (may_have_usage(jobs[i]))
 				VEC_PUSH(*found, jobs[i]->job_id);

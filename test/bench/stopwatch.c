@@ -9,12 +9,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/memory.h"
-
-/* As in sledger.h, which needs Slurm's source. */
-struct rank {
-	double factor;
-	int band;
-};
+#include "plugins/controller/sledger.h"
 
 static struct stopwatch *watch;
 static pthread_rwlock_t *job_lock;
@@ -123,7 +118,7 @@ static void note_hook(enum hook hook, double since)
 		real = (__typeof__(real))in_libsledger(#name);                                     \
 	double since = clock_seconds()
 
-struct rank sledger_job_submitted(void *job, bool *hold)
+struct rank sledger_job_submitted(struct job_record *job, bool *hold)
 {
 	REAL_HOOK(sledger_job_submitted);
 
@@ -133,17 +128,17 @@ struct rank sledger_job_submitted(void *job, bool *hold)
 	return rank;
 }
 
-int sledger_quote(const void *request, char **message)
+bool sledger_quote(const struct job_descriptor *request, char **message)
 {
 	REAL_HOOK(sledger_quote);
 
-	int result = real(request, message);
+	bool result = real(request, message);
 
 	note_hook(HOOK_QUOTE, since);
 	return result;
 }
 
-void sledger_job_ended(void *job)
+void sledger_job_ended(struct job_record *job)
 {
 	REAL_HOOK(sledger_job_ended);
 	real(job);

@@ -41,7 +41,7 @@ submit() {
 	local said
 
 	said=$(as_user "$1" sbatch --parsable -o /dev/null -t 60 "${@:3}" --wrap "exec sleep $2" 2>&1) || {
-		echo "$said" >&2
+		echo "${said:-sbatch ended with status $?}" >&2
 		return 1
 	}
 	tail -n 1 <<<"$said"

@@ -63,9 +63,9 @@ static void check_store(json_object *result, struct ledger *ledger, bool thoroug
 
 static void check_controller(json_object *result, const struct snapshot *snapshot)
 {
-	static const char *const subjects[HEALTH_ISSUES] = { "settings", "store", "books",
-							     "segment",	 "view",  "recovery",
-							     "charges" };
+	static const char *const subjects[HEALTH_ISSUES] = { "settings", "store",  "books",
+							     "segment",	 "view",   "recovery",
+							     "charges",	 "writer", "refresher" };
 	const struct view_header *header = &snapshot->view.header;
 
 	if (!snapshot->controller) {

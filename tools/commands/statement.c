@@ -135,7 +135,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		    (get_item(result, "next") ||
 		     add_summary(result, &snapshot, &query, request, fault));
 
-	put_flag(result, "live", snapshot.live);
+	snapshot_describe(&snapshot, result);
 	access_free(&access);
 	return snapshot_close(&snapshot, done, fault);
 }

@@ -137,12 +137,13 @@ micro_su wallets_value(const struct wallets *wallets, uint32_t association, time
 
 void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 {
+	const struct fault *issues = snapshot->view.header.health.issues;
+
 	put_flag(result, "live", snapshot->live);
-	for (enum health_issue each = ISSUE_STORE; snapshot->live && each <= ISSUE_LEDGER_LOAD;
-	     each++)
-		if (*snapshot->view.header.health.issues[each].text)
-			add_note(result, "slurmctld has trouble with the ledger; an administrator "
-					 "should run sledger check.");
+	if (snapshot->live && (*issues[ISSUE_STORE].text || *issues[ISSUE_LEDGER_LOAD].text ||
+			       *issues[ISSUE_WRITER_STALLED].text))
+		add_note(result, "slurmctld has trouble with the ledger; an administrator "
+				 "should run sledger check.");
 	if (!snapshot->live && snapshot->controller)
 		add_note(result, "slurmctld has published no recent values, so queued and running "
 				 "jobs may be out of date.");

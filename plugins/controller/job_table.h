@@ -1,0 +1,64 @@
+/* The refresher's own copy of slurmctld's live jobs. No other thread touches it. */
+#ifndef SLEDGER_CONTROLLER_JOB_TABLE_H
+#define SLEDGER_CONTROLLER_JOB_TABLE_H
+
+#include "plugins/controller/session.h"
+#include "plugins/controller/slice.h"
+
+/* Kept beside each job. */
+struct tracking {
+	uint64_t fingerprint; /* as last read; 0 while the job is named */
+	float factor;	      /* as last written, or negative */
+	uint32_t priority;    /* as last seen or written */
+	uint32_t walk;	      /* the last that it is known to have been there for */
+	bool is_named;
+	bool is_absent; /* its place is empty until the table is next closed up */
+	bool is_low;	/* its priority depends on whether any account is demoted */
+};
+
+struct job_table {
+	struct session *session;
+	job_vec jobs;
+	VEC(struct tracking) tracking;
+	struct id_index position_of_job;
+	size_t absent;
+
+	id_vec named;	       /* jobs that are to be read again */
+	job_event_vec unread;  /* what has been done to the money of those */
+	struct id_index holds; /* job id to submission time, as the ledger had them at the start */
+	uint32_t next_id;      /* the first that may be of a record that we have not seen */
+	uint32_t newest_id;    /* that a hook has seen */
+	uint32_t walks, starts_counted;
+	bool has_changed; /* for the refresher to clear */
+	bool any_demoted; /* as last written */
+
+	double locked_at, lock_held_s, lock_longest_s;
+};
+
+/* The job's position; a new one if need be. */
+uint32_t job_table_enrol(struct job_table *table, uint32_t job_id);
+
+/* Has the next sync read the job. Until then nothing is written to it. */
+void job_table_name(struct job_table *table, uint32_t position);
+
+/* Comes first in each slice, so that a hook's hold is known to be ours. */
+void job_table_take_events(struct job_table *table);
+
+void job_table_drop(struct job_table *table, uint32_t position);
+
+/* Removes the absent, if they are many. Positions change. */
+void job_table_close_up(struct job_table *table);
+
+/* The tree has changed. A thorough sync must follow. */
+void job_table_forget_associations(struct job_table *table);
+
+/* The run has been charged; the last sync may have seen it just before. */
+void job_table_strike(struct job_table *table, const struct entry *charge);
+
+/* Takes slurmctld's locks for one slice, and times it. False, with none held, at a stop. */
+bool job_table_lock(struct job_table *table, enum ctld_locks locks);
+void job_table_unlock(struct job_table *table, enum ctld_locks locks);
+
+void job_table_free(struct job_table *table);
+
+#endif

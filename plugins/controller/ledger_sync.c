@@ -1,0 +1,420 @@
+#include "plugins/controller/ledger_sync.h"
+
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/ledger/catalog.h"
+#include "common/ledger/control.h"
+#include "common/ledger/journal.h"
+
+enum { CHECKPOINT_EVERY_S = 60, LONGEST_SEARCH_S = 3600 };
+
+static bool begin(struct ledger_sync *sync)
+{
+	struct fault fault;
+
+	if (sync->session->store->is_fenced || clock_seconds() < sync->retry_at)
+		return false;
+	if (store_keep_open(sync->session->store, &sync->ledger, LEDGER_WRITE, &fault))
+		return true;
+	health_board_report(sync->session->health, ISSUE_LEDGER_LOAD, &fault);
+	sync->retry_at = clock_seconds() + 1;
+	return false;
+}
+
+static bool end(struct ledger_sync *sync)
+{
+	struct fault fault;
+	bool done = ledger_end(sync->ledger, &fault);
+
+	if (!done && ledger_condition(sync->ledger) != LEDGER_LOCKED) {
+		health_board_report(sync->session->health, ISSUE_LEDGER_LOAD, &fault);
+		sync->retry_at = clock_seconds() + 1;
+	}
+	return done;
+}
+
+time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, struct job_table *table)
+{
+	time_t whole_until = 0;
+
+	*sync = (struct ledger_sync){ .session = session,
+				      .is_stale = true,
+				      .started_at = time(NULL) };
+	if (begin(sync)) {
+		struct ledger *ledger = sync->ledger;
+
+		ledger_begin(ledger, LEDGER_READ);
+		sync->tree = catalog_load_tree(ledger);
+		sync->calendar = *ledger_calendar(ledger);
+		whole_until = ledger_state(ledger).whole_until;
+		sync->has_own_limits = ledger_may_stop_jobs(ledger);
+		ledger_load_holds(ledger, &table->holds);
+		sync->saved_holds = table->holds.count;
+		end(sync);
+	} else {
+		sync->tree = tree_create();
+		calendar_from_local_zone(&sync->calendar);
+	}
+	tree_finish(sync->tree);
+	view_read(session->store->segment_path, geteuid(), false, &sync->last_view);
+	return whole_until && sync->last_view.header.at
+		       ? LESSER(whole_until, sync->last_view.header.at)
+		       : GREATER(whole_until, sync->last_view.header.at);
+}
+
+static void book_charge(struct allocations *booked, const struct entry *charge)
+{
+	if (!charge->refund_due)
+		balances_add_use(
+			booked, booked->balances,
+			allocations_payer(booked, charge->names[ACCOUNT], charge->names[USER]),
+			unit_find(&booked->policy.units, charge->names[UNIT]), charge);
+}
+
+static void take_balance(struct allocations *booked, uint32_t position, const char *unit,
+			 const struct balance *known)
+{
+	size_t same = unit_find(&booked->policy.units, unit);
+	struct balance *balance =
+		same == UNITS_MAX ? NULL : &booked->balances[allocation_at(booked, same, position)];
+
+	if (balance) {
+		*balance = *known;
+		balance->paid = balance->waiting = 0;
+	}
+}
+
+/* Until the ledger can be read, the balances that the last controller published stand in. */
+static void recall_balances(struct ledger_sync *sync, struct allocations *booked, time_t now)
+{
+	const struct view *view = &sync->last_view;
+	const struct view_header *last = &view->header;
+
+	sync->knows_balances = last->knows_balances;
+	sync->ledger_id = last->ledger_id;
+	sync->stored_epoch = last->epoch;
+	booked->stops_jobs |= last->stops_jobs || sync->has_own_limits;
+	for (size_t i = 0; i < last->units.count * view->wallets.count; i++)
+		sync->knows_balances &= now < view->balances[i].until;
+	for (size_t i = 0; i < last->units.count * view->wallets.count && sync->knows_balances;
+	     i++) {
+		uint32_t position = id_index_find(&booked->tree->ids,
+						  view->wallets.items[i % view->wallets.count].id);
+
+		if (position != NOWHERE)
+			take_balance(booked, position, last->units.at[i / view->wallets.count].name,
+				     &view->balances[i]);
+	}
+	sync->recalled_at = last->at;
+}
+
+/* They outlast a restart but not a reboot, which matters little since they fade so fast. */
+static void recall_lags(struct ledger_sync *sync, struct wallet_set *wallet_set, time_t now)
+{
+	wallet_set->lags.epoch = wallet_set->lags.at = LESSER(sync->last_view.header.at, now);
+	VEC_EACH (row, sync->last_view.wallets) {
+		uint32_t position = id_index_find(&wallet_set->tree->ids, row->id);
+
+		if (position != NOWHERE)
+			lags_set(&wallet_set->lags, position, row->lag);
+	}
+	lags_advance(&wallet_set->lags, now);
+	view_free(&sync->last_view);
+}
+
+static void finish_tree(struct tree *tree, const struct tree *old)
+{
+	VEC_EACH (each, old->associations)
+		if (!*each->user)
+			tree_add(tree, (struct association){ .account = each->account,
+							     .parent_account = each->parent_account,
+							     .retired = true });
+	tree_finish(tree);
+}
+
+struct tree *ledger_sync_rebase(struct ledger_sync *sync, struct tree *tree,
+				const struct policy *policy, micro_su cluster_rate, time_t now)
+{
+	finish_tree(tree, sync->tree);
+	struct tree *old_tree = sync->tree;
+	struct wallet_set *old = sync->wallet_set;
+	struct wallet_set *wallet_set = wallet_set_create(tree, policy, now);
+	struct allocations *booked = allocations_create(
+		tree, policy, &sync->calendar, allocations_days(policy, &sync->calendar, now));
+
+	allocations_finish(booked);
+	booked->stops_jobs |= old && sync->booked->stops_jobs;
+	for (uint32_t i = 0; old && i < tree_size(old_tree); i++) {
+		const struct association *each = tree_at(old_tree, i);
+		uint32_t same = tree_find(tree, each->account, each->user, each->partition);
+
+		if (same == NOWHERE)
+			continue;
+		for (size_t unit = 0; unit < old->policy.units.count; unit++)
+			take_balance(booked, same, old->policy.units.at[unit].name,
+				     &sync->booked->balances[allocation_at(sync->booked, unit, i)]);
+		booked->recovery[same] = sync->booked->recovery[i];
+		wallet_set->fixed_recovery[same] = old->fixed_recovery[i];
+		wallet_set->wallets[same].settled =
+			wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
+	}
+	if (!old)
+		recall_balances(sync, booked, now);
+	wallet_set_share_out(wallet_set, cluster_rate, booked->recovery, now);
+	if (old)
+		wallet_set_take_lags(wallet_set, old);
+	else
+		recall_lags(sync, wallet_set, now);
+	wallet_set_destroy(old);
+	allocations_destroy(sync->booked);
+	sync->tree = tree;
+	sync->wallet_set = wallet_set;
+	sync->booked = booked;
+	sync->cluster_rate = cluster_rate;
+	sync->is_stale = sync->catalog_is_due = true;
+	return old_tree;
+}
+
+static bool lacks_no_run(const struct ledger_sync *sync)
+{
+	struct charge_gap gap = charge_queue_gap(sync->session->charges);
+
+	return gap.jobs_are_searched && !gap.from;
+}
+
+bool ledger_sync_is_behind(struct ledger_sync *sync, time_t now)
+{
+	if (!begin(sync))
+		return false;
+	ledger_begin(sync->ledger, LEDGER_READ);
+	sync->is_stale |= !sync->is_complete && lacks_no_run(sync);
+	sync->is_stale |= ledger_state(sync->ledger).revision != sync->revision ||
+			  sync->epoch != sync->session->store->epoch ||
+			  calendar_day(&sync->calendar, now) != sync->booked->days.today;
+	bool is_behind = end(sync) && sync->is_stale && !ledger_is_outdated(sync->ledger);
+
+	/* A connection that was opened read-only keeps the writer's next one so too. */
+	if (!sync->session->store->epoch) {
+		ledger_close(sync->ledger);
+		sync->ledger = NULL;
+	}
+	return is_behind;
+}
+
+/*
+ * A checkpoint claims that all use before its time is counted, so it waits for the search for lost
+ * runs. If slurmdbd stays away for long, the wallets do without the few runs that only it knows.
+ */
+static bool may_checkpoint(const struct ledger_sync *sync, time_t now)
+{
+	return sync->is_loaded && sync->epoch && sync->epoch == sync->session->store->epoch &&
+	       (sync->is_complete || now - sync->started_at > LONGEST_SEARCH_S);
+}
+
+/* A crash can leave Slurm believing that a job still runs, or make us forget a resize. */
+static void recall_run(struct ledger_sync *sync, struct job_table *table, struct job *job)
+{
+	struct entry run = { .job_id = job->id,
+			     .array_id = job->array_id,
+			     .array_task = job->array_task,
+			     .started = job->started,
+			     .ended = time(NULL) + 1,
+			     .names = NO_NAMES };
+	bool is_charged = journal_skip_resizes(sync->ledger, &run, 0);
+	time_t job_started = run_table_job_started(sync->session->runs, job->id);
+	int64_t ran_s =
+		run.started == job_started
+			? 0
+			: journal_seconds_between(sync->ledger, job->id, job_started, run.started);
+
+	run_table_correct(sync->session->runs, job->started,
+			  (struct run_state){ job->id, .run_started = run.started,
+					      .ran_before_s = ran_s, .is_charged = is_charged });
+	if (is_charged || run.started != job->started) {
+		job->phase = PHASE_GONE;
+		job_table_name(table, (uint32_t)(job - table->jobs.items));
+	}
+}
+
+static void recall_runs(struct ledger_sync *sync, struct job_table *table, const entry_vec *unsaved)
+{
+	VEC_EACH (charge, *unsaved)
+		job_table_strike(table, charge);
+	VEC_EACH (job, table->jobs)
+		if (job_is_under_way(job))
+			recall_run(sync, table, job);
+}
+
+static void settle(struct ledger_sync *sync, struct job_table *table, entry_vec *ended, time_t now)
+{
+	VEC_EACH (charge, *ended) {
+		job_table_strike(table, charge);
+		wallet_set_settle(sync->wallet_set, charge);
+		book_charge(sync->booked, charge);
+	}
+	wallet_set_follow(sync->wallet_set, &table->jobs, now);
+	wallet_set_apply(sync->wallet_set);
+}
+
+static void reload(struct ledger_sync *sync, struct job_table *table, time_t now)
+{
+	struct ledger *ledger = sync->ledger;
+	const struct policy *policy = &sync->wallet_set->policy;
+	bool complete = lacks_no_run(sync);
+	struct bookmark bookmark;
+	entry_vec ended;
+
+	if (may_checkpoint(sync, now)) {
+		store_begin_write(sync->session->store, ledger);
+		ledger_save_wallets(ledger, sync->wallet_set, sync->bookmark, now);
+		/* The wallets can be replayed from an older checkpoint, so a locked store stops no
+		 * read. */
+		end(sync);
+	}
+	entry_vec unsaved = charge_queue_snapshot(sync->session->charges, ledger, &ended);
+	struct ledger_state state = ledger_state(ledger);
+
+	VEC_EACH (charge, ended)
+		job_table_strike(table, charge);
+	if (!sync->is_loaded)
+		recall_runs(sync, table, &unsaved);
+	struct allocations *booked =
+		ledger_load_allocations(ledger, sync->tree, ROOT, false, policy,
+					allocations_days(policy, ledger_calendar(ledger), now));
+
+	VEC_EACH (charge, unsaved)
+		allocations_add_charge(booked, charge);
+	allocations_add_running(booked, &table->jobs, now, false);
+	allocations_finish(booked);
+	struct wallet_set *wallet_set = ledger_load_wallets(
+		ledger, booked, sync->cluster_rate,
+		(struct live_use){ &unsaved, &table->jobs, time(NULL) }, &bookmark);
+
+	if (end(sync)) {
+		lags_advance(&sync->wallet_set->lags, now);
+		wallet_set_take_lags(wallet_set, sync->wallet_set);
+		wallet_set_destroy(sync->wallet_set);
+		allocations_destroy(sync->booked);
+		sync->wallet_set = wallet_set;
+		sync->booked = booked;
+		sync->calendar = booked->calendar;
+		sync->bookmark = bookmark;
+		sync->epoch = sync->session->store->epoch;
+		sync->revision = state.revision;
+		sync->ledger_id = state.id;
+		sync->stored_epoch = state.epoch;
+		sync->is_loaded = sync->knows_balances = true;
+		sync->is_complete |= complete;
+		sync->is_stale = false;
+		sync->checkpoint_at = 0;
+	} else {
+		wallet_set_destroy(wallet_set);
+		allocations_destroy(booked);
+		settle(sync, table, &ended, now);
+	}
+	entries_release(&ended);
+	entries_release(&unsaved);
+}
+
+/* The first sync has queued every run that ended after that view, some of them a second time. */
+static void add_runs_since_view(struct ledger_sync *sync, entry_vec *ended)
+{
+	entry_vec unsaved = charge_queue_copy(sync->session->charges);
+	struct id_index start_of_job = { 0 };
+
+	VEC_EACH (charge, *ended)
+		id_index_set(&start_of_job, (uint32_t)charge->job_id, (uint32_t)charge->started);
+	VEC_EACH (charge, unsaved) {
+		if (charge->ended < sync->recalled_at ||
+		    id_index_find(&start_of_job, (uint32_t)charge->job_id) ==
+			    (uint32_t)charge->started) {
+			entry_release(charge);
+			continue;
+		}
+		id_index_set(&start_of_job, (uint32_t)charge->job_id, (uint32_t)charge->started);
+		VEC_PUSH(*ended, *charge);
+	}
+	id_index_free(&start_of_job);
+	free(unsaved.items);
+	sync->recalled_at = 0;
+}
+
+void ledger_sync_update(struct ledger_sync *sync, struct job_table *table, bool is_rebased,
+			time_t now)
+{
+	entry_vec ended = charge_queue_take_news(sync->session->charges);
+
+	if (sync->recalled_at)
+		add_runs_since_view(sync, &ended);
+	if (is_rebased) {
+		time_t counted_until = sync->wallet_set->wallets[ROOT].at;
+
+		/* The old wallets paid for these as they ran. */
+		VEC_EACH (charge, ended) {
+			job_table_strike(table, charge);
+			book_charge(sync->booked, charge);
+		}
+		entries_release(&ended);
+		wallet_set_adopt(sync->wallet_set, &table->jobs, counted_until);
+	}
+	settle(sync, table, &ended, now);
+	entries_release(&ended);
+	if (sync->is_stale && begin(sync) && !ledger_is_outdated(sync->ledger))
+		reload(sync, table, now);
+}
+
+static uint64_t hash_holds(const struct job_table *table)
+{
+	uint64_t hash = 0;
+
+	VEC_EACH (job, table->jobs)
+		if (job->flags & HELD_BY_US)
+			hash = hash_number(hash, job->id);
+	return hash;
+}
+
+/* Returns how many price lists were new. */
+static size_t save_catalog(struct ledger_sync *sync)
+{
+	catalog_save_tree(sync->ledger, sync->tree);
+	catalog_save_hardware(sync->ledger, sync->hardware_text);
+	return price_store_save(sync->session->prices, sync->ledger);
+}
+
+void ledger_sync_save(struct ledger_sync *sync, const struct job_table *table, time_t now)
+{
+	uint64_t holds = hash_holds(table);
+	bool checkpoint =
+		may_checkpoint(sync, now) && llabs(now - sync->checkpoint_at) >= CHECKPOINT_EVERY_S;
+
+	if (!(checkpoint || sync->catalog_is_due || holds != sync->saved_holds) ||
+	    !sync->is_loaded || !sync->session->store->epoch || !begin(sync))
+		return;
+	store_begin_write(sync->session->store, sync->ledger);
+	if (checkpoint)
+		ledger_save_wallets(sync->ledger, sync->wallet_set, sync->bookmark, now);
+	size_t price_lists = sync->catalog_is_due ? save_catalog(sync) : 0;
+
+	if (holds != sync->saved_holds)
+		ledger_save_holds(sync->ledger, &table->jobs);
+	if (!end(sync))
+		return;
+	health_board_report(sync->session->health, ISSUE_LEDGER_LOAD, NULL);
+	price_store_note_saved(sync->session->prices, price_lists);
+	sync->catalog_is_due = false;
+	sync->saved_holds = holds;
+	if (checkpoint)
+		sync->checkpoint_at = now;
+}
+
+void ledger_sync_free(struct ledger_sync *sync)
+{
+	ledger_close(sync->ledger);
+	wallet_set_destroy(sync->wallet_set);
+	allocations_destroy(sync->booked);
+	free(sync->hardware_text);
+	view_free(&sync->last_view);
+	tree_destroy(sync->tree);
+}

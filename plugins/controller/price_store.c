@@ -1,0 +1,164 @@
+#include "plugins/controller/price_store.h"
+
+#include <string.h>
+
+#include "common/ledger/catalog.h"
+#include "plugins/controller/guard.h"
+
+struct price_store {
+	atomic_uint version;
+
+	struct guard guard;
+	struct prices prices;
+	bool billing_is_provisional; /* the latest list has the last run's, until Slurm's is read */
+	size_t saved_lists;
+};
+
+struct price_store *price_store_create(struct ledger *ledger)
+{
+	struct price_store *store = NEW(struct price_store, 1);
+
+	store->guard = (struct guard)GUARD(RANK_PRICES);
+	store->prices.hardware = ledger ? catalog_load_hardware(ledger) : hardware_create();
+	if (ledger)
+		catalog_load_price_lists(ledger, &store->prices);
+	store->saved_lists = store->prices.lists.count;
+	store->billing_is_provisional = true;
+	return store;
+}
+
+void price_store_destroy(struct price_store *store)
+{
+	prices_free(&store->prices);
+	free(store);
+}
+
+const struct prices *price_store_borrow(struct price_store *store)
+{
+	guard_take(&store->guard);
+	return &store->prices;
+}
+
+void price_store_give_back(struct price_store *store)
+{
+	guard_release(&store->guard);
+}
+
+unsigned price_store_version(const struct price_store *store)
+{
+	return store->version;
+}
+
+static struct billing *copy_billing(const struct billing *billing)
+{
+	char *text = billing_text(billing);
+	struct billing *copy = billing_from_text(text);
+
+	free(text);
+	return copy;
+}
+
+enum settings_outcome price_store_read_settings(struct price_store *store, struct fault *fault)
+{
+	struct prices *prices = &store->prices;
+	char *path = ctld_settings_path();
+
+	guard_take(&store->guard);
+	const struct settings *last = prices->lists.count ? prices_latest(prices)->settings : NULL;
+
+	guard_release(&store->guard);
+	/* A file that has gone is a fault, since the defaults would reset tariffs and release
+	 * holds. */
+	struct settings *settings = settings_load(path, last && *last->text, fault);
+	enum settings_outcome outcome = settings ? SETTINGS_TAKEN : SETTINGS_KEPT;
+
+	free(path);
+	if (!settings && !last)
+		return SETTINGS_LACKING;
+	settings = settings ? settings : settings_copy(last);
+	guard_take(&store->guard);
+	if (last && !store->billing_is_provisional && !strcmp(last->text, settings->text))
+		settings_destroy(settings);
+	else
+		prices_add(prices, time(NULL), settings,
+			   last ? copy_billing(prices_latest(prices)->billing) : billing_create());
+	store->version++;
+	guard_release(&store->guard);
+	return outcome;
+}
+
+static void take_billing(struct price_store *store, struct billing *billing)
+{
+	struct price_list *latest = prices_latest(&store->prices);
+	char *before = billing_text(latest->billing);
+	char *after = billing_text(billing);
+	bool is_new = strcmp(before, after) != 0;
+
+	if (!is_new) {
+		billing_destroy(billing);
+	} else if (store->billing_is_provisional) {
+		billing_destroy(latest->billing);
+		latest->billing = billing;
+	} else {
+		prices_add(&store->prices, time(NULL), settings_copy(latest->settings), billing);
+	}
+	store->version += is_new;
+	free(before);
+	free(after);
+}
+
+void price_store_take_site(struct price_store *store, struct hardware *hardware,
+			   struct billing *billing)
+{
+	guard_take(&store->guard);
+	struct hardware *old = store->prices.hardware;
+
+	store->prices.hardware = hardware;
+	take_billing(store, billing);
+	store->billing_is_provisional = false;
+	guard_release(&store->guard);
+	hardware_destroy(old);
+}
+
+void price_store_catch_up(struct price_store *store, struct job_billing job)
+{
+	struct prices *prices = &store->prices;
+	const struct billing *billing = prices_latest(prices)->billing;
+	const struct weights *weights = billing_weights(billing, job.partition);
+
+	if (job.has_nodes && !hardware_partition(prices->hardware, job.partition)) {
+		hardware_destroy(prices->hardware);
+		prices->hardware = ctld_hardware();
+	}
+	if ((job.weights && strcmp(weights ? weights->text : "", job.weights) != 0) ||
+	    (*job.qos && billing_usage_factor(billing, job.qos) != job.usage_factor))
+		take_billing(store, ctld_billing());
+}
+
+void price_store_note_new_job(struct price_store *store, uint32_t job_id)
+{
+	if (!prices_latest(&store->prices)->first_job)
+		prices_latest(&store->prices)->first_job = job_id;
+}
+
+/* A list's parts never change once Slurm's billing has been read, though the array may move. */
+size_t price_store_save(struct price_store *store, struct ledger *ledger)
+{
+	guard_take(&store->guard);
+	size_t count = store->prices.lists.count - store->saved_lists;
+	struct price_list *lists =
+		memory_copy(store->prices.lists.items + store->saved_lists, count, sizeof(*lists));
+
+	guard_release(&store->guard);
+	for (size_t i = 0; i < count; i++)
+		catalog_save_price_list(ledger, &lists[i]);
+	free(lists);
+	return count;
+}
+
+void price_store_note_saved(struct price_store *store, size_t lists)
+{
+	guard_take(&store->guard);
+	store->saved_lists += lists;
+	guard_release(&store->guard);
+}

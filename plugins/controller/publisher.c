@@ -1,0 +1,89 @@
+#include "plugins/controller/publisher.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "plugins/controller/priority_gate.h"
+
+enum { PUBLISH_EVERY_S = 3 };
+
+/* Of wall time, at most, in the associations' write lock. */
+static const double SHARES_SHARE = 0.002;
+
+bool publisher_is_due(struct publisher *self, time_t now)
+{
+	return health_board_read(self->session->health, &self->health) ||
+	       llabs(now - self->published_at) >= PUBLISH_EVERY_S;
+}
+
+void publisher_write_view(struct publisher *self, const struct ledger_sync *sync,
+			  const struct ranking *ranking, const struct job_table *table, time_t now)
+{
+	const struct store *store = self->session->store;
+	struct view_header header;
+	struct fault fault;
+
+	health_board_read(self->session->health, &self->health);
+	self->health.lock_held_s = table->lock_held_s;
+	self->health.lock_longest_s = table->lock_longest_s;
+	memset(&header, 0, sizeof(header));
+	header.ledger_id = sync->ledger_id;
+	header.epoch = GREATER(store->epoch, sync->stored_epoch);
+	header.revision = sync->revision;
+	header.knows_balances = sync->knows_balances;
+	header.at = self->published_at = now;
+	header.uptime_s = clock_read(CLOCK_BOOTTIME);
+	header.health = self->health;
+	header.facts = self->facts;
+	header.facts.sets_priorities = self->shares_are_due = priority_gate_is_open();
+	bool is_written =
+		store->is_fenced || view_publish(store->segment_path, header, sync->wallet_set,
+						 sync->booked, ranking, &table->jobs, &fault);
+
+	health_board_report(self->session->health, ISSUE_VIEW, is_written ? NULL : &fault);
+}
+
+struct showing {
+	const struct tree *tree;
+	struct shown_share *shares;
+};
+
+static bool tell_share(uint32_t id, struct shown_share *share, void *context)
+{
+	const struct showing *showing = context;
+	uint32_t position = id_index_find(&showing->tree->ids, id);
+
+	if (position != NOWHERE)
+		*share = showing->shares[position];
+	return position != NOWHERE;
+}
+
+void publisher_show_shares(struct publisher *self, const struct ledger_sync *sync,
+			   const struct ranking *ranking, time_t now)
+{
+	const struct wallet_set *set = sync->wallet_set;
+
+	if (!self->shares_are_due || clock_seconds() < self->next_shares)
+		return;
+	struct showing showing = { set->tree, NEW(struct shown_share, tree_size(set->tree)) };
+
+	for (uint32_t i = 0; i < tree_size(set->tree); i++) {
+		uint32_t wallet = tree_at(set->tree, i)->wallet;
+
+		showing.shares[i] = (struct shown_share){
+			money_in_su(wallet_settled(&set->wallets[wallet], &set->policy, now) -
+				    ranking->paid[wallet]),
+			standing_factor(&set->policy, ranking->next_standing[i],
+					ranking->demoted[i] & 1)
+		};
+	}
+	double start = clock_seconds();
+
+	ctld_show_shares(tell_share, &showing);
+	double took = clock_seconds() - start;
+
+	self->health.association_lock_s += took;
+	self->next_shares = start + fmin(took / SHARES_SHARE, PUBLISH_EVERY_S);
+	self->shares_are_due = false;
+	free(showing.shares);
+}

@@ -1,0 +1,298 @@
+#include "plugins/controller/submit_cache.h"
+
+#include "common/model/turn.h"
+#include "common/sbatch_line.h"
+#include "plugins/controller/guard.h"
+
+/* Where an association's next job would stand. */
+struct tail {
+	double standing;
+	micro_su recovery; /* these three are its top wallet's */
+	float running, part;
+	uint64_t submission; /* the latest to go behind it */
+	unit_set demoted;
+};
+
+/* Arrays run parallel to the tree, which is NULL until the first refresh. */
+struct contents {
+	const struct tree *tree;
+	struct allocations *allocations;
+	struct room *room, *unpaid_room; /* as the ranking has them */
+	struct tail *tails;
+	bool any_demoted, admits_none;
+};
+
+struct submit_cache {
+	struct wakeup *refresher;
+	bool has_own_limits;
+
+	struct guard guard;
+	struct contents now;
+	uint64_t submissions;
+	job_event_vec events;
+};
+
+struct submit_cache *submit_cache_create(bool has_own_limits, struct wakeup *refresher)
+{
+	struct submit_cache *cache = NEW(struct submit_cache, 1);
+
+	*cache = (struct submit_cache){ refresher, has_own_limits,
+					.guard = GUARD(RANK_SUBMIT_CACHE) };
+	return cache;
+}
+
+static void contents_free(struct contents *contents)
+{
+	allocations_destroy(contents->allocations);
+	room_destroy(contents->room);
+	room_destroy(contents->unpaid_room);
+	free(contents->tails);
+}
+
+void submit_cache_destroy(struct submit_cache *cache)
+{
+	contents_free(&cache->now);
+	free(cache->events.items);
+	free(cache);
+}
+
+/* The position of Slurm's association, or else of the account, which may be NULL; or NOWHERE. */
+static uint32_t find(const struct contents *contents, uint32_t association_id, const char *account)
+{
+	if (!contents->tree)
+		return NOWHERE;
+	return association_id ? id_index_find(&contents->tree->ids, association_id)
+			      : tree_find_account(contents->tree, account);
+}
+
+static void apply(struct contents *contents, struct money_change change)
+{
+	struct allocations *all = contents->allocations;
+	struct claim claim = change.claim;
+
+	claim.association = find(contents, change.association_id, NULL);
+	if (claim.association == NOWHERE || claim.unit >= all->policy.units.count)
+		return;
+	for (uint32_t at = tree_at(all->tree, claim.association)->member; at != NOWHERE;
+	     at = tree_at(all->tree, at)->parent) {
+		struct balance *balance = &all->balances[allocation_at(all, claim.unit, at)];
+
+		if (claim.start < balance->until)
+			balance->paid = money_add(balance->paid, change.paid);
+	}
+	if (!contents->room)
+		return;
+	claim.amount = change.admitted;
+	room_take(contents->room, claim);
+	claim.amount = change.paid;
+	room_take(contents->unpaid_room, claim);
+}
+
+/* Releases the lock. */
+static void record(struct submit_cache *cache, const struct job_facts *facts, uint32_t association,
+		   struct job_event event)
+{
+	bool is_first = !cache->events.count;
+
+	event.job_id = facts->id;
+	event.has_newest_id = facts->is_new && !facts->has_foreign_id;
+	event.change.association_id =
+		association == NOWHERE ? 0 : tree_at(cache->now.tree, association)->id;
+	apply(&cache->now, event.change);
+	VEC_PUSH(cache->events, event);
+	guard_release(&cache->guard);
+	if (is_first)
+		wakeup_ring(cache->refresher);
+}
+
+void submit_cache_note(struct submit_cache *cache, const struct job_facts *facts,
+		       struct money_change change)
+{
+	guard_take(&cache->guard);
+	record(cache, facts, find(&cache->now, facts->association_id, facts->account),
+	       (struct job_event){ .change = change });
+}
+
+/* Returns the job's factor. The association's next job goes behind it. */
+static double place(struct submit_cache *cache, const struct policy *policy, const struct job *job)
+{
+	struct tail *tail = &cache->now.tails[job->association];
+	struct wallet_input top = { .recovery = tail->recovery,
+				    .running = tail->running,
+				    .part = tail->part };
+	double standing = tail->standing;
+
+	if (policy->order == ORDER_TURN && top.part > 0) {
+		double rate = (double)job_in_su(job, policy, job->rate);
+
+		tail->standing -= turn_for_load(&top, rate) - turn_for_load(&top, 0);
+		tail->running += (float)rate;
+	} else if (top.recovery > 0 &&
+		   (policy->order == ORDER_QUEUE || policy->payment == PAYMENT_AT_SUBMIT)) {
+		tail->standing -= standing_of(job_in_su(job, policy, job->payment), top.recovery);
+	}
+	tail->submission = ++cache->submissions;
+	return standing_factor(policy, policy->order == ORDER_WALLET ? tail->standing : standing,
+			       job_is_demoted(job, tail->demoted));
+}
+
+static bool has_room(const struct contents *contents, struct claim claim)
+{
+	return !contents->room ||
+	       (!contents->admits_none && room_lack(contents->room, claim).position == NOWHERE);
+}
+
+/* A job that may not fit waits for the refresher's word. */
+static bool must_wait(const struct submit_cache *cache, const struct policy *policy,
+		      const struct job_facts *facts, struct claim claim)
+{
+	bool may_stop = policy_holds_jobs(policy) ||
+			(cache->now.tree ? cache->now.room != NULL : cache->has_own_limits);
+
+	if (!may_stop || !claim.amount)
+		return false;
+	if (claim.association == NOWHERE)
+		return facts->has_association || !cache->now.tree;
+	return !has_room(&cache->now, claim);
+}
+
+bool submit_cache_admit(struct submit_cache *cache, const struct policy *policy,
+			const struct job_facts *facts, struct arrival arrival, struct rank *rank)
+{
+	struct job *job = &arrival.job;
+	micro_su most = money_scale(job->payment, arrival.most_tasks, 1);
+	struct job_event event = { .nice = job->nice };
+
+	guard_take(&cache->guard);
+	job->association = find(&cache->now, facts->association_id, facts->account);
+	bool is_known = job->association != NOWHERE;
+
+	event.change.claim = claim_of_job(job, time(NULL));
+	event.change.claim.amount = most;
+	if (is_known && (facts->is_new || !facts->priority))
+		rank->factor = place(cache, policy, job);
+	rank->band =
+		band_of(is_known && job_is_demoted(job, cache->now.tails[job->association].demoted),
+			cache->now.any_demoted);
+	event.is_held = must_wait(cache, policy, facts, event.change.claim);
+	event.is_ranked = !event.is_held;
+	event.change.admitted = event.is_held ? 0 : most;
+	/* One that is no batch job may be a --test-only, which pays nothing. */
+	if (facts->is_new && facts->is_batch && !facts->is_sibling &&
+	    policy->payment == PAYMENT_AT_SUBMIT &&
+	    (!event.is_held || (arrival.is_quoted && policy->exhausted == EXHAUSTED_REFUSE)))
+		event.change.paid = arrival.is_quoted ? most : job->payment;
+	record(cache, facts, job->association, event);
+	return !event.is_held;
+}
+
+bool submit_cache_judge(struct submit_cache *cache, const struct policy *policy,
+			const struct submission *submission, struct claim claim, char **balance)
+{
+	const struct contents *now = &cache->now;
+	struct lack lack = { .position = NOWHERE };
+
+	guard_take(&cache->guard);
+	claim.association = find(now, submission->association_id, submission->account);
+	bool is_known =
+		claim.association != NOWHERE && claim.unit < now->allocations->policy.units.count;
+
+	if (is_known && now->unpaid_room && policy->exhausted == EXHAUSTED_REFUSE)
+		lack = room_lack(now->unpaid_room, claim);
+	*balance = is_known ? sbatch_line_balance(now->allocations, claim, lack,
+						  ctld_config().usage_is_private)
+			    : NULL;
+	guard_release(&cache->guard);
+	return lack.position == NOWHERE;
+}
+
+struct cache_news submit_cache_news(struct submit_cache *cache)
+{
+	guard_take(&cache->guard);
+	struct cache_news news = { cache->events.count, cache->submissions };
+
+	guard_release(&cache->guard);
+	return news;
+}
+
+job_event_vec submit_cache_take_events(struct submit_cache *cache)
+{
+	guard_take(&cache->guard);
+	job_event_vec events = cache->events;
+
+	cache->events = (job_event_vec){ 0 };
+	guard_release(&cache->guard);
+	return events;
+}
+
+static struct contents contents_of(const struct allocations *booked, const struct ranking *ranking)
+{
+	const struct tree *tree = booked->tree;
+	struct contents contents = {
+		.tree = tree,
+		.allocations = allocations_outline(booked, ranking->balances),
+		.room = ranking->room ? room_copy(ranking->room) : NULL,
+		.unpaid_room = ranking->room ? room_copy(ranking->unpaid_room) : NULL,
+		.tails = NEW(struct tail, tree_size(tree)),
+		.any_demoted = ranking->any_demoted,
+		.admits_none = ranking->admits_none,
+	};
+
+	for (uint32_t i = 0; i < tree_size(tree); i++) {
+		const struct wallet_input *top = &ranking->inputs[tree_top(tree, i)];
+
+		contents.tails[i] = (struct tail){ ranking->next_standing[i],
+						   top->recovery,
+						   (float)top->running,
+						   (float)top->part,
+						   0,
+						   ranking->demoted[i] };
+	}
+	return contents;
+}
+
+/* Keeps the places of the jobs that came during the refresh. */
+static void keep_later_tails(struct contents *fresh, const struct contents *old,
+			     uint64_t submissions)
+{
+	for (uint32_t i = 0; fresh->tree && old->tree == fresh->tree && i < tree_size(fresh->tree);
+	     i++)
+		if (old->tails[i].submission > submissions &&
+		    old->tails[i].standing < fresh->tails[i].standing)
+			fresh->tails[i] = old->tails[i];
+}
+
+void submit_cache_replace(struct submit_cache *cache, const struct allocations *booked,
+			  const struct ranking *ranking, uint64_t submissions,
+			  const job_event_vec *unread)
+{
+	struct contents fresh = ranking ? contents_of(booked, ranking) : (struct contents){ 0 };
+
+	VEC_EACH (event, *unread)
+		apply(&fresh, event->change);
+	guard_take(&cache->guard);
+	struct contents old = cache->now;
+
+	if (cache->submissions > submissions)
+		keep_later_tails(&fresh, &old, submissions);
+	VEC_EACH (event, cache->events)
+		apply(&fresh, event->change);
+	cache->now = fresh;
+	guard_release(&cache->guard);
+	contents_free(&old);
+}
+
+/* Its own payment is off the room already. */
+bool submit_cache_still_has_room(struct submit_cache *cache, struct claim claim)
+{
+	bool fits = true;
+
+	guard_take(&cache->guard);
+	if (cache->now.room && claim.amount) {
+		room_give_back(cache->now.room, claim);
+		fits = has_room(&cache->now, claim);
+		room_take(cache->now.room, claim);
+	}
+	guard_release(&cache->guard);
+	return fits;
+}

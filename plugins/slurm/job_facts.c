@@ -1,0 +1,189 @@
+/* Reads a job's record: its state, its place in the queue and its latest run. */
+#include "common/base/text.h"
+#include "plugins/slurm/fields.h"
+
+bool ctld_job_is_pending(const job_record_t *record)
+{
+	return IS_JOB_PENDING(record);
+}
+
+uint32_t ctld_job_priority(const job_record_t *record)
+{
+	return record->priority;
+}
+
+uint32_t ctld_job_id(const job_record_t *record)
+{
+	return record->job_id;
+}
+
+static enum job_phase phase_of(const job_record_t *record)
+{
+	if (IS_JOB_FINISHED(record) || IS_JOB_REVOKED(record) || !record->details)
+		return PHASE_GONE;
+	return IS_JOB_PENDING(record)	  ? PHASE_PENDING
+	       : IS_JOB_SUSPENDED(record) ? PHASE_SUSPENDED
+					  : PHASE_RUNNING;
+}
+
+static bool waits_its_turn(uint32_t reason)
+{
+	return reason == WAIT_PRIORITY || reason == WAIT_RESOURCES || reason == FAIL_DEFER;
+}
+
+uint64_t ctld_job_fingerprint(const job_record_t *record)
+{
+	enum job_phase phase = phase_of(record);
+	uint32_t reason =
+		waits_its_turn(record->state_reason) ? WAIT_PRIORITY : record->state_reason;
+	uint64_t print = hash_number((uint64_t)record->job_state << 32 | record->time_limit,
+				     (uint64_t)record->assoc_id << 32 | record->qos_id);
+
+	if (phase == PHASE_GONE)
+		return 0;
+	if (phase != PHASE_PENDING)
+		return hash_number(hash_number(hash_number(print, (uint64_t)record->start_time),
+					       (uint64_t)record->suspend_time),
+				   (uint64_t)record->resize_time) |
+		       1;
+	print = hash_number(print, (uint64_t)reason << 32 | (uint64_t)record->direct_set_prio << 1 |
+					   !record->priority);
+	if (record->array_recs)
+		print = hash_number(print, (uint64_t)record->array_recs->task_cnt << 32 |
+						   record->array_recs->tot_run_tasks) +
+			record->array_recs->max_run_tasks * 2UL;
+	/* A held job can be changed, and lose our label, with no hook. */
+	if (!record->priority)
+		print = hash_number(hash_number(hash_text(print, record->state_desc),
+						(uint64_t)record->details->max_nodes),
+				    hash_text(hash_text((uint64_t)record->details->begin_time,
+							record->tres_req_str),
+					      record->partition));
+	return print | 1;
+}
+
+/* An administrator's or owner's hold shows by its flag or its reason. */
+static bool is_held_for_none(const job_record_t *record)
+{
+	uint32_t reason = record->state_reason;
+
+	return !record->priority && !record->direct_set_prio && reason != WAIT_HELD_USER &&
+	       reason != FAIL_BAD_CONSTRAINTS && reason != WAIT_RESV_DELETED &&
+	       reason != FAIL_BURST_BUFFER_OP && reason != WAIT_MAX_REQUEUE;
+}
+
+static void read_queued(const job_record_t *record, time_t now, struct job_facts *facts)
+{
+	const details_record *details = record->details;
+	const job_array_struct_t *array = record->array_recs;
+
+	facts->submitted = details->submit_time;
+	facts->begins = begin_time_of(details->begin_time, now);
+	facts->nice = (int32_t)((int64_t)details->nice - NICE_OFFSET);
+	facts->part = record->het_job_id ? (uint8_t)(record->het_job_offset + 1) : 0;
+	facts->is_stuck = record->state_reason == WAIT_NO_REASON
+				  ? details->begin_time > now || details->dependency
+				  : !waits_its_turn(record->state_reason);
+	if (record->prio_factors && slurm_conf.priority_weight_fs)
+		facts->factor = record->prio_factors->priority_fs / slurm_conf.priority_weight_fs;
+	if (array && array->task_cnt)
+		facts->tasks = facts->tasks_allowed = array->task_cnt;
+	if (array && array->task_cnt && array->max_run_tasks)
+		facts->tasks_allowed =
+			LESSER(facts->tasks, array->max_run_tasks - LESSER(array->tot_run_tasks,
+									   array->max_run_tasks));
+}
+
+/* A federated job is queued on each cluster that could run it, and pays on the first of those. */
+static void read_federated(const job_record_t *record, struct job_facts *facts)
+{
+	enum { CLUSTER_SHIFT = 26 };
+	uint32_t own = fed_mgr_cluster_rec ? fed_mgr_cluster_rec->fed.id : 0;
+	uint64_t viable = record->fed_details->siblings_viable;
+
+	facts->has_foreign_id = record->job_id >> CLUSTER_SHIFT != own;
+	facts->is_sibling = own && viable && (uint32_t)__builtin_ctzll(viable) + 1 != own;
+}
+
+void ctld_job_facts(const job_record_t *record, time_t now, struct job_facts *facts)
+{
+	int64_t over_minutes = over_time_of(record->part_ptr);
+
+	*facts = (struct job_facts){
+		.id = record->job_id,
+		.array_id = record->array_job_id,
+		.array_task = record->array_task_id == NO_VAL ? NOWHERE : record->array_task_id,
+		.association_id = record->assoc_id,
+		.account = record->account,
+		.phase = phase_of(record),
+		.has_request = record->details,
+		.has_association = record->assoc_ptr,
+		.is_new = record->priority == NO_VAL,
+		.is_batch = record->batch_flag,
+		.tasks = 1,
+		.tasks_allowed = 1,
+		.priority = record->priority,
+		.label = record->state_desc && text_starts(record->state_desc, LABEL_PREFIX)
+				 ? record->state_desc + strlen(LABEL_PREFIX)
+				 : NULL,
+		.has_fixed_priority = record->direct_set_prio,
+		.is_held_for_none = is_held_for_none(record),
+		.started = record->start_time,
+		.resized = record->resize_time,
+		.suspended = record->suspend_time,
+		.ended = record->end_time,
+		.ran_until_suspended_s = record->pre_sus_time,
+		.limit_s = LESSER(given32(record->time_limit) * MINUTE, DURATION_MAX),
+		.over_time_s = over_minutes < 0 ? -1 : over_minutes * MINUTE + slurm_conf.kill_wait,
+		.has_run = record->start_time && record->nodes && *record->nodes &&
+			   record->tres_alloc_str && !IS_JOB_REVOKED(record),
+		.is_booting = IS_JOB_POWER_UP_NODE(record),
+		.is_resizing = IS_JOB_RESIZING(record),
+		.has_lost_node = (record->job_state & JOB_STATE_BASE) == JOB_NODE_FAIL,
+	};
+	if (record->details)
+		read_queued(record, now, facts);
+	if (record->fed_details)
+		read_federated(record, facts);
+}
+
+struct job_billing ctld_job_billing(const job_record_t *record)
+{
+	struct job_billing billing = billing_of(record->part_ptr, record->qos_ptr);
+
+	if (!record->part_ptr)
+		billing.partition = name_or_empty(record->partition);
+	return billing;
+}
+
+/*
+ * From "1=128,2=235520,4=1": the very text that slurmdbd is given, so sacct agrees with us. GPUs
+ * that it leaves out are added.
+ */
+void ctld_job_resources(const job_record_t *record, struct resources *held)
+{
+	*held = (struct resources){ .node_list = record->nodes };
+	for (char *tres = record->tres_alloc_str, *end; tres && *tres;
+	     tres = *end ? end + 1 : end) {
+		unsigned long id = strtoul(tres, &end, 10);
+		uint64_t count = *end == '=' ? strtoull(end + 1, &end, 10) : 0;
+
+		for (uint32_t i = 0; i < g_tres_count && count <= (uint64_t)COUNT_MAX; i++)
+			if (assoc_mgr_tres_array[i]->id == id)
+				resources_add(held, assoc_mgr_tres_name_array[i], (int64_t)count);
+	}
+	add_gres_of_job(record, held);
+}
+
+/* Asking the name service could block. */
+const char *ctld_job_user(const job_record_t *record, char number[16])
+{
+	if (record->assoc_ptr && record->assoc_ptr->user)
+		return record->assoc_ptr->user;
+	slurmdb_user_rec_t user = { .uid = record->user_id };
+
+	if (!assoc_mgr_fill_in_user(acct_db_conn, &user, 0, NULL, true) && user.name)
+		return user.name;
+	snprintf(number, 16, "#%u", record->user_id);
+	return record->user_name ? record->user_name : number;
+}

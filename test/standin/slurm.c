@@ -1,0 +1,386 @@
+/* plugins/controller/ctld.h, over the world. A record that is touched without the lock ends the
+ * test. */
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "plugins/controller/guard.h"
+#include "test/standin/world.h"
+
+const struct payer_facts payers[PAYERS] = {
+	{ "root", "", THE_ROOT }, { "p", "", THE_ROOT }, { "a", "", P },
+	{ "b", "", P },		  { "c", "", THE_ROOT }, { "a", "ann", A },
+	{ "a", "bob", A },	  { "b", "cat", B },	 { "c", "dan", C },
+};
+
+static struct guard job_lock = GUARD(RANK_SLURM_JOBS);
+static _Thread_local bool has_job_lock;
+
+static const struct job_record *locked(const struct job_record *record)
+{
+	if (!has_job_lock || (record && record->is_purged))
+		fail("a record was used without the job lock, or after it was purged");
+	return record;
+}
+
+void slurm_lock(void)
+{
+	guard_take(&job_lock);
+	has_job_lock = true;
+}
+
+void slurm_unlock(void)
+{
+	has_job_lock = false;
+	guard_release(&job_lock);
+}
+
+struct job_record *slurm_find(uint32_t id)
+{
+	struct job_record *record = id < RECORDS_MAX && world->position_of[id]
+					    ? &world->records[world->position_of[id] - 1]
+					    : NULL;
+
+	return record && !record->is_purged ? record : NULL;
+}
+
+bool slurm_rewrite(struct job_record *record, struct rank rank, time_t terms_at, bool all_terms)
+{
+	(void)terms_at;
+	(void)all_terms;
+	locked(record);
+	record->facts.factor = rank.factor;
+	record->facts.priority = 1 + (uint32_t)(rank.factor * WEIGHT);
+	world->digest = hash_number(world->digest, record->facts.priority);
+	return false;
+}
+
+void ctld_log(enum log_level level, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (getenv("VERBOSE") || strstr(text, "the locks"))
+		fprintf(stderr, "%ld %s\n", (long)time(NULL), text);
+	world->stalls_logged += level == LOG_AS_ERROR && strstr(text, "over 7 s");
+	/* As with Slurm's own allocator, the process ends. */
+	if (!strcmp(text, "out of memory"))
+		_exit(LIFE_KILLED);
+}
+
+enum ctld_state ctld_state(void)
+{
+	return world->state;
+}
+
+struct ctld_counters ctld_counters(void)
+{
+	return (struct ctld_counters){ world->configured, 0, world->jobs_changed, world->starts };
+}
+
+struct ctld_config ctld_config(void)
+{
+	return (struct ctld_config){
+		"standin", world->folder, world->has_backup, true, true, false, 300, 20
+	};
+}
+
+char *ctld_settings_path(void)
+{
+	return text_format("%s/sledger.conf", world->folder);
+}
+
+bool ctld_lock(enum ctld_locks locks)
+{
+	(void)locks;
+	let_others_in(false);
+	if (world->state == CTLD_STOPPING)
+		return false;
+	slurm_lock();
+	return true;
+}
+
+void ctld_unlock(enum ctld_locks locks)
+{
+	(void)locks;
+	slurm_unlock();
+}
+
+void ctld_lock_associations(void)
+{
+	guard_note_taken(RANK_SLURM_ASSOCIATIONS);
+}
+
+void ctld_unlock_associations(void)
+{
+	guard_note_released(RANK_SLURM_ASSOCIATIONS);
+}
+
+struct hardware *ctld_hardware(void)
+{
+	struct hardware *hardware = hardware_create();
+	uint32_t node = hardware_add_node(
+		hardware, "n1",
+		&(struct node_kind){ 1, CORES, 1, .whole = { .cpus = CORES, .memory_mib = 1000 } },
+		NULL);
+
+	hardware_add_member(
+		hardware,
+		hardware_add_partition(hardware,
+				       (struct partition){ .name = "work", .is_default = true }),
+		node);
+	return hardware;
+}
+
+struct billing *ctld_billing(void)
+{
+	return billing_create();
+}
+
+struct site_facts ctld_site_facts(void)
+{
+	return (struct site_facts){ .fairshare_weight = WEIGHT };
+}
+
+uint64_t ctld_tree_hash(void)
+{
+	return 1;
+}
+
+struct tree *ctld_tree(void)
+{
+	struct tree *tree = tree_create();
+
+	tree_at(tree, ROOT)->id = 1;
+	for (uint32_t i = 1; i < PAYERS; i++)
+		tree_add(tree,
+			 (struct association){
+				 payers[i].account, payers[i].user,
+				 .parent_account =
+					 *payers[i].user ? NULL : payers[payers[i].parent].account,
+				 .id = i + 1, .shares = 1 });
+	return tree;
+}
+
+void ctld_show_shares(bool (*tell)(uint32_t id, struct shown_share *share, void *context),
+		      void *context)
+{
+	for (uint32_t id = 1; id <= PAYERS; id++)
+		if (!tell(id, &(struct shown_share){ 0 }, context))
+			fail("association %u has no share to show", id);
+}
+
+void ctld_find_jobs(const uint32_t *ids, size_t count, enum job_use use,
+		    struct job_record **records)
+{
+	(void)use;
+	for (size_t i = 0; i < count; i++)
+		locked(records[i] = slurm_find(ids[i]));
+}
+
+size_t ctld_walk_jobs(struct job_walk **walk, struct job_record *records[HANDFUL])
+{
+	struct job_record *next = *walk ? (struct job_record *)*walk : world->records;
+	size_t count = 0;
+
+	for (; count < HANDFUL && next < world->records + world->count; next++)
+		if (!next->is_purged)
+			locked(records[count++] = next);
+	*walk = count < HANDFUL ? NULL : (struct job_walk *)next;
+	return count;
+}
+
+bool ctld_job_is_pending(const struct job_record *record)
+{
+	return locked(record)->facts.phase == PHASE_PENDING;
+}
+
+uint32_t ctld_job_priority(const struct job_record *record)
+{
+	return locked(record)->facts.priority;
+}
+
+uint32_t ctld_job_id(const struct job_record *record)
+{
+	return locked(record)->facts.id;
+}
+
+uint64_t ctld_job_fingerprint(const struct job_record *record)
+{
+	const struct job_facts *facts = &locked(record)->facts;
+	const int64_t parts[] = { facts->phase,
+				  facts->limit_s,
+				  facts->started,
+				  facts->suspended,
+				  facts->resized,
+				  facts->tasks,
+				  facts->phase == PHASE_PENDING && !facts->priority,
+				  record->is_held_by_user };
+
+	return facts->phase == PHASE_GONE
+		       ? 0
+		       : hash_text(hash_bytes(0, parts, sizeof(parts)), record->label) | 1;
+}
+
+void ctld_job_facts(const struct job_record *record, time_t now, struct job_facts *facts)
+{
+	(void)now;
+	*facts = locked(record)->facts;
+	facts->label = *record->label ? record->label : NULL;
+	facts->is_held_for_none = !facts->priority && !record->is_held_by_user;
+}
+
+void ctld_label_job(struct job_record *record, const char *why)
+{
+	locked(record);
+	snprintf(record->label, sizeof(record->label), "%s", why);
+}
+
+void ctld_hold_job(struct job_record *record, const char *why)
+{
+	if (!ctld_job_is_pending(record) || record->is_held_by_user)
+		fail("job %u was held, but was not ours to hold", record->facts.id);
+	TRACE("is held", record);
+	ctld_label_job(record, why);
+	record->facts.priority = 0;
+}
+
+void ctld_release_job(struct job_record *record, bool by_stock_priority)
+{
+	(void)by_stock_priority;
+	if (record->is_held_by_user)
+		fail("job %u was released from its owner's hold", record->facts.id);
+	TRACE("is released", record);
+	ctld_label_job(record, "");
+	record->facts.priority = 1;
+}
+
+void ctld_set_nice(struct job_record *record, int32_t nice)
+{
+	fail("job %u was given a nice value of %d, though nobody had changed that",
+	     record->facts.id, nice);
+}
+
+bool ctld_split_task(uint32_t job_id)
+{
+	struct job_record *record = slurm_find(job_id);
+
+	if (!locked(record) || !ctld_job_is_pending(record) || !record->facts.priority ||
+	    record->facts.tasks < 2)
+		return false;
+	slurm_split(record);
+	return true;
+}
+
+void ctld_note_jobs_changed(void)
+{
+	world->jobs_changed = time(NULL);
+}
+
+void ctld_wake_scheduler(void)
+{
+}
+
+struct job_billing ctld_job_billing(const struct job_record *record)
+{
+	(void)record;
+	return (struct job_billing){ "work", "", "", MICRO, true };
+}
+
+static struct job_request request_of(int64_t cpus, int64_t limit_s)
+{
+	return (struct job_request){ { .min_nodes = 1, .max_nodes = 1, .tasks = cpus },
+				     "work",
+				     .limit_s = limit_s };
+}
+
+void ctld_job_request(const struct job_record *record, struct job_request *request)
+{
+	*request = request_of(locked(record)->cpus, record->facts.limit_s);
+}
+
+void ctld_job_resources(const struct job_record *record, struct resources *held)
+{
+	*held = (struct resources){ .nodes = 1, .cpus = locked(record)->cpus };
+}
+
+const char *ctld_job_user(const struct job_record *record, char number[16])
+{
+	snprintf(number, 16, "%s", payers[locked(record)->owner].user);
+	return number;
+}
+
+bool ctld_submission(const struct job_descriptor *message, time_t now,
+		     struct submission *submission)
+{
+	(void)now;
+	*submission = (struct submission){ message->owner + 1, payers[message->owner].account,
+					   ctld_job_billing(NULL),
+					   request_of(message->cpus, message->limit_s),
+					   .tasks = message->tasks };
+	return true;
+}
+
+struct search {
+	time_t from, to;
+	uint32_t next;
+};
+
+bool ctld_may_search(void)
+{
+	return true;
+}
+
+struct search *ctld_search_start(const char *cluster, time_t from, time_t to, struct fault *fault)
+{
+	(void)cluster;
+	(void)fault;
+	return memory_copy(&(struct search){ from, to, 0 }, 1, sizeof(struct search));
+}
+
+int ctld_search_descriptor(const struct search *search)
+{
+	(void)search;
+	return -1;
+}
+
+enum search_state ctld_search_continue(struct search *search,
+				       void (*visit)(struct found_run *run, void *context),
+				       void *context)
+{
+	enum { PIECE = 50 };
+
+	if (world->slurmdbd_is_down)
+		return SEARCH_FAILED;
+	slurm_lock();
+	uint32_t end = LESSER(search->next + PIECE, world->runs_count);
+	enum search_state state = search->next < end ? SEARCH_READING : SEARCH_DONE;
+
+	for (; search->next < end; search->next++) {
+		const struct true_run *run = &world->runs[search->next];
+		struct found_run found = { { .source = FROM_RECOVERY,
+					     .job_id = run->job_id,
+					     .started = run->started,
+					     .ended = run->ended,
+					     .elapsed_s = LESSER(run->elapsed_s, run->limit_s),
+					     .names = { "standin", payers[run->owner].account,
+							payers[run->owner].user, "work", "",
+							"slurmdbd", "", "", "" } },
+					   { .nodes = 1, .cpus = run->cpus },
+					   .limit_s = run->limit_s };
+
+		if (run->ended >= search->from && run->ended <= search->to)
+			visit(&found, context);
+	}
+	slurm_unlock();
+	return state;
+}
+
+void ctld_search_destroy(struct search *search)
+{
+	free(search);
+}
