@@ -37,7 +37,7 @@ static bool end(struct ledger_sync *sync)
 
 time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, struct job_table *table)
 {
-	time_t whole_until = 0;
+	time_t first_served = 0;
 
 	*sync = (struct ledger_sync){ .session = session,
 				      .is_stale = true,
@@ -48,7 +48,7 @@ time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, stru
 		ledger_begin(ledger, LEDGER_READ);
 		sync->tree = catalog_load_tree(ledger);
 		sync->calendar = *ledger_calendar(ledger);
-		whole_until = ledger_state(ledger).whole_until;
+		first_served = ledger_state(ledger).first_served;
 		sync->has_own_limits = ledger_may_stop_jobs(ledger);
 		ledger_load_holds(ledger, &table->holds);
 		sync->saved_holds = table->holds.count;
@@ -59,9 +59,7 @@ time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, stru
 	}
 	tree_finish(sync->tree);
 	view_read(session->store->segment_path, geteuid(), false, &sync->last_view);
-	return whole_until && sync->last_view.header.at
-		       ? LESSER(whole_until, sync->last_view.header.at)
-		       : GREATER(whole_until, sync->last_view.header.at);
+	return first_served ? first_served : sync->last_view.header.at;
 }
 
 static void book_charge(struct allocations *booked, const struct entry *charge)

@@ -6,15 +6,18 @@
 export SLEDGER_BUILD=${SLEDGER_BUILD:-$(realpath "$here/../..")/build}
 export ROUNDS=${ROUNDS:-5} PATIENCE=300
 
-# medians PEER OURS: each side's median, and the median of the rounds' ratios.
+# medians PEER OURS: each side's median with its least and most, and the same of the rounds' ratios.
+# A measure that a round has many times, such as a reaction, gets its 99th percentile too.
 medians() {
 	jq -Rnr --arg peer "$1" --arg ours "$2" '
-		def median: sort | if length > 0 then .[(length - 1) / 2 | floor] else "-" end;
+		def at($part): .[(length - 1) * $part | round];
+		def spread: sort | if length == 0 then "-" elif length == 1 then "\(.[0])" else "\(at(0.499)) (\(.[0]) to \(.[-1]))" end;
 		[inputs | split(" ") | {side: .[0], round: .[1], measure: .[2], value: (.[3] | tonumber)}]
-		| ["measure", $peer, $ours, "ratio"], (group_by(.measure)[] | [
-			.[0].measure, (map(select(.side == $peer).value) | median), (map(select(.side == $ours).value) | median),
-			([group_by(.round)[] | map({(.side): .value}) | add | select(.[$peer] > 0 and .[$ours]) | 1000 * .[$ours] / .[$peer] | round / 1000] | median)])
-		| @tsv' | awk '{ printf "%-28s %12s %12s %8s\n", $1, $2, $3, $4 }'
+		| ["measure", $peer, $ours, "ratio"], (group_by(.measure)[] | (map(select(.side == $ours).value) | sort) as $values | [
+			.[0].measure, (map(select(.side == $peer).value) | spread), ($values | spread),
+			if ($values | length) > (map(.round) | unique | length) then "99%: \($values | at(0.99)) of \($values | length)"
+			else [group_by(.round)[] | map({(.side): .value}) | add | select(.[$peer] > 0 and .[$ours]) | 1000 * .[$ours] / .[$peer] | round / 1000] | spread end])
+		| @tsv' | awk -F '\t' '{ printf "%-28s %26s %26s %26s\n", $1, $2, $3, $4 }'
 }
 
 seconds_of() {
@@ -49,8 +52,7 @@ add_associations() {
 # One node is kept full, so that the jobs of partition "full" wait. Those of "free" run, unless
 # they need all of it.
 bench_cluster_up() {
-	SLURM_LINES='SchedulerParameters=defer,bf_continue,sched_interval=2,bf_interval=3,default_queue_depth=1000
-PriorityCalcPeriod=1
+	SLURM_LINES='SchedulerParameters=defer,bf_continue,sched_interval=2,bf_interval=3,bf_max_time=30,default_queue_depth=1000
 PriorityWeightAge=1000
 MaxJobCount=300000
 MinJobAge=30
@@ -58,7 +60,8 @@ MessageTimeout=100
 PlugStackConfig=@DIR@/etc/no-plugstack.conf
 SlurmctldDebug=error
 PartitionName=full Nodes=nid1 DefMemPerCPU=100
-PartitionName=free Nodes=nid[2-4] DefMemPerCPU=100 PriorityTier=2' ACCOUNTS='add account probe
+PartitionName=free Nodes=nid[2-4] DefMemPerCPU=100 PriorityTier=2' SLEDGER_LINES="[fairshare]
+order = ${ORDER:-turn}" ACCOUNTS='add account probe
 add user u1 account=probe' cluster_up
 	trap cluster_down EXIT
 	# Nodes do not take a real controller's CPU.

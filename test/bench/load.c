@@ -1,6 +1,6 @@
 /*
  * Drives slurmctld through Slurm's API, and prints lines of "measure value".
- * Usage: load fill|submit|complete|lock|idle|hooks|react ACCOUNTS COUNT
+ * Usage: load fill|submit|rate|one-partition|random-partition|lock|idle|hooks|react ACCOUNTS COUNT
  */
 #include <errno.h>
 #include <pthread.h>
@@ -16,12 +16,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/memory.h"
+#include "common/base/text.h"
 #include "test/bench/stopwatch.h"
 
 /* As test/bench/controller and the cluster set them up. */
-enum { FIRST_UID = 20006, GID = 20000, USERS = 49, FREE_CPUS = 384, LEADING_PRIORITY = 9950000 };
+enum { FIRST_UID = 20006, GID = 20000, USERS = 49, FREE_CPUS = 384 };
 
-enum { COMPLETIONS = 380 };
+enum { IDLE_S = 30 };
 
 static unsigned accounts;
 static atomic_uint serial;
@@ -139,21 +140,28 @@ static void set_partition(const char *name, uint16_t state)
 		exit(1);
 }
 
-/* The jobs are queued first, so that submitting them is not part of the time. */
-static void time_completions(void)
+/* Slurm saves its jobs every 5 s, so the time should be a multiple of that. */
+static void time_rate(unsigned seconds)
 {
-	uint32_t ids[COMPLETIONS];
+	unsigned count = 0;
 
-	set_partition("free", PARTITION_DOWN);
-	for (size_t i = 0; i < COUNT_OF(ids); i++)
-		ids[i] = submit((struct order){ "free", NULL, waiting.script, 5, 1, 0 });
-	set_partition("free", PARTITION_UP);
+	for (double start = clock_seconds(); clock_seconds() - start < seconds; count++)
+		submit(waiting);
+	printf("submits_per_s %u\n", count / seconds);
+}
 
-	double start = clock_seconds();
+static void fill_partitions(unsigned count, bool at_random)
+{
+	for (uint64_t i = 0; i < count; i++) {
+		unsigned first = (unsigned)(hash_number(0, i) % 108);
+		unsigned second = first + 1 + (unsigned)(hash_number(1, i) % (108 - first));
+		char names[32] = "p1";
 
-	for (size_t i = 0; i < COUNT_OF(ids); i++)
-		await_state(ids[i], JOB_COMPLETE);
-	printf("completions_per_s %.1f\n", (double)COMPLETIONS / (clock_seconds() - start));
+		if (at_random)
+			snprintf(names, sizeof(names), "p%u,p%u,p%u", first + 1, second + 1,
+				 second + 2 + (unsigned)(hash_number(2, i) % (109 - second)));
+		submit((struct order){ names, NULL, waiting.script, 60, 1, 0 });
+	}
 }
 
 static int ascending(const void *left, const void *right)
@@ -182,7 +190,7 @@ static void print_backfill(void)
 	if (slurm_get_statistics(&stats, &(stats_info_request_msg_t){ STAT_COMMAND_GET }))
 		exit(1);
 	printf("backfill_depth %.0f\nbackfill_cycles %u\nbackfill_starts %u\n",
-	       (double)stats->bf_depth_sum / GREATER(stats->bf_cycle_counter, 1),
+	       (double)stats->bf_depth_try_sum / GREATER(stats->bf_cycle_counter, 1),
 	       stats->bf_cycle_counter, stats->bf_backfilled_jobs);
 }
 
@@ -254,25 +262,28 @@ static void time_lock(void)
 	       1000 * watch->longest_cpu_s);
 }
 
-/* No job comes or goes, but backfill looks at the queue. A period's pass may fall in this time. */
+/* No job comes or goes, but backfill looks at the queue.  */
 static void time_idle(void)
 {
 	struct stopwatch *watch = stopwatch_map();
 	double start = clock_seconds();
 
 	watch->held_s = 0;
-	clock_pause(10);
-	printf("lock_percent_idle %.2f\n", 100 * watch->held_s / (clock_seconds() - start));
+	clock_pause(IDLE_S);
+	printf("lock_percent_idle %.3f\n", 100 * watch->held_s / (clock_seconds() - start));
 }
 
-/* Until the probe's priority has moved by a hundredth. */
-static void time_reaction(const char *event, uint32_t probe, uint32_t before)
+/* Until the probe's priority has moved by a hundredth. Returns it as it is after an uneven pause.
+ */
+static uint32_t time_reaction(const char *event, uint32_t probe, uint32_t before)
 {
 	double start = clock_seconds();
 
 	while (labs((long)look_at(probe).priority - (long)before) < (long)before / 100)
-		clock_pause(0.02);
+		clock_pause(0.01);
 	printf("reaction_to_%s_s %.2f\n", event, clock_seconds() - start);
+	clock_pause(0.3 + (double)(hash_number(0, serial) % 400) / 1000);
+	return look_at(probe).priority;
 }
 
 static void grant(const char *su)
@@ -289,42 +300,33 @@ static void grant(const char *su)
 	posix_spawn_file_actions_destroy(&quiet);
 }
 
-/* Waits until the last event has taken effect: the probe leads its wallet, or it does not. */
-static uint32_t settled_priority(uint32_t probe, bool leading)
-{
-	while ((look_at(probe).priority > LEADING_PRIORITY) != leading)
-		clock_pause(0.1);
-	clock_pause(1.3);
-	return look_at(probe).priority;
-}
-
 /* A job of an account of its own is watched while that account submits, starts and ends others. */
-static void react(void)
+static void react(unsigned times)
 {
 	pthread_t thread = start_churn();
 
-	grant("0");
-
-	uint32_t probe = submit((struct order){ "full", "probe", waiting.script, 1, 1, 100 });
-	uint32_t before = settled_priority(probe, false);
-
 	grant("999999999");
-	time_reaction("grant", probe, before);
-	before = settled_priority(probe, true);
+	uint32_t probe = submit((struct order){ "full", "probe", waiting.script, 1, 1, 100 });
 
-	uint32_t other = submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
+	clock_pause(6);
+	for (uint32_t priority = look_at(probe).priority; times--;) {
+		grant("0");
+		priority = time_reaction("grant", probe, priority);
+		grant("999999999");
+		priority = time_reaction("grant", probe, priority);
+		uint32_t other =
+			submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
 
-	time_reaction("submit", probe, before);
-	before = settled_priority(probe, false);
-	slurm_kill_job(other, SIGKILL, 0);
-	time_reaction("cancel", probe, before);
-	before = settled_priority(probe, true);
-	other = submit((struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
-	await_state(other, JOB_RUNNING);
-	time_reaction("start", probe, before);
-	before = settled_priority(probe, false);
-	slurm_kill_job(other, SIGKILL, 0);
-	time_reaction("end", probe, before);
+		priority = time_reaction("job", probe, priority);
+		slurm_kill_job(other, SIGKILL, 0);
+		priority = time_reaction("job", probe, priority);
+		other = submit(
+			(struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
+		await_state(other, JOB_RUNNING);
+		priority = time_reaction("job", probe, priority);
+		slurm_kill_job(other, SIGKILL, 0);
+		priority = time_reaction("job", probe, priority);
+	}
 	slurm_kill_job(probe, SIGKILL, 0);
 	stop_churn(thread);
 }
@@ -342,12 +344,14 @@ int main(int count, char **arguments)
 		time_lock();
 	else if (!strcmp(arguments[1], "idle"))
 		time_idle();
-	else if (!strcmp(arguments[1], "complete"))
-		time_completions();
+	else if (!strcmp(arguments[1], "rate"))
+		time_rate(jobs);
+	else if (strstr(arguments[1], "-partition"))
+		fill_partitions(jobs, text_starts(arguments[1], "random"));
 	else if (!strcmp(arguments[1], "hooks"))
 		print_hooks(stopwatch_map());
 	else if (!strcmp(arguments[1], "react"))
-		react();
+		react(jobs);
 	else
 		time_submits(jobs, !strcmp(arguments[1], "fill"));
 	return 0;

@@ -281,11 +281,12 @@ static void change_limit(void)
 		set_priority(record, before);
 }
 
+/* A job that ends while suspended has an old end time, by which no search of slurmdbd finds it. */
 static void purge(void)
 {
 	EACH_RECORD (record)
-		record->is_purged =
-			world->may_purge && record->facts.phase == PHASE_GONE && !choose(4);
+		record->is_purged = world->may_purge && !record->facts.suspended &&
+				    record->facts.phase == PHASE_GONE && !choose(4);
 }
 
 static void reset_statistics(void)

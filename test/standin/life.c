@@ -252,6 +252,7 @@ static void stall(void)
 
 static void step_clock(void)
 {
+	world->latest = GREATER(world->latest, time(NULL));
 	world->wall_offset_s += world->steps_clock ? choose(2 * HOUR) - HOUR : 0;
 }
 
@@ -289,6 +290,8 @@ static void check_quiet_refresh(void)
 	    steps.session->store->is_fenced)
 		return;
 	world->lets_others_in = false;
+	step_refresher();
+	host_pass(1);
 	refresh_until_still();
 	if (find_difference_from_view(false))
 		fail("%s after a quiet refresh", find_difference_from_view(false));
@@ -360,6 +363,7 @@ static void check_full_scan_agrees(void)
 {
 	static uint32_t priorities[RECORDS_MAX];
 
+	host_pass((double)GREATER(world->latest - time(NULL), 0));
 	await(find_open_gap);
 	slurm_end_overdue_runs(time(NULL) + 5 * MINUTE);
 	for (int ticks = 0; ticks < 3; ticks++) {

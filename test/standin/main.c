@@ -44,7 +44,7 @@ static void remove_segment(int host)
  */
 static void excuse_unknown_runs(bool is_segment_lost)
 {
-	time_t viewed_at = world->disk == DISK_SOUND ? INT64_MAX : view_time();
+	time_t viewed_at = view_time();
 
 	for (const struct true_run *run = world->runs; run < world->runs + world->runs_count;
 	     run++) {

@@ -56,6 +56,7 @@ struct world {
 
 	_Atomic int64_t uptime_us, wall_offset_s;
 	_Atomic time_t frozen_at;
+	time_t latest; /* that the clock had come to before a step */
 	_Atomic enum disk disk;
 	_Atomic enum ctld_state state;
 	atomic_bool slurmdbd_is_down;
