@@ -15,6 +15,8 @@ AC_PROG_LN_S
 PKG_CHECK_MODULES([LEDGER], [sqlite3 >= 3.26 inih])
 PKG_CHECK_MODULES([TOOLS], [json-c smartcols zlib libcurl munge nettle])
 PKG_CHECK_MODULES([HTTPD], [libmicrohttpd])
+PKG_CHECK_MODULES([MARIADB], [libmariadb], [MARIADB_CFLAGS="$MARIADB_CFLAGS -DHAVE_MARIADB"],
+  [AC_MSG_NOTICE([without MariaDB's client library, clusters cannot share a budget])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -59,5 +59,12 @@ char *sbatch_line_balance(const struct allocations *all, struct claim claim, str
 				   unit_label(all->policy.units.at[unit].name),
 				   allocations_term(all, &balances[shown]).text);
 	}
+	if (lack.awaits_lease) {
+		char *longer = text_format("%s%sit will wait until this cluster has a lease for it",
+					   text ? text : "", text ? "; " : "");
+
+		free(text);
+		text = longer;
+	}
 	return text ? text_make_printable(text) : NULL;
 }

@@ -130,6 +130,7 @@ static const struct key {
 	{ "notices", "program", NULL, SETTING(notice_program) },
 	{ "notices", "days_before_end", &count, SETTING(notice_days) },
 	{ "notices", "unused", &part, SETTING(notice_unused) },
+	{ "shared", "options_file", NULL, SETTING(shared_options) },
 	{ "qos", "factor", &factor, TARIFF(factor) },
 	{ "gpu", "rate", &rate, TARIFF(gpu_rate) },
 	{ "partition", "rule", &rules, TARIFF(rule) },
@@ -195,7 +196,7 @@ static bool unknown_key(struct fault *fault, const char *kind, const char *secti
 {
 	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos",
 						"gpu",	     "unit",	   "jobcomp",	"server",
-						"notices",   NULL };
+						"notices",   "shared",	   NULL };
 	const char *known[COUNT_OF(keys) + 1] = { 0 };
 	const char *home = NULL;
 	size_t found = 0;
@@ -516,6 +517,7 @@ void settings_destroy(struct settings *settings)
 	free(settings->web_socket);
 	free(settings->web_group);
 	free(settings->notice_program);
+	free(settings->shared_options);
 	free(settings->text);
 	free(settings);
 }

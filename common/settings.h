@@ -19,6 +19,7 @@ struct settings {
 	char *web_socket, *web_group;	    /* NULL: no pages */
 	char *notice_program;		    /* NULL: no notices */
 	int64_t notice_days, notice_unused; /* before a grant's end, with this part of it left */
+	char *shared_options;		    /* MariaDB's option file for a shared budget, or NULL */
 	char *text;			    /* as it was read */
 };
 

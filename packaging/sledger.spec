@@ -17,6 +17,7 @@ License:        GPL-2.0-or-later
 Source0:        sledger-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig(sqlite3) pkgconfig(inih) pkgconfig(json-c) pkgconfig(smartcols)
 BuildRequires:  pkgconfig(zlib) pkgconfig(libcurl) pkgconfig(munge) pkgconfig(nettle) pkgconfig(libmicrohttpd)
+BuildRequires:  pkgconfig(libmariadb)
 Requires:       (slurm = %{slurm_version} or slurm-ohpc = %{slurm_version})
 
 %description

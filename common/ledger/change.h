@@ -84,8 +84,10 @@ bool ledger_transfer(struct change *change, struct target from, const char *to, 
 bool ledger_adjust(struct change *change, struct target whose, micro_su amount,
 		   struct fault *fault);
 
-/* Each of the job's runs, or only the one that started at `start` unless that is 0. */
-bool ledger_refund(struct change *change, struct job_name job, time_t start, struct fault *fault);
+/* Each of the job's runs, or only the one that started at `start` unless that is 0. NULL is this
+ * cluster. */
+bool ledger_refund(struct change *change, struct job_name job, time_t start, const char *cluster,
+		   struct fault *fault);
 
 /* As they were typed; NULL for one that is to stay. sledger(1) has the forms. */
 struct account_terms {
@@ -124,7 +126,8 @@ struct repricing {
 	}) accounts;
 };
 
-/* Corrects the runs that ended from `start` to before `end` to these prices. */
+/* Corrects the runs that ended from `start` to before `end` to these prices. Other clusters' are
+ * left to them. */
 bool ledger_reprice(struct change *change, const struct prices *prices, time_t start, time_t end,
 		    struct repricing *outcome, struct fault *fault);
 void repricing_free(struct repricing *outcome);

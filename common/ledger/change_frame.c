@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/ledger/catalog.h"
+#include "common/ledger/sharing.h"
 
 /* A dry run works out every account's balance for each of at most so many different days. */
 enum { NAME_MAX_BYTES = 255, EFFECT_DAYS_MAX = 12 };
@@ -65,7 +66,7 @@ bool key_recall(struct work *work, const char *key, uint64_t request, bool *is_k
 	bool is_revoked =
 		sql_run(work->ledger,
 			"SELECT min(id IN (SELECT mends FROM journal INDEXED BY journal_revoked "
-			"WHERE kind = " SQL_REVOKE ")) FROM journal WHERE id BETWEEN ? AND ?",
+			"WHERE kind = " SQL_REVOKE ")) FROM journal WHERE " SQL_KEYED("?1", "?2"),
 			ARGS(NUM(sql_number(rows, 1)), NUM(sql_number(rows, 2))));
 
 	/* A corrected grant may take its key back, but a portal's nightly repeat must not undo a
@@ -83,7 +84,7 @@ bool key_recall(struct work *work, const char *key, uint64_t request, bool *is_k
 			       "this one a key of its own",
 			       key, (long)sql_number(rows, 1));
 	rows = sql_query(
-		work->ledger, "SELECT * FROM entries WHERE id BETWEEN ? AND ? LIMIT ?",
+		work->ledger, "SELECT * FROM entries WHERE " SQL_KEYED("?1", "?2") " LIMIT ?3",
 		ARGS(NUM(sql_number(rows, 1)), NUM(sql_number(rows, 2)), NUM(GRANT_ENTRIES_MAX)));
 	for (; journal_next(work->ledger, rows, &entry); work->change->repeats++)
 		list_entry(work, entry);
@@ -419,6 +420,8 @@ bool change_run(struct change *change, struct operation operation, struct fault 
 	entries_release(&work.snapshot.unsaved);
 	totals_write(work.ledger, HUGE_VAL);
 	sql_script(work.ledger, "SAVEPOINT change");
+	if (done && change->settings.settings && change->settings.settings->shared_options)
+		sharing_begin_if_new(work.ledger);
 	work.today = calendar_day(&work.ledger->calendar, work.snapshot.now);
 	work.first_id = journal_last_id(work.ledger) + 1;
 	done = done && make_if_permitted(&work, &operation);

@@ -225,14 +225,13 @@ static struct short_text key_of_file(const struct work *work, const struct grant
 /* A file whose grants have all been revoked is new again. */
 static bool is_applied(struct work *work, const char *key)
 {
-	return sql_run(
-		work->ledger,
-		"SELECT 1 FROM keys, journal WHERE key = ? || ? AND id BETWEEN first_id AND "
-		"last_id AND "
-		"id NOT IN "
-		"(SELECT mends FROM journal INDEXED BY journal_revoked WHERE kind = " SQL_REVOKE
-		") LIMIT 1",
-		ARGS(TEXT(key_prefix(work)), TEXT(key)));
+	return sql_run(work->ledger,
+		       "SELECT 1 FROM keys, journal WHERE key = ? || ? AND " SQL_KEYED(
+			       "first_id", "last_id") " AND id NOT IN "
+						      "(SELECT mends FROM journal INDEXED BY "
+						      "journal_revoked WHERE kind = " SQL_REVOKE
+						      ") LIMIT 1",
+		       ARGS(TEXT(key_prefix(work)), TEXT(key)));
 }
 
 static void note_undoing(struct work *work, const struct names *accounts, size_t made)

@@ -197,6 +197,10 @@ static bool make_zone(struct work *work, const void *context)
 {
 	const struct zone *zone = context;
 
+	if (work->snapshot.state.is_shared)
+		return FAIL_AS(
+			work->fault, FAULT_CONFLICT,
+			"clusters that share a budget have one time zone; run sledger leave first");
 	if (work->ledger->first_open_day)
 		return FAIL_AS(
 			work->fault, FAULT_CONFLICT,
@@ -236,6 +240,12 @@ static bool make_closing(struct work *work, const void *context)
 	if (work->ledger->is_staging)
 		return FAIL_AS(work->fault, FAULT_CONFLICT,
 			       "an import is unfinished; let it end, or run it again, first");
+	if (sql_run(work->ledger, "SELECT 1 FROM peers WHERE is_member AND heard_at < ?",
+		    ARGS(NUM(GREATER(period.end, work->snapshot.now - MINUTE)))))
+		return FAIL_AS(work->fault, FAULT_CONFLICT,
+			       "another cluster may have charges for %s that we have not heard of; "
+			       "see sledger clusters",
+			       month.text);
 	VEC_EACH (job, work->snapshot.running)
 		running += job->started < period.end;
 	if (running)

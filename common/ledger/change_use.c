@@ -1,5 +1,6 @@
 /* The changes to what has been used: adjust, refund, correct and reprice. */
 #include <string.h>
+#include <strings.h>
 
 #include "common/ledger/change_frame.h"
 #include "common/ledger/totals.h"
@@ -58,6 +59,9 @@ bool ledger_adjust(struct change *change, struct target whose, micro_su amount, 
 struct refund {
 	struct job_name job;
 	time_t start;
+	const char *cluster;
+	struct ledger *ledger;
+	bool ran_elsewhere;
 	entry_vec charges;
 };
 
@@ -66,10 +70,15 @@ static bool take_charge(const struct entry *entry, void *context)
 	struct refund *refund = context;
 	struct entry copy = *entry;
 
-	if (entry->kind == ENTRY_CHARGE && (!refund->start || entry->started == refund->start)) {
-		entry_keep(&copy);
-		VEC_PUSH(refund->charges, copy);
+	if (entry->kind != ENTRY_CHARGE || (refund->start && entry->started != refund->start))
+		return true;
+	if (refund->cluster ? strcasecmp(refund->cluster, entry->names[CLUSTER]) != 0
+			    : journal_is_of_peer(refund->ledger, entry)) {
+		refund->ran_elsewhere = true;
+		return true;
 	}
+	entry_keep(&copy);
+	VEC_PUSH(refund->charges, copy);
 	return true;
 }
 
@@ -99,8 +108,10 @@ static bool is_one_job(const struct refund *refund, struct fault *fault)
 				    moment_text(charge->started).text);
 	}
 	return refund->charges.count ||
-	       FAIL_AS(fault, FAULT_UNKNOWN, "the ledger has no such charge for job %s",
-		       job_text(refund->job).text);
+	       FAIL_AS(fault, FAULT_UNKNOWN, "the ledger has no such charge for job %s%s",
+		       job_text(refund->job).text,
+		       refund->ran_elsewhere ? " on this cluster; name another with --cluster"
+					     : "");
 }
 
 static bool make_refund(struct work *work, const void *context)
@@ -108,6 +119,7 @@ static bool make_refund(struct work *work, const void *context)
 	struct refund refund = *(const struct refund *)context;
 	struct ledger *ledger = work->ledger;
 
+	refund.ledger = ledger;
 	journal_each(ledger, (struct journal_search){ .end = INT64_MAX, .job = refund.job },
 		     take_charge, &refund);
 	VEC_SORT(refund.charges, by_start);
@@ -131,17 +143,20 @@ static bool make_refund(struct work *work, const void *context)
 				job_text(refund.job).text));
 }
 
-bool ledger_refund(struct change *change, struct job_name job, time_t start, struct fault *fault)
+bool ledger_refund(struct change *change, struct job_name job, time_t start, const char *cluster,
+		   struct fault *fault)
 {
 	uint64_t request = hash_number(
 		hash_number(hash_number(ENTRY_REFUND, (uint64_t)job.id), (uint64_t)job.task),
 		(uint64_t)start);
 
-	return change_run(change,
-			  (struct operation){ make_refund,
-					      &(struct refund){ .job = job, .start = start },
-					      .request = request },
-			  fault);
+	return change_run(
+		change,
+		(struct operation){
+			make_refund,
+			&(struct refund){ .job = job, .start = start, .cluster = cluster },
+			.request = cluster ? hash_text(request, cluster) : request },
+		fault);
 }
 
 static bool has_same_payer(const struct entry *a, const struct entry *b)
@@ -276,7 +291,7 @@ static bool visit_run(const struct entry *entry, void *context)
 {
 	struct repricer *repricer = context;
 
-	if (entry->kind != ENTRY_CHARGE)
+	if (entry->kind != ENTRY_CHARGE || journal_is_of_peer(repricer->work->ledger, entry))
 		return true;
 	struct entry charge = journal_as_corrected(repricer->work->ledger, entry->id);
 

@@ -24,20 +24,20 @@ static void keep_out_of_closed_months(struct ledger *ledger, struct entry *entry
 		ledger_announce(ledger);
 }
 
-void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)
+static void insert(struct ledger *ledger, struct entry *entry, int64_t batch)
 {
 	const char *const *names = entry->names;
 
 	if (!money_valid(entry->su))
 		ledger_refuse(ledger, "an amount is over the limit of 10^12 SU");
-	keep_out_of_closed_months(ledger, entry);
 	if (*names[UNIT])
 		sql_run(ledger, "INSERT OR IGNORE INTO units VALUES (?)", ARGS(TEXT(names[UNIT])));
 	sql_run(ledger,
 		"INSERT INTO journal VALUES "
-		"(NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-		ARGS(NUM(entry->kind), NUM(entry->source), NUM(entry->at), NUM(entry->su),
-		     NUM(entry->month), NUM(entry->months), NUM(entry->corrects_id),
+		"(nullif(?,0),?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?"
+		",?,?,?)",
+		ARGS(NUM(entry->id), NUM(entry->kind), NUM(entry->source), NUM(entry->at),
+		     NUM(entry->su), NUM(entry->month), NUM(entry->months), NUM(entry->corrects_id),
 		     NUM(entry->job_id), NUM(entry->array_id), NUM(entry->array_task),
 		     NUM(entry->started), NUM(entry->ended), NUM(entry->elapsed_s),
 		     NUM(entry->charged_s), NUM(entry->nodes), NUM(entry->cpus),
@@ -46,10 +46,23 @@ void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)
 		     TEXT(names[PARTITION]), TEXT(names[QOS]), TEXT(names[AUTHOR]),
 		     TEXT(names[REASON]), NUM(batch), TEXT(names[UNIT]), TEXT(names[DETAIL]),
 		     NUM(entry->worth), NUM(entry->first_day), NUM(entry->last_day),
-		     NUM(entry->moved_before), NUM(entry->moved_to), NUM(entry->change)));
+		     NUM(entry->moved_before), NUM(entry->moved_to), NUM(entry->change),
+		     NUM(entry->origin), NUM(entry->origin_id)));
 	entry->id = sqlite3_last_insert_rowid(ledger->db);
 	if (!ledger->failed)
 		totals_add(ledger, entry, batch, 1);
+}
+
+void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)
+{
+	entry->id = entry->origin = entry->origin_id = 0;
+	keep_out_of_closed_months(ledger, entry);
+	insert(ledger, entry, batch);
+}
+
+void journal_append_shared(struct ledger *ledger, struct entry *entry)
+{
+	insert(ledger, entry, 0);
 }
 
 enum { BATCH_COLUMN = 28 };
@@ -65,7 +78,8 @@ bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry
 		&entry->paid,
 	};
 	int64_t *const later[] = { &entry->worth,	 &entry->first_day, &entry->last_day,
-				   &entry->moved_before, &entry->moved_to,  &entry->change };
+				   &entry->moved_before, &entry->moved_to,  &entry->change,
+				   &entry->origin,	 &entry->origin_id };
 	int column = 0;
 
 	if (!sql_row(ledger, rows))
@@ -83,10 +97,12 @@ bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry
 }
 
 /*
- * An export without a Cluster column leaves the name empty, which matches any. One without
- * JobIDRaw knows an array's task only by its place in the array, and has 0 for its job id.
+ * An export without a Cluster column leaves the name empty, which matches any but a peer. One
+ * without JobIDRaw knows an array's task only by its place in the array, and has 0 for its job id.
  */
-#define SAME_CLUSTER " AND (cluster = ?4 OR cluster = '' OR ?4 = '')"
+#define SAME_CLUSTER                                                                               \
+	" AND (cluster = ?4 OR (cluster = '' AND ?4 NOT IN " SQL_PEERS                             \
+	") OR (?4 = '' AND cluster NOT IN " SQL_PEERS "))"
 #define SAME_TIME " AND (started = ?2 OR (started < ?3 AND ended > ?2))" SAME_CLUSTER
 #define SAME_JOB "journal WHERE job_id = ?1" SAME_TIME
 #define SAME_TASK "journal WHERE array_id = ?1 AND array_id > 0 AND array_task = ?6" SAME_TIME
@@ -260,17 +276,25 @@ bool journal_has_shifted_run(struct ledger *ledger, const struct entry *run)
 	return sql_run(ledger,
 		       "SELECT 1 FROM journal WHERE job_id = ?"
 		       " AND started BETWEEN ?2 - 93600 AND ?2 + 93600 AND (started - ?2) % 900 = 0"
-		       " AND elapsed_s = ? AND source = " SQL_FROM_CONTROLLER,
+		       " AND elapsed_s = ? AND cluster NOT IN " SQL_PEERS
+		       " AND source = " SQL_FROM_CONTROLLER,
 		       ARGS(NUM(run->job_id), NUM(run->started), NUM(run->elapsed_s)));
 }
 
 int64_t journal_seconds_between(struct ledger *ledger, int64_t job_id, time_t from, time_t to)
 {
 	return sql_run(ledger,
-		       "SELECT sum(elapsed_s) FROM entries WHERE kind = " SQL_CHARGE
+		       "SELECT sum(elapsed_s) FROM entries WHERE cluster NOT IN " SQL_PEERS
+		       " AND kind = " SQL_CHARGE
 		       " AND job_id = ? AND started >= ? AND ended <= ? GROUP BY job_id HAVING "
 		       "max(ended) = ?3 AND min(started) = ?2",
 		       ARGS(NUM(job_id), NUM(from), NUM(to)));
+}
+
+bool journal_is_of_peer(struct ledger *ledger, const struct entry *entry)
+{
+	return sql_run(ledger, "SELECT 1 FROM peers WHERE cluster = ?",
+		       ARGS(TEXT(entry->names[CLUSTER])));
 }
 
 int64_t journal_last_id(struct ledger *ledger)
@@ -285,7 +309,8 @@ int64_t journal_count(struct ledger *ledger)
 
 #define OF_JOB                                                                                     \
 	"SELECT * FROM entries WHERE ((job_id = ?1 AND ?2 < 0) OR (array_id = ?1 AND array_id > "  \
-	"0 AND (?2 < 0 OR array_task = ?2))) AND +at >= ?3 AND +at < ?4"
+	"0 AND (?2 < 0 OR array_task = ?2))) AND +at >= ?3 AND +at < ?4 AND NOT (?5 AND cluster "  \
+	"IN " SQL_PEERS ")"
 
 /* Every so many entries one is let through, so that a long search still comes up for air. */
 #define IS_WANTED                                                                                  \
@@ -301,7 +326,8 @@ static sqlite3_stmt *next_part(struct ledger *ledger, const struct journal_searc
 				 search->latest_first ? OF_JOB " ORDER BY +at DESC, +id DESC"
 						      : OF_JOB " ORDER BY +at, +id",
 				 ARGS(NUM(search->job.id), NUM(search->job.task),
-				      NUM(search->start), NUM(search->end)));
+				      NUM(search->start), NUM(search->end),
+				      NUM(search->without_peers)));
 	return sql_query(
 		ledger,
 		search->latest_first ? "SELECT * FROM entries WHERE at >= ?1 AND at <= ?3 AND (at "

@@ -40,6 +40,9 @@ bool journal_has_shifted_run(struct ledger *ledger, const struct entry *run);
 /* The seconds in the runs of a job that fill the time between the two exactly; otherwise 0. */
 int64_t journal_seconds_between(struct ledger *ledger, int64_t job_id, time_t from, time_t to);
 
+/* Is it for a run on another cluster that shares, or has shared, our budget? */
+bool journal_is_of_peer(struct ledger *ledger, const struct entry *entry);
+
 int64_t journal_last_id(struct ledger *ledger);
 int64_t journal_count(struct ledger *ledger);
 
@@ -47,6 +50,7 @@ int64_t journal_count(struct ledger *ledger);
 struct journal_search {
 	time_t start, end;
 	struct job_name job; /* id 0 for any */
+	bool without_peers;  /* with a job: not those that have its id on other clusters */
 	bool latest_first;
 	bool in_parts; /* new read transactions begin on the way, so that it holds up no writer */
 	int64_t after_id; /* going forward, entries at `start` count only past this id */

@@ -73,6 +73,9 @@ struct ledger_state ledger_state(struct ledger *ledger)
 				      meta_number(ledger, "first_served"),
 				      meta_number(ledger, "whole_until"),
 				      (int)meta_number(ledger, "first_open_month"),
+				      meta_number(ledger, "shared"),
+				      meta_number(ledger, "peer_revision"),
+				      meta_number(ledger, "accounts_revision"),
 				      "" };
 	char *host = meta_text(ledger, "host");
 

@@ -74,7 +74,10 @@ struct ledger_state {
 	int64_t revision; /* raised by each change that a controller must read */
 	time_t first_served, whole_until; /* no run in between is known to be missing */
 	int first_open_month;
-	char host[256]; /* of the last claim */
+	bool is_shared; /* with other clusters */
+	int64_t peer_revision,
+		accounts_revision; /* raised by their use and leases, and by their accounts */
+	char host[256];		   /* of the last claim */
 };
 
 /* Inside a transaction. */

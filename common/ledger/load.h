@@ -21,12 +21,18 @@ void ledger_load_units(struct ledger *ledger, struct unit_list *units);
  */
 void ledger_extend_tree(struct ledger *ledger, struct tree *tree, bool is_part);
 
+struct ledger_part {
+	uint32_t top;
+	bool tree_is_part;
+	const char *cluster; /* the only one whose use and payments count; NULL for all */
+};
+
 /*
  * Reads the grants and use of `top` and all under it into new allocations, and leaves them to be
  * finished. The others' balances mean nothing.
  */
 struct allocations *ledger_load_allocations(struct ledger *ledger, const struct tree *tree,
-					    uint32_t top, bool is_part, const struct policy *policy,
+					    struct ledger_part part, const struct policy *policy,
 					    struct budget_days days);
 
 /* How much of the journal the wallets have taken in, besides the runs that ended before their time.

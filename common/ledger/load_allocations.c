@@ -59,6 +59,7 @@ static void add_terms(struct ledger *ledger, struct allocations *all, sqlite3_st
 struct loading {
 	struct allocations *all;
 	uint32_t account;
+	const char *cluster;
 };
 
 static void add_total(const struct total *total, void *context)
@@ -70,23 +71,27 @@ static void add_total(const struct total *total, void *context)
 				 ? ROOT
 				 : tree_member(all->tree, loading->account, total->names[USER]);
 
-	if (unit < UNITS_MAX)
+	if (unit < UNITS_MAX &&
+	    (!loading->cluster || !strcmp(loading->cluster, total->names[CLUSTER])))
 		allocations_add_use(all, payer, unit, first_day_of(total->month), total->used,
 				    first_day_of(total->month + 1) - first_day_of(total->month));
 }
 
-static void add_use(struct ledger *ledger, struct allocations *all, const char *name)
+static void add_use(struct ledger *ledger, struct allocations *all, const char *name,
+		    const char *cluster)
 {
 	uint32_t account = tree_find(all->tree, name, "", "");
 
 	totals_each(ledger, name, month_of(all->first_days[account == NOWHERE ? ROOT : account]),
-		    month_of(all->days.last) + 1, add_total, &(struct loading){ all, account });
+		    month_of(all->days.last) + 1, add_total,
+		    &(struct loading){ all, account, cluster });
 }
 
 struct allocations *ledger_load_allocations(struct ledger *ledger, const struct tree *tree,
-					    uint32_t top, bool is_part, const struct policy *policy,
+					    struct ledger_part part, const struct policy *policy,
 					    struct budget_days days)
 {
+	uint32_t top = part.top;
 	struct allocations *all = allocations_create(tree, policy, &ledger->calendar, days);
 	sqlite3_stmt *rows = sql_query(
 		ledger, "SELECT account, parent, month FROM moves ORDER BY month", NO_ARGS);
@@ -95,27 +100,30 @@ struct allocations *ledger_load_allocations(struct ledger *ledger, const struct 
 	while (sql_row(ledger, rows))
 		allocations_add_move(all, sql_text(rows, 0), sql_text(rows, 1),
 				     (int)sql_number(rows, 2));
-	bool is_whole = (top == ROOT && !is_part) || all->moves.count;
+	bool is_whole = (top == ROOT && !part.tree_is_part) || all->moves.count;
 
 	if (is_whole)
 		add_terms(ledger, all,
 			  sql_query(ledger,
-				    "SELECT * FROM " SQL_STANDING_TERMS " ORDER BY account, id",
+				    "SELECT * FROM " SQL_STANDING_TERMS
+				    " ORDER BY account, " SQL_OLDEST_FIRST,
 				    NO_ARGS));
 	for (uint32_t i = top; !is_whole && i < tree_at(tree, top)->end; i++)
 		if (!*tree_at(tree, i)->user)
 			add_terms(ledger, all,
 				  sql_query(ledger,
 					    "SELECT * FROM " SQL_STANDING_TERMS
-					    " AND account = ? ORDER BY id",
+					    " AND account = ? ORDER BY " SQL_OLDEST_FIRST,
 					    ARGS(TEXT(tree_at(tree, i)->account))));
 	allocations_plan(all);
 	for (rows = is_whole ? sql_query(ledger, "SELECT DISTINCT account FROM payers", NO_ARGS)
 			     : NULL;
 	     sql_row(ledger, rows);)
-		add_use(ledger, all, sql_text(rows, 0));
+		add_use(ledger, all, sql_text(rows, 0), part.cluster);
 	for (uint32_t i = top; !is_whole && i < tree_at(tree, top)->end; i++)
 		if (!*tree_at(tree, i)->user)
-			add_use(ledger, all, tree_at(tree, i)->account);
+			add_use(ledger, all, tree_at(tree, i)->account, part.cluster);
+	if (meta_number(ledger, "shared"))
+		leases_load(ledger, all, is_whole ? NOWHERE : top, part.cluster);
 	return all;
 }

@@ -1,4 +1,5 @@
-/* Wallets from their checkpoint and the entries since. */
+/* Wallets from their checkpoint and the entries since. What other clusters ran has no part in them.
+ */
 #include "common/ledger/load.h"
 #include "common/ledger/sql.h"
 #include "common/ledger/totals.h"
@@ -54,6 +55,7 @@ struct replay {
 	const struct calendar *calendar;
 	int day, end_day; /* those that go by their totals, and have yet to start */
 	VEC(struct month_use) months;
+	struct names peers;
 	micro_su *burn, *next_burn; /* of each wallet, by those totals */
 };
 
@@ -67,7 +69,8 @@ static void take_total(const struct total *total, void *context)
 				 total->month,
 				 { 0 } };
 
-	if (total->kind == ENTRY_ADJUST || unit == UNITS_MAX)
+	if (total->kind == ENTRY_ADJUST ||
+	    names_find(&replay->peers, total->names[CLUSTER]) != NOWHERE || unit == UNITS_MAX)
 		return;
 	for (int day = 0; day < MONTH_DAYS_MAX; day++)
 		use.used[day] = unit_in_su(units, unit, total->used[day]);
@@ -138,6 +141,9 @@ static time_t load_days(struct ledger *ledger, struct replay *replay, time_t sin
 
 	if (!oldest)
 		return since;
+	for (sqlite3_stmt *rows = sql_query(ledger, "SELECT cluster FROM peers", NO_ARGS);
+	     sql_row(ledger, rows);)
+		names_add(&replay->peers, sql_text(rows, 0));
 	replay->day = calendar_day(replay->calendar, since);
 	replay->end_day = calendar_day(replay->calendar, LESSER(oldest, time(NULL)));
 	replay->burn = NEW(micro_su, tree_size(tree));
@@ -155,16 +161,20 @@ static time_t load_days(struct ledger *ledger, struct replay *replay, time_t sin
  */
 #define WHOSE "account, user, partition_name, id, worth"
 #define BURN "CAST(round(su * 3600.0 / (ended - started)) AS INTEGER)"
-#define CHARGES " FROM entries WHERE at > ?1 AND kind = " SQL_CHARGE " AND ended > started"
+#define OF_THIS_CLUSTER "cluster NOT IN " SQL_PEERS " AND (cluster != '' OR " SQL_IS_OWN ")"
+#define CHARGES                                                                                    \
+	" FROM entries WHERE " OF_THIS_CLUSTER " AND at > ?1 AND kind = " SQL_CHARGE               \
+	" AND ended > started"
 static const char movements_since[] =
 	"SELECT max(started, ?1), 0, " BURN ", " WHOSE CHARGES " UNION ALL SELECT ended, 0, -" BURN
 	", " WHOSE CHARGES " UNION ALL SELECT at, 1, su, " WHOSE
-	" FROM entries WHERE at > ?1 AND kind = " SQL_REFUND " AND source != " SQL_FROM_ADMIN
+	" FROM entries WHERE " OF_THIS_CLUSTER " AND at > ?1 AND kind = " SQL_REFUND
+	" AND source != " SQL_FROM_ADMIN
 	" UNION ALL SELECT min(max(at, ?5), ?4), 1 + (kind = " SQL_SET_VALUE "), su, " WHOSE
 	" FROM journal INDEXED BY journal_by_admin"
-	" WHERE source = " SQL_FROM_ADMIN " AND id > ?2 AND at > ?3 AND (kind IN (" SQL_ADJUST
-	", " SQL_SET_VALUE ") OR (kind = " SQL_REFUND
-	" AND (?1 = ?5 OR ended > ?1))) ORDER BY 1, 7";
+	" WHERE " OF_THIS_CLUSTER " AND source = " SQL_FROM_ADMIN
+	" AND id > ?2 AND at > ?3 AND (kind IN (" SQL_ADJUST ", " SQL_SET_VALUE
+	") OR (kind = " SQL_REFUND " AND (?1 = ?5 OR ended > ?1))) ORDER BY 1, 7";
 
 static void run_replay(struct ledger *ledger, struct replay *replay, sqlite3_stmt *rows, time_t now)
 {
@@ -197,6 +207,7 @@ static void run_replay(struct ledger *ledger, struct replay *replay, sqlite3_stm
 	}
 	catch_up(replay, INT64_MAX);
 	free(replay->months.items);
+	names_free(&replay->peers);
 	free(replay->burn);
 	free(replay->next_burn);
 }

@@ -67,6 +67,8 @@ static const char added[] =
 	"ALTER TABLE journal ADD first_day INTEGER; ALTER TABLE journal ADD last_day INTEGER;"
 	"ALTER TABLE journal ADD moved_before INTEGER; ALTER TABLE journal ADD moved_to INTEGER;"
 	"ALTER TABLE journal ADD change INTEGER;"
+	"ALTER TABLE journal ADD origin INTEGER; ALTER TABLE journal ADD origin_id INTEGER;"
+	"CREATE INDEX journal_by_origin ON journal (origin, origin_id) WHERE origin > 0;"
 	"CREATE INDEX journal_terms ON journal (account) WHERE kind >= 4;"
 	"CREATE INDEX journal_revoked ON journal (mends) WHERE kind = " SQL_REVOKE ";"
 
@@ -76,6 +78,19 @@ static const char added[] =
 	/* The entries that a caller's key has made, and a hash of what was asked. */
 	"CREATE TABLE keys (key TEXT PRIMARY KEY, request INTEGER, first_id INTEGER,"
 	" last_id INTEGER) WITHOUT ROWID;"
+	"CREATE INDEX keys_by_entry ON keys (last_id);"
+
+	/* A shared budget. sharing.h describes these; our own leases have '' as their cluster. */
+	"CREATE TABLE peers (cluster TEXT PRIMARY KEY, heard_at INTEGER, version INTEGER,"
+	" is_member INTEGER, is_responsive INTEGER, goes_first INTEGER, profile_hash INTEGER);"
+	"CREATE TABLE profiles (cluster TEXT PRIMARY KEY, settings TEXT, accounts TEXT);"
+	"CREATE TABLE leases (account TEXT, user TEXT, unit TEXT, cluster TEXT, amount INTEGER,"
+	" published INTEGER, committed INTEGER, wanted INTEGER, paid INTEGER, recalls INTEGER,"
+	" PRIMARY KEY (account, user, unit, cluster)) WITHOUT ROWID;"
+	"CREATE INDEX own_leases ON leases (account) WHERE cluster = '';"
+	"CREATE TABLE aliases (origin INTEGER, origin_id INTEGER, id INTEGER,"
+	" PRIMARY KEY (origin, origin_id)) WITHOUT ROWID;"
+	"CREATE TABLE renamed (id INTEGER PRIMARY KEY, origin INTEGER);"
 
 	/* The notices that have been sent, for as long as their causes last. */
 	"CREATE TABLE notices (cause TEXT PRIMARY KEY) WITHOUT ROWID;"

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
@@ -18,6 +19,10 @@
  * where an older slot has zeros. Any other change needs a new LAYOUT, and loses an older backlog.
  */
 enum { LAYOUT = 1, SLOT_SIZE = 512, NUMBERS_SIZE = offsetof(struct entry, names) };
+
+/* Any change to what the blocks hold needs a new number, so that another release's fail their
+ * checksums. */
+enum { BLOCK_LAYOUT = 2 };
 
 /* The first slot is the header, whose `id` is the ledger's. */
 struct slot {
@@ -227,4 +232,21 @@ struct backlog backlog_read(const char *path, uid_t owner)
 	}
 	close(file);
 	return backlog;
+}
+
+void segment_write_block(int file, bool *failed, const void *bytes, size_t size)
+{
+	uint64_t checksum = hash_bytes(BLOCK_LAYOUT, bytes, size);
+	struct iovec parts[] = { { (void *)bytes, size }, { &checksum, sizeof(checksum) } };
+
+	*failed |= writev(file, parts, 2) != (ssize_t)(size + sizeof(checksum));
+}
+
+bool segment_read_block(int file, void *bytes, size_t size)
+{
+	uint64_t checksum;
+	struct iovec parts[] = { { bytes, size }, { &checksum, sizeof(checksum) } };
+
+	return readv(file, parts, 2) == (ssize_t)(size + sizeof(checksum)) &&
+	       checksum == hash_bytes(BLOCK_LAYOUT, bytes, size);
 }

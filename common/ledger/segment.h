@@ -1,5 +1,5 @@
 /*
- * The segment: two shared-memory objects beside the store. The backlog holds charges that are not
+ * The segment: shared-memory objects beside the store. The backlog holds charges that are not
  * yet committed, so that they outlive slurmctld. The view (view.h) holds live values for readers.
  *
  * They are read and written by system call, not mapped. A mapping would turn a truncated object
@@ -24,6 +24,10 @@ int segment_open(const char *path, uid_t owner);
 /* Writes a whole object and puts it in place at once. Returns its descriptor, or -1. */
 int segment_replace(const char *path, void (*fill)(int file, bool *failed, const void *context),
 		    const void *context, struct fault *fault);
+
+/* Each block is followed by its checksum. */
+void segment_write_block(int file, bool *failed, const void *bytes, size_t size);
+bool segment_read_block(int file, void *bytes, size_t size);
 
 /* A new backlog that holds `charges` in its first slots, locked to show that we are alive. */
 int backlog_create(const char *path, int64_t ledger_id, const entry_vec *charges,

@@ -7,10 +7,7 @@
 #include "common/ledger/catalog.h"
 #include "common/ledger/journal.h"
 
-/* A controller publishes at least every 3 s, even when nothing changes. */
-enum { VIEW_STALE_S = 10 };
-
-static uid_t owner_of(const struct ledger *ledger)
+uid_t ledger_owner(const struct ledger *ledger)
 {
 	struct stat file = { 0 };
 
@@ -21,7 +18,7 @@ static uid_t owner_of(const struct ledger *ledger)
 bool ledger_has_controller(struct ledger *ledger)
 {
 	char *segment = segment_path(ledger_path(ledger), NULL);
-	struct backlog backlog = backlog_read(segment, owner_of(ledger));
+	struct backlog backlog = backlog_read(segment, ledger_owner(ledger));
 
 	entries_release(&backlog.charges);
 	free(segment);
@@ -31,7 +28,7 @@ bool ledger_has_controller(struct ledger *ledger)
 /* A charge moves from the view to the backlog to the file, so reading in that order misses none. */
 static void read_segment(struct snapshot *snapshot, bool with_pending)
 {
-	uid_t owner = owner_of(snapshot->ledger);
+	uid_t owner = ledger_owner(snapshot->ledger);
 
 	snapshot->segment = segment_path(ledger_path(snapshot->ledger), snapshot->state.host);
 	if (view_read(snapshot->segment, owner, with_pending, &snapshot->view) &&
@@ -210,15 +207,28 @@ static void add_payments(const struct snapshot *snapshot, struct allocations *al
 struct allocations *snapshot_allocations(const struct snapshot *snapshot, uint32_t top,
 					 struct budget_days days)
 {
-	struct allocations *all =
-		ledger_load_allocations(snapshot->ledger, snapshot->tree, top,
-					snapshot->tree_is_part, &snapshot->settings->policy, days);
+	return snapshot_cluster_allocations(snapshot, top, days,
+					    (struct one_cluster){ NULL, true });
+}
 
-	VEC_EACH (charge, snapshot->unsaved)
-		allocations_add_charge(all, charge);
-	allocations_add_running(all, &snapshot->running, snapshot->now, true);
+struct allocations *snapshot_cluster_allocations(const struct snapshot *snapshot, uint32_t top,
+						 struct budget_days days, struct one_cluster only)
+{
+	struct allocations *all = ledger_load_allocations(
+		snapshot->ledger, snapshot->tree,
+		(struct ledger_part){ top, snapshot->tree_is_part, only.name },
+		&snapshot->settings->policy, days);
+
+	if (only.is_ours) {
+		VEC_EACH (charge, snapshot->unsaved)
+			allocations_add_charge(all, charge);
+		allocations_add_running(all, &snapshot->running, snapshot->now, true);
+	}
 	allocations_finish(all);
-	if (days.today == calendar_day(&all->calendar, snapshot->now))
+	if (days.today != calendar_day(&all->calendar, snapshot->now))
+		return all;
+	balances_add_paid_elsewhere(all, all->balances);
+	if (only.is_ours)
 		add_payments(snapshot, all);
 	return all;
 }
@@ -231,9 +241,9 @@ void snapshot_await_controller(const struct snapshot *snapshot, int64_t revision
 	     clock_pause(0.01)) {
 		struct view view = { 0 };
 
-		is_behind =
-			view_read(snapshot->segment, owner_of(snapshot->ledger), false, &view) &&
-			view.header.revision < revision;
+		is_behind = view_read(snapshot->segment, ledger_owner(snapshot->ledger), false,
+				      &view) &&
+			    view.header.revision < revision;
 		view_free(&view);
 	}
 }

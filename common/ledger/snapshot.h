@@ -34,10 +34,11 @@ struct snapshot {
 	time_t now;
 	struct budget_days days; /* as asked for */
 
-	char *segment;	  /* its path */
-	pid_t controller; /* 0 unless slurmctld runs on this host */
-	bool live;	  /* `view` is from that controller, and recent */
-	struct view view; /* the last that a controller left here; may be empty */
+	const char *cluster; /* of the running jobs, for the caller to set; may be NULL */
+	char *segment;	     /* its path */
+	pid_t controller;    /* 0 unless slurmctld runs on this host */
+	bool live;	     /* `view` is from that controller, and recent */
+	struct view view;    /* the last that a controller left here; may be empty */
 	entry_vec unsaved;
 	job_vec running, pending;
 };
@@ -54,6 +55,17 @@ struct budget_days snapshot_days_in(const struct snapshot *snapshot, struct peri
 /* With live jobs. Only the balances of `top` and those under it mean anything. */
 struct allocations *snapshot_allocations(const struct snapshot *snapshot, uint32_t top,
 					 struct budget_days days);
+
+/* Likewise, with the use and payments of one cluster alone. */
+struct one_cluster {
+	const char *name; /* NULL for all */
+	bool is_ours;	  /* or among them */
+};
+
+struct allocations *snapshot_cluster_allocations(const struct snapshot *snapshot, uint32_t top,
+						 struct budget_days days, struct one_cluster only);
+
+uid_t ledger_owner(const struct ledger *ledger);
 
 /* Is a slurmctld running on this host, with this ledger? */
 bool ledger_has_controller(struct ledger *ledger);

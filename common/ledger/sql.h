@@ -98,6 +98,19 @@ void ledger_announce(struct ledger *ledger);
 	SQL_TERMS " AND kind != " SQL_REVOKE " AND id NOT IN (SELECT mends FROM journal INDEXED "  \
 		  "BY journal_revoked WHERE kind = " SQL_REVOKE ")"
 
+/* Every cluster of a shared budget puts those in the same order, whichever it heard of first. */
+#define SQL_OLDEST_FIRST                                                                           \
+	"coalesce(nullif(origin_id, 0), id), coalesce(nullif(origin, 0), (SELECT value FROM meta " \
+	"WHERE key = 'ledger_id'))"
+
+#define SQL_PEERS "(SELECT cluster FROM peers)"
+#define SQL_IS_OWN "NOT coalesce(origin, 0)"
+
+/* Other clusters' entries may have come in between those that a key has made. */
+#define SQL_KEYED(first, last)                                                                     \
+	"id BETWEEN " first " AND " last                                                           \
+	" AND change = (SELECT change FROM journal AS opener WHERE opener.id = " first ")"
+
 /* schema.c, inside a write transaction. */
 enum { SCHEMA_APPLICATION_ID = 0x534c4447 /* "SLDG" */ };
 void schema_create(struct ledger *ledger);
@@ -108,6 +121,15 @@ bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry
 
 /* Adds the entry and its totals, and sets its id. `batch` is 0 except in an import. */
 void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch);
+
+/* Likewise for one that has come through a shared budget, just as it is. Its id is 0, or above all.
+ */
+void journal_append_shared(struct ledger *ledger, struct entry *entry);
+
+/* load_leases.c: of the accounts from `top` down, or of all for NOWHERE. */
+struct allocations;
+void leases_load(struct ledger *ledger, struct allocations *all, uint32_t top,
+		 const char *only_cluster);
 
 /* totals.c */
 void totals_add(struct ledger *ledger, const struct entry *entry, int64_t batch, int sign);

@@ -58,6 +58,17 @@ static bool take_lock(struct staging *staging, struct fault *fault)
 		FAIL(fault, "another import is writing to this ledger; wait for it to end"));
 }
 
+void staging_clear_abandoned(struct ledger *ledger)
+{
+	struct staging staging = { .ledger = ledger };
+	struct fault ignored;
+
+	if (take_lock(&staging, &ignored))
+		take_back(ledger, &ignored);
+	if (staging.lock >= 0)
+		close(staging.lock);
+}
+
 bool staging_begin(struct staging *staging, struct ledger *ledger, struct fault *fault)
 {
 	staging->ledger = ledger;

@@ -28,4 +28,7 @@ bool staging_add(struct staging *staging, const struct entry *charge, struct fau
 bool staging_end(struct staging *staging, bool done, const char *author, const char *what,
 		 struct fault *fault);
 
+/* Takes back what an import that was killed has left, unless one is running. */
+void staging_clear_abandoned(struct ledger *ledger);
+
 #endif

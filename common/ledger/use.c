@@ -112,6 +112,7 @@ static void pass_on_running(struct walk *walk, const struct job *job)
 
 	if (!job_is_under_way(job) || job->unit >= units->count)
 		return;
+	so_far.names[CLUSTER] = snapshot->cluster ? snapshot->cluster : "";
 	so_far.names[ACCOUNT] = tree_at(snapshot->tree, job->association)->account;
 	so_far.names[USER] = tree_at(snapshot->tree, job->association)->user;
 	so_far.names[UNIT] = units->at[job->unit].name;

@@ -1,35 +1,16 @@
 #include "common/ledger/view.h"
 
-#include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
 
-/* The object is a series of blocks, each followed by its checksum. Jobs go in blocks of BLOCK. */
-enum { LAYOUT = 2, BLOCK = 512 };
+/* Pending jobs go in blocks of so many. */
+enum { BLOCK = 512 };
 
 struct draft {
 	struct view view; /* with the running jobs only */
 	const job_vec *jobs;
 };
-
-static void write_block(int file, bool *failed, const void *bytes, size_t size)
-{
-	uint64_t checksum = hash_bytes(LAYOUT, bytes, size);
-	struct iovec parts[] = { { (void *)bytes, size }, { &checksum, sizeof(checksum) } };
-
-	*failed |= writev(file, parts, 2) != (ssize_t)(size + sizeof(checksum));
-}
-
-static bool read_block(int file, void *bytes, size_t size)
-{
-	uint64_t checksum;
-	struct iovec parts[] = { { bytes, size }, { &checksum, sizeof(checksum) } };
-
-	return readv(file, parts, 2) == (ssize_t)(size + sizeof(checksum)) &&
-	       checksum == hash_bytes(LAYOUT, bytes, size);
-}
 
 static size_t balances_size(const struct view *view)
 {
@@ -43,20 +24,20 @@ static void fill_view(int file, bool *failed, const void *context)
 	struct job *block = NEW(struct job, BLOCK);
 	size_t count = 0;
 
-	write_block(file, failed, &view->header, sizeof(view->header));
-	write_block(file, failed, view->wallets.items,
-		    view->wallets.count * sizeof(struct view_wallet));
-	write_block(file, failed, view->balances, balances_size(view));
-	write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
+	segment_write_block(file, failed, &view->header, sizeof(view->header));
+	segment_write_block(file, failed, view->wallets.items,
+			    view->wallets.count * sizeof(struct view_wallet));
+	segment_write_block(file, failed, view->balances, balances_size(view));
+	segment_write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
 	VEC_EACH (job, *draft->jobs) {
 		if (job->phase == PHASE_PENDING)
 			block[count++] = *job;
 		if (count == BLOCK) {
-			write_block(file, failed, block, count * sizeof(*block));
+			segment_write_block(file, failed, block, count * sizeof(*block));
 			count = 0;
 		}
 	}
-	write_block(file, failed, block, count * sizeof(*block));
+	segment_write_block(file, failed, block, count * sizeof(*block));
 	free(block);
 }
 
@@ -69,6 +50,7 @@ bool view_publish(const char *segment, struct view_header header,
 
 	view->header.units = booked->policy.units;
 	view->header.stops_jobs = booked->stops_jobs;
+	view->header.is_shared = booked->leases;
 	view->balances =
 		memory_copy(booked->balances, allocations_size(booked), sizeof(struct balance));
 	view->wallets.count = view->header.wallets = tree_size(wallet_set->tree);
@@ -109,24 +91,24 @@ static bool read_jobs(int file, struct view *view, size_t count)
 {
 	VEC_RESERVE(view->jobs, view->jobs.count + count);
 	view->jobs.count += count;
-	return read_block(file, view->jobs.items + view->jobs.count - count,
-			  count * sizeof(struct job));
+	return segment_read_block(file, view->jobs.items + view->jobs.count - count,
+				  count * sizeof(struct job));
 }
 
 bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view)
 {
 	char *path = text_format("%s.view", segment);
 	int file = segment_open(path, owner);
-	bool whole = file >= 0 && read_block(file, &view->header, sizeof(view->header));
+	bool whole = file >= 0 && segment_read_block(file, &view->header, sizeof(view->header));
 
 	free(path);
 	if (whole) {
 		view->wallets.count = view->header.wallets;
 		view->wallets.items = NEW(struct view_wallet, view->wallets.count);
 		view->balances = memory_new(1, balances_size(view));
-		whole = read_block(file, view->wallets.items,
-				   view->wallets.count * sizeof(struct view_wallet)) &&
-			read_block(file, view->balances, balances_size(view)) &&
+		whole = segment_read_block(file, view->wallets.items,
+					   view->wallets.count * sizeof(struct view_wallet)) &&
+			segment_read_block(file, view->balances, balances_size(view)) &&
 			read_jobs(file, view, view->header.running);
 	}
 	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)

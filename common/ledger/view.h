@@ -6,6 +6,9 @@
 #include "common/model/ranking.h"
 #include "common/model/site_facts.h"
 
+/* A controller publishes at least every 3 s, even when nothing changes. */
+enum { VIEW_STALE_S = 10 };
+
 /* What may be wrong in the controller. Each has a sentence, empty while all is well. */
 enum health_issue {
 	ISSUE_SETTINGS,
@@ -41,7 +44,7 @@ struct view_header {
 	int64_t ledger_id, epoch;
 	int64_t revision; /* of the ledger, that the balances and holds follow */
 	bool knows_balances;
-	bool stops_jobs;
+	bool stops_jobs, is_shared;
 	struct unit_list units;
 	time_t at;
 	double uptime_s; /* then; no step of the clock moves it */

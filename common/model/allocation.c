@@ -54,6 +54,9 @@ struct allocations *allocations_outline(const struct allocations *all,
 
 	memcpy(outline->balances, balances, allocations_size(all) * sizeof(*balances));
 	outline->stops_jobs = all->stops_jobs;
+	outline->leases =
+		all->leases ? memory_copy(all->leases, allocations_size(all), sizeof(struct lease))
+			    : NULL;
 	return outline;
 }
 
@@ -71,6 +74,7 @@ void allocations_destroy(struct allocations *all)
 	free(all->moves.items);
 	free(all->member_uses.items);
 	free(all->first_days);
+	free(all->leases);
 	free(all->recovery);
 	free(all->balances);
 	free(all);
@@ -291,6 +295,9 @@ void allocations_add_charge(struct allocations *all, const struct entry *charge)
 							      charge->names[USER]),
 				   .unit = unit_find(&all->policy.units, charge->names[UNIT]) } };
 
+	if (all->leases && adding.spread.unit < UNITS_MAX)
+		all->leases[allocation_at(all, adding.spread.unit, adding.spread.payer)].spent +=
+			charge->su;
 	if (!charge->refund_due && adding.spread.unit < UNITS_MAX)
 		entry_each_day(charge, &all->calendar, add_day, &adding);
 }
@@ -414,6 +421,37 @@ static void apply_cap(struct allocations *all, const struct cap *cap)
 						: cap->value;
 }
 
+uint32_t allocations_lease_holder(const struct allocations *all, size_t unit, uint32_t association)
+{
+	uint32_t member = tree_at(all->tree, association)->member;
+	const struct balance *balance = &all->balances[allocation_at(all, unit, member)];
+
+	return *tree_at(all->tree, member)->user && !(balance->limited && balance->stop_at >= 0)
+		       ? tree_at(all->tree, member)->parent
+		       : member;
+}
+
+static void sum_leases(struct allocations *all, size_t unit)
+{
+	struct lease *leases = &all->leases[allocation_at(all, unit, ROOT)];
+
+	for (uint32_t i = tree_size(all->tree); --i;) {
+		struct lease *above = &leases[tree_at(all->tree, i)->parent];
+
+		above->firm = money_add(above->firm, leases[i].firm);
+		above->loose = money_add(above->loose, leases[i].loose);
+		above->paid = money_add(above->paid, leases[i].paid);
+		if (allocations_lease_holder(all, unit, i) != i)
+			above->spent = money_add(above->spent, leases[i].spent);
+	}
+}
+
+void balances_add_paid_elsewhere(const struct allocations *all, struct balance *balances)
+{
+	for (size_t i = 0; all->leases && i < allocations_size(all); i++)
+		balances[i].paid = money_add(balances[i].paid, all->leases[i].paid);
+}
+
 void allocations_finish(struct allocations *all)
 {
 	for (uint32_t i = 0; i < tree_size(all->tree); i++) {
@@ -431,6 +469,8 @@ void allocations_finish(struct allocations *all)
 		all->stops_jobs |=
 			all->balances[allocation_at(all, cap->unit, cap->member)].limited &&
 			!policy_ignores_limits(&all->policy);
+	for (size_t unit = 0; all->leases && unit < all->policy.units.count; unit++)
+		sum_leases(all, unit);
 }
 
 void balances_add_use(const struct allocations *all, struct balance *balances, uint32_t payer,

@@ -25,6 +25,17 @@ struct balance {
 	bool ungranted; /* nobody from here up has a grant, at a site where that stops jobs */
 };
 
+/* The parts of a shared budget that the clusters may spend. leases.h has the rules. */
+struct lease {
+	micro_su own, spent; /* this cluster's, and what it has been charged since, at a holder */
+
+	/* Other clusters', at or below this position. */
+	micro_su firm;	  /* that their jobs have, or that cannot be had back */
+	micro_su loose;	  /* the rest */
+	micro_su paid;	  /* by their jobs */
+	bool is_recalled; /* one of them needs the loose leases from here down */
+};
+
 /* A user with associations for several partitions has one balance, at the first. */
 struct allocations {
 	const struct tree *tree;
@@ -34,6 +45,7 @@ struct allocations {
 	int first_open_day; /* live jobs' use before it will be moved; for the caller to set */
 	struct balance *balances; /* as allocation_at() places them */
 	micro_su *recovery;	  /* SU an hour that an account's grants come to, or UNSET */
+	struct lease *leases;	  /* parallel to the balances; NULL unless the budget is shared */
 	bool stops_jobs;	  /* by the settings, a cap or an account's own ladder */
 
 	struct id_index budget_of, ladder_of;
@@ -57,7 +69,7 @@ struct allocations *allocations_outline(const struct allocations *all,
 struct budget_days allocations_days(const struct policy *policy, const struct calendar *calendar,
 				    time_t now);
 
-/* By rising id for each account, and none that has been revoked. Other kinds are ignored. */
+/* Oldest first for each account, and none that has been revoked. Other kinds are ignored. */
 void allocations_add_entry(struct allocations *all, const struct entry *entry);
 
 /* Use before that month counts toward the parent that the account then had. By rising month. */
@@ -90,6 +102,12 @@ static inline size_t allocations_size(const struct allocations *all)
 /* NULL if the account has never had a grant in that unit. */
 struct budget *allocations_budget(const struct allocations *all, size_t unit, uint32_t account);
 const struct ladder *allocations_ladder(const struct allocations *all, uint32_t account);
+
+/* Whose lease a job draws on: its member's if that has a cap, and otherwise its account's. */
+uint32_t allocations_lease_holder(const struct allocations *all, size_t unit, uint32_t association);
+
+/* Adds what other clusters' jobs have paid. */
+void balances_add_paid_elsewhere(const struct allocations *all, struct balance *balances);
 
 /* The member or account that pays, or the root for one that the tree lacks. */
 uint32_t allocations_payer(const struct allocations *all, const char *account, const char *user);

@@ -36,6 +36,7 @@ static void add_periodic(struct budget *budget, const struct grant_entry *entry,
 	for (int start = entry->month - entry->month % months; start < entry->month + entry->months;
 	     start += months) {
 		struct grant grant = { .id = entry->id,
+				       .rank = (uint32_t)(entry - budget->entries.items + 1),
 				       .first = GREATER(first_day_of(start), entry->not_before),
 				       .last = first_day_of(start + months) - 1,
 				       .is_periodic = true,
@@ -66,10 +67,12 @@ static int add_grants(struct budget *budget, const struct policy *policy, struct
 	VEC_EACH (entry, budget->entries) {
 		if (!entry->months)
 			VEC_PUSH(budget->grants,
-				 (struct grant){ .id = entry->id,
-						 .given = entry->su,
-						 .first = GREATER(entry->first, entry->not_before),
-						 .last = entry->last });
+				 (struct grant){
+					 .id = entry->id,
+					 .rank = (uint32_t)(entry - budget->entries.items + 1),
+					 .given = entry->su,
+					 .first = GREATER(entry->first, entry->not_before),
+					 .last = entry->last });
 		else if (!entry->lifts)
 			add_periodic(budget, entry, period.months, any_lifts);
 		first = LESSER(first, entry->months ? first_day_of(entry->month) : entry->first);
@@ -90,7 +93,7 @@ static int in_drawing_order(const void *left, const void *right)
 	const struct grant *a = left;
 	const struct grant *b = right;
 
-	return a->last != b->last ? COMPARE(a->last, b->last) : COMPARE(a->id, b->id);
+	return a->last != b->last ? COMPARE(a->last, b->last) : COMPARE(a->rank, b->rank);
 }
 
 /* A grant that ended before the oldest that matters began has no effect on it. */

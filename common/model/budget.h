@@ -21,6 +21,7 @@ struct grant {
 	micro_su drawn;
 	micro_su unused; /* at its end, by budget_forecast() */
 	int first, last;
+	uint32_t rank;	  /* of its entry among the account's, from 1 */
 	bool is_periodic; /* its dates are those of an allocation period */
 	bool is_void;	  /* there was nothing to carry over */
 };
@@ -51,7 +52,7 @@ struct budget_days {
 	int last;	      /* later use is left out */
 };
 
-/* Takes those that change an allocation, by rising id, but none that has been revoked. */
+/* Takes those that change an allocation, oldest first, but none that has been revoked. */
 void budget_add_entry(struct budget *budget, const struct entry *entry);
 
 /* Makes the grants and stretches. Use before the first stretch has no effect on the rest. */

@@ -63,6 +63,9 @@ struct entry {
 	/* Use before the one day counts on the other. A grant is not valid before the first. */
 	int64_t moved_before, moved_to;
 	int64_t change; /* the administrator's change that made it, or 0 */
+	/* The ledger that made it and its id there, if it came through a shared budget; otherwise
+	 * 0. */
+	int64_t origin, origin_id;
 };
 
 /* The reason of a charge whose job went on in another size. It is stored. */

@@ -17,6 +17,7 @@ static void free_arrays(struct ranking *ranking)
 	room_destroy(ranking->room);
 	room_destroy(ranking->unpaid_room);
 	free(ranking->inputs);
+	free(ranking->lease_uses);
 
 	free(ranking->demoted);
 }
@@ -79,6 +80,8 @@ static enum precedence precedence_of(const struct job *job)
 
 struct admission {
 	struct ranking *ranking;
+	const struct allocations *booked;
+	struct room *room;
 	time_t now;
 	job_vec *jobs;
 	struct id_index parts; /* of heterogeneous jobs that are still to be judged */
@@ -115,32 +118,66 @@ static size_t take_parts(struct admission *admission, struct job *job, struct jo
 	return count;
 }
 
-static void admit(struct admission *admission, struct job *job)
+/* A job that has been admitted was in this cluster's lease before any other cluster raised its own.
+ */
+static bool fits(struct admission *admission, const struct job *job, bool is_wanting)
 {
-	struct ranking *ranking = admission->ranking;
+	struct claim claim = claim_of_job(job, admission->now);
+	enum precedence precedence = precedence_of(job);
+
+	if (!claim.amount || precedence == CLASS_FIXED)
+		return true;
+	if (admission->ranking->admits_none)
+		return precedence == CLASS_ADMITTED;
+	return room_lack(admission->room, claim,
+			 is_wanting			? BY_WHOLE_BUDGET
+			 : precedence == CLASS_ADMITTED ? BY_OWN_LEASE
+							: BY_ALL_LEASES)
+		       .position == NOWHERE;
+}
+
+/* Takes the job's payment from the room if it fits. One that `is_wanting` a lease is not admitted
+ * by that. */
+static void admit(struct admission *admission, struct job *job, bool is_wanting)
+{
 	struct job *parts[UINT8_MAX];
 	size_t count = take_parts(admission, job, parts);
-	bool fits = true;
+	struct lack recall = { .position = NOWHERE };
 	size_t taken = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		struct claim claim = claim_of_job(parts[i], admission->now);
+	for (; taken < count && fits(admission, parts[taken], is_wanting); taken++) {
+		struct claim claim = claim_of_job(parts[taken], admission->now);
 
-		fits &= !claim.amount || precedence_of(parts[i]) == CLASS_FIXED ||
-			(ranking->admits_none
-				 ? precedence_of(parts[i]) == CLASS_ADMITTED
-				 : room_lack(ranking->room, claim).position == NOWHERE);
-		if (!fits)
-			break;
-		room_take(ranking->room, claim);
-		taken++;
+		if (is_wanting && recall.position == NOWHERE)
+			recall = room_lease_to_recall(admission->room, claim);
+		room_take(admission->room, claim);
 	}
+	if (taken == count && recall.position != NOWHERE)
+		admission->ranking
+			->lease_uses[allocation_at(admission->booked, recall.unit, recall.position)]
+			.recalls = true;
 	for (size_t i = 0; i < count; i++) {
-		parts[i]->flags = (uint8_t)(fits ? parts[i]->flags & ~NOT_ADMITTED
-						 : parts[i]->flags | NOT_ADMITTED);
-		if (!fits && i < taken)
-			room_give_back(ranking->room, claim_of_job(parts[i], admission->now));
+		if (!is_wanting)
+			parts[i]->flags =
+				(uint8_t)(taken == count ? parts[i]->flags & ~NOT_ADMITTED
+							 : parts[i]->flags | NOT_ADMITTED);
+		if (i < taken && taken < count)
+			room_give_back(admission->room, claim_of_job(parts[i], admission->now));
 	}
+}
+
+typedef VEC(struct job *) job_pointer_vec;
+
+static void admit_in_order(struct admission admission, job_pointer_vec jobs, bool are_wanting)
+{
+	VEC_EACH (job, jobs)
+		if ((*job)->part)
+			id_index_set(&admission.parts, (*job)->id,
+				     (uint32_t)(*job - admission.jobs->items));
+	VEC_EACH (job, jobs)
+		if (!are_wanting || ((*job)->flags & NOT_ADMITTED))
+			admit(&admission, *job, are_wanting);
+	id_index_free(&admission.parts);
 }
 
 /* Mostly all that have been admitted still fit, and then their order does not matter. */
@@ -153,7 +190,7 @@ static bool readmit(struct ranking *ranking, job_vec *jobs, time_t now)
 			continue;
 		struct claim claim = claim_of_job(job, now);
 
-		if (room_lack(room, claim).position != NOWHERE) {
+		if (room_lack(room, claim, BY_OWN_LEASE).position != NOWHERE) {
 			room_destroy(room);
 			return false;
 		}
@@ -165,25 +202,26 @@ static bool readmit(struct ranking *ranking, job_vec *jobs, time_t now)
 	return true;
 }
 
-static void admit_all_that_fit(struct ranking *ranking, job_vec *jobs, time_t now)
+/* Returns the room that would be left if every lease that is wanted were granted; NULL unless the
+ * budget is shared. */
+static struct room *admit_all_that_fit(struct ranking *ranking, const struct allocations *booked,
+				       job_vec *jobs, time_t now)
 {
-	struct admission admission = { .ranking = ranking, .now = now, .jobs = jobs };
 	bool are_readmitted = readmit(ranking, jobs, now);
-	VEC(struct job *) rest = { 0 };
+	struct admission admission = { ranking, booked, ranking->room, now, .jobs = jobs };
+	job_pointer_vec rest = { 0 };
 
-	VEC_EACH (job, *jobs) {
-		if (job->phase != PHASE_PENDING ||
-		    (are_readmitted && precedence_of(job) <= CLASS_ADMITTED && !job->part))
-			continue;
-		if (job->part)
-			id_index_set(&admission.parts, job->id, (uint32_t)(job - jobs->items));
-		VEC_PUSH(rest, job);
-	}
+	VEC_EACH (job, *jobs)
+		if (job->phase == PHASE_PENDING &&
+		    (!are_readmitted || precedence_of(job) > CLASS_ADMITTED || job->part))
+			VEC_PUSH(rest, job);
 	VEC_SORT(rest, in_order_of_admission);
-	VEC_EACH (job, rest)
-		admit(&admission, *job);
+	admit_in_order(admission, rest, false);
+	admission.room = booked->leases ? room_copy(ranking->room) : NULL;
+	if (admission.room)
+		admit_in_order(admission, rest, true);
 	free(rest.items);
-	id_index_free(&admission.parts);
+	return admission.room;
 }
 
 static void add_use(struct ranking *ranking, const struct allocations *booked, const job_vec *jobs,
@@ -297,14 +335,19 @@ static void put_in_order(struct ranking *ranking, const struct wallet_set *walle
 static void judge(struct ranking *ranking, const struct allocations *booked, job_vec *jobs,
 		  time_t now)
 {
+	struct room *wanted_room = NULL;
+
 	ranking->room = room_create(booked, ranking->balances);
-	VEC_EACH (job, *jobs)
-		if (job_is_under_way(job))
-			room_take(ranking->room, claim_of_job(job, now));
+	VEC_EACH (job, *jobs) {
+		if (!job_is_under_way(job))
+			continue;
+		room_take(ranking->room, claim_of_job(job, now));
+		room_spend_lease(ranking->room, job->unit, job->association, job_spent(job, now));
+	}
 	if (booked->policy.payment == PAYMENT_AT_START)
 		ranking->unpaid_room = room_copy(ranking->room);
 	if (!ranking->admits_all) {
-		admit_all_that_fit(ranking, jobs, now);
+		wanted_room = admit_all_that_fit(ranking, booked, jobs, now);
 	} else {
 		VEC_EACH (job, *jobs)
 			if (job->phase == PHASE_PENDING)
@@ -312,6 +355,10 @@ static void judge(struct ranking *ranking, const struct allocations *booked, job
 	}
 	if (!ranking->unpaid_room)
 		ranking->unpaid_room = room_copy(ranking->room);
+	if (booked->leases)
+		leases_find_uses(ranking->lease_uses, booked, jobs, ranking->room,
+				 wanted_room ? wanted_room : ranking->room);
+	room_destroy(wanted_room);
 }
 
 void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
@@ -327,6 +374,8 @@ void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 	ranking->inputs = NEW(struct wallet_input, size);
 
 	ranking->demoted = NEW(unit_set, size);
+	ranking->lease_uses =
+		booked->leases ? NEW(struct lease_use, allocations_size(booked)) : NULL;
 
 	/* Until they are judged again, the jobs that we hold take nothing from their wallets. */
 	VEC_EACH (job, *jobs) {
@@ -344,6 +393,9 @@ void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 	put_in_order(ranking, wallet_set, jobs, now, tick);
 	if (stops)
 		judge(ranking, booked, jobs, now);
+	else if (booked->leases)
+		leases_find_uses(ranking->lease_uses, booked, jobs, NULL, NULL);
+	balances_add_paid_elsewhere(booked, ranking->balances);
 	VEC_EACH (job, *jobs) {
 		balances_add_payment(booked, ranking->balances, job, now);
 		wallets_add(wallet_set->tree, ranking->paid, job->association,

@@ -2,6 +2,7 @@
 #ifndef SLEDGER_MODEL_RANKING_H
 #define SLEDGER_MODEL_RANKING_H
 
+#include "common/model/leases.h"
 #include "common/model/order.h"
 #include "common/model/room.h"
 #include "common/model/wallet_set.h"
@@ -12,6 +13,7 @@ struct ranking {
 	micro_su *paid;		  /* the worth of all unspent payments at or below each */
 	struct room *room;	  /* after running and admitted jobs; NULL if nothing stops any */
 	struct room *unpaid_room; /* after the payments that have been made */
+	struct lease_use *lease_uses; /* for each unit; NULL unless the budget is shared */
 	struct wallet_input *inputs;
 	double *next_standing; /* of a job submitted now; for an account, the best under it */
 	unit_set *demoted;

@@ -24,7 +24,8 @@ struct span {
 struct ceiling {
 	uint32_t first_pot, pots, first_span, spans;
 	uint32_t spans_needed;
-	micro_su today; /* in the pots of the first span */
+	micro_su today;	      /* in the pots of the first span */
+	micro_su firm, loose; /* other clusters' leases */
 	bool stops;
 };
 
@@ -33,6 +34,7 @@ struct room {
 	struct unit_list units;
 	bool needs_grant;
 	uint32_t *ceiling_at; /* parallel to the balances */
+	micro_su *lease_left; /* likewise; NULL unless the budget is shared */
 	VEC(struct ceiling) ceilings;
 	VEC(struct pot) pots;
 	VEC(struct span) spans;
@@ -130,6 +132,7 @@ struct room *room_create(const struct allocations *all, const struct balance *ba
 	room->needs_grant =
 		all->policy.ungranted_is_exhausted && !policy_ignores_limits(&all->policy);
 	room->ceiling_at = NEW(uint32_t, allocations_size(all));
+	room->lease_left = all->leases ? NEW(micro_su, allocations_size(all)) : NULL;
 	for (size_t i = 0; i < allocations_size(all); i++) {
 		const struct budget *budget =
 			allocations_budget(all, i / size, (uint32_t)(i % size));
@@ -139,6 +142,11 @@ struct room *room_create(const struct allocations *all, const struct balance *ba
 					   .stops = balances[i].stop_at >= 0 };
 
 		room->ceiling_at[i] = NOWHERE;
+		if (all->leases) {
+			room->lease_left[i] = all->leases[i].own - all->leases[i].spent;
+			ceiling.firm = all->leases[i].firm;
+			ceiling.loose = all->leases[i].loose;
+		}
 		if ((!budget && !balances[i].limited) || (!ceiling.stops && !room->needs_grant))
 			continue;
 		if (budget)
@@ -159,6 +167,10 @@ struct room *room_copy(const struct room *room)
 
 	copy->ceiling_at = memory_copy(room->ceiling_at, room->units.count * tree_size(room->tree),
 				       sizeof(uint32_t));
+	copy->lease_left = room->lease_left ? memory_copy(room->lease_left,
+							  room->units.count * tree_size(room->tree),
+							  sizeof(micro_su))
+					    : NULL;
 	copy->ceilings.items =
 		memory_copy(room->ceilings.items, room->ceilings.count, sizeof(struct ceiling));
 	copy->pots.items = memory_copy(room->pots.items, room->pots.count, sizeof(struct pot));
@@ -171,6 +183,7 @@ void room_destroy(struct room *room)
 	if (!room)
 		return;
 	free(room->ceiling_at);
+	free(room->lease_left);
 	free(room->ceilings.items);
 	free(room->pots.items);
 	free(room->spans.items);
@@ -243,10 +256,48 @@ static micro_su amount_in(const struct room *room, const struct claim *claim, si
 			   room->units.at[unit].worth);
 }
 
+/* As allocations_lease_holder() has it. */
+static uint32_t holder_of(const struct room *room, size_t unit, uint32_t association)
+{
+	uint32_t member = tree_at(room->tree, association)->member;
+	const struct ceiling *cap = ceiling_of(room, unit, member);
+
+	return *tree_at(room->tree, member)->user && !(cap && cap->stops)
+		       ? tree_at(room->tree, member)->parent
+		       : member;
+}
+
+micro_su room_lease_left(const struct room *room, size_t unit, uint32_t holder)
+{
+	return room->lease_left[unit * tree_size(room->tree) + holder];
+}
+
+void room_spend_lease(struct room *room, size_t unit, uint32_t association, micro_su amount)
+{
+	if (!room->lease_left || unit >= room->units.count)
+		return;
+	micro_su *left = &room->lease_left[unit * tree_size(room->tree) +
+					   holder_of(room, unit, association)];
+
+	*left = money_add(*left, -amount);
+}
+
+bool room_stops(const struct room *room, size_t unit, uint32_t position, micro_su *free_today)
+{
+	const struct ceiling *ceiling = ceiling_of(room, unit, position);
+	const struct span *today = ceiling ? &room->spans.items[ceiling->first_span] : NULL;
+
+	if (ceiling && ceiling->stops && today->limit == LIMIT_SET)
+		*free_today = GREATER(ceiling->today - today->need - ceiling->firm, 0);
+	return ceiling && ceiling->stops;
+}
+
 void room_take(struct room *room, struct claim claim)
 {
 	for (size_t unit = 0; unit < room->units.count; unit++) {
 		micro_su amount = amount_in(room, &claim, unit);
+
+		room_spend_lease(room, unit, claim.association, amount);
 
 		for (uint32_t at = tree_at(room->tree, claim.association)->member;
 		     amount && at != NOWHERE; at = tree_at(room->tree, at)->parent) {
@@ -273,52 +324,122 @@ static time_t granted_until(const struct room *room, size_t unit, uint32_t accou
 	return 0;
 }
 
-/* The copy of the spans undoes the trial exactly, even where a sum has stuck at its limit. */
+/*
+ * Other clusters may spend what is `reserved` at any time, so it is tried in each of the claim's
+ * spans. The copy of the spans undoes a trial exactly, even where a sum has stuck at its limit.
+ */
 static bool has_room(struct room *room, struct ceiling *ceiling, const struct claim *claim,
-		     micro_su amount)
+		     micro_su amount, micro_su reserved)
 {
 	struct span *spans = &room->spans.items[ceiling->first_span];
 
 	if (ceiling->spans_needed == 1 && claim->start + claim->seconds < spans->end)
-		return spans->limit != LIMIT_SET || amount <= ceiling->today - spans->need;
+		return spans->limit != LIMIT_SET ||
+		       amount <= ceiling->today - spans->need - reserved;
 	struct span *saved = memory_copy(spans, ceiling->spans, sizeof(*spans));
 	struct ceiling trial = *ceiling;
+	bool fits = true;
 
 	add_need(room, &trial, claim, amount);
-	micro_su with = shortfall(room, &trial);
+	for (uint32_t i = 0; fits && i < (reserved ? trial.spans_needed : 1); i++) {
+		memcpy(spans, saved, ceiling->spans * sizeof(*spans));
+		spans[i].need = money_add(spans[i].need, reserved);
+		micro_su without = shortfall(room, &trial);
 
+		add_need(room, &trial, claim, amount);
+		micro_su with = shortfall(room, &trial);
+
+		fits = !with || (money_valid(with) && with <= without);
+	}
 	memcpy(spans, saved, ceiling->spans * sizeof(*spans));
 	free(saved);
-	return !with || (money_valid(with) && with <= shortfall(room, ceiling));
+	return fits;
 }
 
-struct lack room_lack(struct room *room, struct claim claim)
+static struct lack find_full_ceiling(struct room *room, const struct claim *claim, bool with_loose)
 {
-	const struct association *owner = tree_at(room->tree, claim.association);
-	uint32_t account = *owner->user ? owner->parent : claim.association;
-
 	for (size_t unit = 0; unit < room->units.count; unit++) {
-		micro_su amount = amount_in(room, &claim, unit);
+		micro_su amount = amount_in(room, claim, unit);
 
-		for (uint32_t at = owner->member; amount && at != NOWHERE;
-		     at = tree_at(room->tree, at)->parent) {
+		for (uint32_t at = tree_at(room->tree, claim->association)->member;
+		     amount && at != NOWHERE; at = tree_at(room->tree, at)->parent) {
 			struct ceiling *ceiling = ceiling_of(room, unit, at);
 
-			if (ceiling && ceiling->stops && !has_room(room, ceiling, &claim, amount))
+			if (ceiling && ceiling->stops &&
+			    !has_room(room, ceiling, claim, amount,
+				      ceiling->firm + (with_loose ? ceiling->loose : 0)))
 				return (struct lack){
 					at, unit,
-					claim.start + claim.seconds >
+					claim->start + claim->seconds >
 						room->spans.items[ceiling->first_span].end,
-					false
+					with_loose, false
 				};
 		}
-		/* Root's own jobs are the administrators'. */
-		for (time_t when = claim.start; amount && room->needs_grant && account != ROOT &&
-						when < claim.start + claim.seconds;)
-			if (!(when = granted_until(room, unit, account, when)))
-				return (struct lack){ account, unit, false, true };
 	}
 	return (struct lack){ .position = NOWHERE };
+}
+
+/* Root's own jobs are the administrators'. */
+static struct lack find_ungranted_time(const struct room *room, const struct claim *claim)
+{
+	const struct association *owner = tree_at(room->tree, claim->association);
+	uint32_t account = *owner->user ? owner->parent : claim->association;
+
+	for (size_t unit = 0; room->needs_grant && account != ROOT && unit < room->units.count;
+	     unit++)
+		for (time_t when = claim->start;
+		     amount_in(room, claim, unit) && when < claim->start + claim->seconds;)
+			if (!(when = granted_until(room, unit, account, when)))
+				return (struct lack){ account, unit, .is_ungranted = true };
+	return (struct lack){ .position = NOWHERE };
+}
+
+static bool meets_a_limit(const struct room *room, const struct claim *claim, size_t unit)
+{
+	for (uint32_t at = tree_at(room->tree, claim->association)->member; at != NOWHERE;
+	     at = tree_at(room->tree, at)->parent) {
+		const struct ceiling *ceiling = ceiling_of(room, unit, at);
+		const struct span *spans =
+			ceiling && ceiling->stops ? &room->spans.items[ceiling->first_span] : NULL;
+
+		for (uint32_t i = 0; spans && i < ceiling->spans &&
+				     (!i || spans[i - 1].end <= claim->start + claim->seconds);
+		     i++)
+			if (spans[i].limit == LIMIT_SET)
+				return true;
+	}
+	return false;
+}
+
+static struct lack find_short_lease(const struct room *room, const struct claim *claim)
+{
+	for (size_t unit = 0; unit < room->units.count; unit++) {
+		uint32_t holder = holder_of(room, unit, claim->association);
+		micro_su amount = amount_in(room, claim, unit);
+
+		if (amount && amount > room_lease_left(room, unit, holder) &&
+		    meets_a_limit(room, claim, unit))
+			return (struct lack){ holder, unit, .awaits_lease = true };
+	}
+	return (struct lack){ .position = NOWHERE };
+}
+
+struct lack room_lease_to_recall(struct room *room, struct claim claim)
+{
+	return find_full_ceiling(room, &claim, true);
+}
+
+struct lack room_lack(struct room *room, struct claim claim, enum lease_test test)
+{
+	struct lack lack = find_full_ceiling(room, &claim, false);
+
+	if (lack.position == NOWHERE)
+		lack = find_ungranted_time(room, &claim);
+	if (lack.position == NOWHERE && room->lease_left && test >= BY_OWN_LEASE)
+		lack = find_short_lease(room, &claim);
+	if (lack.position == NOWHERE && room->lease_left && test == BY_ALL_LEASES)
+		lack = find_full_ceiling(room, &claim, true);
+	return lack;
 }
 
 char *lack_text(const struct allocations *all, struct lack lack)
@@ -328,6 +449,16 @@ char *lack_text(const struct allocations *all, struct lack lack)
 		&all->balances[allocation_at(all, lack.unit, lack.position)];
 	struct short_text term = allocations_term(all, balance);
 
+	const struct lease *lease =
+		all->leases ? &all->leases[allocation_at(all, lack.unit, lack.position)] : NULL;
+
+	if (lack.awaits_lease)
+		return text_copy("which the shared budget has; it waits for this cluster's lease");
+	if (lease && lease->firm > lease->paid && !lack.is_ungranted)
+		return text_format("more than %s has left while %s is leased to clusters that need "
+				   "it or cannot be reached",
+				   tree_name(all->tree, lack.position),
+				   money_brief(lease->firm - lease->paid).text);
 	if (lack.is_ungranted)
 		return text_format("but %s has no grant for %s", whose->account,
 				   balance->ungranted ? "that" : "all of its time");

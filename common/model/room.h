@@ -40,11 +40,30 @@ struct lack {
 	uint32_t position; /* of the account or member that cannot pay; NOWHERE if the claim fits */
 	size_t unit;
 	bool is_later;	   /* it would reach past today's stretch */
+	bool awaits_lease; /* the whole budget could pay, and this is where a lease is short */
 	bool is_ungranted; /* for some of the job's time, nobody from there up has a grant */
 };
 
+/* What else a claim must respect where the budget is shared. Each has the ones before it. */
+enum lease_test {
+	BY_WHOLE_BUDGET, /* other clusters' firm leases */
+	BY_OWN_LEASE,
+	BY_ALL_LEASES,
+};
+
 /* A claim of nothing always fits. The room is as it was afterwards. */
-struct lack room_lack(struct room *room, struct claim claim);
+struct lack room_lack(struct room *room, struct claim claim, enum lease_test test);
+
+/* The ceiling at which other clusters' loose leases keep the claim from fitting, or NOWHERE. */
+struct lack room_lease_to_recall(struct room *room, struct claim claim);
+
+/* For what a running job has used so far, which the balances have already. */
+void room_spend_lease(struct room *room, size_t unit, uint32_t association, micro_su amount);
+micro_su room_lease_left(const struct room *room, size_t unit, uint32_t holder);
+
+/* Can this very position stop jobs? If it limits them today, sets what no cluster's jobs have yet.
+ */
+bool room_stops(const struct room *room, size_t unit, uint32_t position, micro_su *free_today);
 
 /* Such as "more than astro has left in 2026Q4". To be freed. */
 char *lack_text(const struct allocations *all, struct lack lack);

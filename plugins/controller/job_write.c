@@ -20,7 +20,8 @@ static char *reason_to_wait(const struct verdict *verdict, const struct job *job
 {
 	if (verdict->ranking->admits_none)
 		return text_copy("the ledger cannot be read, so the allocation is unknown");
-	struct lack lack = room_lack(verdict->ranking->room, claim_of_job(job, verdict->now));
+	struct lack lack =
+		room_lack(verdict->ranking->room, claim_of_job(job, verdict->now), BY_ALL_LEASES);
 	char *why = lack.position == NOWHERE ? text_copy("more than is left")
 					     : lack_text(verdict->booked, lack);
 	char *reason = text_format(
@@ -163,7 +164,9 @@ static void write_each(struct pass *pass, id_vec *due)
 
 void job_write_holds(struct job_table *table, const struct verdict *verdict)
 {
+	enum { RELABELLED_MAX = 1000 }; /* the rest wait for the next period */
 	id_vec due = { 0 };
+	int count = 0;
 
 	for (uint32_t i = 0; verdict->ranking->room && i < table->jobs.count; i++) {
 		const struct job *job = &table->jobs.items[i];
@@ -171,7 +174,7 @@ void job_write_holds(struct job_table *table, const struct verdict *verdict)
 		if (job->phase == PHASE_PENDING &&
 		    (job->flags & (NOT_ADMITTED | HELD_BY_OTHERS)) == NOT_ADMITTED &&
 		    (!(job->flags & HELD_BY_US) || table->tracking.items[i].factor < 0 ||
-		     verdict->all_terms))
+		     verdict->all_terms || (verdict->has_new_balances && count++ < RELABELLED_MAX)))
 			VEC_PUSH(due, i);
 	}
 	write_each(&(struct pass){ table, verdict, .write = place_hold }, &due);

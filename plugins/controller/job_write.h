@@ -16,7 +16,8 @@ struct verdict {
 	const struct ranking *ranking;
 	time_t now;
 	time_t terms_at;
-	bool all_terms; /* Slurm's own terms are due too */
+	bool has_new_balances; /* so a hold may have another reason */
+	bool all_terms;	       /* Slurm's own terms are due too */
 };
 
 void job_write_holds(struct job_table *table, const struct verdict *verdict);

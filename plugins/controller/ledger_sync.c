@@ -1,5 +1,6 @@
 #include "plugins/controller/ledger_sync.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -7,6 +8,10 @@
 #include "common/ledger/catalog.h"
 #include "common/ledger/control.h"
 #include "common/ledger/journal.h"
+#include "common/ledger/sharing.h"
+
+/* Of the CPU, at most, for other clusters' use. Old knowledge of that is safe. */
+static const double PEER_SHARE = 0.05;
 
 enum { CHECKPOINT_EVERY_S = 60, LONGEST_SEARCH_S = 3600 };
 
@@ -64,11 +69,15 @@ time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, stru
 
 static void book_charge(struct allocations *booked, const struct entry *charge)
 {
+	uint32_t payer = allocations_payer(booked, charge->names[ACCOUNT], charge->names[USER]);
+	size_t unit = unit_find(&booked->policy.units, charge->names[UNIT]);
+
 	if (!charge->refund_due)
-		balances_add_use(
-			booked, booked->balances,
-			allocations_payer(booked, charge->names[ACCOUNT], charge->names[USER]),
-			unit_find(&booked->policy.units, charge->names[UNIT]), charge);
+		balances_add_use(booked, booked->balances, payer, unit, charge);
+	if (booked->leases && unit < UNITS_MAX)
+		booked->leases[allocation_at(booked, unit,
+					     allocations_lease_holder(booked, unit, payer))]
+			.spent += charge->su;
 }
 
 static void take_balance(struct allocations *booked, uint32_t position, const char *unit,
@@ -90,7 +99,7 @@ static void recall_balances(struct ledger_sync *sync, struct allocations *booked
 	const struct view *view = &sync->last_view;
 	const struct view_header *last = &view->header;
 
-	sync->knows_balances = last->knows_balances;
+	sync->knows_balances = last->knows_balances && !last->is_shared;
 	sync->ledger_id = last->ledger_id;
 	sync->stored_epoch = last->epoch;
 	booked->stops_jobs |= last->stops_jobs || sync->has_own_limits;
@@ -122,20 +131,23 @@ static void recall_lags(struct ledger_sync *sync, struct wallet_set *wallet_set,
 	view_free(&sync->last_view);
 }
 
-static void finish_tree(struct tree *tree, const struct tree *old)
+static void add_as_retired(struct tree *tree, const struct tree *old)
 {
 	VEC_EACH (each, old->associations)
 		if (!*each->user)
 			tree_add(tree, (struct association){ .account = each->account,
 							     .parent_account = each->parent_account,
 							     .retired = true });
-	tree_finish(tree);
 }
 
 struct tree *ledger_sync_rebase(struct ledger_sync *sync, struct tree *tree,
 				const struct policy *policy, micro_su cluster_rate, time_t now)
 {
-	finish_tree(tree, sync->tree);
+	if (sync->peer_accounts)
+		add_as_retired(tree, sync->peer_accounts);
+	add_as_retired(tree, sync->tree);
+	tree_finish(tree);
+	sync->needs_rebase = false;
 	struct tree *old_tree = sync->tree;
 	struct wallet_set *old = sync->wallet_set;
 	struct wallet_set *wallet_set = wallet_set_create(tree, policy, now);
@@ -158,6 +170,9 @@ struct tree *ledger_sync_rebase(struct ledger_sync *sync, struct tree *tree,
 		wallet_set->wallets[same].settled =
 			wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
 	}
+	/* Leases are not carried over, so nothing new is admitted until they have been loaded
+	 * again. */
+	sync->knows_balances &= !old || !sync->booked->leases;
 	if (!old)
 		recall_balances(sync, booked, now);
 	wallet_set_share_out(wallet_set, cluster_rate, booked->recovery, now);
@@ -182,16 +197,40 @@ static bool lacks_no_run(const struct ledger_sync *sync)
 	return gap.jobs_are_searched && !gap.from;
 }
 
+static void load_peer_accounts(struct ledger_sync *sync, int64_t revision)
+{
+	tree_destroy(sync->peer_accounts);
+	sync->peer_accounts = tree_create();
+	sharing_add_peer_accounts(sync->ledger, sync->peer_accounts);
+	if (ledger_condition(sync->ledger) == LEDGER_SOUND)
+		sync->accounts_revision = revision;
+	VEC_EACH (account, sync->peer_accounts->associations) {
+		uint32_t ours = tree_find(sync->tree, account->account, "", "");
+
+		sync->needs_rebase |=
+			ours == NOWHERE || (tree_at(sync->tree, ours)->retired &&
+					    strcmp(tree_at(sync->tree, ours)->parent_account,
+						   account->parent_account) != 0);
+	}
+}
+
 bool ledger_sync_is_behind(struct ledger_sync *sync, time_t now)
 {
 	if (!begin(sync))
 		return false;
 	ledger_begin(sync->ledger, LEDGER_READ);
+	struct ledger_state state = ledger_state(sync->ledger);
+
+	if (state.accounts_revision != sync->accounts_revision)
+		load_peer_accounts(sync, state.accounts_revision);
+	sync->peers_have_news = state.peer_revision != sync->peer_revision &&
+				clock_seconds() >= sync->next_peer_load;
 	sync->is_stale |= !sync->is_complete && lacks_no_run(sync);
-	sync->is_stale |= ledger_state(sync->ledger).revision != sync->revision ||
+	sync->is_stale |= state.revision != sync->revision ||
 			  sync->epoch != sync->session->store->epoch ||
 			  calendar_day(&sync->calendar, now) != sync->booked->days.today;
-	bool is_behind = end(sync) && sync->is_stale && !ledger_is_outdated(sync->ledger);
+	bool is_behind = end(sync) && (sync->is_stale || sync->peers_have_news) &&
+			 !ledger_is_outdated(sync->ledger);
 
 	/* A connection that was opened read-only keeps the writer's next one so too. */
 	if (!sync->session->store->epoch) {
@@ -245,73 +284,105 @@ static void recall_runs(struct ledger_sync *sync, struct job_table *table, const
 			recall_run(sync, table, job);
 }
 
-static void settle(struct ledger_sync *sync, struct job_table *table, entry_vec *ended, time_t now)
+static void settle_wallets(struct ledger_sync *sync, const struct job_table *table,
+			   const entry_vec *ended, time_t now)
+{
+	VEC_EACH (charge, *ended)
+		wallet_set_settle(sync->wallet_set, charge);
+	wallet_set_follow(sync->wallet_set, &table->jobs, now);
+	wallet_set_apply(sync->wallet_set);
+}
+
+static void settle_balances(struct ledger_sync *sync, struct job_table *table,
+			    const entry_vec *ended)
 {
 	VEC_EACH (charge, *ended) {
 		job_table_strike(table, charge);
-		wallet_set_settle(sync->wallet_set, charge);
 		book_charge(sync->booked, charge);
 	}
-	wallet_set_follow(sync->wallet_set, &table->jobs, now);
-	wallet_set_apply(sync->wallet_set);
+}
+
+static struct allocations *load_balances(struct ledger_sync *sync, const struct job_table *table,
+					 const entry_vec *unsaved, time_t now)
+{
+	const struct policy *policy = &sync->wallet_set->policy;
+	struct allocations *booked = ledger_load_allocations(
+		sync->ledger, sync->tree, (struct ledger_part){ ROOT, false, NULL }, policy,
+		allocations_days(policy, ledger_calendar(sync->ledger), now));
+
+	VEC_EACH (charge, *unsaved)
+		allocations_add_charge(booked, charge);
+	allocations_add_running(booked, &table->jobs, now, false);
+	allocations_finish(booked);
+	return booked;
+}
+
+static void take_wallets(struct ledger_sync *sync, struct wallet_set *wallet_set,
+			 struct ledger_state state, time_t now)
+{
+	lags_advance(&sync->wallet_set->lags, now);
+	wallet_set_take_lags(wallet_set, sync->wallet_set);
+	wallet_set_destroy(sync->wallet_set);
+	sync->wallet_set = wallet_set;
+	sync->epoch = sync->session->store->epoch;
+	sync->revision = state.revision;
+	sync->ledger_id = state.id;
+	sync->stored_epoch = state.epoch;
+	sync->is_loaded = sync->knows_balances = true;
+	sync->is_stale = false;
+	sync->checkpoint_at = 0;
 }
 
 static void reload(struct ledger_sync *sync, struct job_table *table, time_t now)
 {
 	struct ledger *ledger = sync->ledger;
-	const struct policy *policy = &sync->wallet_set->policy;
-	bool complete = lacks_no_run(sync);
+	bool is_complete = lacks_no_run(sync);
+	double start = clock_seconds();
 	struct bookmark bookmark;
 	entry_vec ended;
 
-	if (may_checkpoint(sync, now)) {
+	/* The wallets can be replayed from an older checkpoint, so a locked ledger stops no read.
+	 */
+	if (sync->is_stale && may_checkpoint(sync, now)) {
 		store_begin_write(sync->session->store, ledger);
 		ledger_save_wallets(ledger, sync->wallet_set, sync->bookmark, now);
-		/* The wallets can be replayed from an older checkpoint, so a locked store stops no
-		 * read. */
 		end(sync);
 	}
 	entry_vec unsaved = charge_queue_snapshot(sync->session->charges, ledger, &ended);
 	struct ledger_state state = ledger_state(ledger);
 
-	VEC_EACH (charge, ended)
-		job_table_strike(table, charge);
+	settle_balances(sync, table, &ended);
 	if (!sync->is_loaded)
 		recall_runs(sync, table, &unsaved);
-	struct allocations *booked =
-		ledger_load_allocations(ledger, sync->tree, ROOT, false, policy,
-					allocations_days(policy, ledger_calendar(ledger), now));
+	if (state.accounts_revision != sync->accounts_revision)
+		load_peer_accounts(sync, state.accounts_revision);
+	struct allocations *booked = load_balances(sync, table, &unsaved, now);
+	struct wallet_set *wallet_set =
+		!sync->is_stale ? NULL
+				: ledger_load_wallets(
+					  ledger, booked, sync->cluster_rate,
+					  (struct live_use){ &unsaved, &table->jobs, time(NULL) },
+					  &bookmark);
+	/* Another cluster's lease in an account that the tree lacks would not count toward its
+	 * parent. */
+	bool is_loaded = end(sync) && !sync->needs_rebase;
 
-	VEC_EACH (charge, unsaved)
-		allocations_add_charge(booked, charge);
-	allocations_add_running(booked, &table->jobs, now, false);
-	allocations_finish(booked);
-	struct wallet_set *wallet_set = ledger_load_wallets(
-		ledger, booked, sync->cluster_rate,
-		(struct live_use){ &unsaved, &table->jobs, time(NULL) }, &bookmark);
-
-	if (end(sync)) {
-		lags_advance(&sync->wallet_set->lags, now);
-		wallet_set_take_lags(wallet_set, sync->wallet_set);
-		wallet_set_destroy(sync->wallet_set);
-		allocations_destroy(sync->booked);
-		sync->wallet_set = wallet_set;
+	allocations_destroy(is_loaded ? sync->booked : booked);
+	if (is_loaded) {
 		sync->booked = booked;
 		sync->calendar = booked->calendar;
+		sync->peer_revision = state.peer_revision;
+		sync->next_peer_load = start + (clock_seconds() - start) / PEER_SHARE;
+	}
+	if (is_loaded && wallet_set) {
+		take_wallets(sync, wallet_set, state, now);
 		sync->bookmark = bookmark;
-		sync->epoch = sync->session->store->epoch;
-		sync->revision = state.revision;
-		sync->ledger_id = state.id;
-		sync->stored_epoch = state.epoch;
-		sync->is_loaded = sync->knows_balances = true;
-		sync->is_complete |= complete;
-		sync->is_stale = false;
-		sync->checkpoint_at = 0;
+		sync->is_complete |= is_complete;
 	} else {
 		wallet_set_destroy(wallet_set);
-		allocations_destroy(booked);
-		settle(sync, table, &ended, now);
+		settle_wallets(sync, table, &ended, now);
 	}
+	sync->peers_have_news = false;
 	entries_release(&ended);
 	entries_release(&unsaved);
 }
@@ -346,20 +417,17 @@ void ledger_sync_update(struct ledger_sync *sync, struct job_table *table, bool 
 
 	if (sync->recalled_at)
 		add_runs_since_view(sync, &ended);
+	settle_balances(sync, table, &ended);
+	/* The old wallets paid for those as they ran. */
 	if (is_rebased) {
-		time_t counted_until = sync->wallet_set->wallets[ROOT].at;
-
-		/* The old wallets paid for these as they ran. */
-		VEC_EACH (charge, ended) {
-			job_table_strike(table, charge);
-			book_charge(sync->booked, charge);
-		}
 		entries_release(&ended);
-		wallet_set_adopt(sync->wallet_set, &table->jobs, counted_until);
+		wallet_set_adopt(sync->wallet_set, &table->jobs,
+				 sync->wallet_set->wallets[ROOT].at);
 	}
-	settle(sync, table, &ended, now);
+	settle_wallets(sync, table, &ended, now);
 	entries_release(&ended);
-	if (sync->is_stale && begin(sync) && !ledger_is_outdated(sync->ledger))
+	if ((sync->is_stale || sync->peers_have_news) && begin(sync) &&
+	    !ledger_is_outdated(sync->ledger))
 		reload(sync, table, now);
 }
 
@@ -410,6 +478,7 @@ void ledger_sync_save(struct ledger_sync *sync, const struct job_table *table, t
 void ledger_sync_free(struct ledger_sync *sync)
 {
 	ledger_close(sync->ledger);
+	tree_destroy(sync->peer_accounts);
 	wallet_set_destroy(sync->wallet_set);
 	allocations_destroy(sync->booked);
 	free(sync->hardware_text);

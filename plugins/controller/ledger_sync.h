@@ -24,9 +24,14 @@ struct ledger_sync {
 	bool knows_balances; /* from the ledger, or else from the last controller's view */
 	time_t recalled_at;  /* its time, until the runs since then have been added */
 	bool has_own_limits;
-	struct view last_view; /* until it has been used */
-	bool is_stale;	       /* it is to be loaded again */
-	bool is_complete;      /* with every lost run that was found at the start */
+	struct view last_view;	    /* until it has been used */
+	bool is_stale;		    /* it is to be loaded again */
+	bool is_complete;	    /* with every lost run that was found at the start */
+	bool peers_have_news;	    /* so only the balances are to be loaded again */
+	struct tree *peer_accounts; /* those of other clusters, or NULL */
+	bool needs_rebase;	    /* the tree lacks some of those */
+	int64_t peer_revision, accounts_revision;
+	double next_peer_load;
 	struct bookmark bookmark;
 	int64_t ledger_id, revision, stored_epoch; /* as last read */
 	int64_t epoch;				   /* our own, at that time */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/ledger/lease_report.h"
 #include "plugins/controller/priority_gate.h"
 
 enum { PUBLISH_EVERY_S = 3 };
@@ -10,10 +11,11 @@ enum { PUBLISH_EVERY_S = 3 };
 /* Of wall time, at most, in the associations' write lock. */
 static const double SHARES_SHARE = 0.002;
 
-bool publisher_is_due(struct publisher *self, time_t now)
+bool publisher_is_due(struct publisher *self, const struct ledger_sync *sync, time_t now)
 {
 	return health_board_read(self->session->health, &self->health) ||
-	       llabs(now - self->published_at) >= PUBLISH_EVERY_S;
+	       llabs(now - self->published_at) >= PUBLISH_EVERY_S ||
+	       (sync->booked->leases && self->cached_revision != sync->revision);
 }
 
 void publisher_write_view(struct publisher *self, const struct ledger_sync *sync,
@@ -40,6 +42,12 @@ void publisher_write_view(struct publisher *self, const struct ledger_sync *sync
 		store->is_fenced || view_publish(store->segment_path, header, sync->wallet_set,
 						 sync->booked, ranking, &table->jobs, &fault);
 
+	if (is_written && !store->is_fenced && ranking->lease_uses && sync->knows_balances)
+		is_written = lease_report_publish(
+			store->segment_path,
+			(struct lease_report_header){ sync->ledger_id, self->cached_revision,
+						      header.uptime_s, 0, 0 },
+			sync->booked, ranking->lease_uses, &fault);
 	health_board_report(self->session->health, ISSUE_VIEW, is_written ? NULL : &fault);
 }
 

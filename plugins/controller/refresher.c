@@ -21,11 +21,11 @@
 
 static const double LOOK_S = 0.1;
 static const double LEAST_GAP_S = 0.15; /* between the starts of two refreshes */
-static const double LONGEST_GAP_S = 5;
+static const double LONGEST_GAP_S = 1;
 static const double CPU_SHARE = 0.2;
 
 /* Of wall time, at most: in the job lock for changes and for walks, and in the associations'. */
-static const double CHANGE_SHARE = 0.007;
+static const double CHANGE_SHARE = 0.009;
 static const double WALK_SHARE = 0.001;
 static const double TREE_SHARE = 0.002;
 
@@ -115,7 +115,7 @@ static bool has_tree_changed(struct refresher *self)
 	double took = clock_seconds() - start;
 
 	self->publisher.health.association_lock_s += took;
-	self->next_tree_look = start + fmin(fmax(took / TREE_SHARE, 0.4), LONGEST_GAP_S);
+	self->next_tree_look = start + fmin(fmax(took / TREE_SHARE, 0.4), 5);
 	return self->tree_hash != before;
 }
 
@@ -164,6 +164,7 @@ static struct news gather_news(struct refresher *self, time_t now)
 	news.site |= look_at_site(self, now, news.site);
 	news.site |= has_date_come(self, now);
 	news.ledger = has_ledger_changed(self, now);
+	news.site |= self->sync.needs_rebase;
 	news.ended = charge_queue_has_news(session->charges);
 	news.walk = has_clock_moved(&self->walked, now) && clock_seconds() >= self->next_walk;
 	struct cache_news cache = submit_cache_news(session->cache);
@@ -250,8 +251,9 @@ static void rank_and_write(struct refresher *self, const struct news *news, time
 	ranking_update(&self->ranking, sync->wallet_set, sync->booked, &table->jobs, now, tick);
 	/* Nearly half of our memory for each job, and cheap to get again. */
 	queue_free(&self->ranking.queue);
-	struct verdict verdict = { sync->booked, &self->ranking, now,
-				   self->terms_at ? self->terms_at : now, news->terms };
+	struct verdict verdict = { sync->booked, &self->ranking,
+				   now,		 self->terms_at ? self->terms_at : now,
+				   news->ledger, news->terms };
 
 	job_write_holds(table, &verdict);
 	submit_cache_replace(self->session->cache, sync->booked, &self->ranking, news->submissions,
@@ -298,9 +300,10 @@ static bool refresh(struct refresher *self)
 	time_t tick = tick_of(self, now);
 	bool ranks = self->table.has_changed || news.site || news.ledger || news.terms ||
 		     news.ended || news.submissions != self->submissions || tick != self->tick ||
-		     publisher_is_due(&self->publisher, now);
+		     publisher_is_due(&self->publisher, &self->sync, now);
 
 	if (ranks) {
+		self->publisher.cached_revision = self->sync.revision;
 		ledger_sync_update(&self->sync, &self->table, news.site, now);
 		rank_and_write(self, &news, now, tick);
 		tree_destroy(old_tree);

@@ -139,7 +139,8 @@ static double place(struct submit_cache *cache, const struct policy *policy, con
 static bool has_room(const struct contents *contents, struct claim claim)
 {
 	return !contents->room ||
-	       (!contents->admits_none && room_lack(contents->room, claim).position == NOWHERE);
+	       (!contents->admits_none &&
+		room_lack(contents->room, claim, BY_ALL_LEASES).position == NOWHERE);
 }
 
 /* A job that may not fit waits for the refresher's word. */
@@ -198,7 +199,11 @@ bool submit_cache_judge(struct submit_cache *cache, const struct policy *policy,
 		claim.association != NOWHERE && claim.unit < now->allocations->policy.units.count;
 
 	if (is_known && now->unpaid_room && policy->exhausted == EXHAUSTED_REFUSE)
-		lack = room_lack(now->unpaid_room, claim);
+		lack = room_lack(now->unpaid_room, claim, BY_WHOLE_BUDGET);
+	bool awaits_lease = is_known && now->room && now->allocations->leases &&
+			    room_lack(now->room, claim, BY_ALL_LEASES).awaits_lease;
+
+	lack.awaits_lease = awaits_lease && lack.position == NOWHERE;
 	*balance = is_known ? sbatch_line_balance(now->allocations, claim, lack,
 						  ctld_config().usage_is_private)
 			    : NULL;

@@ -279,6 +279,10 @@ static uint32_t time_reaction(const char *event, uint32_t probe, uint32_t before
 {
 	double start = clock_seconds();
 
+	/* A look waits for Slurm's own hold of the job lock, as we do. No reaction can be seen
+	 * sooner. */
+	look_at(probe);
+	printf("one_look_s %.2f\n", clock_seconds() - start);
 	while (labs((long)look_at(probe).priority - (long)before) < (long)before / 100)
 		clock_pause(0.01);
 	printf("reaction_to_%s_s %.2f\n", event, clock_seconds() - start);

@@ -159,7 +159,7 @@ static void add_event(struct world *world)
 	} else if (kind < 8 && world->runs.count) {
 		const struct entry *run = &world->runs.items[draw(world, (int)world->runs.count)];
 
-		if (ledger_refund(&change, (struct job_name){ run->job_id, -1 }, 0, &fault))
+		if (ledger_refund(&change, (struct job_name){ run->job_id, -1 }, 0, NULL, &fault))
 			book(world, run, -1);
 	} else if (kind == 8) {
 		int user = draw(world, USERS);
@@ -405,7 +405,7 @@ TEST(jobs_that_are_admitted_overdraw_nothing_when_they_run_as_they_were_judged)
 
 			claim.seconds = 1 + draw(world, 14 * (int)DAY);
 			claim.amount = money_over(rate, claim.seconds);
-			bool fits = room_lack(room, claim).position == NOWHERE;
+			bool fits = room_lack(room, claim, BY_ALL_LEASES).position == NOWHERE;
 
 			outcomes[fits]++;
 			if (!fits)

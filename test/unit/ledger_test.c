@@ -46,9 +46,9 @@ static micro_su used_at(struct ledger *ledger, time_t when)
 
 	totals_write(ledger, 60);
 
-	struct allocations *all =
-		ledger_load_allocations(ledger, tree, ROOT, false, &policy,
-					allocations_days(&policy, &ledger->calendar, when));
+	struct allocations *all = ledger_load_allocations(
+		ledger, tree, (struct ledger_part){ ROOT, false, NULL }, &policy,
+		allocations_days(&policy, &ledger->calendar, when));
 
 	allocations_finish(all);
 	micro_su used = all->balances[at(tree, "a", "alice")].used;

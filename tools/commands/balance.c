@@ -6,6 +6,7 @@
 #include "tools/commands/command.h"
 #include "tools/report/ondemand.h"
 #include "tools/site/access.h"
+#include "tools/site/clusters.h"
 
 static int most_used_first(const void *left, const void *right)
 {
@@ -24,8 +25,10 @@ struct report {
 	size_t unit;
 	const char *user; /* the only one to show, with their accounts; or NULL */
 	bool with_other_units;
-	bool is_brief; /* without users */
-	bool is_now;   /* the balances are today's */
+	bool is_brief;			    /* without users */
+	const struct allocations *own_part; /* one cluster's use and payments, to show in place of
+					       the whole; or NULL */
+	bool is_now;			    /* the balances are today's */
 };
 
 static const struct balance *balances_in(const struct report *report, size_t unit)
@@ -33,8 +36,11 @@ static const struct balance *balances_in(const struct report *report, size_t uni
 	return &report->all->balances[allocation_at(report->all, unit, ROOT)];
 }
 
-static void put_use(json_object *row, const struct balance *own, const struct balance *account)
+static void put_use(json_object *row, const struct report *report, const struct balance *own,
+		    const struct balance *account)
 {
+	if (report->own_part)
+		own = &report->own_part->balances[own - report->all->balances];
 	put_money(row, "used", own->used);
 	put_money(row, "held", own->paid);
 	put_money(row, "waiting", own->waiting);
@@ -64,7 +70,7 @@ static void put_users(json_object *users, const struct report *report,
 		json_object *row = add_row(users);
 
 		put_text(row, "user", member->user);
-		put_use(row, &balances[i], &balances[account]);
+		put_use(row, report, &balances[i], &balances[account]);
 		if (balances[i].limited) {
 			put_money(row, "cap", balances[i].allocation);
 			put_money(row, "available", balance_available(&balances[i]));
@@ -133,7 +139,7 @@ static void put_figures(json_object *row, const struct report *report, size_t un
 	const struct balance *balance = &balances[account];
 
 	put_null(row, "allocation");
-	put_use(row, balance, balance);
+	put_use(row, report, balance, balance);
 	put_null(row, "available");
 	if (balance->limited) {
 		put_money(row, "allocation", balance->allocation);
@@ -281,6 +287,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		NULL,
 		!request_text(request, "unit"),
 		request_text(request, "brief"),
+		NULL,
 		snapshot.days.today == calendar_day(ledger_calendar(snapshot.ledger), snapshot.now)
 	};
 	uint32_t top = report.unit == UNITS_MAX
@@ -296,7 +303,19 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	put_time(result, "start", snapshot.days.period.start);
 	put_time(result, "end", snapshot.days.period.end);
 	put_text(result, "at", day_text(snapshot.days.today).text);
+	struct one_cluster only = cluster_asked(site, request);
+	struct allocations *own_part =
+		top != NOWHERE && only.name
+			? snapshot_cluster_allocations(&snapshot, ROOT, snapshot.days, only)
+			: NULL;
+
+	if (own_part)
+		add_note(result,
+			 "What is used and paid is on %s alone. What is available is for all "
+			 "clusters.",
+			 only.name);
 	if (top != NOWHERE) {
+		report.own_part = own_part;
 		report.all = snapshot_allocations(&snapshot, ROOT, snapshot.days);
 		put_accounts(result, &report, top,
 			     extent.account || request_text(request, "default"));
@@ -306,6 +325,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 				 "joined to fit this one. For the balance on a day, use --at.");
 	snapshot_describe(&snapshot, result);
 	allocations_destroy(report.all);
+	allocations_destroy(own_part);
 	access_free(&access);
 	return snapshot_close(&snapshot, top != NOWHERE, fault);
 }
@@ -430,7 +450,7 @@ const struct command balance_command = {
 		{ "period", 0, "PERIOD",
 		  "such as 2026Q4, 2026-12 or 2026; the current one otherwise" },
 		{ "at", 0, "DATE", "as at the end of this day" },
-		{ "unit", 0, "UNIT", "this unit, instead of SU" }, CSV_FLAG,
+		{ "unit", 0, "UNIT", "this unit, instead of SU" }, CLUSTER_FLAG, CSV_FLAG,
 		{ "ondemand", 0, NULL, "print Open OnDemand's balance file" },
 		{ "brief", 0, NULL, NULL }),
 	.served = true,

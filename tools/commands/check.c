@@ -7,6 +7,7 @@
 #include "common/ledger/totals.h"
 #include "tools/commands/command.h"
 #include "tools/site/advice.h"
+#include "tools/site/clusters.h"
 #include "tools/site/reading.h"
 
 static void check_settings(json_object *result, const struct site *site)
@@ -113,6 +114,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		check_configuration(result, site, &snapshot);
 		check_store(result, snapshot.ledger, !request_text(request, "quick"));
 		check_controller(result, &snapshot);
+		clusters_check(result, site, &snapshot);
 		if (snapshot.unsaved.count)
 			advice_report(result, FINE, "segment",
 				      "%zu charges wait in shared memory to be written",
@@ -120,6 +122,8 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	}
 	if (!opened || !snapshot_close(&snapshot, true, fault))
 		advice_report(result, FAILURE, "ledger", "%s", fault->text);
+	if (!request->remote)
+		clusters_check_database(result, site);
 	return true;
 }
 

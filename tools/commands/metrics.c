@@ -4,6 +4,7 @@
 
 #include "tools/commands/command.h"
 #include "tools/site/access.h"
+#include "tools/site/clusters.h"
 
 static const struct metric {
 	const char *key, *help;
@@ -17,6 +18,8 @@ static const struct metric {
 	{ "refresh_seconds", "How long the latest refresh took." },
 	{ "job_lock_held_seconds_total", "Time for which refreshes have held slurmctld's job lock." },
 	{ "job_lock_longest_seconds", "The longest single hold of that lock." },
+	{ "association_lock_held_seconds_total", "Time for which refreshes have held slurmctld's locks on associations." },
+	{ "shared_age_seconds", "How old the knowledge of the other clusters of a shared budget is, at most." },
 	{ 0 },
 }, of_accounts[] = {
 	{ "allocation_su", "The account's allocation in this period." },
@@ -54,6 +57,8 @@ static void put_controller(json_object *result, const struct snapshot *snapshot)
 	put_count(result, "refreshes_total", header->health.refreshes);
 	put_number(result, "refresh_seconds", header->health.refresh_s, 6);
 	put_number(result, "job_lock_held_seconds_total", header->health.lock_held_s, 6);
+	put_number(result, "association_lock_held_seconds_total", header->health.association_lock_s,
+		   6);
 	put_number(result, "job_lock_longest_seconds", header->health.lock_longest_s, 6);
 }
 
@@ -124,6 +129,13 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	json_object *units = put_list(result, "units");
 
 	put_controller(result, &snapshot);
+	clusters_describe(&snapshot, result);
+	JSON_EACH (peer, get_item(result, "clusters"))
+		if (strcmp(get_text(peer, "state"), "gone") != 0)
+			put_count(result, "shared_age_seconds",
+				  GREATER(get_count(result, "shared_age_seconds"),
+					  snapshot.now - get_count(peer, "heard_at")));
+	json_object_object_del(result, "notes");
 	for (uint32_t i = 0; i < tree_size(snapshot.tree); i++) {
 		if (*tree_at(snapshot.tree, i)->user || !access_sees(&access, i))
 			continue;

@@ -46,7 +46,10 @@ static bool find_run(struct snapshot *snapshot, struct job_name name, struct ent
 
 	*run = (struct entry){ .job_id = name.task < 0 ? name.id : 0 };
 	journal_each(snapshot->ledger,
-		     (struct journal_search){ .end = INT64_MAX, .job = name, .latest_first = true },
+		     (struct journal_search){ .end = INT64_MAX,
+					      .job = name,
+					      .without_peers = true,
+					      .latest_first = true },
 		     take_charge, run);
 	return run->id;
 }

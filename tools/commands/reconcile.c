@@ -174,7 +174,8 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 	size_t id = (size_t)journal_find_run(ledger, &run, 0);
 	bool done = true;
 
-	if (!id && history_is_foreign(job, comparison->cluster)) {
+	if ((!id && history_is_foreign(job, comparison->cluster)) ||
+	    journal_is_of_peer(ledger, &run)) {
 		comparison->foreign_runs++;
 	} else if (id < comparison->seen.count && (!id || !comparison->seen.items[id])) {
 		comparison->seen.items[id] = true;
@@ -203,7 +204,8 @@ static bool look_for_extra(const struct entry *entry, void *context)
 	struct ledger *ledger = comparison->snapshot.ledger;
 
 	if (entry->kind != ENTRY_CHARGE || (size_t)entry->id >= comparison->seen.count ||
-	    comparison->seen.items[entry->id] || !is_compared(comparison, entry->names[CLUSTER]))
+	    comparison->seen.items[entry->id] || !is_compared(comparison, entry->names[CLUSTER]) ||
+	    journal_is_of_peer(ledger, entry))
 		return true;
 	struct entry charge = journal_as_corrected(ledger, entry->id);
 	struct entry right = charge;

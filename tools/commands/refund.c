@@ -12,7 +12,10 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	return job_name_parse(request_text(request, "job"), &job, fault) &&
 	       request_time(request, "start", &start, fault) &&
 	       change_begin(&change, site, request, fault) &&
-	       change_end(&change, ledger_refund(&change, job, start, fault), result);
+	       change_end(
+		       &change,
+		       ledger_refund(&change, job, start, request_text(request, "cluster"), fault),
+		       result);
 }
 
 const struct command refund_command = {
@@ -21,7 +24,9 @@ const struct command refund_command = {
 	.summary = "Give back a job's charges, to its allocation and its wallets",
 	.details = "An array's id refunds all its tasks; a heterogeneous job's parts are 123+0, "
 		   "123+1 and so on.\nFor part of a charge, use adjust.",
-	.flags = FLAGS({ "start", 'S', "TIME", "only the run that started then" }, CHANGE_FLAGS),
+	.flags = FLAGS({ "start", 'S', "TIME", "only the run that started then" },
+		       { "cluster", 'M', "NAME", "the job ran on that cluster of a shared budget" },
+		       CHANGE_FLAGS),
 	.posted = true,
 	.run = run,
 	.print = change_print,

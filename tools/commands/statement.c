@@ -5,6 +5,7 @@
 #include "common/ledger/movements.h"
 #include "tools/commands/command.h"
 #include "tools/report/entry_list.h"
+#include "tools/site/clusters.h"
 
 static const struct {
 	const char *key, *label;
@@ -74,14 +75,15 @@ static struct day_range whole_days(const struct snapshot *snapshot, const struct
 }
 
 static bool read_query(struct entry_query *query, const struct snapshot *snapshot,
-		       const struct access *access, const struct request *request,
-		       struct fault *fault)
+		       const struct access *access, const struct site *site,
+		       const struct request *request, struct fault *fault)
 {
 	const char *job = request_text(request, "job");
 	bool has_times = request_text(request, "start") || request_text(request, "end");
 
 	*query = (struct entry_query){ .top = access_account(access, snapshot, request, fault),
 				       .end = INT64_MAX,
+				       .cluster = cluster_asked(site, request).name,
 				       .limit = job && !request->remote ? 0 : SERVED_ENTRIES_MAX,
 				       .page = job ? NULL : request_text(request, "page"),
 				       .only_caps = request_text(request, "caps"),
@@ -106,7 +108,8 @@ static bool add_summary(json_object *result, const struct snapshot *snapshot,
 {
 	struct day_range days = whole_days(snapshot, query);
 
-	if (!days.end || !request_text(request, "account") || query->user || query->job.id)
+	if (!days.end || !request_text(request, "account") || query->user || query->job.id ||
+	    query->cluster)
 		return !request_text(request, "summary") ||
 		       FAIL(fault, "a summary is of a whole account, for whole days; write: "
 				   "sledger statement ACCOUNT --summary --period 2026-11");
@@ -129,7 +132,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	if (!snapshot_open(&snapshot, site, extent, fault))
 		return false;
 	struct access access = access_for(&snapshot, site, request);
-	bool done = read_query(&query, &snapshot, &access, request, fault) &&
+	bool done = read_query(&query, &snapshot, &access, site, request, fault) &&
 		    (request_text(request, "summary") ||
 		     entry_list_put(result, &snapshot, &access, &query, fault)) &&
 		    (get_item(result, "next") ||
@@ -189,7 +192,10 @@ static void print(json_object *result, const struct request *request)
 				{ "author", CELL_TEXT | EXTRA }, { "reason", CELL_TEXT | EXTRA },
 				{ "unit", CELL_UNIT }, { "from", CELL_TEXT | EXTRA },
 				{ "until", CELL_TEXT | EXTRA }, { "id", CELL_NUMBER | CELL_SPARE },
-				{ "change", CELL_MONEY }),
+				{ "change", CELL_MONEY },
+				{ "cluster", get_item(result, "clusters")
+						     ? CELL_TEXT | CELL_SPARE
+						     : CELL_TEXT | CELL_EXACT_ONLY }),
 			request);
 	else if (table_is_parsable(request))
 		print_exact_summaries(get_item(result, "summaries"), request);
@@ -216,8 +222,8 @@ const struct command statement_command = {
 		       { "period", 0, "PERIOD",
 			 "what counts in a month such as 2026-11, or another period" },
 		       { "summary", 0, NULL, "only the summary" },
-		       { "limit", 0, "COUNT", "the latest so many; 0 for all" }, CSV_FLAG,
-		       { "page", 0, "NEXT", NULL }, { "caps", 0, NULL, NULL }),
+		       { "limit", 0, "COUNT", "the latest so many; 0 for all" }, CLUSTER_FLAG,
+		       CSV_FLAG, { "page", 0, "NEXT", NULL }, { "caps", 0, NULL, NULL }),
 	.served = true,
 	.paged_list = paged_list,
 	.run = run,

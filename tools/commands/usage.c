@@ -4,6 +4,7 @@
 #include "tools/commands/command.h"
 #include "tools/report/usage_curves.h"
 #include "tools/report/usage_page.h"
+#include "tools/site/clusters.h"
 #include "tools/text/output.h"
 
 /* A row takes about a kilobyte while it is printed. */
@@ -43,6 +44,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	struct access access = access_for(&snapshot, site, request);
 	bool done = read_query(&query, &snapshot, &access, request, fault);
 
+	query.cluster = cluster_asked(site, request).name;
 	if (done) {
 		json_object *by = put_list(result, "by");
 
@@ -147,7 +149,7 @@ const struct command usage_command = {
 		{ "period", 0, "PERIOD", "such as 2026Q4, 2026-12 or 2026" },
 		{ "by", 0, "LIST", "any of account,user,partition,qos,cluster,month,week,day" },
 		{ "top", 0, "COUNT", "only so many rows, the largest first" },
-		{ "unit", 0, "UNIT", "only this unit" }, CSV_FLAG,
+		{ "unit", 0, "UNIT", "only this unit" }, CLUSTER_FLAG, CSV_FLAG,
 		{ "html", 0, "FILE", "also write a web page with plots" }),
 	.served = true,
 	.run = run,

@@ -67,6 +67,7 @@ static bool is_wanted(const struct search *search, const struct entry *entry)
 	uint32_t account = tree_find(search->snapshot->tree, entry->names[ACCOUNT], "", "");
 
 	if ((query->user && strcmp(query->user, entry->names[USER]) != 0) ||
+	    (query->cluster && strcmp(query->cluster, entry->names[CLUSTER]) != 0) ||
 	    (query->job.id &&
 	     !job_name_matches(query->job, entry->job_id, entry->array_id, entry->array_task)) ||
 	    !access_sees_jobs(search->access, account, entry->names[USER]))

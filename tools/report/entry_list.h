@@ -7,8 +7,8 @@
 
 struct entry_query {
 	uint32_t top;
-	const char *user;    /* NULL for any */
-	struct job_name job; /* id 0 for any */
+	const char *user, *cluster; /* NULL for any */
+	struct job_name job;	    /* id 0 for any */
 	time_t start, end;
 	/* Unless it is empty, use and grants are listed by the days on which they count, not by
 	 * their time. */

@@ -58,7 +58,9 @@ uint32_t usage_shown_under(const struct snapshot *snapshot, const struct access 
 {
 	size_t unit = unit_find(&snapshot->settings->policy.units, total->names[UNIT]);
 
-	if (unit == UNITS_MAX || (query->unit < UNITS_MAX && unit != query->unit) ||
+	if (unit == UNITS_MAX ||
+	    (query->cluster && strcmp(query->cluster, total->names[CLUSTER]) != 0) ||
+	    (query->unit < UNITS_MAX && unit != query->unit) ||
 	    (query->user &&
 	     (strcmp(query->user, total->names[USER]) != 0 || !sees_user(access, total, account))))
 		return NOWHERE;

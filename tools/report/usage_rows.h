@@ -22,8 +22,8 @@ extern const char *const usage_key_names[USAGE_KEYS + 1];
 struct usage_query {
 	uint32_t top;
 	struct day_range days;
-	size_t unit;	  /* UNITS_MAX for all */
-	const char *user; /* NULL for all */
+	size_t unit;		    /* UNITS_MAX for all */
+	const char *user, *cluster; /* NULL for all */
 	enum usage_key by[USAGE_KEYS];
 	size_t keys;
 	int64_t most; /* rows of each unit, the largest first; 0 for all, in the order of their keys
@@ -41,7 +41,7 @@ bool usage_put_rows(json_object *result, const struct snapshot *snapshot,
 
 /*
  * The account under which the caller sees a total: its own, or the nearest above that they may see.
- * NOWHERE if it is hidden, or is not of the query's user or unit.
+ * NOWHERE if it is hidden, or is not of the query's user, cluster or unit.
  */
 uint32_t usage_shown_under(const struct snapshot *snapshot, const struct access *access,
 			   const struct usage_query *query, const struct total *total,

@@ -69,14 +69,16 @@ void entry_row_fill(const struct entry *entry, int64_t ledger_id, json_object *r
 		put_count(row, "gpus", entry->gpus);
 		put_name(row, "partition", entry->names[PARTITION]);
 		put_name(row, "qos", entry->names[QOS]);
-		put_name(row, "cluster", entry->names[CLUSTER]);
 	}
+	if (is_charge || *entry->names[CLUSTER])
+		put_name(row, "cluster", entry->names[CLUSTER]);
 	put_name(row, "author", entry->names[AUTHOR]);
 	put_name(row, "reason", entry->names[REASON]);
 	put_text(row, "unit", unit_name(entry->names[UNIT]));
 	put_name(row, "batch", batch_text(entry->change).text);
 	if (entry->id)
-		snprintf(key.text, sizeof(key.text), "%016lx-%ld", (unsigned long)ledger_id,
-			 (long)entry->id);
+		snprintf(key.text, sizeof(key.text), "%016lx-%ld",
+			 (unsigned long)(entry->origin > 0 ? entry->origin : ledger_id),
+			 (long)(entry->origin > 0 ? entry->origin_id : entry->id));
 	put_name(row, "global_id", key.text);
 }

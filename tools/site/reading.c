@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "tools/cli/result.h"
+#include "tools/site/clusters.h"
 
 bool snapshot_open(struct snapshot *snapshot, const struct site *site, struct extent extent,
 		   struct fault *fault)
@@ -12,8 +13,12 @@ bool snapshot_open(struct snapshot *snapshot, const struct site *site, struct ex
 	struct ledger *ledger = site_open_ledger(site, LEDGER_READ, fault);
 	struct settings_file file = site_settings(site);
 
-	return ledger && (snapshot_take(snapshot, ledger, LEDGER_READ, &file, extent, fault) ||
-			  snapshot_close(snapshot, false, fault));
+	if (!ledger)
+		return false;
+	bool is_taken = snapshot_take(snapshot, ledger, LEDGER_READ, &file, extent, fault);
+
+	snapshot->cluster = site->slurm.cluster;
+	return is_taken || snapshot_close(snapshot, false, fault);
 }
 
 bool snapshot_close(struct snapshot *snapshot, bool done, struct fault *fault)
@@ -140,6 +145,7 @@ void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 	const struct fault *issues = snapshot->view.header.health.issues;
 
 	put_flag(result, "live", snapshot->live);
+	clusters_describe(snapshot, result);
 	if (snapshot->live && (*issues[ISSUE_STORE].text || *issues[ISSUE_LEDGER_LOAD].text ||
 			       *issues[ISSUE_WRITER_STALLED].text))
 		add_note(result, "slurmctld has trouble with the ledger; an administrator "

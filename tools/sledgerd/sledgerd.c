@@ -1,4 +1,5 @@
-/* sledgerd: serves the command's reports and changes over HTTP, and the web pages. */
+/* sledgerd: serves the command's reports and changes over HTTP, and the web pages. It also sends
+ * notices, and exchanges with other clusters. */
 #include <errno.h>
 #include <grp.h>
 #include <microhttpd.h>
@@ -16,6 +17,7 @@
 #include "tools/cli/result.h"
 #include "tools/sledgerd/answer.h"
 #include "tools/sledgerd/connection_limits.h"
+#include "tools/sledgerd/exchanger.h"
 #include "tools/sledgerd/notifier.h"
 #include "tools/web/web.h"
 
@@ -130,6 +132,7 @@ static bool serve(struct site *site, struct fault *fault)
 	if (!server || (web_listener >= 0 && !web_server))
 		return FAIL(fault, "cannot start the HTTP server");
 	struct notifier *notifier = notifier_start(site);
+	struct exchanger *exchanger = exchanger_start(site);
 
 	fprintf(stderr, "sledgerd: serving %s on port %ld\n", site->ledger_path,
 		(long)site->settings->port);
@@ -139,6 +142,7 @@ static bool serve(struct site *site, struct fault *fault)
 	if (web_server)
 		MHD_stop_daemon(web_server);
 	notifier_stop(notifier);
+	exchanger_stop(exchanger);
 	return true;
 }
 

@@ -67,7 +67,7 @@ static json_object *statement_values(const struct visit *visit, const char *name
 {
 	return VALUES("account", visit_given(visit, "account"), "user", visit_given(visit, "user"),
 		      "period", visit_given(visit, "period"), "job", visit_given(visit, "job"),
-		      name, value);
+		      "cluster", visit_given(visit, "cluster"), name, value);
 }
 
 static void put_statement(struct visit *visit)
@@ -93,7 +93,8 @@ const char *project_page(struct visit *visit)
 	const char *unit = visit_given(visit, "unit");
 	json_object *balance =
 		visit_run(visit, "balance", &balance_command,
-			  VALUES("account", get_text(visit->given, "account"), "unit", unit));
+			  VALUES("account", get_text(visit->given, "account"), "unit", unit,
+				 "cluster", visit_given(visit, "cluster")));
 
 	if (!balance)
 		return NULL;
@@ -105,6 +106,8 @@ const char *project_page(struct visit *visit)
 
 	json_object_object_add(visit->facts, "project", json_object_get(project));
 	put_text(visit->facts, "title", account);
+	put_text(visit->facts, "own_cluster",
+		 visit->site->slurm.cluster ? visit->site->slurm.cluster : "");
 	put_flag(visit->facts, "may_grant", may_grant);
 	put_flag(visit->facts, "may_cap",
 		 may_grant ||
@@ -116,8 +119,9 @@ const char *project_page(struct visit *visit)
 	}
 	if (!visit_run(visit, "usage", &usage_command,
 		       VALUES("account", account, "unit", unit ? unit : "su", "by", "account",
-			      "html", "", "start", days.end ? day_text(days.first).text : NULL,
-			      "end", days.end ? day_text(days.end).text : NULL)))
+			      "cluster", visit_given(visit, "cluster"), "html", "", "start",
+			      days.end ? day_text(days.first).text : NULL, "end",
+			      days.end ? day_text(days.end).text : NULL)))
 		return NULL;
 	put_statement(visit);
 	return "project";
@@ -125,11 +129,11 @@ const char *project_page(struct visit *visit)
 
 char *project_csv(struct visit *visit)
 {
-	const struct column *columns =
-		COLUMNS({ "time", CELL_TIME }, { "kind", CELL_TEXT }, { "job", CELL_TEXT },
-			{ "account", CELL_TEXT }, { "user", CELL_TEXT }, { "partition", CELL_TEXT },
-			{ "charged_s", CELL_DURATION }, { "change", CELL_MONEY },
-			{ "unit", CELL_TEXT }, { "author", CELL_TEXT }, { "reason", CELL_TEXT });
+	const struct column *columns = COLUMNS(
+		{ "time", CELL_TIME }, { "kind", CELL_TEXT }, { "job", CELL_TEXT },
+		{ "account", CELL_TEXT }, { "user", CELL_TEXT }, { "partition", CELL_TEXT },
+		{ "charged_s", CELL_DURATION }, { "change", CELL_MONEY }, { "unit", CELL_TEXT },
+		{ "author", CELL_TEXT }, { "reason", CELL_TEXT }, { "cluster", CELL_TEXT });
 	struct request form = { .values = VALUES("csv", "", "page", "") };
 	struct text_stream stream;
 	FILE *file = text_stream_open(&stream);

@@ -33,7 +33,7 @@ static void put_sorted(json_object *list, row_vec rows, const char *key, size_t 
 
 static void put_health(struct visit *visit)
 {
-	struct request request = { .values = VALUES("quick", "") };
+	struct request request = { .values = VALUES("quick", ""), .remote = true };
 	json_object *result = json_object_new_object();
 	json_object *troubles = put_list(visit->facts, "troubles");
 

@@ -1,0 +1,189 @@
+/* The state of a shared budget, its other clusters, and the leases. */
+#include "common/ledger/sharing.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+#include "common/ledger/journal.h"
+#include "common/ledger/sql.h"
+
+#define MEMBER(name) offsetof(struct sharing_state, name)
+
+static const struct {
+	const char *key;
+	size_t offset;
+} stored[] = {
+	{ "shared", MEMBER(is_shared) },
+	{ "shared_may_join", MEMBER(may_join) },
+	{ "shared_has_left", MEMBER(has_left) },
+	{ "shared_generation", MEMBER(generation) },
+	{ "shared_head_version", MEMBER(head_version) },
+	{ "shared_own_version", MEMBER(own_version) },
+	{ "shared_received", MEMBER(received) },
+	{ "shared_sent", MEMBER(sent) },
+	{ "shared_resend_until", MEMBER(resend_until) },
+	{ "shared_confirmed", MEMBER(confirmed) },
+	{ "leased_until", MEMBER(leased_until) },
+	{ "lease_revision", MEMBER(lease_revision) },
+	{ "shared_exchanged_at", MEMBER(exchanged_at) },
+	{ "shared_clock_offset", MEMBER(clock_offset_s) },
+};
+
+struct sharing_state sharing_load_state(struct ledger *ledger)
+{
+	struct sharing_state state;
+
+	for (size_t i = 0; i < COUNT_OF(stored); i++)
+		*(int64_t *)((char *)&state + stored[i].offset) =
+			meta_number(ledger, stored[i].key);
+	return state;
+}
+
+void sharing_save_state(struct ledger *ledger, const struct sharing_state *state)
+{
+	for (size_t i = 0; i < COUNT_OF(stored); i++)
+		meta_set(ledger, stored[i].key,
+			 META_NUM(*(const int64_t *)((const char *)state + stored[i].offset)));
+}
+
+char *sharing_load_fault(struct ledger *ledger)
+{
+	return meta_text(ledger, "shared_fault");
+}
+
+void sharing_save_fault(struct ledger *ledger, const char *text)
+{
+	meta_set(ledger, "shared_fault", META_TEXT(text));
+}
+
+bool sharing_has_terms(struct ledger *ledger)
+{
+	return sql_run(ledger,
+		       "SELECT 1 FROM " SQL_STANDING_TERMS
+		       " AND kind IN (4, 5, 6, 10, 12, 13, 14) LIMIT 1",
+		       NO_ARGS);
+}
+
+void sharing_begin_if_new(struct ledger *ledger)
+{
+	struct sharing_state state = sharing_load_state(ledger);
+
+	if (state.is_shared || state.has_left || sharing_has_terms(ledger))
+		return;
+	state.is_shared = state.may_join = true;
+	state.leased_until = journal_last_id(ledger);
+	sharing_save_state(ledger, &state);
+}
+
+void sharing_end(struct ledger *ledger)
+{
+	struct sharing_state state = sharing_load_state(ledger);
+
+	state.is_shared = state.may_join = state.head_version = 0;
+	state.has_left = true;
+	sharing_save_state(ledger, &state);
+	sharing_save_fault(ledger, "");
+	sql_script(ledger, "DELETE FROM leases; UPDATE peers SET is_member = 0");
+	ledger_announce(ledger);
+}
+
+int64_t sharing_announce(struct ledger *ledger, bool is_urgent)
+{
+	if (is_urgent)
+		ledger_announce(ledger);
+	else
+		meta_raise(ledger, "peer_revision");
+	ledger->has_news = true;
+	return meta_number(ledger, "revision");
+}
+
+void sharing_each_peer(struct ledger *ledger, bool with_profiles,
+		       void (*visit)(const struct peer *peer, void *context), void *context)
+{
+	for (sqlite3_stmt *rows = sql_query(ledger,
+					    "SELECT * FROM peers LEFT JOIN profiles ON ? AND "
+					    "profiles.cluster = peers.cluster ORDER BY 1",
+					    ARGS(NUM(with_profiles)));
+	     sql_row(ledger, rows);)
+		visit(&(struct peer){ sql_text(rows, 0), sql_number(rows, 1), sql_number(rows, 2),
+				      sql_number(rows, 3), sql_number(rows, 4), sql_number(rows, 5),
+				      sql_number(rows, 6), sql_text(rows, 8), sql_text(rows, 9) },
+		      context);
+}
+
+bool sharing_save_peer(struct ledger *ledger, const struct peer *peer)
+{
+	bool is_as_it_was = sql_run(
+		ledger,
+		"SELECT 1 FROM peers WHERE cluster = ? AND is_member = ? AND is_responsive = ?",
+		ARGS(TEXT(peer->cluster), NUM(peer->is_member), NUM(peer->is_responsive)));
+
+	sql_run(ledger, "REPLACE INTO peers VALUES (?, ?, ?, ?, ?, ?, ?)",
+		ARGS(TEXT(peer->cluster), NUM(peer->heard_at), NUM(peer->version),
+		     NUM(peer->is_member), NUM(peer->is_responsive), NUM(peer->goes_first),
+		     NUM(peer->profile_hash)));
+	if (peer->accounts) {
+		sql_run(ledger, "REPLACE INTO profiles VALUES (?, ?, ?)",
+			ARGS(TEXT(peer->cluster), TEXT(peer->settings), TEXT(peer->accounts)));
+		meta_raise(ledger, "accounts_revision");
+	}
+	return !is_as_it_was || peer->accounts;
+}
+
+char *sharing_own_accounts(struct ledger *ledger)
+{
+	struct text_stream stream;
+	FILE *out = text_stream_open(&stream);
+
+	for (sqlite3_stmt *rows =
+		     sql_query(ledger,
+			       "SELECT account, parent_account FROM associations WHERE user = '' "
+			       "AND NOT retired AND account != 'root' ORDER BY account",
+			       NO_ARGS);
+	     sql_row(ledger, rows);)
+		fprintf(out, "%s\t%s\n", sql_text(rows, 0),
+			*sql_text(rows, 1) ? sql_text(rows, 1) : "root");
+	return text_stream_close(&stream);
+}
+
+void sharing_add_peer_accounts(struct ledger *ledger, struct tree *tree)
+{
+	for (sqlite3_stmt *rows = sql_query(
+		     ledger,
+		     "SELECT accounts FROM profiles GROUP BY accounts ORDER BY min(cluster)",
+		     NO_ARGS);
+	     sql_row(ledger, rows);) {
+		const char *rest = sql_text(rows, 0);
+
+		for (char account[256], parent[256];
+		     text_next_item(&rest, "\t\n", account, sizeof(account)) &&
+		     text_next_item(&rest, "\t\n", parent, sizeof(parent));)
+			tree_add(tree, (struct association){ .account = account,
+							     .parent_account = parent,
+							     .retired = true });
+	}
+}
+
+void sharing_each_own_lease(struct ledger *ledger,
+			    void (*visit)(const struct lease_row *row, void *context),
+			    void *context)
+{
+	for (sqlite3_stmt *rows = sql_query(
+		     ledger, "SELECT * FROM leases INDEXED BY own_leases WHERE cluster = ''",
+		     NO_ARGS);
+	     sql_row(ledger, rows);)
+		visit(&(struct lease_row){ "", sql_text(rows, 0), sql_text(rows, 1),
+					   sql_text(rows, 2), sql_number(rows, 4),
+					   sql_number(rows, 5), sql_number(rows, 6),
+					   sql_number(rows, 7), sql_number(rows, 8),
+					   sql_number(rows, 9) },
+		      context);
+}
+
+void sharing_save_lease(struct ledger *ledger, const struct lease_row *row)
+{
+	sql_run(ledger, "REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		ARGS(TEXT(row->account), TEXT(row->user), TEXT(row->unit), TEXT(row->cluster),
+		     NUM(row->amount), NUM(row->published), NUM(row->committed), NUM(row->wanted),
+		     NUM(row->paid), NUM(row->recalls)));
+}

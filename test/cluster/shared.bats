@@ -1,0 +1,256 @@
+#!/usr/bin/env bats
+# One budget over two real clusters. A node costs 128 SU an hour, and a job's limit is an hour.
+
+load pair
+
+setup_file() {
+	NODES=4 SLEDGER_LINES=$'[allocation]\nexhausted = refuse' SLURM_LINES='PlugStackConfig=/dev/null' ACCOUNTS="$TWO_ACCOUNTS
+add account c,d,e,f,g,h,p
+add user alice account=c,d,e,f,g,h,p" WEST_ACCOUNTS='add account kid parent=p cluster=west
+add user alice account=kid cluster=west' pair_up
+}
+
+teardown_file() {
+	pair_down
+}
+
+teardown() {
+	[ -n "${BATS_TEST_COMPLETED:-}" ] || for side in east west; do
+		$side squeue -o '%i %a %T %r'
+		$side sledger check --quick
+		tail -n 5 "$($side printenv CLUSTER_DIR)/log/sledgerd.out"
+	done || true
+	for side in east west; do
+		$side link CONT || true
+		$side cluster pid sledgerd >/dev/null || $side cluster start sledgerd
+		$side clear_queue
+	done
+	eventually are_in_touch
+}
+
+# grant ACCOUNT SU: on east, until both have their standing leases.
+grant() {
+	east sledger grant "$1" "$2"
+	eventually east has_lease "$1" "$2 / 8"
+	eventually west has_lease "$1" "$2 / 8"
+}
+
+# starts [OPTION]...: sets $job to one of alice's, with a whole node, that runs.
+starts() {
+	running --exclusive "$@"
+}
+
+@test "grants, caps, use and refunds reach the other cluster, whose wallets are its own" {
+	grant a 1000
+	west sledger cap a carol 10%
+	eventually east shows '.accounts[0].users | any(.user == "carol" and .cap == 100)' balance a
+	west starts -A a
+	eventually east holds a 128 1
+	west scancel "$job"
+	eventually east shows '.entries | any(.kind == "charge" and .cluster == "west")' statement a
+	east shows '.wallets[0].settled == .wallets[0].cap' share a
+	east refuses "name another with --cluster" sledger refund "$job"
+	east sledger refund "$job" --cluster west
+	eventually west shows '.accounts[0].used == 0' balance a
+	eventually books_are_equal
+	same "$(east sledger statement a --json | jq -c '[.entries[].global_id] | sort')" "$(west sledger statement a --json | jq -c '[.entries[].global_id] | sort')"
+}
+
+@test "reports show the whole or one cluster, and how old their knowledge is" {
+	for side in east west; do
+		$side submit bob 2 --exclusive
+		eventually $side shows ".entries | any(.cluster == \"$side\")" statement b
+	done
+	eventually books_are_equal
+	AS=bob east shows '(.rows | map(.cluster)) == ["east", "west"] and .clusters[0].age_s < 20' usage b --by cluster
+	east shows '.rows | length == 1 and .[0].runs == 1' usage b -M West
+	east shows '.entries | length == 1 and .[0].cluster == "west"' statement b -M west
+	so "$(for side in east west; do east sledger balance b -M $side --json | jq '.accounts[0].used'; done | paste -sd +) - $(east sledger balance b --json | jq '.accounts[0].used') < 0.000001"
+	east shows '.accounts[0].used > 0' balance b -M west
+	has "$(east sledger balance b)" "shared with other clusters: west as of"
+	has "$(east sledger metrics)" "sledger_shared_age_seconds "
+}
+
+@test "a job that needs the whole budget starts once the leases have moved, and then nothing else does" {
+	grant c 512
+	has "$(west as_user alice sbatch --test-only -A c -N 4 --exclusive -t 60 --wrap true 2>&1)" "it will wait until this cluster has a lease"
+	west starts -A c -N 4
+	eventually east shows '.accounts[0].available < 1' balance c
+	eventually east refuses "refused" submit alice 1 -A c --test-only
+	west scancel "$job"
+	eventually east shows '.accounts[0].available > 500' balance c
+	eventually east submit alice 1 -A c -N 3 --exclusive --test-only
+	east starts -A c -N 3
+}
+
+@test "of two clusters that want the same money at once, one gets it" {
+	grant d 400
+	east submit alice 600 -A d -N 3 --exclusive >/dev/null &
+	west submit alice 600 -A d -N 3 --exclusive >/dev/null || true
+	wait $! || true
+	eventually east shows '.accounts[0].used + .accounts[0].held | near(384; 0.5)' balance d
+	eventually west shows '.accounts[0].used + .accounts[0].held | near(384; 0.5)' balance d
+	eventually is_one_running
+}
+
+is_one_running() {
+	same "$(for side in east west; do $side squeue -h -t R; done | wc -l)" 1
+}
+
+@test "use in an account that only one cluster has counts against its parent on both" {
+	east sledger grant p 300
+	eventually west has_lease kid 1
+	west starts -A kid -N 2
+	eventually east shows '.accounts[0].available | near(44; 0.5)' balance p
+	eventually east refuses "refused" submit alice 1 -A p --exclusive --test-only
+}
+
+@test "cut off, a cluster goes on within its lease, the other keeps clear of it, and all catches up" {
+	grant e 1024
+	west link STOP
+	west starts -A e
+	waiting=$(west submit alice 600 -A e -N 3 --exclusive)
+	eventually is_waiting_for_lease
+	west sledger grant e 1 --key both
+	east sledger grant e 1 --key both
+	eventually east refuses "cannot be reached" submit alice 1 -A e -N 4 --exclusive -t 2:00:00 --test-only
+	east refuses "sledger release west" sledger check --quick
+	west refuses "shared database" sledger check --quick
+	west scancel "$job"
+	west link CONT
+	eventually west is "$waiting" RUNNING
+	west scancel "$waiting"
+	eventually books_are_equal
+	east shows '.accounts[0].allocation == 1025' balance e
+}
+
+is_waiting_for_lease() {
+	has "$(west job_field "$waiting" Reason)" "waits for this cluster's lease"
+}
+
+@test "a job that is refunded on both clusters at once is refunded once" {
+	west run_job -A f
+	eventually east shows '.accounts[0].used > 0' balance f
+	west cluster stop sledgerd
+	west sledger refund "$job"
+	east sledger refund "$job" -M west
+	west cluster start sledgerd
+	eventually west shows '.clusters[0].age_s < 2' clusters
+	east sledger grant f 7
+	eventually west shows '.accounts[0].available == 7' balance f
+	east shows '.accounts[0].available == 7' balance f
+}
+
+@test "a database that is restored from an old backup is filled again" {
+	east mariadb-dump --no-defaults -S "$EAST/run/database.sock" sledger >"$BATS_TEST_TMPDIR/old.sql"
+	grant g 1000
+	west run_job -A g
+	eventually east shows '.accounts[0].used > 0' balance g
+	entries=$(east database -N sledger -e 'SELECT count(*) FROM sledger_entries')
+	east link STOP
+	west link STOP
+	east database sledger <"$BATS_TEST_TMPDIR/old.sql"
+	east link CONT
+	west link CONT
+	eventually has_entries "$entries"
+	east starts -A g -N 4
+	eventually west holds g 512 2
+}
+
+has_entries() {
+	same "$(east database -N sledger -e 'SELECT count(*) FROM sledger_entries')" "$1"
+}
+
+@test "a ledger that is restored from an old backup gets back all that it had, and nothing twice" {
+	west sledger backup "$WEST/state/old.db"
+	west sledger grant h 500
+	west run_job -A h
+	eventually east shows '.accounts[0].used > 0' balance h
+	for daemon in sledgerd slurmctld; do
+		west cluster stop $daemon
+	done
+	rm -f "$WEST"/state/sledger.db*
+	mv "$WEST/state/old.db" "$WEST/state/sledger.db"
+	chown 20000 "$WEST/state/sledger.db"
+	west cluster start slurmctld
+	eventually west shows '.accounts[0].used > 0' balance h
+	west sledger grant h 3
+	west cluster start sledgerd
+	eventually east shows '.accounts[0].allocation == 503' balance h
+	eventually west shows '.accounts[0].allocation == 503' balance h
+	for side in east west; do
+		$side shows '[.entries[] | select(.kind == "charge")] | length == 1' statement h
+	done
+	west run_job -A h
+	eventually east shows '[.entries[] | select(.kind == "charge")] | length == 2' statement h
+	same "$(east sledger balance h --json | jq '.accounts[0].used')" "$(west sledger balance h --json | jq '.accounts[0].used')"
+}
+
+@test "a cluster that is released loses its leases, and takes its place again if it comes back" {
+	west cluster stop sledgerd
+	east refuses "was heard from" sledger release west
+	has "$(east sledger release west --force)" "is released"
+	east starts -A a -N 4 -t 1:55:00
+	east scancel "$job"
+	west cluster start sledgerd
+	eventually are_in_touch
+	eventually west has_lease a 100
+}
+
+@test "check names a missing right, a newer format and a setting that differs" {
+	eventually east sledger check
+	east database -e "REVOKE UPDATE ON sledger.* FROM sledger@'127.0.0.1'"
+	east refuses "UPDATE command denied" sledger check --quick
+	east database -e "GRANT UPDATE ON sledger.* TO sledger@'127.0.0.1'; UPDATE sledger.sledger_head SET format = 2"
+	east refuses "has format 2, and this sledger knows 1" sledger check --quick
+	east database -e "UPDATE sledger.sledger_head SET format = 1"
+	SLURM_CONF=$WEST/etc/slurm.conf refuses "clock is" faketime -f +100 "$WEST/sledger/sledger" check --quick
+	sed -i 's/^exhausted.*/&\ncarry_over = once/' "$WEST/etc/sledger.conf"
+	west reconfigure
+	eventually east refuses "carry_over is 0% here and once on west" sledger check --quick
+	sed -i '/^carry_over/d' "$WEST/etc/sledger.conf"
+	west reconfigure
+	eventually east sledger check
+}
+
+@test "a cluster leaves with its books whole, and joins again by one command" {
+	before=$(west books)
+	west sledger leave
+	same "$(west books)" "$before"
+	eventually east shows '.clusters[0].state == "gone"' clusters
+	west starts -A a -N 4
+	west scancel "$job"
+	for side in east west; do
+		$side sledger grant b 100
+	done
+	west sledger grant b 5
+	west shows '(.grants | map([.su, .outcome])) == [[100, "counted once"], [5, "added"]]' join --dry-run
+	west shows '.shared == false' clusters
+	west sledger join
+	eventually east shows '.accounts[0].allocation == 105' balance b
+	west shows '.accounts[0].allocation == 105' balance b
+	west refuses "shares the budget already" sledger join
+}
+
+@test "in a federation a job pays once, and is charged once" {
+	east sacctmgr -i add federation both clusters=east,west
+	eventually east has_sibling
+	east partitions DOWN
+	west partitions DOWN
+	used=$(east sledger balance g --json | jq '.accounts[0].used')
+	job=$(east submit alice 2 -A g --exclusive)
+	eventually west has_queued "$job"
+	eventually east holds g 128
+	eventually west holds g 128
+	west partitions UP
+	eventually east shows '[.entries[] | select(.kind == "charge") | .cluster] == ["west"]' statement -j "$job"
+	eventually east shows ".accounts[0] | .held == 0 and .used > $used and .used < $used + 1" balance g
+}
+
+has_sibling() {
+	scontrol show federation | grep 'Sibling.*west.*PersistConnSend/Recv:Yes/Yes'
+}
+
+has_queued() {
+	[ -n "$(squeue --local -h -j "$1")" ] && shows '.reason' explain "$1"
+}

@@ -1,0 +1,74 @@
+#include "tools/sledgerd/exchanger.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "tools/site/clusters.h"
+
+/* The database cannot call us, so a lease or a grant moves at the next round. */
+static const double ROUND_S = 0.3;
+static const double RETRY_S = 1;
+
+struct exchanger {
+	struct exchange exchange;
+	pthread_t thread;
+	int stop;
+};
+
+static void *keep_exchanging(void *context)
+{
+	struct exchanger *self = context;
+	struct fault last = { 0 };
+	double pause_s;
+
+	do {
+		struct fault fault;
+		double start = clock_seconds();
+		bool done = exchange_round(&self->exchange, &fault);
+
+		if (done && *last.text)
+			fputs("sledgerd: the exchange with the shared database goes on\n", stderr);
+		else if (!done && strcmp(fault.text, last.text) != 0)
+			fprintf(stderr, "sledgerd: the exchange waits: %s\n", fault.text);
+		last = done ? (struct fault){ 0 } : fault;
+		/* slurmctld needs the ledger too. */
+		pause_s = !done ? RETRY_S
+			  : self->exchange.has_more
+				  ? 0.02
+				  : fmax(ROUND_S, fmin(clock_seconds() - start, RETRY_S));
+	} while (poll(&(struct pollfd){ self->stop, POLLIN, 0 }, 1, (int)(1000 * pause_s)) <= 0);
+	exchange_disconnect(&self->exchange);
+	return NULL;
+}
+
+struct exchanger *exchanger_start(const struct site *site)
+{
+	if (!site->settings->shared_options)
+		return NULL;
+	struct exchanger *self = NEW(struct exchanger, 1);
+
+	self->exchange = site_exchange(site);
+	self->stop = eventfd(0, EFD_CLOEXEC);
+	if (self->stop >= 0 &&
+	    !(errno = pthread_create(&self->thread, NULL, keep_exchanging, self)))
+		return self;
+	fprintf(stderr, "sledgerd: there will be no exchange with the shared database: %m\n");
+	free(self);
+	return NULL;
+}
+
+void exchanger_stop(struct exchanger *exchanger)
+{
+	if (!exchanger)
+		return;
+	eventfd_write(exchanger->stop, 1);
+	pthread_join(exchanger->thread, NULL);
+	close(exchanger->stop);
+	free(exchanger);
+}
