@@ -18,6 +18,7 @@ paths:
       - {name: users, in: query, description: 'add a row for each user, or for the one named after it', schema: {type: string}}
       - {name: period, in: query, description: 'such as 2026Q4, 2026-12 or 2026; the current one otherwise', schema: {type: string}}
       - {name: at, in: query, description: as at the end of this day, schema: {type: string}}
+      - {name: cluster, in: query, description: only what ran on this cluster, schema: {type: string}}
       - {name: unit, in: query, description: 'this unit, instead of SU', schema: {type: string}}
       responses:
         '200':
@@ -36,6 +37,7 @@ paths:
       - {name: by, in: query, description: 'any of account,user,partition,qos,cluster,month,week,day', schema: {type: string}}
       - {name: top, in: query, description: 'only so many rows, the largest first', schema: {type: string}}
       - {name: unit, in: query, description: only this unit, schema: {type: string}}
+      - {name: cluster, in: query, description: only what ran on this cluster, schema: {type: string}}
       - {name: html, in: query, description: add the curves that the command plots, schema: {type: string}}
       responses:
         '200':
@@ -54,6 +56,7 @@ paths:
       - {name: period, in: query, description: 'what counts in a month such as 2026-11, or another period', schema: {type: string}}
       - {name: summary, in: query, description: only the summary, schema: {type: string}}
       - {name: limit, in: query, description: the latest so many; 0 for all, schema: {type: string}}
+      - {name: cluster, in: query, description: only what ran on this cluster, schema: {type: string}}
       - {name: page, in: query, description: 'empty for the first page of all entries, and then each reply''s next', schema: {type: string}}
       responses:
         '200':
@@ -152,6 +155,15 @@ paths:
           description: The result.
           content: {application/json: {schema: {$ref: '#/components/schemas/Metrics'}}}
         default: {$ref: '#/components/responses/Refusal'}
+  /v1/clusters:
+    get:
+      summary: List the other clusters of a shared budget, and when each was last heard from
+      parameters: []
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Clusters'}}}
+        default: {$ref: '#/components/responses/Refusal'}
   /v1/grant:
     post:
       summary: Add to an account's allocation
@@ -226,7 +238,8 @@ paths:
         required: true
         content:
           application/json: {schema: {type: object, additionalProperties: false, required: [job], properties: {job: {type: [string, number]}, start: {type: [string,
-                    number], description: only the run that started then}, reason: {type: [string, number], description: 'why, for the journal'}, key: {type: [string,
+                    number], description: only the run that started then}, cluster: {type: string, description: the job ran on that cluster of a shared budget},
+                reason: {type: [string, number], description: 'why, for the journal'}, key: {type: [string,
                     number], description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and
                     show the balances before and after'}}}}
       responses:
@@ -479,6 +492,23 @@ components:
         controller_up: {type: integer}
         unsaved_charges: {type: integer}
         live: {type: boolean}
+    Clusters:
+      type: object
+      required: [cluster, shared, clusters]
+      properties:
+        cluster: {type: [string, 'null'], description: this one}
+        shared: {type: boolean}
+        clusters:
+          description: The others. Where a budget is shared, balance, usage and statement have this list too.
+          type: array
+          items:
+            type: object
+            required: [cluster, state, heard_at, age_s]
+            properties:
+              cluster: {type: string}
+              state: {enum: [in touch, controller down, out of reach, gone]}
+              heard_at: {type: [integer, 'null']}
+              age_s: {type: [integer, 'null']}
     Effect:
       type: object
       required: [account, unit, 'on']

@@ -47,8 +47,15 @@ static void place_hold(struct pass *pass, uint32_t position, struct job_record *
 	char *why = may_hold ? reason_to_wait(verdict, job) : NULL;
 
 	if (why && (facts.priority || !facts.label || strcmp(facts.label, why) != 0)) {
+		struct tracking *tracking = &table->tracking.items[position];
+		bool is_only_new_reason =
+			!facts.priority && ctld_job_fingerprint(record) == tracking->fingerprint;
+
 		ctld_hold_job(record, why);
-		job_table_name(table, position);
+		if (is_only_new_reason)
+			tracking->fingerprint = ctld_job_fingerprint(record);
+		else
+			job_table_name(table, position);
 		pass->has_written = true;
 	}
 	if (why) {

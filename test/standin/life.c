@@ -250,10 +250,11 @@ static void stall(void)
 	_exit(LIFE_KILLED);
 }
 
+/* Never to before the ledger was made, since nothing is charged from that time. */
 static void step_clock(void)
 {
 	world->latest = GREATER(world->latest, time(NULL));
-	world->wall_offset_s += world->steps_clock ? choose(2 * HOUR) - HOUR : 0;
+	world->wall_offset_s = world->steps_clock ? choose(2 * HOUR) : 0;
 }
 
 static void fail_an_allocation(void)
@@ -275,11 +276,13 @@ static void pass_a_period(void)
 /* A refresh may split an array or move a hold, which the next one reads. */
 static void refresh_until_still(void)
 {
-	for (int still = 0; still < 3; still++) {
+	for (int still = 0, steps_left = 200; still < 3; still++) {
 		uint64_t digest = world->digest;
 
 		step_refresher();
 		still = world->digest == digest ? still : 0;
+		if (!steps_left--)
+			fail("priorities go on changing, though nothing else does");
 	}
 }
 

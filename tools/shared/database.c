@@ -278,6 +278,14 @@ int64_t database_read_entries(struct connection *connection, int64_t after, int6
 	return take_entries(connection, after, entries);
 }
 
+bool database_has_new_keys(struct connection *connection, int64_t after)
+{
+	RUN(connection,
+	    "SELECT 1 FROM sledger_entries WHERE number > %ld AND change_keys != '' LIMIT 1",
+	    (long)after);
+	return statement_next_row(connection);
+}
+
 void database_read_terms(struct connection *connection, int64_t most, shared_entry_vec *entries)
 {
 	RUN(connection,

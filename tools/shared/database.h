@@ -69,6 +69,9 @@ void shared_entries_free(shared_entry_vec *entries);
 int64_t database_read_entries(struct connection *connection, int64_t after, int64_t most,
 			      shared_entry_vec *entries);
 
+/* Has a change with a key come in after that entry? */
+bool database_has_new_keys(struct connection *connection, int64_t after);
+
 /* Grants, caps and ladders that have not been revoked. */
 void database_read_terms(struct connection *connection, int64_t most, shared_entry_vec *entries);
 

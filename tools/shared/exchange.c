@@ -160,6 +160,24 @@ static bool start_over(struct round *round)
 	return true;
 }
 
+/* If another cluster has used the same key, we must undo our change before anyone hears of it. */
+static bool must_read_first(const struct round *round)
+{
+	VEC_EACH (shared, round->outgoing)
+		if (*shared->keys)
+			return database_has_new_keys(round->exchange->connection,
+						     round->state.received);
+	return false;
+}
+
+static void send_nothing(struct round *round)
+{
+	own_leases_free(&round->own);
+	round->sent = round->state.sent;
+	round->exchange->report_uptime_s = 0;
+	round->exchange->has_more = true;
+}
+
 static bool send_all(struct round *round, struct fault *fault)
 {
 	struct exchange *exchange = round->exchange;
@@ -184,8 +202,11 @@ static bool send_all(struct round *round, struct fault *fault)
 	struct member *own = members_find(&members, exchange->cluster);
 	bool is_in_place =
 		is_as_we_left_it(round, &head, own) && head.version > round->state.head_version;
+	bool sends = is_in_place && !must_read_first(round);
 
-	if (is_in_place) {
+	if (!sends)
+		send_nothing(round);
+	if (sends) {
 		*own = (struct member){ own->name,
 					own->ledger_id,
 					MEMBER,
@@ -198,12 +219,12 @@ static bool send_all(struct round *round, struct fault *fault)
 		database_write_leases(exchange->connection, &head, exchange->cluster, &leases);
 		database_write_member(exchange->connection, own);
 	}
-	if (is_in_place && has_profile)
+	if (sends && has_profile)
 		database_write_profile(exchange->connection, exchange->cluster, round->settings,
 				       round->accounts);
 	free(leases.items);
 	members_free(&members);
-	return database_end(exchange->connection, is_in_place ? &head : NULL, fault) &&
+	return database_end(exchange->connection, sends ? &head : NULL, fault) &&
 	       (is_in_place || start_over(round));
 }
 
@@ -425,4 +446,11 @@ bool exchange_round(struct exchange *exchange, struct fault *fault)
 		close(lock);
 	ledger_close(ledger);
 	return done;
+}
+
+/* The database cannot call us, so a lease or a grant moves at the next round. slurmctld needs the
+ * ledger in between. */
+double exchange_pause(const struct exchange *exchange, double took_s)
+{
+	return exchange->has_more ? 0.02 : LESSER(GREATER(4 * took_s, 0.3), 1.5);
 }

@@ -32,6 +32,9 @@ enum { BEAT_S = 3, SILENT_S = 20 };
 /* Does nothing where the ledger has left, or another host's controller has it. */
 bool exchange_round(struct exchange *exchange, struct fault *fault);
 
+/* How long to wait after a round that went well, and took so long. */
+double exchange_pause(const struct exchange *exchange, double took_s);
+
 /* The same without the lock, which the caller holds. */
 bool exchange_locked_round(struct exchange *exchange, struct ledger *ledger, struct fault *fault);
 

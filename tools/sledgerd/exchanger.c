@@ -1,7 +1,7 @@
 #include "tools/sledgerd/exchanger.h"
 
 #include <errno.h>
-#include <math.h>
+
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
@@ -11,8 +11,6 @@
 #include "common/base/clock.h"
 #include "tools/site/clusters.h"
 
-/* The database cannot call us, so a lease or a grant moves at the next round. */
-static const double ROUND_S = 0.3;
 static const double RETRY_S = 1;
 
 struct exchanger {
@@ -37,11 +35,7 @@ static void *keep_exchanging(void *context)
 		else if (!done && strcmp(fault.text, last.text) != 0)
 			fprintf(stderr, "sledgerd: the exchange waits: %s\n", fault.text);
 		last = done ? (struct fault){ 0 } : fault;
-		/* slurmctld needs the ledger too. */
-		pause_s = !done ? RETRY_S
-			  : self->exchange.has_more
-				  ? 0.02
-				  : fmax(ROUND_S, fmin(clock_seconds() - start, RETRY_S));
+		pause_s = done ? exchange_pause(&self->exchange, clock_seconds() - start) : RETRY_S;
 	} while (poll(&(struct pollfd){ self->stop, POLLIN, 0 }, 1, (int)(1000 * pause_s)) <= 0);
 	exchange_disconnect(&self->exchange);
 	return NULL;
