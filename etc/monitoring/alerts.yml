@@ -17,6 +17,11 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "Charges are not reaching the ledger."}
+      - alert: SledgerClusterOutOfReach
+        expr: sledger_shared_age_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A cluster of the shared budget has not been heard from; run sledger check."}
       - alert: SledgerAllocationRunsOut
         expr: sledger_runs_out_timestamp_seconds - time() < 7 * 86400
         for: 1h
