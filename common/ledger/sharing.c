@@ -23,6 +23,7 @@ static const struct {
 	{ "shared_sent", MEMBER(sent) },
 	{ "shared_resend_until", MEMBER(resend_until) },
 	{ "shared_confirmed", MEMBER(confirmed) },
+	{ "shared_joined_until", MEMBER(joined_until) },
 	{ "leased_until", MEMBER(leased_until) },
 	{ "lease_revision", MEMBER(lease_revision) },
 	{ "shared_exchanged_at", MEMBER(exchanged_at) },
@@ -73,6 +74,14 @@ void sharing_begin_if_new(struct ledger *ledger)
 	state.is_shared = state.may_join = true;
 	state.leased_until = journal_last_id(ledger);
 	sharing_save_state(ledger, &state);
+}
+
+bool sharing_awaits_first_exchange(struct ledger *ledger)
+{
+	struct sharing_state state = sharing_load_state(ledger);
+
+	return !state.exchanged_at && !state.has_left &&
+	       (state.is_shared || !sharing_has_terms(ledger));
 }
 
 void sharing_end(struct ledger *ledger)
@@ -128,6 +137,11 @@ bool sharing_save_peer(struct ledger *ledger, const struct peer *peer)
 		meta_raise(ledger, "accounts_revision");
 	}
 	return !is_as_it_was || peer->accounts;
+}
+
+void sharing_forget_peer_versions(struct ledger *ledger)
+{
+	sql_script(ledger, "UPDATE peers SET version = 0");
 }
 
 char *sharing_own_accounts(struct ledger *ledger)

@@ -27,6 +27,7 @@ struct sharing_state {
 	int64_t resend_until;	/* other clusters' entries up to this id are to be written again too
 				 */
 	int64_t confirmed;	/* our last entry that has been read back */
+	int64_t joined_until;	/* our last entry when an administrator had this ledger join */
 	int64_t leased_until;	/* charges up to this id have been taken off our leases */
 	int64_t lease_revision; /* the ledger's, when a lease was last raised or lowered */
 	int64_t exchanged_at, clock_offset_s;
@@ -42,6 +43,10 @@ void sharing_save_fault(struct ledger *ledger, const char *text);
 /* A ledger whose first grant is yet to be made under [shared] settings is part of that budget. */
 void sharing_begin_if_new(struct ledger *ledger);
 bool sharing_has_terms(struct ledger *ledger);
+
+/* With [shared] settings: whether there may be grants that this ledger has yet to hear of at all.
+ */
+bool sharing_awaits_first_exchange(struct ledger *ledger);
 
 /* Drops every lease. The entries stay. */
 void sharing_end(struct ledger *ledger);
@@ -67,6 +72,9 @@ void sharing_each_peer(struct ledger *ledger, bool with_profiles,
 
 /* Returns whether that changes which of its leases are firm. */
 bool sharing_save_peer(struct ledger *ledger, const struct peer *peer);
+
+/* A restored database counts their versions afresh. */
+void sharing_forget_peer_versions(struct ledger *ledger);
 
 /* Our accounts with their parents, as a peer's are. To be freed. */
 char *sharing_own_accounts(struct ledger *ledger);
@@ -105,6 +113,9 @@ int64_t sharing_each_unsent(struct ledger *ledger, const struct sharing_state *s
 			    const char *cluster, int64_t most,
 			    void (*visit)(const struct shared_entry *shared, void *context),
 			    void *context);
+
+/* By the name that it has in the database. */
+bool sharing_has_entry(struct ledger *ledger, const struct entry *shared);
 
 /* Whether an import is unfinished, so that nothing after its first row can be sent. */
 bool sharing_waits_for_import(struct ledger *ledger);

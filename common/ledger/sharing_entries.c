@@ -6,8 +6,9 @@
  *
  * A ledger that is restored from a backup uses ids again. It finds out when it reads its old
  * entries back: it takes those in like any other cluster's, and gives each new entry that has the
- * id of one another origin, in `renamed`. `aliases` leads from a name to an entry that does not
- * carry it.
+ * id of one another origin, in `renamed`. If the database went back with it, the new entry may get
+ * there first. Whoever has the old one then renames that, under its negative id. `aliases` leads
+ * from a name to an entry that does not carry it.
  */
 #include <string.h>
 
@@ -25,12 +26,13 @@ struct name {
 
 static struct name name_of(struct ledger *ledger, int64_t id)
 {
-	sqlite3_stmt *rows =
-		sql_query(ledger,
-			  "SELECT coalesce(nullif(origin, 0), (SELECT origin FROM renamed WHERE id "
-			  "= ?1), (SELECT value FROM meta WHERE key = 'ledger_id')), "
-			  "coalesce(nullif(origin_id, 0), id) FROM journal WHERE id = ?1",
-			  ARGS(NUM(id)));
+	sqlite3_stmt *rows = sql_query(
+		ledger,
+		"SELECT coalesce((SELECT origin FROM renamed WHERE id = -?1), nullif(origin, 0), "
+		"(SELECT origin FROM renamed WHERE id = ?1), "
+		"(SELECT value FROM meta WHERE key = 'ledger_id')), "
+		"coalesce(nullif(origin_id, 0), id) FROM journal WHERE id = ?1",
+		ARGS(NUM(id)));
 
 	return sql_row(ledger, rows) ? (struct name){ sql_number(rows, 0), sql_number(rows, 1) }
 				     : (struct name){ 0 };
@@ -42,10 +44,16 @@ static int64_t find(struct ledger *ledger, struct name name)
 	return sql_run(ledger,
 		       "SELECT id FROM aliases WHERE origin = ?1 AND origin_id = ?2 UNION ALL "
 		       "SELECT id FROM journal WHERE origin = ?1 AND origin > 0 AND origin_id = ?2"
+		       " AND -id NOT IN (SELECT id FROM renamed)"
 		       " UNION ALL SELECT id FROM journal WHERE id = ?2 AND " SQL_IS_OWN
 		       " AND ?1 = (SELECT value FROM meta WHERE key = 'ledger_id') AND id NOT IN "
 		       "(SELECT id FROM renamed) LIMIT 1",
 		       ARGS(NUM(name.origin), NUM(name.id)));
+}
+
+bool sharing_has_entry(struct ledger *ledger, const struct entry *shared)
+{
+	return find(ledger, (struct name){ shared->origin, shared->origin_id });
 }
 
 /* A line for each: its request, its first entry, and its length before it. To be freed. */
@@ -161,7 +169,8 @@ static bool comes_later(struct ledger *ledger, const struct sharing_state *state
 	       sql_run(ledger, "SELECT 1 FROM journal WHERE id = ? AND " SQL_IS_OWN, ARGS(NUM(id)));
 }
 
-/* Of two clusters that were given one key at once, the later undoes its change. */
+/* Of two clusters that were given one key at once, the later undoes its change. What a ledger
+ * brought with it was settled when it joined. */
 static void take_key(struct ledger *ledger, const struct sharing_state *state, const char *key,
 		     int64_t request, int64_t first_id, int64_t last_id)
 {
@@ -178,7 +187,8 @@ static void take_key(struct ledger *ledger, const struct sharing_state *state, c
 		entry_keep(&entry);
 		VEC_PUSH(standing, entry);
 	}
-	if (!standing.count || comes_later(ledger, state, standing.items[0].id)) {
+	if (!standing.count || (standing.items[0].id > state->joined_until &&
+				comes_later(ledger, state, standing.items[0].id))) {
 		VEC_EACH (entry, standing)
 			sharing_undo(ledger, entry, "sledgerd");
 		sql_run(ledger, "REPLACE INTO keys VALUES (?, ?, ?, ?)",
@@ -239,8 +249,9 @@ static void agree_with(struct ledger *ledger, struct entry entry, int64_t twin)
 }
 
 /* Whatever entry of ours has that id, now or later, is sent under another origin. */
-static void give_up_name(struct ledger *ledger, const struct sharing_state *state, int64_t id)
+static void give_up_name(struct ledger *ledger, struct sharing_state *state, int64_t id)
 {
+	state->sent = LESSER(state->sent, id - 1);
 	sql_run(ledger,
 		"INSERT OR IGNORE INTO renamed VALUES (?, coalesce((SELECT origin FROM renamed "
 		"WHERE id > ?2), abs(random() / 2) + 1))",
@@ -249,24 +260,49 @@ static void give_up_name(struct ledger *ledger, const struct sharing_state *stat
 		ARGS(NUM(id)));
 }
 
+/* Every cluster that has the entry gives it the same new origin, and sends it again. */
+static void rename_received(struct ledger *ledger, struct sharing_state *state, struct name name,
+			    int64_t id)
+{
+	char *seed = text_format(
+		"%ld %ld", (long)name.origin,
+		(long)sql_run(ledger, "SELECT at FROM journal WHERE id = ?", ARGS(NUM(id))));
+	int64_t origin = (int64_t)(hash_text(0, seed) >> 2) + 1;
+
+	sql_run(ledger, "REPLACE INTO renamed VALUES (?, ?)", ARGS(NUM(-id), NUM(origin)));
+	sql_run(ledger, "DELETE FROM aliases WHERE origin = ? AND origin_id = ?",
+		ARGS(NUM(name.origin), NUM(name.id)));
+	sql_run(ledger, "REPLACE INTO aliases VALUES (?, ?, ?)",
+		ARGS(NUM(origin), NUM(name.id), NUM(id)));
+	state->sent = LESSER(state->sent, id - 1);
+	state->resend_until = GREATER(state->resend_until, id);
+	free(seed);
+}
+
 /* Returns whether the entry is the one that we have under its name. */
 static bool recognise(struct ledger *ledger, struct sharing_state *state, const struct entry *entry,
 		      int64_t id)
 {
-	if (id != entry->origin_id ||
-	    !sql_run(ledger, "SELECT 1 FROM journal WHERE id = ? AND " SQL_IS_OWN, ARGS(NUM(id))) ||
-	    name_of(ledger, id).origin != entry->origin)
+	struct name name = name_of(ledger, id);
+
+	if (name.origin != entry->origin || name.id != entry->origin_id)
 		return true;
+	bool is_own = sql_run(ledger, "SELECT 1 FROM journal WHERE id = ? AND " SQL_IS_OWN,
+			      ARGS(NUM(id)));
+
 	if (sql_run(ledger,
 		    "SELECT 1 FROM journal WHERE id = ? AND kind = ? AND at = ? AND su = ? AND "
 		    "job_id = ? AND account = ? AND user = ?",
 		    ARGS(NUM(id), NUM(entry->kind), NUM(entry->at), NUM(entry->su),
 			 NUM(entry->job_id), TEXT(entry->names[ACCOUNT]),
 			 TEXT(entry->names[USER])))) {
-		state->confirmed = GREATER(state->confirmed, id);
+		state->confirmed = is_own ? GREATER(state->confirmed, id) : state->confirmed;
 		return true;
 	}
-	give_up_name(ledger, state, id);
+	if (is_own)
+		give_up_name(ledger, state, id);
+	else
+		rename_received(ledger, state, name, id);
 	return false;
 }
 

@@ -127,6 +127,10 @@ static bool fits(struct admission *admission, const struct job *job, bool is_wan
 
 	if (!claim.amount || precedence == CLASS_FIXED)
 		return true;
+	/* A lease for it would keep another cluster's jobs waiting, to which it could not give way.
+	 */
+	if (precedence == CLASS_HELD_BY_OTHERS && admission->booked->leases)
+		return false;
 	if (admission->ranking->admits_none)
 		return precedence == CLASS_ADMITTED;
 	return room_lack(admission->room, claim,

@@ -74,6 +74,9 @@ void charge_queue_add(struct charge_queue *queue, const struct entry *charge, bo
 		backlog_put(queue->backlog, queue->next_slot++, charge);
 		push_copy(&queue->unsaved, *charge);
 	} else {
+		if (!queue->dropped_at)
+			ctld_log(LOG_AS_ERROR, "too many charges are waiting; later runs will have "
+					       "to be found in slurmdbd");
 		queue->gap.from = queue->gap.from ? queue->gap.from : charge->ended;
 		queue->dropped_at = time(NULL);
 	}

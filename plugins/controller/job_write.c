@@ -19,7 +19,11 @@ struct pass {
 static char *reason_to_wait(const struct verdict *verdict, const struct job *job)
 {
 	if (verdict->ranking->admits_none)
-		return text_copy("the ledger cannot be read, so the allocation is unknown");
+		return text_copy(
+			verdict->awaits_exchange
+				? "the shared budget has not been read yet, so the allocation is "
+				  "unknown"
+				: "the ledger cannot be read, so the allocation is unknown");
 	struct lack lack =
 		room_lack(verdict->ranking->room, claim_of_job(job, verdict->now), BY_ALL_LEASES);
 	char *why = lack.position == NOWHERE ? text_copy("more than is left")

@@ -18,6 +18,7 @@ struct verdict {
 	time_t terms_at;
 	bool has_new_balances; /* so a hold may have another reason */
 	bool all_terms;	       /* Slurm's own terms are due too */
+	bool awaits_exchange;
 };
 
 void job_write_holds(struct job_table *table, const struct verdict *verdict);

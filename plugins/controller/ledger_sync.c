@@ -328,9 +328,31 @@ static void take_wallets(struct ledger_sync *sync, struct wallet_set *wallet_set
 	sync->revision = state.revision;
 	sync->ledger_id = state.id;
 	sync->stored_epoch = state.epoch;
-	sync->is_loaded = sync->knows_balances = true;
+	sync->is_loaded = true;
+	sync->knows_balances = !sync->awaits_exchange;
 	sync->is_stale = false;
 	sync->checkpoint_at = 0;
+}
+
+/* What a start reads, if the ledger was locked or unreadable then. The new prices make the next
+ * refresh look at every job. */
+static void recall_start(struct ledger_sync *sync, struct job_table *table)
+{
+	if (!price_store_recall(sync->session->prices, sync->ledger))
+		return;
+	ledger_load_holds(sync->ledger, &table->holds);
+	sync->needs_rebase = true;
+	session_read_settings(sync->session, &(struct fault){ 0 });
+}
+
+static bool awaits_exchange(struct ledger_sync *sync)
+{
+	const struct settings *settings =
+		prices_latest(price_store_borrow(sync->session->prices))->settings;
+	bool is_to_share = settings->shared_options;
+
+	price_store_give_back(sync->session->prices);
+	return is_to_share && sharing_awaits_first_exchange(sync->ledger);
 }
 
 static void reload(struct ledger_sync *sync, struct job_table *table, time_t now)
@@ -352,10 +374,13 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 	struct ledger_state state = ledger_state(ledger);
 
 	settle_balances(sync, table, &ended);
-	if (!sync->is_loaded)
+	if (!sync->is_loaded) {
+		recall_start(sync, table);
 		recall_runs(sync, table, &unsaved);
+	}
 	if (state.accounts_revision != sync->accounts_revision)
 		load_peer_accounts(sync, state.accounts_revision);
+	sync->awaits_exchange = awaits_exchange(sync);
 	struct allocations *booked = load_balances(sync, table, &unsaved, now);
 	struct wallet_set *wallet_set =
 		!sync->is_stale ? NULL

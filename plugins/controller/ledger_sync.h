@@ -20,9 +20,10 @@ struct ledger_sync {
 	struct calendar calendar;
 	micro_su cluster_rate;
 
-	bool is_loaded;	     /* from the ledger, at least once */
-	bool knows_balances; /* from the ledger, or else from the last controller's view */
-	time_t recalled_at;  /* its time, until the runs since then have been added */
+	bool is_loaded;	      /* from the ledger, at least once */
+	bool knows_balances;  /* from the ledger, or else from the last controller's view */
+	bool awaits_exchange; /* so the ledger lacks the shared grants, and no balance is known */
+	time_t recalled_at;   /* its time, until the runs since then have been added */
 	bool has_own_limits;
 	struct view last_view;	    /* until it has been used */
 	bool is_stale;		    /* it is to be loaded again */

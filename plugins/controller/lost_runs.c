@@ -5,6 +5,7 @@
 
 enum {
 	BEHIND_S = 3,	/* Slurm's queue for slurmdbd is often not empty for less */
+	HUNG_S = 900,	/* with no answer, after which sacct is run again */
 	MARGIN_S = 600, /* for clocks that differ between controllers */
 	STRETCH_S =
 		6 * 3600, /* at a go, so that neither the reply nor the wait grows without bound */
@@ -34,6 +35,7 @@ static void ask(struct lost_runs *lost, time_t from)
 
 	lost->to = LESSER(from + STRETCH_S, now);
 	lost->is_last = lost->to == now;
+	lost->asked_at = clock_seconds();
 	lost->search =
 		ctld_search_start(lost->session->cluster,
 				  GREATER(from - MARGIN_S, lost->first_served), lost->to, &fault);
@@ -48,7 +50,9 @@ static void read_answer(struct lost_runs *lost, struct pause *pause)
 {
 	enum search_state state = ctld_search_continue(lost->search, queue_run, lost->session);
 
-	if (state == SEARCH_FAILED) {
+	if (state == SEARCH_FAILED ||
+	    (state == SEARCH_WAITING &&
+	     clock_seconds() - GREATER(lost->asked_at, lost->answered_at) > HUNG_S)) {
 		lost_runs_abandon(lost);
 		lost->retry_at = clock_seconds() + BEHIND_S;
 	} else if (state == SEARCH_WAITING) {

@@ -14,7 +14,7 @@ struct lost_runs {
 	struct search *search;
 	time_t to; /* where that search ends */
 	bool is_last, is_answered;
-	double retry_at;
+	double retry_at, asked_at;
 	double answered_at; /* or when there was nothing to ask */
 };
 

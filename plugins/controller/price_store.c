@@ -27,6 +27,37 @@ struct price_store *price_store_create(struct ledger *ledger)
 	return store;
 }
 
+bool price_store_recall(struct price_store *store, struct ledger *ledger)
+{
+	struct prices recalled = { 0 };
+
+	/* Only the refresher, which calls this, changes that. */
+	if (!store->saved_lists)
+		catalog_load_price_lists(ledger, &recalled);
+	if (!recalled.lists.count || ledger_condition(ledger) != LEDGER_SOUND) {
+		prices_free(&recalled);
+		return false;
+	}
+	const struct settings *last = prices_latest(&recalled)->settings;
+
+	guard_take(&store->guard);
+	store->saved_lists = recalled.lists.count;
+	VEC_EACH (list, store->prices.lists) {
+		/* The defaults stood in for a file that had gone. */
+		if (!*list->settings->text && *last->text) {
+			settings_destroy(list->settings);
+			list->settings = settings_copy(last);
+		}
+		prices_add(&recalled, list->since, list->settings, list->billing);
+		prices_latest(&recalled)->first_job = list->first_job;
+	}
+	free(store->prices.lists.items);
+	store->prices.lists = recalled.lists;
+	store->version++;
+	guard_release(&store->guard);
+	return true;
+}
+
 void price_store_destroy(struct price_store *store)
 {
 	prices_free(&store->prices);
@@ -64,19 +95,22 @@ enum settings_outcome price_store_read_settings(struct price_store *store, struc
 	char *path = ctld_settings_path();
 
 	guard_take(&store->guard);
-	const struct settings *last = prices->lists.count ? prices_latest(prices)->settings : NULL;
+	bool had_file = prices->lists.count && *prices_latest(prices)->settings->text;
+	bool has_last = prices->lists.count;
 
 	guard_release(&store->guard);
 	/* A file that has gone is a fault, since the defaults would reset tariffs and release
 	 * holds. */
-	struct settings *settings = settings_load(path, last && *last->text, fault);
+	struct settings *settings = settings_load(path, had_file, fault);
 	enum settings_outcome outcome = settings ? SETTINGS_TAKEN : SETTINGS_KEPT;
 
 	free(path);
-	if (!settings && !last)
+	if (!settings && !has_last)
 		return SETTINGS_LACKING;
-	settings = settings ? settings : settings_copy(last);
 	guard_take(&store->guard);
+	const struct settings *last = has_last ? prices_latest(prices)->settings : NULL;
+
+	settings = settings ? settings : settings_copy(last);
 	if (last && !store->billing_is_provisional && !strcmp(last->text, settings->text))
 		settings_destroy(settings);
 	else

@@ -15,6 +15,10 @@
 struct price_store *price_store_create(struct ledger *ledger);
 void price_store_destroy(struct price_store *store);
 
+/* Puts the ledger's lists before ours, if it could not be read at the start. Inside its
+ * transaction. Returns whether it added any. */
+bool price_store_recall(struct price_store *store, struct ledger *ledger);
+
 enum settings_outcome { SETTINGS_TAKEN, SETTINGS_KEPT, SETTINGS_LACKING };
 
 /* Reads sledger.conf. The fault says why, unless it is taken. */

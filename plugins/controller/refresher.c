@@ -251,9 +251,13 @@ static void rank_and_write(struct refresher *self, const struct news *news, time
 	ranking_update(&self->ranking, sync->wallet_set, sync->booked, &table->jobs, now, tick);
 	/* Nearly half of our memory for each job, and cheap to get again. */
 	queue_free(&self->ranking.queue);
-	struct verdict verdict = { sync->booked, &self->ranking,
-				   now,		 self->terms_at ? self->terms_at : now,
-				   news->ledger, news->terms };
+	struct verdict verdict = { sync->booked,
+				   &self->ranking,
+				   now,
+				   self->terms_at ? self->terms_at : now,
+				   news->ledger,
+				   news->terms,
+				   sync->awaits_exchange };
 
 	job_write_holds(table, &verdict);
 	submit_cache_replace(self->session->cache, sync->booked, &self->ranking, news->submissions,

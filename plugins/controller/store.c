@@ -41,7 +41,14 @@ bool store_keep_open(const struct store *store, struct ledger **ledger, enum led
 
 void store_begin_write(struct store *store, struct ledger *ledger)
 {
+	int64_t epoch = store->epoch;
+
 	guard_check_may_use_disk();
-	if (!ledger_begin_claimed(ledger, store->epoch))
-		store->is_fenced = true;
+	if (ledger_begin_claimed(ledger, epoch))
+		return;
+	store->is_fenced = true;
+	/* It was our own writer that claimed again, which sets the epoch and then lifts the fence.
+	 */
+	if (store->epoch != epoch)
+		store->is_fenced = false;
 }

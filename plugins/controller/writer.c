@@ -20,6 +20,7 @@ static const double TEND_S = 1; /* for what has no event: a mended disk, a damag
 
 enum {
 	FENCE_S = 10,
+	HAND_BACK_S = 600,	       /* by which a backup has noticed that we are back */
 	LOCKED_S = 5,		       /* others' transactions are shorter */
 	VERIFY_UP_TO_BYTES = 64 << 20, /* more would delay the start; `check` does those */
 };
@@ -32,6 +33,8 @@ struct writer {
 	double wrote_at; /* or last had nothing to write */
 	double retry_at, tended_at, unfenced_at;
 	time_t whole_until;
+	time_t fenced_from; /* the other controller may have kept runs since then to itself; or 0 */
+	double search_again_at;
 };
 
 struct writer *writer_create(struct session *session)
@@ -94,6 +97,10 @@ static bool claim(struct writer *self, struct fault *fault)
 	self->lost_runs.first_served = state.first_served;
 	lost_runs_abandon(&self->lost_runs);
 	charge_queue_open_gap(self->session->charges, LESSER(state.whole_until, time(NULL)));
+	if (store->is_fenced) {
+		self->fenced_from = self->fenced_from ? self->fenced_from : state.whole_until;
+		self->search_again_at = clock_seconds() + HAND_BACK_S;
+	}
 	store->ledger_id = state.id;
 	store->epoch = state.epoch;
 	store->is_fenced = store->is_to_be_reclaimed = false;
@@ -169,12 +176,23 @@ static void outlast_fence(struct writer *self)
 		self->store->is_to_be_reclaimed = true;
 }
 
+/* Our claim fenced the other in turn, so its last runs are only in slurmdbd. */
+static void search_after_fence(struct writer *self)
+{
+	if (self->fenced_from && clock_seconds() >= self->search_again_at &&
+	    !charge_queue_gap(self->session->charges).from) {
+		charge_queue_open_gap(self->session->charges, self->fenced_from);
+		self->fenced_from = 0;
+	}
+}
+
 struct pause writer_step(struct writer *self)
 {
 	struct pause pause = { COMMIT_GAP_S, self->store->was_tried ? TEND_S : 0.1, -1 };
 
 	health_board_note_busy(self->session->health, WORKER_WRITER, true);
 	outlast_fence(self);
+	search_after_fence(self);
 	if (write_all(self))
 		lost_runs_search(&self->lost_runs, &pause);
 	/* Once Slurm is stopping, the segment may be a successor's. */

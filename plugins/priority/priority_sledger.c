@@ -121,6 +121,30 @@ FINI_RESULT fini(void)
 	return stock_fini();
 }
 
+/*
+ * To 23.02 a reconfigure calls this with `assoc_clear` and no lock, and stock frees the TRES
+ * weights that our refresher reads under the job lock. Every other caller has that lock.
+ */
+void priority_p_reconfig(bool assoc_clear)
+{
+	slurmctld_lock_t locks = { .conf = READ_LOCK, .job = WRITE_LOCK };
+
+	if (assoc_clear)
+		lock_slurmctld(locks);
+	stock_priority_p_reconfig(false);
+	stock_keep_our_flags();
+	const char *mend = what_to_set();
+
+	if (mend)
+		error("sledger: priority/sledger goes on as before, but would not start again: in "
+		      "slurm.conf, %s",
+		      mend);
+	if (assoc_clear) {
+		unlock_slurmctld(locks);
+		stock_rebase_run_seconds();
+	}
+}
+
 uint32_t priority_p_set(uint32_t last_priority, job_record_t *job)
 {
 	bool hold;

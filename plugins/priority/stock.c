@@ -20,7 +20,18 @@
 #define init stock_init
 #define fini stock_fini
 #define priority_p_set stock_priority_p_set
+#define priority_p_reconfig stock_priority_p_reconfig
 #define plugin_type stock_plugin_type
 extern const char plugin_type[];
 
 #include "src/plugins/priority/multifactor/priority_multifactor.c" /* NOLINT(bugprone-suspicious-include) */
+
+void stock_rebase_run_seconds(void)
+{
+	_init_grp_used_tres_run_secs(g_last_ran);
+}
+
+void stock_keep_our_flags(void)
+{
+	flags = (flags | PRIORITY_FLAGS_FAIR_TREE) & ~PRIORITY_FLAGS_INCR_ONLY;
+}

@@ -8,6 +8,9 @@
 /* Starts the reason of each job that we hold. */
 #define LABEL_PREFIX "sledger: "
 
+/* A copy from the first session's start, which needs no lock: a reconfigure frees Slurm's own. */
+const char *slurm_conf_path(void);
+
 static inline const char *name_or_empty(const char *name)
 {
 	return name ? name : "";

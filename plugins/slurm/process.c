@@ -33,8 +33,17 @@ struct ctld_counters ctld_counters(void)
 				       slurmctld_diag_stats.jobs_started };
 }
 
+static char *conf_path;
+
+const char *slurm_conf_path(void)
+{
+	return conf_path;
+}
+
 struct ctld_config ctld_config(void)
 {
+	if (!conf_path)
+		conf_path = text_copy(name_or_empty(slurm_conf.slurm_conf));
 	return (struct ctld_config){
 		.cluster = name_or_empty(slurm_conf.cluster_name),
 		.state_folder = slurm_conf.state_save_location,

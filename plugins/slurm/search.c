@@ -65,9 +65,11 @@ static void close_descriptors(posix_spawn_file_actions_t *actions)
 /* Returns 0 or an errno. */
 static int spawn(struct search *search, const char *const *arguments, int output)
 {
-	char *conf = text_format("SLURM_CONF=%s", slurm_conf.slurm_conf);
+	char *conf = text_format("SLURM_CONF=%s", slurm_conf_path());
 	VEC(const char *) variables = { 0 };
 	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t none;
 
 	VEC_PUSH(variables, conf);
 	VEC_PUSH(variables, "SLURM_TIME_FORMAT=%s");
@@ -78,9 +80,15 @@ static int spawn(struct search *search, const char *const *arguments, int output
 	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
 	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
 	close_descriptors(&actions);
-	int error = posix_spawn(&search->child, SACCT_PATH, &actions, NULL,
+	/* Our thread blocks every signal, and a child that did could not be ended. */
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	int error = posix_spawn(&search->child, SACCT_PATH, &actions, &attributes,
 				(char *const *)arguments, (char *const *)variables.items);
 
+	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	free(variables.items);
 	free(conf);

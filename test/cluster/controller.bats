@@ -223,6 +223,31 @@ is_waiting_for_a_table() {
 	cp -a "$BATS_TEST_TMPDIR/state/." "$state"
 }
 
+@test "a ledger that cannot be read at the start gives back its prices and settings once it can" {
+	settle_on '[partition work]' 'node_rate = 100'
+	running --exclusive
+	settle_on '[partition work]' 'node_rate = 200'
+	eventually has_recorded 'node_rate = 200'
+	cluster stop slurmctld
+	chmod 000 "$LEDGER"
+	mv "$CLUSTER_DIR/etc/sledger.conf" "$BATS_TEST_TMPDIR"
+	: >"$CLUSTER_DIR/log/slurmctld.log"
+	cluster start slurmctld
+	eventually grep -a "charges are being kept in memory" "$CLUSTER_DIR/log/slurmctld.log"
+	chmod 600 "$LEDGER"*
+	eventually grep -a "the last good settings stay in force" "$CLUSTER_DIR/log/slurmctld.log"
+	scancel "$job"
+	eventually shows '.entries[0].su_per_hour == 100' statement -j "$job"
+	run_job
+	eventually shows '.entries[0].su_per_hour == 200' statement -j "$job"
+	mv "$BATS_TEST_TMPDIR/sledger.conf" "$CLUSTER_DIR/etc"
+	settle_on
+}
+
+has_recorded() {
+	has "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" 'SELECT text FROM settings')" "$1"
+}
+
 @test "a damaged ledger is left as it is, and a restored backup gets back every run since" {
 	sledger grant a 5000
 	sledger backup "$BATS_TEST_TMPDIR/copy.db"

@@ -120,3 +120,20 @@ pays_then_is_charged() {
 	done
 	cp "$BATS_TEST_TMPDIR/slurm.conf" "$CLUSTER_DIR/etc"
 }
+
+@test "a reconfigure to a flag that we cannot work with is named, and changes no priority" {
+	! slurm_is_at_least 23.11 || skip "a reconfigure is a new start"
+	cluster pid slurmctld || restart_controller
+	echo 'PriorityFlags=INCR_ONLY' >>"$CLUSTER_DIR/etc/slurm.conf"
+	reconfigure
+	partitions DOWN
+	grep -a "would not start again: in slurm.conf, remove INCR_ONLY" "$CLUSTER_DIR/log/slurmctld.log"
+	job=$(submit alice 1 -p work,gpu)
+	before=$(priority_of "$job")
+	sledger adjust a -100000
+	eventually is_below "$job" "$before"
+}
+
+is_below() {
+	so "$(priority_of "$1") < $2"
+}

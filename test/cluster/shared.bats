@@ -5,8 +5,8 @@ load pair
 
 setup_file() {
 	NODES=4 SLEDGER_LINES=$'[allocation]\nexhausted = refuse' SLURM_LINES='PlugStackConfig=/dev/null' ACCOUNTS="$TWO_ACCOUNTS
-add account c,d,e,f,g,h,p
-add user alice account=c,d,e,f,g,h,p" WEST_ACCOUNTS='add account kid parent=p cluster=west
+add account c,d,e,f,g,h,i,j,p
+add user alice account=c,d,e,f,g,h,i,j,p" WEST_ACCOUNTS='add account kid parent=p cluster=west
 add user alice account=kid cluster=west' pair_up
 }
 
@@ -33,6 +33,10 @@ grant() {
 	east sledger grant "$1" "$2"
 	eventually east has_lease "$1" "$2 / 8"
 	eventually west has_lease "$1" "$2 / 8"
+}
+
+has_reason() {
+	has "$(job_field "$job" Reason)" "$1"
 }
 
 # starts [OPTION]...: sets $job to one of alice's, with a whole node, that runs.
@@ -110,7 +114,7 @@ is_one_running() {
 	west link STOP
 	west starts -A e
 	waiting=$(west submit alice 600 -A e -N 3 --exclusive)
-	eventually is_waiting_for_lease
+	job=$waiting eventually west has_reason "waits for this cluster's lease"
 	west sledger grant e 1 --key both
 	east sledger grant e 1 --key both
 	eventually east refuses "cannot be reached" submit alice 1 -A e -N 4 --exclusive -t 2:00:00 --test-only
@@ -122,10 +126,6 @@ is_one_running() {
 	west scancel "$waiting"
 	eventually books_are_equal
 	east shows '.accounts[0].allocation == 1025' balance e
-}
-
-is_waiting_for_lease() {
-	has "$(west job_field "$waiting" Reason)" "waits for this cluster's lease"
 }
 
 @test "a job that is refunded on both clusters at once is refunded once" {
@@ -150,9 +150,11 @@ is_waiting_for_lease() {
 	east link STOP
 	west link STOP
 	east database sledger <"$BATS_TEST_TMPDIR/old.sql"
+	# East goes on although the database now knows less of west than east does.
 	east link CONT
+	east sledger grant g 1
+	eventually has_entries $((entries + 1))
 	west link CONT
-	eventually has_entries "$entries"
 	east starts -A g -N 4
 	eventually west holds g 512 2
 }
@@ -161,18 +163,23 @@ has_entries() {
 	same "$(east database -N sledger -e 'SELECT count(*) FROM sledger_entries')" "$1"
 }
 
+# Puts state/old.db in the ledger's place, or starts with none. sledgerd is left stopped.
+restore_ledger() {
+	cluster stop sledgerd
+	cluster stop slurmctld
+	rm -f "$LEDGER"*
+	[ ! -e "$CLUSTER_DIR/state/old.db" ] || install -m 600 -o 20000 "$CLUSTER_DIR/state/old.db" "$LEDGER"
+	rm -f "$CLUSTER_DIR/state/old.db"
+	cluster start slurmctld
+	eventually is_live
+}
+
 @test "a ledger that is restored from an old backup gets back all that it had, and nothing twice" {
 	west sledger backup "$WEST/state/old.db"
 	west sledger grant h 500
 	west run_job -A h
 	eventually east shows '.accounts[0].used > 0' balance h
-	for daemon in sledgerd slurmctld; do
-		west cluster stop $daemon
-	done
-	rm -f "$WEST"/state/sledger.db*
-	mv "$WEST/state/old.db" "$WEST/state/sledger.db"
-	chown 20000 "$WEST/state/sledger.db"
-	west cluster start slurmctld
+	west restore_ledger
 	eventually west shows '.accounts[0].used > 0' balance h
 	west sledger grant h 3
 	west cluster start sledgerd
@@ -184,6 +191,38 @@ has_entries() {
 	west run_job -A h
 	eventually east shows '[.entries[] | select(.kind == "charge")] | length == 2' statement h
 	same "$(east sledger balance h --json | jq '.accounts[0].used')" "$(west sledger balance h --json | jq '.accounts[0].used')"
+}
+
+@test "a ledger and the database that go back together lose nothing that another cluster has" {
+	east cluster stop sledgerd
+	east sledger backup "$EAST/state/old.db"
+	east mariadb-dump --no-defaults -S "$EAST/run/database.sock" sledger >"$BATS_TEST_TMPDIR/old.sql"
+	east cluster start sledgerd
+	east sledger grant i 40
+	eventually west shows '.accounts[0].allocation == 40' balance i
+	west cluster stop sledgerd
+	east restore_ledger
+	east database sledger <"$BATS_TEST_TMPDIR/old.sql"
+	east sledger grant i 2
+	east cluster start sledgerd
+	eventually is_in_database 2
+	west cluster start sledgerd
+	eventually east shows '.accounts[0].allocation == 42' balance i
+	eventually west shows '.accounts[0].allocation == 42' balance i
+}
+
+is_in_database() {
+	same "$(east database -N sledger -e "SELECT count(*) FROM sledger_entries WHERE account = 'i' AND su = $1 * 1000000")" 1
+}
+
+@test "a job that its owner holds keeps no money from the other cluster" {
+	grant j 512
+	held=$(east submit alice 600 -A j -N 3 --exclusive --hold)
+	west starts -A j -N 3
+	east as_user alice scontrol release "$held"
+	job=$held eventually east has_reason "sledger: needs"
+	west scancel "$job"
+	eventually east is "$held" RUNNING
 }
 
 @test "a cluster that is released loses its leases, and takes its place again if it comes back" {
@@ -223,13 +262,30 @@ has_entries() {
 	for side in east west; do
 		$side sledger grant b 100
 	done
-	west sledger grant b 5
-	west shows '(.grants | map([.su, .outcome])) == [[100, "counted once"], [5, "added"]]' join --dry-run
+	# Neither a key that means something else there, nor a grant from before it left, is the same grant.
+	east sledger grant b 20 --key mine
+	west sledger grant b 5 --key mine
+	west sledger grant d 400
+	west shows '(.grants | map([.su, .outcome])) == [[100, "counted once"], [5, "added"], [400, "added"]]' join --dry-run
 	west shows '.shared == false' clusters
 	west sledger join
-	eventually east shows '.accounts[0].allocation == 105' balance b
-	west shows '.accounts[0].allocation == 105' balance b
+	eventually east shows '.accounts[0].allocation == 125' balance b
+	west shows '.accounts[0].allocation == 125' balance b
 	west refuses "shares the budget already" sledger join
+}
+
+@test "a new ledger starts no job until it has read the shared grants, and a copy of another's is refused" {
+	east sledger backup "$WEST/state/old.db"
+	west restore_ledger
+	west cluster start sledgerd
+	eventually west refuses "that of the cluster east, or a copy" sledger check --quick
+	west restore_ledger
+	job=$(west submit alice 600 -A j --exclusive)
+	eventually west has_reason "the shared budget has not been read yet"
+	east sledger release west --force
+	west cluster start sledgerd
+	eventually west is "$job" RUNNING
+	west shows '.accounts[0].allocation == 512' balance j
 }
 
 @test "in a federation a job pays once, and is charged once" {

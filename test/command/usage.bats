@@ -76,7 +76,7 @@ offered() {
 @test "bash completes commands, options and accounts" {
 	sledger grant astro 1
 	sledger grant climate 1
-	same "$(offered sledger re)" "receipt revoke refund reconcile reprice"
+	same "$(offered sledger re)" "receipt revoke refund reconcile reprice release"
 	same "$(offered sledger import --d)" "--dry-run --delimiter"
 	same "$(offered sledger balance -A as)" astro
 }

@@ -13,7 +13,12 @@ tests:
       - {series: 'sledger_will_lapse_su{account="new"}', values: 900+0x121}
       - {series: 'sledger_allocation_su{account="new"}', values: 1000+0x121}
       - {series: 'sledger_grants_end_timestamp_seconds{account="new"}', values: 8640000+0x121}
+      - {series: sledger_shared_age_seconds, values: 3+0x100 63+60x20}
     alert_rule_test:
+      - {eval_time: 70m, alertname: SledgerClusterOutOfReach, exp_alerts: []}
+      - eval_time: 2h
+        alertname: SledgerClusterOutOfReach
+        exp_alerts: [{exp_labels: {severity: warning}, exp_annotations: {summary: "A cluster of the shared budget has not been heard from; run sledger check."}}]
       - {eval_time: 70m, alertname: SledgerNotLive, exp_alerts: []}
       - {eval_time: 70m, alertname: SledgerFault, exp_alerts: []}
       - {eval_time: 70m, alertname: SledgerChargesWait, exp_alerts: []}

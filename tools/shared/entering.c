@@ -66,10 +66,19 @@ struct entering {
 };
 
 static bool may_enter(const struct exchange *exchange, const struct entering *entering,
-		      const struct member *own, struct fault *fault)
+		      const member_vec *members, struct fault *fault)
 {
+	const struct member *own = members_find(members, exchange->cluster);
 	shared_entry_vec terms = { 0 };
 
+	VEC_EACH (other, *members)
+		if (other != own && other->membership == MEMBER &&
+		    other->ledger_id == entering->ledger_id)
+			return FAIL(fault,
+				    "this ledger is that of the cluster %s, or a copy of it; start "
+				    "a new cluster with no ledger, and for a renamed one run: "
+				    "sledger release %s",
+				    other->name, other->name);
 	if (own && own->membership == MEMBER && own->ledger_id &&
 	    own->ledger_id != entering->ledger_id && entering->head.now - own->beat_at < SILENT_S)
 		return FAIL(fault,
@@ -99,8 +108,8 @@ static bool take_place(struct exchange *exchange, struct entering *entering, str
 	member_vec members = database_read_members(connection);
 	const struct member *old = members_find(&members, exchange->cluster);
 	bool is_new = !entering->state.generation;
-	bool done =
-		connection_is_sound(connection, fault) && may_enter(exchange, entering, old, fault);
+	bool done = connection_is_sound(connection, fault) &&
+		    may_enter(exchange, entering, &members, fault);
 
 	/* Another cluster may have noticed since we compared. */
 	if (entering->comparison.has_gone_back &&
@@ -141,6 +150,7 @@ static bool save(struct ledger *ledger, struct entering *entering, struct fault 
 		state->resend_until = state->generation ? journal_last_id(ledger) : 0;
 		state->received = state->sent = state->head_version = 0;
 		state->generation = entering->head.generation;
+		sharing_forget_peer_versions(ledger);
 	}
 	own_leases_load(&own, ledger);
 	if (!entering->keeps_leases)

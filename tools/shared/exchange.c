@@ -8,6 +8,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/ledger/journal.h"
 #include "common/ledger/snapshot.h"
 #include "common/ledger/staging.h"
 #include "tools/shared/entering.h"
@@ -121,6 +122,9 @@ static void gather(struct round *round, struct ledger_state ledger)
 		!is_current(members_find(&exchange->members, exchange->cluster), &round->state);
 
 	round->sent = round->state.sent;
+	/* The rows of an import that was given up have gone. */
+	round->state.resend_until =
+		LESSER(round->state.resend_until, journal_last_id(round->ledger));
 	sharing_each_peer(round->ledger, false, note_known_peer, round);
 	if (exchange->is_caught_up)
 		round->sent = sharing_each_unsent(round->ledger, &round->state, exchange->cluster,
@@ -313,7 +317,10 @@ static bool store(struct round *round, struct fault *fault)
 	    database_has_gone_back(round->ledger, state, &round->head, &exchange->members,
 				   exchange->cluster))
 		return ledger_end(round->ledger, fault) && start_over(round);
-	bool is_urgent = store_news(round) || round->own.has_moved;
+	/* An entry that is received may have one of ours sent again. */
+	state->sent = round->sent;
+	bool is_urgent = store_news(round) || round->own.has_moved ||
+			 (exchange->is_caught_up && !state->exchanged_at);
 
 	own_leases_save(&round->own, round->ledger, exchange->is_caught_up);
 	int64_t revision = is_urgent || round->incoming.count || round->leases.count
@@ -321,7 +328,6 @@ static bool store(struct round *round, struct fault *fault)
 				   : 0;
 
 	state->lease_revision = round->own.has_moved ? revision : state->lease_revision;
-	state->sent = round->sent;
 	state->leased_until = GREATER(state->leased_until, round->sent);
 	state->clock_offset_s = time(NULL) - round->head.now;
 	if (exchange->is_caught_up) {
@@ -381,8 +387,8 @@ static bool make_round(struct round *round, struct fault *fault)
 		return connection_is_sound(exchange->connection, fault);
 	bool done = read_all(round, fault) && store(round, fault);
 
-	exchange->has_more |=
-		!was_caught_up || !exchange->is_caught_up || round->outgoing.count == SENT_MAX;
+	exchange->has_more |= !was_caught_up || !exchange->is_caught_up ||
+			      round->outgoing.count == SENT_MAX || round->state.sent < round->sent;
 	return done;
 }
 

@@ -30,19 +30,27 @@ static void match(const struct entry *grant, void *context)
 
 	entry_keep(&copy);
 	VEC_PUSH(matching->joining->grants, copy);
-	VEC_PUSH(matching->joining->are_alike,
-		 kind < matching->counts.count && matching->counts.items[kind]-- > 0);
+	VEC_PUSH(matching->joining->are_alike, grant->kind != ENTRY_TRANSFER &&
+						       kind < matching->counts.count &&
+						       matching->counts.items[kind]-- > 0);
 	free(likeness);
 }
 
-static void count_shared_grants(struct connection *connection, int64_t ledger_id,
-				struct matching *matching)
+/* Half of a transfer could not be revoked alone. A grant that we have had since before we left is
+ * no copy of a later one. */
+static bool count_shared_grants(struct connection *connection, struct ledger *ledger,
+				struct matching *matching, struct fault *fault)
 {
 	shared_entry_vec terms = { 0 };
 
 	database_read_terms(connection, INT32_MAX, &terms);
+	ledger_begin(ledger, LEDGER_READ);
 	VEC_EACH (shared, terms) {
-		if (!entry_changes_allocation(&shared->entry) || shared->entry.origin == ledger_id)
+		if (!entry_changes_allocation(&shared->entry) ||
+		    sharing_has_entry(ledger, &shared->entry))
+			continue;
+		matching->joining->shared_grants++;
+		if (shared->entry.kind == ENTRY_TRANSFER)
 			continue;
 		char *likeness = likeness_of(&shared->entry);
 		uint32_t kind = names_add(&matching->kinds, likeness);
@@ -50,10 +58,10 @@ static void count_shared_grants(struct connection *connection, int64_t ledger_id
 		if (kind == matching->counts.count)
 			VEC_PUSH(matching->counts, 0);
 		matching->counts.items[kind]++;
-		matching->joining->shared_grants++;
 		free(likeness);
 	}
 	shared_entries_free(&terms);
+	return ledger_end(ledger, fault);
 }
 
 static void compare_settings(struct exchange *exchange, const char *ours, struct joining *joining)
@@ -86,7 +94,6 @@ static bool plan(struct exchange *exchange, struct ledger *ledger, struct matchi
 
 	ledger_begin(ledger, LEDGER_READ);
 	struct sharing_state state = sharing_load_state(ledger);
-	int64_t ledger_id = ledger_state(ledger).id;
 	char *ours = profile_of_settings(ledger, exchange->settings);
 	char *last_fault = sharing_load_fault(ledger);
 	bool is_member = state.is_shared && state.generation && !*last_fault;
@@ -102,7 +109,7 @@ static bool plan(struct exchange *exchange, struct ledger *ledger, struct matchi
 	if (done && head.format) {
 		matching->joining->shared_entries = head.last_entry;
 		compare_settings(exchange, ours, matching->joining);
-		count_shared_grants(exchange->connection, ledger_id, matching);
+		done = count_shared_grants(exchange->connection, ledger, matching, fault);
 	}
 	free(last_fault);
 	free(ours);
@@ -132,6 +139,7 @@ static bool make_join(struct ledger *ledger, struct matching *matching, struct f
 		if (joining->are_alike.items[i] && !joining->adds)
 			sharing_undo(ledger, &joining->grants.items[i], joining->author);
 	state.leased_until = state.is_shared ? state.leased_until : journal_last_id(ledger);
+	state.joined_until = journal_last_id(ledger);
 	state.may_join = state.is_shared = true;
 	state.has_left = false;
 	sharing_save_state(ledger, &state);
@@ -199,7 +207,12 @@ bool membership_leave(struct exchange *exchange, struct ledger *ledger, bool for
 		return false;
 	ledger_begin(ledger, LEDGER_READ);
 	bool is_shared = sharing_load_state(ledger).is_shared;
+	bool is_importing = sharing_waits_for_import(ledger);
 	bool done = ledger_end(ledger, fault) &&
+		    (!is_importing || force ||
+		     FAIL_AS(fault, FAULT_CONFLICT,
+			     "an import is under way, and no later charge has been sent; try again "
+			     "when it has ended")) &&
 		    (is_shared || FAIL_AS(fault, FAULT_CONFLICT, "this cluster shares no budget"));
 
 	*has_told = done && catch_up(exchange, ledger, fault) &&
