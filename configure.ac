@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([sledger], [1.0.0])
+AC_INIT([sledger], [1.1.0])
 AC_CONFIG_AUX_DIR([m4/aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_SRCDIR([common/settings.c])
