@@ -315,8 +315,8 @@ static void put_in_order(struct ranking *ranking, const struct wallet_set *walle
 			VEC_PUSH(*jobs,
 				 (struct job){ .association = i,
 					       .phase = PHASE_PENDING,
-					       .flags = PROBE |
-							(ranking->demoted[i] & 1 ? DEMOTED : 0),
+					       .flags = ranking->demoted[i] & 1 ? PROBE | DEMOTED
+										: PROBE,
 					       .nice = INT32_MAX,
 					       .partitions = UINT64_MAX });
 	queue_order(&ranking->queue, wallet_set->tree, &wallet_set->policy, ranking->inputs,

@@ -3,6 +3,7 @@
  * here, and a random half of the writes that were not yet synced are undone.
  */
 #include <fcntl.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -60,6 +61,24 @@ ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
 	return syscall(SYS_pwrite64, file, bytes, size, offset);
 }
 
+/* For an SQLite that was built to seek and then write. */
+static ssize_t write_here(int file, const void *bytes, size_t size)
+{
+	ssize_t written = pwrite64(file, bytes, size, lseek(file, 0, SEEK_CUR));
+
+	lseek(file, GREATER(written, 0), SEEK_CUR);
+	return written;
+}
+
+static void plan_crash(int calls)
+{
+	sqlite3_vfs *system = sqlite3_vfs_find(NULL);
+
+	system->xSetSystemCall(system, "write", (sqlite3_syscall_ptr)write_here);
+	seed = (uint64_t)calls;
+	calls_left = calls;
+}
+
 int fdatasync(int file)
 {
 	count_call();
@@ -80,8 +99,7 @@ static void work_until_the_crash(const char *path, int calls)
 	struct fault fault;
 	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, &fault);
 
-	seed = (uint64_t)calls;
-	calls_left = calls;
+	plan_crash(calls);
 	for (; committed < COMMITS; committed++) {
 		ledger_begin(ledger, LEDGER_WRITE);
 		for (int i = 0; i < CHARGES_EACH; i++)
