@@ -191,7 +191,7 @@ static bool upgrade_with_crash(int calls, bool shared_between_hosts)
 	ledger_close(ledger);
 	if (!fork()) {
 		ledger = ledger_open(path, LEDGER_WRITE, &fault);
-		seed = (uint64_t)(calls_left = calls);
+		plan_crash(calls);
 		_exit(ledger_upgrade(ledger, NULL, &fault) ? FINISHED : 1);
 	}
 	wait(&status);
