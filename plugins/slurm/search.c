@@ -12,15 +12,7 @@
 
 #include "common/base/text.h"
 #include "plugins/slurm/fields.h"
-
-#define SEPARATOR "\x1f"
-
-/* clang-format off */
-enum column { RAW_ID, NAMED_ID, STATE, SUBMIT, START, END, ELAPSED, LIMIT, NODES, TRES, FIRST_NAME,
-	      COLUMNS = FIRST_NAME + QOS + 1 };
-static const char format[] = "--format=JobIDRaw,JobID,State,Submit,Start,End,ElapsedRaw,"
-	"TimelimitRaw,NodeList,AllocTRES,Cluster,Account,User,Partition,QOS";
-/* clang-format on */
+#include "plugins/slurm/sacct_line.h"
 
 enum { PIECE = 1 << 16 };
 
@@ -102,11 +94,12 @@ struct search *ctld_search_start(const char *cluster, time_t from, time_t to, st
 	char *end = text_format("--endtime=uts%ld", (long)to + 1);
 	int ends[2] = { -1, -1 };
 	/* The state leaves out jobs that only waited. */
-	const char *arguments[] = {
-		"sacct",     "-aXDnP", "--noconvert", ("--delimiter=" SEPARATOR),
-		"--state=R", "-M",     cluster,	      start,
-		end,	     format,   NULL
-	};
+	const char *arguments[] = { "sacct",	   "-aXDnP",
+				    "--noconvert", ("--delimiter=" SACCT_LINE_SEPARATOR),
+				    "--state=R",   "-M",
+				    cluster,	   start,
+				    end,	   sacct_line_format,
+				    NULL };
 	int error = pipe2(ends, O_CLOEXEC) ? errno : spawn(search, arguments, ends[1]);
 
 	free(start);
@@ -125,50 +118,6 @@ struct search *ctld_search_start(const char *cluster, time_t from, time_t to, st
 int ctld_search_descriptor(const struct search *search)
 {
 	return search->answer;
-}
-
-static int64_t number_in(const char *text)
-{
-	int64_t number;
-
-	return parse_count(text, &number) ? number : 0;
-}
-
-static bool read_run(const struct search *search, char *line, struct found_run *run)
-{
-	struct entry *charge = &run->charge;
-	char *fields[COLUMNS];
-
-	for (size_t i = 0; i < COLUMNS; i++)
-		if (!(fields[i] = strsep(&line, SEPARATOR)))
-			return false;
-	time_t first_start = number_in(fields[START]);
-	/* After a resize, the record may keep the job's first start, and be submitted at the
-	 * resize. */
-	time_t started = GREATER(first_start, number_in(fields[SUBMIT]));
-	time_t ended = number_in(fields[END]);
-	int64_t elapsed_s = number_in(fields[ELAPSED]) - (started - first_start);
-	char *task = fields[NAMED_ID];
-	const char *array = strsep(&task, "_");
-
-	*run = (struct found_run){
-		.charge = { .source = FROM_RECOVERY,
-			    .job_id = number_in(fields[RAW_ID]),
-			    .array_id = task ? number_in(array) : 0,
-			    .array_task = task ? number_in(task) : 0,
-			    .started = started,
-			    .ended = ended,
-			    .elapsed_s = LESSER(elapsed_s, ended - started),
-			    .names = NO_NAMES },
-		.held.node_list = fields[NODES],
-		.limit_s = LESSER(number_in(fields[LIMIT]), DURATION_MAX / MINUTE) * MINUTE,
-		.has_lost_node = !strcmp(fields[STATE], "NODE_FAIL"),
-	};
-	for (size_t name = 0; name <= QOS; name++)
-		charge->names[name] = fields[FIRST_NAME + name];
-	charge->names[AUTHOR] = "slurmdbd";
-	return first_start && charge->job_id && charge->elapsed_s > 0 && ended >= search->from &&
-	       ended <= search->to && resources_parse(fields[TRES], &run->held) && run->held.cpus;
 }
 
 static enum search_state outcome(struct search *search)
@@ -200,7 +149,8 @@ enum search_state ctld_search_continue(struct search *search,
 
 		*end = '\0';
 		left -= (size_t)(end + 1 - line);
-		if (read_run(search, line, &run))
+		if (sacct_line_read(line, &run) && run.charge.ended >= search->from &&
+		    run.charge.ended <= search->to)
 			visit(&run, context);
 	}
 	memmove(search->unread.items, line, left);

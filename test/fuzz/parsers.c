@@ -1,12 +1,14 @@
-/* A libFuzzer target for everything that reads users' files. The first byte chooses which. */
+/* A libFuzzer target for users' files and for stored texts. The first byte chooses the reader. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "plugins/slurm/sacct_line.h"
 #include "tools/sacct/history.h"
 #include "tools/sbatch/sbatch.h"
+#include "tools/shared/profile.h"
 #include "tools/site/slurm_conf.h"
 #include "tools/text/grants.h"
 
@@ -87,6 +89,25 @@ static void read_script(const char *path, const struct prices *prices)
 	json_object_put(parts);
 }
 
+/* What a ledger, another cluster and the controller's sacct hand over. */
+static void read_stored(const uint8_t *bytes, size_t size)
+{
+	char *text = text_format("%.*s", (int)size, (const char *)bytes);
+	struct prices prices = { .hardware = hardware_from_text(text) };
+	struct billing *billing = billing_from_text(text);
+	struct found_run run;
+	struct fault fault;
+
+	prices_add(&prices, 0, settings_parse("", "", &fault),
+		   billing ? billing : billing_create());
+	tariff_cluster_rate(prices_at(&prices, 0));
+	free(profile_difference("period\tquarter\n", text, "other"));
+	if (sacct_line_read(text, &run) && run.charge.ended <= run.charge.started)
+		abort();
+	prices_free(&prices);
+	free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	int choice = size ? *bytes : 0;
@@ -107,6 +128,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		settings_destroy(settings_load(path, true, &fault));
 	else if (choice == 'j')
 		read_script(path, &prices);
+	else if (choice == 't')
+		read_stored(bytes + 1, size - 1);
 	else if (is_site)
 		tariff_cluster_rate(prices_at(&prices, 0));
 	else

@@ -1,0 +1,125 @@
+/*
+ * A libFuzzer target for what sledgerd is sent: the API's queries and bodies, and the pages' forms.
+ * Each input runs on a fresh copy of the ledger $FUZZ_LEDGER.template.
+ *
+ * Its first line is "USER METHOD PATH?QUERY", its second the body, and the rest what squeue says.
+ * The functions here that have the product's names stand in for munge, chance and squeue.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "tools/protocol/protocol.h"
+#include "tools/site/squeue.h"
+#include "tools/sledgerd/answer.h"
+#include "tools/text/program.h"
+#include "tools/web/web.h"
+
+static const char *user, *queue;
+
+const char *question_header(const struct question *question, const char *name)
+{
+	(void)question;
+	return strcmp(name, "X-Remote-User") != 0 ? PROTOCOL_SCHEME : user;
+}
+
+bool protocol_verify(const struct site *site, const char *credential, const char *target,
+		     const char *body, uid_t *uid, struct fault *fault)
+{
+	(void)site, (void)credential, (void)target, (void)body, (void)fault;
+	*uid = strcmp(user, "root") != 0 ? 1001 : 0;
+	return true;
+}
+
+struct short_text protocol_random(void)
+{
+	return (struct short_text){ "s" };
+}
+
+bool program_start(struct program *program, const char *const *arguments, bool quietly,
+		   struct fault *fault)
+{
+	(void)quietly;
+	program->output = input_from_text(queue, arguments[0], fault);
+	return program->output;
+}
+
+bool program_end(struct program *program, bool was_read, const char *advice, struct fault *fault)
+{
+	(void)advice, (void)fault;
+	input_close(program->output);
+	return was_read;
+}
+
+static void restore_ledger(const char *path)
+{
+	char *template = text_format("%s.template", path);
+	int from = open(template, O_RDONLY), to = creat(path, 0600);
+
+	if (sendfile(to, from, NULL, 1 << 30) <= 0)
+		abort();
+	close(from);
+	close(to);
+	free(template);
+}
+
+static unsigned ask(const struct site *site, const char *method, char *query, const char *body)
+{
+	struct question question = { .method = method,
+				     .path = strsep(&query, "?"),
+				     .target = "",
+				     .parameters = json_object_new_object(),
+				     .body = body };
+	bool is_api = text_starts(question.path, PROTOCOL_PREFIX);
+
+	for (char *value; (value = strsep(&query, "&"));) {
+		const char *name = strsep(&value, "=");
+
+		json_object_object_add(question.parameters, name,
+				       json_object_new_string(value ? value : ""));
+	}
+	struct reply reply = (is_api ? answer_question : web_answer)(site, &question);
+
+	if (text_starts(reply.type, "text/html") && strstr(reply.text, "<script"))
+		abort();
+	json_object_put(question.parameters);
+	free(reply.text);
+	return reply.status;
+}
+
+static char *next(char **rest, const char *separator)
+{
+	static char nothing[] = "";
+
+	return *rest ? strsep(rest, separator) : nothing;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	const char *ledger = getenv("FUZZ_LEDGER");
+	char *text = text_format("%.*s", (int)size, (const char *)bytes), *rest = text;
+	char *line = next(&rest, "\n"), *body = next(&rest, "\n");
+	struct waiting_job job;
+	struct fault fault;
+
+	restore_ledger(ledger);
+	struct site *site = site_open("sledger.conf", ledger, false, &fault);
+
+	queue = next(&rest, "");
+	squeue_ask((struct job_name){ .id = 7, .task = size % 2 ? 1 : -1 }, &job);
+	user = next(&line, " ");
+	const char *method = next(&line, " ");
+	char balance[] = PROTOCOL_PREFIX "balance";
+
+	/* No change that is accepted may leave the books unreadable. */
+	if (ask(site, method, next(&line, ""), body) == MHD_HTTP_OK && !strcmp(method, "POST")) {
+		user = "root";
+		if (ask(site, "GET", balance, "") != MHD_HTTP_OK)
+			abort();
+	}
+	site_close(site);
+	free(text);
+	return 0;
+}
