@@ -92,12 +92,12 @@ paths:
       - {name: sockets-per-node, in: query, description: the fewest sockets, schema: {type: string}}
       - {name: cores-per-socket, in: query, description: the fewest cores on a socket, schema: {type: string}}
       - {name: threads-per-core, in: query, description: 'with 1, each CPU takes a whole core', schema: {type: string}}
-      - {name: extra-node-info, in: query, description: 'S:C:T those three together', schema: {type: string}}
+      - {name: extra-node-info, in: query, description: 'sockets, cores and threads, as S:C:T', schema: {type: string}}
       - {name: hint, in: query, description: such as nomultithread, schema: {type: string}}
       - {name: mem, in: query, description: memory on each node, schema: {type: string}}
       - {name: mem-per-cpu, in: query, description: memory for each CPU, schema: {type: string}}
       - {name: mem-per-gpu, in: query, description: memory for each GPU, schema: {type: string}}
-      - {name: gpus, in: query, description: '[TYPE:]COUNT     GPUs in all', schema: {type: string}}
+      - {name: gpus, in: query, description: 'GPUs in all, as [TYPE:]COUNT', schema: {type: string}}
       - {name: gpus-per-node, in: query, description: GPUs on each node, schema: {type: string}}
       - {name: gpus-per-socket, in: query, description: GPUs on each socket, schema: {type: string}}
       - {name: gpus-per-task, in: query, description: GPUs for each task, schema: {type: string}}
@@ -305,7 +305,7 @@ components:
         the SHA-256 of the body in hexadecimal.'}
   responses:
     Refusal:
-      description: 400 for a bad request, 401 for a bad credential, 403 for a lack of rights, 404 for something unknown, 409 for what the ledger rules out, 413 for
+      description: 400 for a bad request, 401 for a bad credential, 403 for a lack of rights, 404 for an unknown path or a change to something unknown, 405 for a wrong method, 409 for what the ledger rules out, 413 for
         a body that is too long, 429 for too many requests, and 503 if it may work later.
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
   schemas:
@@ -498,6 +498,7 @@ components:
       properties:
         cluster: {type: [string, 'null'], description: this one}
         shared: {type: boolean}
+        exchanged_at: {type: [integer, 'null']}
         clusters:
           description: The others. Where a budget is shared, balance, usage and statement have this list too.
           type: array
