@@ -252,30 +252,6 @@ static const char *in_words(char *heading)
 	return heading;
 }
 
-void table_print_record(json_object *row, const struct column *columns,
-			const struct request *request)
-{
-	if (table_is_parsable(request)) {
-		table_print(row, columns, request);
-		return;
-	}
-	json_object *list = as_list(row);
-	field_vec fields = fields_for_people(list, columns);
-	int width = 0;
-
-	VEC_EACH (field, fields)
-		width = GREATER(width, (int)strlen(field->heading));
-	VEC_EACH (field, fields) {
-		char *text = cell_text(row, field, 0);
-
-		if (get_item(row, field->key))
-			printf("%-*s  %s\n", width, in_words(field->heading), text);
-		free(text);
-	}
-	free(fields.items);
-	json_object_put(list);
-}
-
 void table_write_html(FILE *file, json_object *rows, const struct column *columns)
 {
 	field_vec fields = fields_for_people(rows, columns);

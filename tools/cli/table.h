@@ -39,10 +39,6 @@ struct column {
 /* `rows` is a list, or one row. A row's "depth" indents its first cell. */
 void table_print(json_object *rows, const struct column *columns, const struct request *request);
 
-/* One row, as a line for each column. */
-void table_print_record(json_object *row, const struct column *columns,
-			const struct request *request);
-
 /* A list, in the exact form that the request asks for. */
 void table_write_exact(FILE *file, json_object *rows, const struct column *columns,
 		       const struct request *request);

@@ -74,7 +74,8 @@ const struct command reprice_command = {
 	.name = "reprice",
 	.summary = "Correct past charges to the tariffs that sledger.conf now gives for their time",
 	.details = "Each run that differs gets an adjustment. SU is what that adds to the "
-		   "account's use.\nA run that has been refunded stays free.",
+		   "account's use.\nA run that has been refunded stays free. Both --start and "
+		   "--end are needed.",
 	.flags = FLAGS({ "start", 'S', "TIME", "runs that ended from this time" },
 		       { "end", 'E', "TIME", "until just before this time" }, CHANGE_FLAGS),
 	.run = run,

@@ -23,9 +23,11 @@
 
 enum { NICENESS = 5 };
 
-static const struct command usage = { .name = "",
-				      .summary = "Serve sledger's reports to login nodes",
-				      .flags = NO_FLAGS };
+static const struct command usage = {
+	.name = "",
+	.summary = "Serve login nodes and web pages, send notices, and share a budget",
+	.flags = NO_FLAGS
+};
 
 static int listen_on(const struct settings *settings, struct fault *fault)
 {
