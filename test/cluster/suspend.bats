@@ -9,6 +9,7 @@ PreemptMode=SUSPEND,GANG
 PartitionName=urgent Nodes=nid1 DefMemPerCPU=100 PriorityTier=5 PreemptMode=OFF' SLEDGER_LINES=$'[allocation]\nexhausted = hold' cluster_up
 }
 
+# shellcheck disable=SC2154 # running sets $job
 @test "a job that is suspended for another keeps its payment, and is charged once, for the time that it ran" {
 	sledger grant a 200
 	running -n 128 --mem 1G

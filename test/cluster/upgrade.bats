@@ -11,13 +11,13 @@ build_release_1() {
 
 	slurm_source=$(sed -n 's/^SLURM_SOURCE = //p' "$NEW/Makefile")
 	mkdir -p "$OLD"
-	git -C "$here/../.." archive $RELEASE_1 | tar -x -C "$OLD"
+	git -C "$BATS_TEST_DIRNAME/../.." archive $RELEASE_1 | tar -x -C "$OLD"
 	(cd "$OLD" && autoreconf -i && ./configure --with-slurm-source="$slurm_source" CFLAGS=-O0 && make) >"$OLD.log" 2>&1
 }
 
 setup_file() {
-	git -C "$here/../.." cat-file -e $RELEASE_1 || skip "this checkout lacks the history"
-	export NEW=${SLEDGER_BUILD:-$(realpath "$here/../../build")}
+	git -C "$BATS_TEST_DIRNAME/../.." cat-file -e $RELEASE_1 || skip "this checkout lacks the history"
+	export NEW=${SLEDGER_BUILD:-$(realpath "$BATS_TEST_DIRNAME/../../build")}
 	export OLD=$NEW/release-1.0
 	[ -e "$OLD/priority_sledger.so" ] || build_release_1
 	SLEDGER_BUILD=$OLD SLEDGER_LINES=$'[allocation]\nexhausted = hold' cluster_up
