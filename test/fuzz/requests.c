@@ -104,6 +104,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct waiting_job job;
 	struct fault fault;
 
+	if (!ledger)
+		abort();
 	restore_ledger(ledger);
 	struct site *site = site_open("sledger.conf", ledger, false, &fault);
 

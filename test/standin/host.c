@@ -36,8 +36,10 @@ time_t __wrap_time(time_t *unused) /* NOLINT(readability-non-const-parameter): a
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 {
-	int64_t us = clock == CLOCK_THREAD_CPUTIME_ID ? 0 : (world->uptime_us += READING_US);
+	int64_t us = 0;
 
+	if (clock != CLOCK_THREAD_CPUTIME_ID)
+		us = atomic_fetch_add(&world->uptime_us, READING_US) + READING_US;
 	*now = (struct timespec){
 		us / 1000000 + (clock == CLOCK_REALTIME ? BOOTED_AT + world->wall_offset_s : 0),
 		us % 1000000 * 1000

@@ -392,7 +392,8 @@ static void check_full_scan_agrees(void)
 
 static void come_to_rest(void)
 {
-	world->lets_others_in = world->slurmdbd_is_down = false;
+	world->slurmdbd_is_down = false;
+	world->lets_others_in = false;
 	if (!world->has_threads)
 		world->allocations_left = 0;
 	mend_disk();
