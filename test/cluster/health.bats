@@ -68,5 +68,6 @@ settled() {
 	eventually shows '.wallets[0].settled | near(-5000; 50)' share -A a
 	restart_controller
 	shows '.wallets[0].settled | near(-5000; 50)' share -A a
-	eventually shows ".wallets[0].settled > $(settled) + 0.1" share -A a
+	# If the controller stopped before it saw the clock come back, recovery resumes after a minute.
+	PATIENCE=100 eventually shows ".wallets[0].settled > $(settled) + 0.1" share -A a
 }

@@ -72,7 +72,8 @@ secret_of() {
 	jq '{groups: [{name: "panels", rules: [.panels[] | {record: "panel\(.id)", expr: .targets[0].expr}]}]}' "$ETC/monitoring/grafana.json" >"$BATS_TEST_TMPDIR/panels.yml"
 	promtool check rules "$BATS_TEST_TMPDIR/panels.yml"
 	metrics=$(sledger metrics)
+	# One series needs a shared budget, and shared.bats has it.
 	while read -r series; do
 		grep -E "^$series\b" <<<"$metrics"
-	done < <(grep -ohE 'sledger_[a-z_]+' "$ETC"/monitoring/* | sort -u)
+	done < <(grep -ohE 'sledger_[a-z_]+' "$ETC"/monitoring/* | grep -v shared_age | sort -u)
 }
