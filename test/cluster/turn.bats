@@ -31,7 +31,7 @@ is_ordered() {
 	local user
 
 	for user in alice bob; do
-		so "$(squeue -h -t PD -u $user -o %Q | sort -u | wc -l) >= 16" || return 1
+		so "$(squeue -h -r -t PD -u $user -o %Q | sort -u | wc -l) >= 16" || return 1
 	done
 }
 
