@@ -57,7 +57,8 @@ SchedulerParameters=bf_continue,sched_interval=5' cluster_up
 	command -v scrontab || skip "this Slurm's packages have no scrontab"
 	printf '#SCRON -t 60 -o /dev/null\n* * * * * sleep 10\n' | scrontab -
 	eventually is_charged "$(squeue -h -o %A)" 2
-	eventually holds root 1
+	# The next run has paid, and may have begun.
+	eventually shows '.accounts[0].held | near(1; 0.1)' balance -A root
 	scrontab -r
 	eventually holds root 0
 }

@@ -57,7 +57,7 @@ an_array() {
 }
 
 @test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {
-	shares_are_kept queue short_jobs deep_queue 3000
+	shares_are_kept queue short_jobs deep_queue 6000
 }
 
 @test "under turn too, with short jobs against long ones" {
