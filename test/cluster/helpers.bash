@@ -133,10 +133,16 @@ reconfigure() {
 	eventually is_live
 }
 
+# The last controller's view counts as live while it is recent, so this waits for a new one.
+is_refreshed() {
+	is_live && [ "$(segment).view" -nt "$CLUSTER_DIR/stopped" ]
+}
+
 restart_controller() {
 	cluster stop slurmctld "${1:-TERM}"
+	touch "$CLUSTER_DIR/stopped"
 	cluster start slurmctld "${@:2}"
-	eventually is_live
+	eventually is_refreshed
 }
 
 segment() {
