@@ -1,12 +1,17 @@
 # Assertions for every bats test.
 
+# Does the JSON on the input satisfy the jq filter? "jq -e" alone passes on no input before 1.7.
+satisfies() {
+	jq -en 'def near(x; within): (. - x) | fabs <= within; def near(x): near(x; 0.000002); input |'" ($1)" "${@:2}" >/dev/null
+}
+
 # Does the JSON of "sledger ARGUMENT..." satisfy the jq filter? $AS names a user to ask as.
 shows() {
 	local filter=$1 json
 
 	shift
 	json=$(${AS:+as_user "$AS"} sledger "$@" --json) || [ -n "$json" ] || return 1
-	jq -e 'def near(x; within): (. - x) | fabs <= within; def near(x): near(x; 0.000002);'" $filter" <<<"$json" >/dev/null || {
+	satisfies "$filter" <<<"$json" || {
 		echo "not true of sledger $*: $filter"
 		jq -c . <<<"$json" | cut -c 1-3000
 		return 1

@@ -62,7 +62,7 @@ secret_of() {
 @test "OnDemand gets each member's least balance, and a widget" {
 	sledger cap genomes bob 0
 	available=$(sledger balance genomes --json | jq '.accounts[0].available | floor')
-	sledger balance --ondemand | jq -e ".version == 1 and .config.unit == \"SU\" and ([.balances[] | select(.project == \"genomes\") | {(.user): .value}] | add | .alice == $available and .bob < 0)"
+	sledger balance --ondemand | satisfies ".version == 1 and .config.unit == \"SU\" and ([.balances[] | select(.project == \"genomes\") | {(.user): .value}] | add | .alice == $available and .bob < 0)"
 	cp "$ETC/ondemand/_sledger.html.erb" "$CLUSTER_DIR/work"
 	has "$(as_user alice erb _sledger.html.erb)" "<b>genomes</b> has $available of 280000 SU available."
 }

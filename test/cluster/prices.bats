@@ -99,10 +99,14 @@ was_charged_at() {
 }
 
 @test "a login node with no slurm.conf asks the controller where everything is" {
+	unshare --mount true || skip "it needs a mount namespace"
 	sledger grant a 77
-	as_user alice inside env -u SLURM_CONF "SLURM_CONF_SERVER=127.0.0.1:$(cat "$CLUSTER_DIR/etc/port")" \
-		PATH="$(dirname "$(realpath "$(command -v slurmctld)")")/../bin" "$CLUSTER_DIR/sledger/sledger" balance --json |
-		jq -e '.accounts[0].allocation == 77'
+	# Slurm fetches its configuration through munge's usual socket, so the node gets a /run of its own.
+	# shellcheck disable=SC2016 # for the inner shell
+	json=$(unshare --mount sh -ec 'mount -t tmpfs tmpfs /run; mkdir /run/munge; ln -s "$0" /run/munge/munge.socket.2; "$@"' "$CLUSTER_DIR/munge/socket" \
+		as_user alice inside env -u SLURM_CONF "SLURM_CONF_SERVER=127.0.0.1:$(cat "$CLUSTER_DIR/etc/port")" \
+		PATH="$(dirname "$(realpath "$(command -v slurmctld)")")/../bin" "$CLUSTER_DIR/sledger/sledger" balance --json)
+	same "$(jq '.accounts[0].allocation' <<<"$json")" 77
 }
 
 node_is() {

@@ -95,7 +95,7 @@ old_books() {
 	old() {
 		as_user alice inside "$CLUSTER_DIR/sledger/old" "$@"
 	}
-	old balance -A a --json | jq -e '.accounts[0].allocation == 2000'
+	old balance -A a --json | satisfies '.accounts[0].allocation == 2000'
 	has "$(old balance -u)" alice
 	has "$(old statement)" refund
 	has "$(old share)" a

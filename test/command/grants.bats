@@ -69,7 +69,7 @@ accounts() {
 	sledger grant a 1000 --from 2026-01-01 --until 2026-01-20
 	sledger grant a 500 --from 2026-01-01 --until 2026-03-31
 	ran 1 a 2026-01-02T00:00:00 2026-01-02T10:00:00 20
-	faketime -f '2026-01-11 00:00:00' sledger balance --json | jq -e '.accounts[0] | (.grants | map(.will_lapse)) == [600, 0] and (.runs_out | todate) == "2026-02-15T00:00:00Z"'
+	faketime -f '2026-01-11 00:00:00' sledger balance --json | satisfies '.accounts[0] | (.grants | map(.will_lapse)) == [600, 0] and (.runs_out | todate) == "2026-02-15T00:00:00Z"'
 }
 
 @test "a unit is a budget of its own, and has its worth in wallets" {

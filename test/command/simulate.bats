@@ -50,7 +50,7 @@ shares_under() {
 @test "the figures follow their definitions, in every form" {
 	sledger simulate flood.swf --policy fifo --json >out.json
 	# Waits of 0 to 3 hours and 14,340 s, for all of which user 2 is due 2 of the 4 cores.
-	jq -e '.policies[0] | .mean_wait_s == 7188 and .longest_wait_s == 14340 and .utilization == 1 and
+	satisfies '.policies[0] | .mean_wait_s == 7188 and .longest_wait_s == 14340 and .utilization == 1 and
 		(.daily_deficit - 2 * 14340 / 72000 | fabs) < 1e-6' out.json
 	[ "$(sledger simulate flood.swf --policy fifo -P 2>/dev/null | tail -n 1 | cut -d \| -f -7)" = "fifo|1.0000|7188.0|14340|14340|3.00|0.398333" ]
 	sledger simulate flood.swf --policy fifo | grep -E '^fifo +1.0000 +01:59:48 '
@@ -79,16 +79,16 @@ shares_under() {
 		echo "10 0 0 60 1 -1 -1 1 60 -1 2 1 10"
 		row 11 0 60 1 -1 -1 -1
 	} >>flood.swf
-	sledger simulate flood.swf --json | jq -e '.jobs == 6 and .limits_raised == 1 and .left_out ==
+	sledger simulate flood.swf --json | satisfies '.jobs == 6 and .limits_raised == 1 and .left_out ==
 		{no_run_time: 1, no_cores: 1, too_wide: 1, no_submit_time: 1, part_of_a_job: 1, unfinished: 0, duplicate: 0}'
 	sledger simulate flood.swf | grep -Fx 'Left out 1: wider than the cluster.'
 }
 
 @test "sacct's output is replayed on the most cores that it shows in use" {
 	TZ=UTC sledger simulate flood.txt --schedule out --json |
-		jq -e '.jobs == 3 and .cores == 4 and .left_out.unfinished == 1'
+		satisfies '.jobs == 3 and .cores == 4 and .left_out.unfinished == 1'
 	grep -Fx 3,bob,4,1772409660,1772413200,1772416800 out/sledger.csv
-	sledger simulate flood.txt --cores 12 --json | jq -e 'all(.policies[]; .mean_wait_s == 0)'
+	sledger simulate flood.txt --cores 12 --json | satisfies 'all(.policies[]; .mean_wait_s == 0)'
 }
 
 @test "a job that two joined dumps both list is replayed once" {
@@ -145,7 +145,7 @@ shares_under() {
 @test "a wallet with no shares runs only when nobody else waits" {
 	printf 'account,shares\n10,1\n20,0\n' >shares.csv
 	sledger simulate flood.swf --shares shares.csv --schedule out --report page.html --json |
-		jq -e 'all(.policies[]; .daily_deficit == 0)'
+		satisfies 'all(.policies[]; .daily_deficit == 0)'
 	[ "$(start_of out/sledger.csv 5)" = 14400 ]
 	[ "$(start_of out/fairtree.csv 5)" = 14400 ]
 }
@@ -216,7 +216,7 @@ shares_under() {
 }
 
 beats_fairtree() {
-	sledger simulate "$@" --policy sledger,fairtree --shares equal --json | jq -e '.policies |
+	sledger simulate "$@" --policy sledger,fairtree --shares equal --json | satisfies '.policies |
 		.[0].daily_deficit < .[1].daily_deficit and .[0].mean_wait_s <= 1.05 * .[1].mean_wait_s and
 		.[0].longest_wait_s <= 1.25 * .[1].longest_wait_s'
 }
