@@ -55,8 +55,7 @@ time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, stru
 		sync->calendar = *ledger_calendar(ledger);
 		first_served = ledger_state(ledger).first_served;
 		sync->has_own_limits = ledger_may_stop_jobs(ledger);
-		ledger_load_holds(ledger, &table->holds);
-		sync->saved_holds = table->holds.count;
+		saved_holds_load(&sync->holds, ledger, table);
 		end(sync);
 	} else {
 		sync->tree = tree_create();
@@ -340,7 +339,7 @@ static void recall_start(struct ledger_sync *sync, struct job_table *table)
 {
 	if (!price_store_recall(sync->session->prices, sync->ledger))
 		return;
-	ledger_load_holds(sync->ledger, &table->holds);
+	saved_holds_load(&sync->holds, sync->ledger, table);
 	sync->needs_rebase = true;
 	session_read_settings(sync->session, &(struct fault){ 0 });
 }
@@ -456,16 +455,6 @@ void ledger_sync_update(struct ledger_sync *sync, struct job_table *table, bool 
 		reload(sync, table, now);
 }
 
-static uint64_t hash_holds(const struct job_table *table)
-{
-	uint64_t hash = 0;
-
-	VEC_EACH (job, table->jobs)
-		if (job->flags & HELD_BY_US)
-			hash = hash_number(hash, job->id);
-	return hash;
-}
-
 /* Returns how many price lists were new. */
 static size_t save_catalog(struct ledger_sync *sync)
 {
@@ -476,11 +465,11 @@ static size_t save_catalog(struct ledger_sync *sync)
 
 void ledger_sync_save(struct ledger_sync *sync, const struct job_table *table, time_t now)
 {
-	uint64_t holds = hash_holds(table);
+	uint64_t holds = saved_holds_hash(table);
 	bool checkpoint =
 		may_checkpoint(sync, now) && llabs(now - sync->checkpoint_at) >= CHECKPOINT_EVERY_S;
 
-	if (!(checkpoint || sync->catalog_is_due || holds != sync->saved_holds) ||
+	if (!(checkpoint || sync->catalog_is_due || holds != sync->holds.hash) ||
 	    !sync->is_loaded || !sync->session->store->epoch || !begin(sync))
 		return;
 	store_begin_write(sync->session->store, sync->ledger);
@@ -488,14 +477,14 @@ void ledger_sync_save(struct ledger_sync *sync, const struct job_table *table, t
 		ledger_save_wallets(sync->ledger, sync->wallet_set, sync->bookmark, now);
 	size_t price_lists = sync->catalog_is_due ? save_catalog(sync) : 0;
 
-	if (holds != sync->saved_holds)
-		ledger_save_holds(sync->ledger, &table->jobs);
+	if (holds != sync->holds.hash)
+		saved_holds_save(&sync->holds, sync->ledger, table);
 	if (!end(sync))
 		return;
 	health_board_report(sync->session->health, ISSUE_LEDGER_LOAD, NULL);
 	price_store_note_saved(sync->session->prices, price_lists);
 	sync->catalog_is_due = false;
-	sync->saved_holds = holds;
+	sync->holds.hash = holds;
 	if (checkpoint)
 		sync->checkpoint_at = now;
 }
@@ -507,6 +496,7 @@ void ledger_sync_free(struct ledger_sync *sync)
 	wallet_set_destroy(sync->wallet_set);
 	allocations_destroy(sync->booked);
 	free(sync->hardware_text);
+	free(sync->holds.list.items);
 	view_free(&sync->last_view);
 	tree_destroy(sync->tree);
 }

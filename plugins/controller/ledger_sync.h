@@ -10,6 +10,7 @@
 
 #include "common/ledger/load.h"
 #include "plugins/controller/job_table.h"
+#include "plugins/controller/saved_holds.h"
 
 struct ledger_sync {
 	struct session *session;
@@ -41,7 +42,7 @@ struct ledger_sync {
 
 	char *hardware_text;
 	bool catalog_is_due;
-	uint64_t saved_holds;
+	struct saved_holds holds;
 };
 
 /* Reads the last known tree and holds. Returns the time from which runs may have ended unseen, or

@@ -81,6 +81,33 @@ is_held() {
 	eventually is "$job" RUNNING
 }
 
+is_released() {
+	so "$(job_field "$1" Priority) > 0"
+}
+
+is_on_record() {
+	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT count(*) FROM holds WHERE job_id = $1")" 1
+}
+
+@test "hold: one that was lifted just before a crash is still known as ours" {
+	leave a 10
+	job=$(submit alice 600 --exclusive)
+	eventually is_held "$job" 128
+	eventually is_on_record "$job"
+	cluster stop slurmctld
+	# Slurm drops our label when it gives a job a reason of its own, such as a begin time.
+	LC_ALL=C sed 's/sledger: /dropped: /' "$CLUSTER_DIR/state/job_state" >"$BATS_TEST_TMPDIR/saved"
+	cluster start slurmctld
+	sledger grant a 200
+	eventually is "$job" RUNNING
+	scancel "$job"
+	eventually is_charged "$job"
+	cluster stop slurmctld KILL
+	cat "$BATS_TEST_TMPDIR/saved" >"$CLUSTER_DIR/state/job_state"
+	cluster start slurmctld
+	eventually is_released "$job"
+}
+
 @test "hold: a grant releases only our own holds" {
 	leave a 0
 	owners=$(submit alice 1 -H)
