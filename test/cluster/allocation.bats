@@ -101,7 +101,7 @@ is_on_record() {
 	sledger grant a 200
 	eventually is "$job" RUNNING
 	scancel "$job"
-	eventually is_charged "$job"
+	eventually holds a 0
 	cluster stop slurmctld KILL
 	cat "$BATS_TEST_TMPDIR/saved" >"$CLUSTER_DIR/state/job_state"
 	cluster start slurmctld
