@@ -153,8 +153,8 @@ static void run_cluster(const char *folder, const char *options_file, long numbe
 		.number = number
 	};
 
-	require(self.ledger = ledger_open(self.exchange.ledger_path, LEDGER_CREATE, &fault),
-		&fault);
+	self.ledger = ledger_open(self.exchange.ledger_path, LEDGER_CREATE, &fault);
+	require(self.ledger, &fault);
 	make_accounts(&self);
 	for (int quiet = 0; quiet < 3;)
 		quiet += make_round(&self) >= ACCOUNTS &&
