@@ -295,7 +295,10 @@ static void check_quiet_refresh(void)
 	world->lets_others_in = false;
 	step_refresher();
 	host_pass(1);
+	/* On a slow disk, each refresh would take long enough to give the next one more to do. */
+	world->frozen_at = time(NULL);
 	refresh_until_still();
+	world->frozen_at = 0;
 	if (find_difference_from_view(false))
 		fail("%s after a quiet refresh", find_difference_from_view(false));
 	world->lets_others_in = true;
