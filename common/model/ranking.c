@@ -93,6 +93,10 @@ static int in_order_of_admission(const void *left, const void *right)
 	const struct job *b = *(struct job *const *)right;
 	int order = COMPARE(precedence_of(a), precedence_of(b));
 
+	/* Paying lowers a standing. Jobs that cannot start would take the room from each other by
+	 * turns. */
+	if (!order && precedence_of(a) == CLASS_HELD_BY_OTHERS)
+		return COMPARE(a->id, b->id);
 	return order ? order : job_compare(a, b);
 }
 
