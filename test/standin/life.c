@@ -412,6 +412,7 @@ void live(void)
 	bool is_first = !world->configured;
 
 	world->lets_others_in = false;
+	world->frozen_at = 0; /* the last one may have been killed while the clock stood */
 	ctld_log(LOG_AS_INFO, "a controller starts on host %d", world->host);
 	slurm_forget_unsaved();
 	write_settings();
