@@ -194,21 +194,44 @@ restore_ledger() {
 }
 
 @test "a ledger and the database that go back together lose nothing that another cluster has" {
+	# West then only reads, and has no lease to write.
+	west cluster stop slurmctld
+	west cluster stop sledgerd
+	west cluster start sledgerd
+	east sledger grant i 1
+	eventually west shows '.accounts[0].allocation == 1' balance i
 	east cluster stop sledgerd
 	east sledger backup "$EAST/state/old.db"
 	east mariadb-dump --no-defaults -S "$EAST/run/database.sock" sledger >"$BATS_TEST_TMPDIR/old.sql"
 	east cluster start sledgerd
-	east sledger grant i 40
+	east sledger grant i 39
 	eventually west shows '.accounts[0].allocation == 40' balance i
 	west cluster stop sledgerd
+	read -r head own < <(versions)
 	east restore_ledger
 	east database sledger <"$BATS_TEST_TMPDIR/old.sql"
 	east sledger grant i 2
 	east cluster start sledgerd
 	eventually is_in_database 2
+	eventually east_writes_past "$head" "$own"
 	west cluster start sledgerd
+	west cluster start slurmctld
 	eventually east shows '.accounts[0].allocation == 42' balance i
 	eventually west shows '.accounts[0].allocation == 42' balance i
+}
+
+versions() {
+	east database -N sledger -e "SELECT head.version, east.version FROM sledger_head head, sledger_clusters east WHERE name = 'east'"
+}
+
+# east_writes_past HEAD EAST: until no counter of east's shows that the database has gone back.
+east_writes_past() {
+	local head own
+
+	east cluster stop sledgerd
+	east cluster start sledgerd
+	read -r head own < <(versions)
+	so "$head >= $1 && $own >= $2"
 }
 
 is_in_database() {

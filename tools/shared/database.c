@@ -184,6 +184,14 @@ void database_beat(struct connection *connection, const char *name, bool is_serv
 		  "name", name);
 }
 
+void database_note_read(struct connection *connection, const char *name)
+{
+	run_where(connection,
+		  statement_begin(connection,
+				  "UPDATE sledger_clusters SET version = version + 1 WHERE"),
+		  "name", name);
+}
+
 void database_read_profile(struct connection *connection, const char *name, char **settings,
 			   char **accounts)
 {

@@ -38,7 +38,7 @@ struct member {
 	char *name;
 	int64_t ledger_id, membership;
 	int64_t generation; /* in which all its entries and leases were last there */
-	int64_t version;    /* raised by each of its own writes */
+	int64_t version;    /* raised by each of its own writes, and reads of news */
 	int64_t beat_at;    /* by the server's clock */
 	int64_t is_serving; /* its controller is running */
 	int64_t profile_hash;
@@ -53,6 +53,9 @@ void database_write_member(struct connection *connection, const struct member *m
 
 /* Outside a transaction, and with no new version. */
 void database_beat(struct connection *connection, const char *name, bool is_serving);
+
+/* Outside a transaction. Raises the member's version, and not the head's. */
+void database_note_read(struct connection *connection, const char *name);
 
 /* The results are to be freed. */
 void database_read_profile(struct connection *connection, const char *name, char **settings,

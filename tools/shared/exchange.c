@@ -282,6 +282,23 @@ static bool read_all(struct round *round, struct fault *fault)
 	return database_end(exchange->connection, NULL, fault);
 }
 
+/*
+ * Before we keep news, the database notes that we have read it. A backup from before the news then
+ * has an older row of ours, however far the others have gone on from that backup.
+ */
+static bool note_read(struct round *round, struct fault *fault)
+{
+	struct exchange *exchange = round->exchange;
+	struct member *own = members_find(&exchange->members, exchange->cluster);
+
+	if (round->head.version == round->state.head_version ||
+	    !is_as_we_left_it(round, &round->head, own))
+		return true;
+	database_note_read(exchange->connection, exchange->cluster);
+	own->version = ++round->state.own_version;
+	return connection_is_sound(exchange->connection, fault);
+}
+
 /* Returns whether the controller should read them at once. */
 static bool store_news(struct round *round)
 {
@@ -385,7 +402,7 @@ static bool make_round(struct round *round, struct fault *fault)
 	    !has_unsaved_lease(&round->own) &&
 	    database_read_head(exchange->connection).version == round->state.head_version)
 		return connection_is_sound(exchange->connection, fault);
-	bool done = read_all(round, fault) && store(round, fault);
+	bool done = read_all(round, fault) && note_read(round, fault) && store(round, fault);
 
 	exchange->has_more |= !was_caught_up || !exchange->is_caught_up ||
 			      round->outgoing.count == SENT_MAX || round->state.sent < round->sent;
