@@ -122,7 +122,7 @@ is_waiting_for_a_table() {
 	eventually shows '.entries | length == 2 and .[0].end == .[1].start and .[1].charged_s == .[1].end - .[1].start' statement -j "$job"
 }
 
-@test "a job whose start a crash made Slurm forget is not charged for the wait that sacct shows" {
+cancel_job_whose_start_is_forgotten() {
 	job=$(submit alice 8 --begin now+1hour)
 	restart_controller
 	cp "$CLUSTER_DIR/state/job_state" "$BATS_TEST_TMPDIR"
@@ -136,8 +136,17 @@ is_waiting_for_a_table() {
 	scancel "$job"
 	eventually is_in_slurmdbd "$job" "CANCELLED by 0"
 	eventually holds a 0
-	is_charged "$job" 0
-	so "$(sacct -nXP -j "$job" -o ElapsedRaw) >= 3"
+}
+
+@test "a job whose start a crash made Slurm forget is not charged for the wait that sacct shows" {
+	# Now and then sacct shows no wait for such a job, which would prove less.
+	for _ in {1..5}; do
+		cancel_job_whose_start_is_forgotten
+		is_charged "$job" 0
+		shown=$(sacct -nXP -j "$job" -o ElapsedRaw)
+		((shown < 3)) || break
+	done
+	so "$shown >= 3"
 }
 
 @test "jobs that change and end while associations are deleted leave nothing held" {
