@@ -250,11 +250,11 @@ static void stall(void)
 	_exit(LIFE_KILLED);
 }
 
-/* Never to before the ledger was made, since nothing is charged from that time. */
+/* Never to before a controller first had the ledger, since no run is looked for in that time. */
 static void step_clock(void)
 {
 	world->latest = GREATER(world->latest, time(NULL));
-	world->wall_offset_s = world->steps_clock ? choose(2 * HOUR) : 0;
+	world->wall_offset_s = world->steps_clock && world->checked_id ? choose(2 * HOUR) : 0;
 }
 
 static void fail_an_allocation(void)
