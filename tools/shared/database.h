@@ -1,8 +1,9 @@
 /*
  * The shared database: its tables, and all the SQL for them.
  *
- * Every write locks the one row of `sledger_head` first, and raises its version. So entries are
- * numbered in the order of their commits, and a reader who has one has had all before it.
+ * Every transaction that writes locks the one row of `sledger_head` first, and raises its version.
+ * So entries are numbered in the order of their commits, and a reader who has one has had all
+ * before it.
  */
 #ifndef SLEDGER_SHARED_DATABASE_H
 #define SLEDGER_SHARED_DATABASE_H
