@@ -5,6 +5,10 @@ load helpers
 
 RELEASE_1=a02c52d
 
+has_history() {
+	git -C "$BATS_TEST_DIRNAME/../.." cat-file -e $RELEASE_1
+}
+
 # From the repository's history, for the same Slurm as this build.
 build_release_1() {
 	local slurm_source
@@ -16,7 +20,7 @@ build_release_1() {
 }
 
 setup_file() {
-	git -C "$BATS_TEST_DIRNAME/../.." cat-file -e $RELEASE_1 || skip "this checkout lacks the history"
+	has_history || return 0
 	export NEW=${SLEDGER_BUILD:-$(realpath "$BATS_TEST_DIRNAME/../../build")}
 	export OLD=$NEW/release-1.0
 	[ -e "$OLD/priority_sledger.so" ] || build_release_1
@@ -25,6 +29,11 @@ setup_file() {
 
 teardown_file() {
 	[ -z "${CLUSTER_DIR:-}" ] || cluster_down
+}
+
+# Bats 1.8 takes a skip in setup_file for a failure.
+setup() {
+	has_history || skip "this checkout lacks the history"
 }
 
 teardown() {
