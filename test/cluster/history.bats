@@ -16,6 +16,7 @@ setup_file() {
 	run_again "$job"
 	scancel "$job"
 	eventually queue_is_empty
+	eventually shows '.entries | length == 8' statement
 	eventually agrees_with_sacct
 	TOTALS=$(sledger statement --json | jq -r '.entries | ".runs == \(length) and (.su | near(\(map(.su) | add)))"')
 	export TOTALS
@@ -31,7 +32,6 @@ in_database() {
 }
 
 @test "every form of sacct's output imports to the plugin's own totals" {
-	has "$TOTALS" ".runs == 8"
 	sacct -aD -P -o $FIELDS | imports_whole -
 	sacct -aD -p -o $FIELDS,SubmitLine | imports_whole -
 	sacct -aD -P -o ALL | gzip | imports_whole -
@@ -68,8 +68,7 @@ in_database() {
 	running --exclusive
 	scancel "$job"
 	eventually is_charged "$job"
-	eventually test "$(sacct -nXP -j "$job" -o End)" != Unknown
-	sleep 2
+	eventually is_in_slurmdbd "$job" "CANCELLED by 0"
 	shows '.extra == 100 and .missing == 0' reconcile --fix -S "$(date -d -2hours +%FT%T)"
 	settle_on '[partition work]' 'node_rate = 1'
 	in_database "UPDATE demo_job_table SET time_start = time_end - 3600, time_submit = time_end - 3600 WHERE id_job = $job"

@@ -161,7 +161,9 @@ saved_sacct() {
 }
 
 @test "after all that, the ledger and slurmdbd agree" {
-	eventually sledger reconcile
-	shows '.runs >= 15' reconcile
+	# Some of the jobs above may be cancelled in their first second, and those are no runs.
+	runs=$(sledger statement --limit 0 --json | jq '[.entries[] | select(.kind == "charge" and .elapsed_s > 0)] | length')
+	so "$runs >= 15"
+	eventually shows ".runs >= $runs and .findings == []" reconcile
 	sledger check
 }

@@ -72,7 +72,7 @@ queue_a_mix() {
 @test "the site's own jobcomp plugin still gets every record" {
 	job=$(submit bob 5)
 	eventually is_charged "$job"
-	grep "^JobId=$job UserId=bob" "$CLUSTER_DIR/log/ends"
+	eventually grep "^JobId=$job UserId=bob" "$CLUSTER_DIR/log/ends"
 	has "$(sacct -a -c -n -j "$job" -o JobID,State)" COMPLETED
 }
 
