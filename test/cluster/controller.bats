@@ -77,9 +77,10 @@ is_stored() {
 	cluster start slurmctld -c
 	eventually refuses "slurmdbd does not answer" sledger check
 	cluster start slurmdbd
-	eventually is_in_slurmdbd "$job"
 	eventually sledger check
 	is_charged "$job"
+	# Slurm 22.05 has sent only the end of this run, so slurmdbd has no eligible time for it.
+	shows '.runs >= 1 and .findings == []' reconcile -S "$(sacct -nXP -j "$job" -o End)"
 }
 
 is_waiting_for_a_table() {

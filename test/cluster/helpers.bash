@@ -155,8 +155,10 @@ run_job() {
 	eventually is "$job" COMPLETED
 }
 
+# A short job's end can reach slurmdbd seconds before its start. Until then it has no eligible time,
+# and sacct leaves it out of a range of time unless it is given a state.
 is_in_slurmdbd() {
-	same "$(sacct -nXP -j "$1" -o State)" "${2:-COMPLETED}"
+	same "$(SLURM_TIME_FORMAT=%s sacct -nXP -j "$1" -o State,Eligible | sed 's/|[1-9][0-9]*$//')" "${2:-COMPLETED}"
 }
 
 # While another process has the store's write lock, charges get no further than the segment.

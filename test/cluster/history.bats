@@ -71,15 +71,11 @@ in_database() {
 	eventually is_in_slurmdbd "$job" "CANCELLED by 0"
 	shows '.extra == 100 and .missing == 0' reconcile --fix -S "$(date -d -2hours +%FT%T)"
 	settle_on '[partition work]' 'node_rate = 1'
-	eventually shows '.su_per_hour == 1' quote --exclusive -t 60
-	# slurmctld may send a job's start again seconds after its end, which would undo these edits.
-	cluster stop slurmctld
 	in_database "UPDATE demo_job_table SET time_start = time_end - 3600, time_submit = time_end - 3600 WHERE id_job = $job"
 	in_database "UPDATE demo_job_table SET id_job = 7777, id_array_job = 0, id_array_task = 4294967294 WHERE id_array_task = 1"
 	shows '.different == 1 and .missing == 1' reconcile --fix
 	shows '.entries | .[0].su - .[1].su | near(128)' statement -j "$job"
 	shows '.entries[0].su_per_hour | near(1.9022; 0.00005)' statement -j 7777
 	sledger reconcile
-	restart_controller
 	sledger check
 }

@@ -31,15 +31,18 @@ static bool pass_on(const struct sacct_job *job, void *context, struct fault *fa
 	return relay->target->visit(job, relay->target->context, fault);
 }
 
-/* An account's name may have a bar in it, so the fields get a separator that nobody types. */
+/*
+ * An account's name may have a bar in it, so the fields get a separator that nobody types. The
+ * state asks for all that ran in the range; without it, runs with no eligible time are left out.
+ */
 static bool read_stretch(struct relay *relay, struct fault *fault)
 {
 	struct short_text start = moment_text(relay->start - HOUR);
 	struct short_text end = moment_text(relay->end + HOUR);
 	const char *arguments[] = {
-		"sacct",       "-a", "-X",	 "-D", "-P",	 "--local", "--delimiter=\x1f",
-		"--noconvert", "-S", start.text, "-E", end.text, "-o",	    (SACCT_FORMAT),
-		NULL
+		"sacct",	"-a",	     "-X", "-D",       "-P", "--local", "--delimiter=\x1f",
+		"--noconvert",	"--state=R", "-S", start.text, "-E", end.text,	"-o",
+		(SACCT_FORMAT), NULL
 	};
 	struct program sacct;
 	size_t size;

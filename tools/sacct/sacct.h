@@ -11,7 +11,7 @@
 #define SACCT_FORMAT                                                                               \
 	"JobID,JobIDRaw,Cluster,Account,User,Partition,QOS,State,Submit,Start,End,ElapsedRaw,"     \
 	"Timelimit,NodeList,AllocTRES"
-#define SACCT_COMMAND "sacct -a -X -D -P -S START -E END -o " SACCT_FORMAT
+#define SACCT_COMMAND "sacct -a -X -D -P -s R -S START -E END -o " SACCT_FORMAT
 #define SACCT_EXPORT_UNCUT "export with --parsable2, as in: " SACCT_COMMAND
 
 enum { SACCT_NAME_MAX = 255 };
