@@ -1,20 +1,40 @@
 # Each folder lists its own files in a local.am.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DSLURM_CONFDIR='"$(slurmconfdir)"' -DBINDIR='"$(bindir)"' \
-	-DSLURM_RELEASE=$(SLURM_RELEASE) $(LEDGER_CFLAGS) $(TOOLS_CFLAGS) $(HTTPD_CFLAGS) $(MARIADB_CFLAGS)
+	-DSLURM_RELEASE=$(SLURM_RELEASE) -DPAGES_FOLDER='"$(srcdir)/tools/output/templates"' \
+	$(LEDGER_CFLAGS) $(TOOLS_CFLAGS) $(HTTPD_CFLAGS) $(MARIADB_CFLAGS)
 AM_CFLAGS = -std=gnu11 -fPIC -fno-semantic-interposition -pthread $(WARNINGS)
 ARFLAGS = cr
 
-noinst_LIBRARIES =
+noinst_LIBRARIES = libcommon.a libtools.a libserver.a
+libcommon_a_SOURCES =
+libtools_a_SOURCES =
+libserver_a_SOURCES =
+UNIT_TESTS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 EXTRA_DIST =
 CLEANFILES = $(EXTRA_PROGRAMS)
 TESTS = $(check_PROGRAMS)
 
-include common/local.am
-include plugins/local.am
+include common/base/local.am
+include common/settings/local.am
+include common/pricing/local.am
+include common/fairshare/local.am
+include common/allocation/local.am
+include common/leases/local.am
+include common/ledger/local.am
+include common/segment/local.am
+include tools/input/local.am
+include tools/output/local.am
+include tools/slurm/local.am
+include tools/clusters/local.am
+include tools/simulate/local.am
+include tools/commands/local.am
+include tools/sledgerd/local.am
+include tools/sledgerd/web/local.am
 include tools/local.am
+include plugins/local.am
 include test/local.am
-include etc/local.am
+include test/standin/local.am
 include doc/local.am
-include packaging/local.am
+include build-aux/local.am

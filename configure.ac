@@ -1,8 +1,8 @@
 AC_PREREQ([2.69])
 AC_INIT([sledger], [1.1.0])
-AC_CONFIG_AUX_DIR([m4/aux])
-AC_CONFIG_MACRO_DIR([m4])
-AC_CONFIG_SRCDIR([common/settings.c])
+AC_CONFIG_AUX_DIR([build-aux/automake])
+AC_CONFIG_MACRO_DIR([build-aux])
+AC_CONFIG_SRCDIR([common/settings/settings.c])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar])
 AM_SILENT_RULES([yes])
 

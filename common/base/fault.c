@@ -16,6 +16,7 @@ void fault_set(struct fault *fault, const char *format, ...)
 	va_end(args);
 	text_make_printable(fault->text);
 	fault->code = FAULT_INVALID;
+	fault->field = NULL;
 }
 
 void fault_prefix(struct fault *fault, const char *format, ...)
@@ -29,4 +30,5 @@ void fault_prefix(struct fault *fault, const char *format, ...)
 	va_end(args);
 	fault_set(fault, "%s%s", context.text, cause.text);
 	fault->code = cause.code;
+	fault->field = cause.field;
 }

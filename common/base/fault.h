@@ -16,6 +16,7 @@ enum fault_code {
 struct fault {
 	char text[768];
 	enum fault_code code;
+	const char *field; /* the option or operand at fault, by its name in the request; or NULL */
 };
 
 __attribute__((format(printf, 2, 3))) void fault_set(struct fault *fault, const char *format, ...);
@@ -27,5 +28,6 @@ __attribute__((format(printf, 2, 3))) void fault_prefix(struct fault *fault, con
 /* For `return FAIL(fault, "...")` in a function that returns success. */
 #define FAIL(fault, ...) (fault_set(fault, __VA_ARGS__), false)
 #define FAIL_AS(fault, kind, ...) (fault_set(fault, __VA_ARGS__), (fault)->code = (kind), false)
+#define FAIL_IN(fault, name, ...) (fault_set(fault, __VA_ARGS__), (fault)->field = (name), false)
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef SLEDGER_LEDGER_CATALOG_H
 #define SLEDGER_LEDGER_CATALOG_H
 
+#include "common/base/tree.h"
 #include "common/ledger/ledger.h"
-#include "common/model/tree.h"
-#include "common/prices.h"
+#include "common/pricing/prices.h"
 
 void catalog_save_tree(struct ledger *ledger, const struct tree *tree);
 

@@ -8,9 +8,9 @@
 #ifndef SLEDGER_LEDGER_CHANGE_H
 #define SLEDGER_LEDGER_CHANGE_H
 
+#include "common/base/job_name.h"
 #include "common/ledger/snapshot.h"
-#include "common/model/job_name.h"
-#include "common/prices.h"
+#include "common/pricing/prices.h"
 
 enum { REASON_MAX = 1000, KEY_MAX = 200, GRANT_ENTRIES_MAX = 100000 };
 

@@ -7,9 +7,9 @@
 #ifndef SLEDGER_LEDGER_CONTROL_H
 #define SLEDGER_LEDGER_CONTROL_H
 
+#include "common/allocation/entry.h"
+#include "common/allocation/job.h"
 #include "common/ledger/ledger.h"
-#include "common/model/entry.h"
-#include "common/model/job.h"
 
 /* In a transaction of its own. The epoch goes above `epoch` too, in case an old copy was put back.
  */

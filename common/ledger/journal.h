@@ -2,9 +2,9 @@
 #ifndef SLEDGER_LEDGER_JOURNAL_H
 #define SLEDGER_LEDGER_JOURNAL_H
 
+#include "common/allocation/entry.h"
+#include "common/base/job_name.h"
 #include "common/ledger/ledger.h"
-#include "common/model/entry.h"
-#include "common/model/job_name.h"
 
 /*
  * The id of the charge for the same run: the same job and cluster, over any of the same time.

@@ -9,8 +9,8 @@
 
 #include <stdatomic.h>
 
+#include "common/base/calendar.h"
 #include "common/base/fault.h"
-#include "common/model/calendar.h"
 
 enum { LEDGER_FORMAT = 2 };
 

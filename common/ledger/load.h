@@ -2,8 +2,8 @@
 #ifndef SLEDGER_LEDGER_LOAD_H
 #define SLEDGER_LEDGER_LOAD_H
 
+#include "common/fairshare/wallet_set.h"
 #include "common/ledger/ledger.h"
-#include "common/model/wallet_set.h"
 
 /* What the ledger does not have yet. */
 struct live_use {

@@ -1,8 +1,8 @@
 /* The clusters' leases, into allocations that have yet to be finished. */
 #include <string.h>
 
+#include "common/allocation/allocation.h"
 #include "common/ledger/sql.h"
-#include "common/model/allocation.h"
 
 /*
  * Another cluster's lease is firm as far as its jobs have it. Of two clusters that want the same

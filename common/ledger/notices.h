@@ -2,9 +2,9 @@
 #ifndef SLEDGER_LEDGER_NOTICES_H
 #define SLEDGER_LEDGER_NOTICES_H
 
+#include "common/allocation/entry.h"
 #include "common/base/index.h"
 #include "common/ledger/ledger.h"
-#include "common/model/entry.h"
 
 /* These three are each a transaction. The first call of this one ends the grants that get no
  * notice. */

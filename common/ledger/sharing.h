@@ -10,9 +10,9 @@
 #ifndef SLEDGER_LEDGER_SHARING_H
 #define SLEDGER_LEDGER_SHARING_H
 
+#include "common/allocation/entry.h"
+#include "common/base/tree.h"
 #include "common/ledger/ledger.h"
-#include "common/model/entry.h"
-#include "common/model/tree.h"
 
 /* How far this ledger has got with the shared database. It is kept in `meta`. */
 struct sharing_state {

@@ -3,8 +3,8 @@
 #define SLEDGER_LEDGER_SNAPSHOT_H
 
 #include "common/ledger/load.h"
-#include "common/ledger/view.h"
-#include "common/settings.h"
+#include "common/segment/view.h"
+#include "common/settings/settings.h"
 
 /* sledger.conf as the caller finds it. A running controller's settings count before it. */
 struct settings_file {

@@ -4,9 +4,9 @@
 
 #include <sqlite3.h>
 
+#include "common/allocation/entry.h"
 #include "common/base/index.h"
 #include "common/ledger/ledger.h"
-#include "common/model/entry.h"
 
 struct ledger {
 	sqlite3 *db;
@@ -69,7 +69,7 @@ const char *sql_text(sqlite3_stmt *rows, int column); /* "" for NULL */
 
 void sql_note_damage(struct ledger *ledger, const char *how);
 
-/* doc/architecture.md lists the keys. */
+/* doc/dev/architecture.md lists the keys. */
 int64_t meta_number(struct ledger *ledger, const char *key);
 char *meta_text(struct ledger *ledger, const char *key);
 void meta_set(struct ledger *ledger, const char *key, struct sql_value value);

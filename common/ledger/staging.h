@@ -5,8 +5,8 @@
 #ifndef SLEDGER_LEDGER_STAGING_H
 #define SLEDGER_LEDGER_STAGING_H
 
+#include "common/allocation/entry.h"
 #include "common/ledger/ledger.h"
-#include "common/model/entry.h"
 
 struct staging {
 	struct ledger *ledger;

@@ -2,8 +2,8 @@
 #ifndef SLEDGER_LEDGER_TOTALS_H
 #define SLEDGER_LEDGER_TOTALS_H
 
+#include "common/allocation/entry.h"
 #include "common/ledger/ledger.h"
-#include "common/model/entry.h"
 
 enum { MONTH_DAYS_MAX = 31 };
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/ledger/journal.h"
-#include "common/ledger/segment.h"
+#include "common/segment/segment.h"
 #include "plugins/controller/ctld.h"
 #include "plugins/controller/guard.h"
 

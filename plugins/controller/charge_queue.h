@@ -8,7 +8,7 @@
 #ifndef SLEDGER_CONTROLLER_CHARGE_QUEUE_H
 #define SLEDGER_CONTROLLER_CHARGE_QUEUE_H
 
-#include "common/model/entry.h"
+#include "common/allocation/entry.h"
 #include "plugins/controller/store.h"
 #include "plugins/controller/wakeup.h"
 

@@ -5,12 +5,12 @@
 #ifndef SLEDGER_CONTROLLER_CTLD_H
 #define SLEDGER_CONTROLLER_CTLD_H
 
+#include "common/allocation/entry.h"
+#include "common/allocation/job.h"
 #include "common/base/fault.h"
-#include "common/model/entry.h"
-#include "common/model/estimate.h"
-#include "common/model/job.h"
-#include "common/model/site_facts.h"
-#include "common/model/tree.h"
+#include "common/base/tree.h"
+#include "common/pricing/estimate.h"
+#include "common/settings/site_facts.h"
 #include "plugins/controller/sledger.h"
 
 /* The process. These need no lock. */

@@ -4,7 +4,7 @@
 
 #include "plugins/controller/ctld.h"
 
-#ifdef SLEDGER_CHECK_LOCKS
+#ifdef SLEDGER_TEST_BUILD
 static _Thread_local unsigned ranks_held;
 
 static void require_none_from(enum lock_rank rank)

@@ -1,6 +1,6 @@
 /*
  * Mutexes that know their place. A thread takes locks only in the order of this list, so no two
- * threads can wait for each other. Built with -DSLEDGER_CHECK_LOCKS, as for the tests, a lock that
+ * threads can wait for each other. Built with -DSLEDGER_TEST_BUILD, as for the tests, a lock that
  * is taken out of order aborts, and so does work on the ledger under any but the first two.
  */
 #ifndef SLEDGER_CONTROLLER_GUARD_H
@@ -34,7 +34,7 @@ struct guard {
 		PTHREAD_MUTEX_INITIALIZER, rank                                                    \
 	}
 
-#ifdef SLEDGER_CHECK_LOCKS
+#ifdef SLEDGER_TEST_BUILD
 /* For Slurm's own locks too. */
 void guard_note_taken(enum lock_rank rank);
 void guard_note_released(enum lock_rank rank);

@@ -8,7 +8,7 @@
 #ifndef SLEDGER_CONTROLLER_HEALTH_BOARD_H
 #define SLEDGER_CONTROLLER_HEALTH_BOARD_H
 
-#include "common/ledger/view.h"
+#include "common/segment/view.h"
 #include "plugins/controller/wakeup.h"
 
 /* `publisher` is rung when an issue changes. */

@@ -8,8 +8,8 @@
  */
 #include <string.h>
 
+#include "common/allocation/sbatch_line.h"
 #include "common/base/text.h"
-#include "common/sbatch_line.h"
 #include "plugins/controller/charging.h"
 #include "plugins/controller/holds.h"
 #include "plugins/controller/lifecycle.h"

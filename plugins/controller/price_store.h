@@ -8,7 +8,7 @@
 #define SLEDGER_CONTROLLER_PRICE_STORE_H
 
 #include "common/ledger/ledger.h"
-#include "common/prices.h"
+#include "common/pricing/prices.h"
 #include "plugins/controller/ctld.h"
 
 /* With the lists that `ledger`, which may be NULL, has recorded. Inside its transaction. */

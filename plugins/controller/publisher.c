@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/ledger/lease_report.h"
+#include "common/segment/lease_report.h"
 #include "plugins/controller/priority_gate.h"
 
 enum { PUBLISH_EVERY_S = 3 };

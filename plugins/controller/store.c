@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/ledger/control.h"
-#include "common/ledger/segment.h"
+#include "common/segment/segment.h"
 #include "plugins/controller/guard.h"
 
 /* The system caches the file too, so a cache of our own would mostly swell slurmctld. */

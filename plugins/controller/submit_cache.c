@@ -1,7 +1,7 @@
 #include "plugins/controller/submit_cache.h"
 
-#include "common/model/turn.h"
-#include "common/sbatch_line.h"
+#include "common/allocation/sbatch_line.h"
+#include "common/fairshare/turn.h"
 #include "plugins/controller/guard.h"
 
 /* Where an association's next job would stand. */

@@ -8,7 +8,7 @@
 #ifndef SLEDGER_CONTROLLER_SUBMIT_CACHE_H
 #define SLEDGER_CONTROLLER_SUBMIT_CACHE_H
 
-#include "common/model/ranking.h"
+#include "common/fairshare/ranking.h"
 #include "plugins/controller/ctld.h"
 #include "plugins/controller/wakeup.h"
 

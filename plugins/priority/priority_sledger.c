@@ -1,6 +1,6 @@
 /* priority/sledger: multifactor, with the fair-share term of each job taken from the ledger. */
 #include "common/base/memory.h"
-#include "common/model/order.h"
+#include "common/fairshare/order.h"
 #include "plugins/controller/sledger.h"
 #include "plugins/priority/stock.h"
 

@@ -1,6 +1,6 @@
 /* Associations, people, QOS and slurm.conf. */
 #include "common/base/text.h"
-#include "common/model/job_defaults.h"
+#include "common/pricing/job_defaults.h"
 #include "plugins/slurm/fields.h"
 
 static assoc_mgr_lock_t tree_locks = { .assoc = READ_LOCK, .qos = READ_LOCK, .user = READ_LOCK };

@@ -3,9 +3,9 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/fairshare/order.h"
 #include "common/ledger/journal.h"
-#include "common/model/order.h"
-#include "common/settings.h"
+#include "common/settings/settings.h"
 
 /* Four levels of accounts with ten under each, then users. */
 static struct tree *five_levels(int users)

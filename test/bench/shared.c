@@ -15,8 +15,8 @@
 #include "common/ledger/change.h"
 #include "common/ledger/control.h"
 #include "common/ledger/journal.h"
-#include "common/ledger/lease_report.h"
-#include "tools/shared/exchange.h"
+#include "common/segment/lease_report.h"
+#include "tools/clusters/exchange.h"
 
 enum { ACCOUNTS = 10000, IDLE_S = 15, BUSY_S = 20 };
 

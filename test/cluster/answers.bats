@@ -144,7 +144,7 @@ restart_sledgerd() {
 	mkdir "$BATS_TEST_TMPDIR/bin"
 	printf '#!/bin/sh\necho "$*"\ncat\n' >"$BATS_TEST_TMPDIR/bin/sendmail"
 	chmod +x "$BATS_TEST_TMPDIR/bin/sendmail"
-	mail=$(PATH=$BATS_TEST_TMPDIR/bin:$PATH SLEDGER_ACCOUNT=a SLEDGER_USER=alice SLEDGER_SUBJECT='$(true)' SLEDGER_TEXT=Words. "$BATS_TEST_DIRNAME/../../etc/mail-notice")
+	mail=$(PATH=$BATS_TEST_TMPDIR/bin:$PATH SLEDGER_ACCOUNT=a SLEDGER_USER=alice SLEDGER_SUBJECT='$(true)' SLEDGER_TEXT=Words. "$BATS_TEST_DIRNAME/../../doc/examples/mail-notice")
 	has "$mail" $'-- carol alice\nTo: carol,alice\nSubject: sledger: $(true)'
 	has "$mail" ALLOCATION
 }

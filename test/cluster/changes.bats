@@ -100,7 +100,7 @@ entries() {
 
 @test "the example portal grants each award once, and reads use" {
 	cd "$CLUSTER_DIR/work"
-	cp "$BATS_TEST_DIRNAME/../../etc/portal-sync" .
+	cp "$BATS_TEST_DIRNAME/../../doc/examples/portal-sync" .
 	echo '[{"id": "award-17", "project": "other", "su": 12000.5, "from": "2037-02-15", "until": "2037-08-14"}]' >awards.json
 	has "$(as_user erin ./portal-sync "$SERVER" awards.json "$(date +%Y)")" $'other: granted\na used '
 	has "$(as_user erin ./portal-sync "$SERVER" awards.json "$(date +%Y)")" 'other: known'

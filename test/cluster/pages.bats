@@ -10,7 +10,7 @@ add user bob account=climate' cluster_up
 	"$BATS_TEST_DIRNAME/../../tools/demo/history"
 	ADDRESS=$("$BATS_TEST_DIRNAME/../../tools/demo/web" "$CLUSTER_DIR" alice carol erin u9)
 	PASSWORD=$(cat "$CLUSTER_DIR/web/password")
-	export ADDRESS PASSWORD ETC=$BATS_TEST_DIRNAME/../../etc
+	export ADDRESS PASSWORD ETC=$BATS_TEST_DIRNAME/../../doc/examples
 }
 
 # fetch USER PAGE [OPTION]...: prints the status, the headers and the page.

@@ -4,7 +4,7 @@
 . "$BATS_TEST_DIRNAME/../helpers.bash"
 
 export TZ=UTC
-export SAMPLE=$BATS_TEST_DIRNAME/../data/sacct.txt SETONIX=$BATS_TEST_DIRNAME/../../etc/samples/pawsey-setonix.conf
+export SAMPLE=$BATS_TEST_DIRNAME/../data/sacct.txt SETONIX=$BATS_TEST_DIRNAME/../../doc/examples/samples/pawsey-setonix.conf
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return

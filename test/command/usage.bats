@@ -4,7 +4,7 @@
 load helpers
 
 @test "every command has help, and is in the man page with each of its options" {
-	manual=$(sed 's/\\-/-/g' "$BATS_TEST_DIRNAME/../../doc/sledger.1")
+	manual=$(sed 's/\\-/-/g' "$BATS_TEST_DIRNAME/../../doc/man/sledger.1")
 	commands=$(sledger --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')
 	so "$(wc -w <<<"$commands") > 10"
 	for command in $commands; do
@@ -65,8 +65,8 @@ load helpers
 
 # Prints what bash offers for the last of these words.
 offered() {
-	# shellcheck source=etc/completion.bash
-	. "$BATS_TEST_DIRNAME/../../etc/completion.bash"
+	# shellcheck source=build-aux/completion.bash
+	. "$BATS_TEST_DIRNAME/../../build-aux/completion.bash"
 	COMP_WORDS=("$@")
 	COMP_CWORD=$(($# - 1))
 	_sledger

@@ -1,4 +1,4 @@
-rule_files: [../../etc/monitoring/alerts.yml]
+rule_files: [../../doc/examples/monitoring/alerts.yml]
 tests:
   - interval: 1m
     input_series:

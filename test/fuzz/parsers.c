@@ -6,11 +6,11 @@
 
 #include "common/base/text.h"
 #include "plugins/slurm/sacct_line.h"
-#include "tools/sacct/history.h"
-#include "tools/sbatch/sbatch.h"
-#include "tools/shared/profile.h"
-#include "tools/site/slurm_conf.h"
-#include "tools/text/grants.h"
+#include "tools/clusters/profile.h"
+#include "tools/input/grants.h"
+#include "tools/slurm/sacct/history.h"
+#include "tools/slurm/sbatch/sbatch.h"
+#include "tools/slurm/slurm_conf.h"
 
 static const char site_text[] =
 	"SelectType=select/cons_tres\nNodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 "

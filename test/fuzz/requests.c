@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "tools/protocol/protocol.h"
-#include "tools/site/squeue.h"
 #include "tools/sledgerd/answer.h"
-#include "tools/text/program.h"
-#include "tools/web/web.h"
+#include "tools/sledgerd/protocol.h"
+#include "tools/sledgerd/web/web.h"
+#include "tools/slurm/program.h"
+#include "tools/slurm/squeue.h"
 
 static const char *user, *queue;
 

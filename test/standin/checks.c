@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "common/ledger/view.h"
+#include "common/segment/view.h"
 #include "test/standin/world.h"
 
 void fail(const char *format, ...)

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "common/ledger/segment.h"
+#include "common/segment/segment.h"
 #include "test/standin/world.h"
 
 enum { STEPS = 600 };

@@ -166,7 +166,7 @@ TEST(with_a_rollback_journal_every_commit_is_whole_and_none_is_lost)
 
 static void unpack_format_1(const char *path)
 {
-	gzFile packed = gzopen(SOURCE_FOLDER "/test/data/format-1.db.gz", "rb");
+	gzFile packed = gzopen(source_path("test/data/format-1.db.gz").text, "rb");
 	FILE *file = fopen(path, "wb");
 	char bytes[4096];
 

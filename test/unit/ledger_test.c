@@ -6,8 +6,8 @@
 
 #include "common/ledger/journal.h"
 #include "common/ledger/load.h"
-#include "common/ledger/segment.h"
 #include "common/ledger/sql.h"
+#include "common/segment/segment.h"
 #include "test/unit/support.h"
 
 static const time_t APRIL_2027 = 1806537600;

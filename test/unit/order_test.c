@@ -1,5 +1,5 @@
 /* The order of the queue, and which jobs an allocation admits. */
-#include "common/model/ranking.h"
+#include "common/fairshare/ranking.h"
 #include "test/unit/support.h"
 
 static const time_t T0 = 1800000000;

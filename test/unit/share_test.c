@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "common/model/ranking.h"
+#include "common/fairshare/ranking.h"
 #include "test/unit/support.h"
 
 enum { CORES = 48, DAYS = 60, STEP_S = 900 };

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "common/base/text.h"
-#include "common/model/ranking.h"
+#include "common/fairshare/ranking.h"
 #include "test/unit/support.h"
 #include "tools/simulate/outcome.h"
 

@@ -111,3 +111,11 @@ void scratch_remove(char *path)
 	nftw(dirname(path), remove_file, 4, FTW_DEPTH | FTW_PHYS);
 	free(path);
 }
+
+struct path source_path(const char *name)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), "%s/%s", SOURCE_FOLDER, name);
+	return path;
+}

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "common/model/allocation.h"
-#include "common/settings.h"
+#include "common/allocation/allocation.h"
+#include "common/settings/settings.h"
 
 #define SU(amount) money_round((amount) * (double)MICRO)
 #define TEST(name) static void name(__attribute__((unused)) void **state)
@@ -47,5 +47,12 @@ struct entry charge_of(int64_t job_id, time_t started, time_t ended, micro_su ra
 /* A path in a new folder; scratch_remove() takes the folder away and frees the path. */
 char *scratch_path(void);
 void scratch_remove(char *path);
+
+struct path {
+	char text[4096];
+};
+
+/* Where a file of the source tree is, wherever the tests were built. */
+struct path source_path(const char *name);
 
 #endif

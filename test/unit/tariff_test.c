@@ -46,7 +46,8 @@ TEST(every_published_example_has_its_price)
 	struct fault fault;
 
 	for (const struct example *each = examples; each < examples + COUNT_OF(examples); each++) {
-		char *path = text_format(SOURCE_FOLDER "/etc/samples/%s.conf", each->site);
+		char *path = text_format("%s/%s.conf", source_path("doc/examples/samples").text,
+					 each->site);
 		struct settings *settings = settings_load(path, true, &fault);
 		struct resources held = { .nodes = each->nodes,
 					  .cpus = each->cpus,

@@ -1,5 +1,5 @@
 /* Wallets, and the set that keeps them in step with jobs. */
-#include "common/model/ranking.h"
+#include "common/fairshare/ranking.h"
 #include "test/unit/support.h"
 
 static const time_t T0 = 1800000000;

@@ -7,7 +7,7 @@
 
 #include "common/base/text.h"
 #include "common/ledger/journal.h"
-#include "tools/commands/command.h"
+#include "tools/commands/list.h"
 
 /* However this process ends, a child then removes the draft if it is still there. */
 static void guard_draft(const char *draft)

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/commands/command.h"
-#include "tools/report/ondemand.h"
-#include "tools/site/access.h"
-#include "tools/site/clusters.h"
+#include "tools/commands/list.h"
+#include "tools/commands/report/ondemand.h"
+#include "tools/commands/support/access.h"
+#include "tools/commands/support/clusters.h"
 
 static int most_used_first(const void *left, const void *right)
 {

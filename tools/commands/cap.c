@@ -1,6 +1,6 @@
 /* cap: limits a member's part of an account's allocation. */
-#include "tools/commands/command.h"
-#include "tools/site/changing.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/changing.h"
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)

@@ -5,10 +5,10 @@
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/totals.h"
-#include "tools/commands/command.h"
-#include "tools/site/advice.h"
-#include "tools/site/clusters.h"
-#include "tools/site/reading.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/advice.h"
+#include "tools/commands/support/clusters.h"
+#include "tools/commands/support/reading.h"
 
 static void check_settings(json_object *result, const struct site *site)
 {

@@ -1,7 +1,7 @@
 /* clusters: who shares the budget, and how old our knowledge of each is. */
-#include "tools/site/clusters.h"
-#include "tools/commands/command.h"
-#include "tools/site/reading.h"
+#include "tools/commands/support/clusters.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/reading.h"
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/job_name.h"
+#include "common/base/moment.h"
 #include "common/base/text.h"
-#include "common/model/job_name.h"
-#include "tools/commands/command.h"
-#include "tools/report/wait_reason.h"
-#include "tools/site/access.h"
-#include "tools/text/moment.h"
+#include "tools/commands/list.h"
+#include "tools/commands/report/wait_reason.h"
+#include "tools/commands/support/access.h"
 
 struct inquiry {
 	const struct site *site;

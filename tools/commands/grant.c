@@ -1,9 +1,9 @@
 /* grant: adds to an account's allocation, or to many from a file. */
 #include <strings.h>
 
-#include "tools/commands/command.h"
-#include "tools/site/changing.h"
-#include "tools/text/grants.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/changing.h"
+#include "tools/input/grants.h"
 
 static bool read_recurrence(const struct request *request, struct grant_order *order,
 			    struct fault *fault)

@@ -3,14 +3,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/job_name.h"
+#include "common/base/moment.h"
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/journal.h"
 #include "common/ledger/staging.h"
-#include "common/model/job_name.h"
-#include "tools/commands/command.h"
-#include "tools/sacct/history.h"
-#include "tools/text/moment.h"
+#include "tools/commands/list.h"
+#include "tools/slurm/sacct/history.h"
 
 enum { LISTED_MAX = 100 };
 

@@ -1,8 +1,8 @@
 /* join: brings a ledger that has grants of its own into a shared budget. */
-#include "tools/commands/command.h"
-#include "tools/shared/membership.h"
-#include "tools/site/clusters.h"
-#include "tools/site/entry_row.h"
+#include "tools/clusters/membership.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/clusters.h"
+#include "tools/commands/support/entry_row.h"
 
 static void put_outcome(json_object *result, const struct joining *joining)
 {

@@ -1,7 +1,7 @@
 /* leave: takes this cluster out of a shared budget, with its books whole. */
-#include "tools/commands/command.h"
-#include "tools/shared/membership.h"
-#include "tools/site/clusters.h"
+#include "tools/clusters/membership.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/clusters.h"
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tools/commands/command.h"
-#include "tools/site/access.h"
-#include "tools/site/clusters.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/access.h"
+#include "tools/commands/support/clusters.h"
 
 static const struct metric {
 	const char *key, *help;

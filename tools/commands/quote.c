@@ -4,10 +4,10 @@
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
-#include "common/model/job_defaults.h"
-#include "tools/commands/command.h"
-#include "tools/sbatch/sbatch.h"
-#include "tools/site/access.h"
+#include "common/pricing/job_defaults.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/access.h"
+#include "tools/slurm/sbatch/sbatch.h"
 
 struct quotation {
 	const struct site *site;

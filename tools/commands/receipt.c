@@ -1,10 +1,10 @@
 /* receipt: what a run has cost, for the end of a batch job's output. */
 #include <stdio.h>
 
+#include "common/base/job_name.h"
 #include "common/ledger/journal.h"
-#include "common/model/job_name.h"
-#include "tools/commands/command.h"
-#include "tools/site/access.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/access.h"
 
 /* An array's own id is also that of its last task. */
 static bool take_charge(const struct entry *entry, void *context)

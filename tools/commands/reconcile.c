@@ -1,15 +1,15 @@
 /* reconcile: holds the ledger against slurmdbd's record of runs, and mends it on request. */
 #include <string.h>
 
+#include "common/base/job_name.h"
+#include "common/base/moment.h"
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/journal.h"
-#include "common/model/job_name.h"
-#include "tools/commands/command.h"
-#include "tools/sacct/history.h"
-#include "tools/site/changing.h"
-#include "tools/site/reading.h"
-#include "tools/text/moment.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/changing.h"
+#include "tools/commands/support/reading.h"
+#include "tools/slurm/sacct/history.h"
 
 /* A run that has only just ended may not have reached slurmdbd. */
 enum { SETTLING_S = 60, FINDINGS_MAX = 100000 };

@@ -1,8 +1,8 @@
 /* release: gives the leases of a cluster that has gone for good back to the others. */
 #include "common/base/text.h"
-#include "tools/commands/command.h"
-#include "tools/shared/membership.h"
-#include "tools/site/clusters.h"
+#include "tools/clusters/membership.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/clusters.h"
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)

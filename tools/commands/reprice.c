@@ -1,6 +1,6 @@
 /* reprice: corrects past charges to the tariffs that sledger.conf now gives for their time. */
-#include "tools/commands/command.h"
-#include "tools/site/changing.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/changing.h"
 
 static void put_outcome(json_object *result, const struct repricing *outcome)
 {

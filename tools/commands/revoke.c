@@ -1,6 +1,6 @@
 /* revoke: takes grants back, as if they had never been made. */
-#include "tools/commands/command.h"
-#include "tools/site/changing.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/changing.h"
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)

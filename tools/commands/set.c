@@ -1,7 +1,7 @@
 /* set: gives an allocation, a ladder, a wallet's value or recovery, or the time zone outright. */
-#include "tools/commands/command.h"
-#include "tools/site/changing.h"
-#include "tools/text/moment.h"
+#include "common/base/moment.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/changing.h"
 
 static bool set_zone(struct change *change, const char *zone, struct fault *fault)
 {

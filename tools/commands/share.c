@@ -1,8 +1,8 @@
 /* share: the wallets, as a tree. */
 #include <string.h>
 
-#include "tools/commands/command.h"
-#include "tools/site/access.h"
+#include "tools/commands/list.h"
+#include "tools/commands/support/access.h"
 
 static void put_wallet(json_object *row, const struct wallets *wallets, uint32_t position,
 		       time_t now)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "tools/commands/command.h"
+#include "tools/commands/list.h"
 #include "tools/simulate/report.h"
 #include "tools/simulate/schedule.h"
 

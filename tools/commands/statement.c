@@ -3,9 +3,9 @@
 
 #include "common/base/text.h"
 #include "common/ledger/movements.h"
-#include "tools/commands/command.h"
-#include "tools/report/entry_list.h"
-#include "tools/site/clusters.h"
+#include "tools/commands/list.h"
+#include "tools/commands/report/entry_list.h"
+#include "tools/commands/support/clusters.h"
 
 static const struct {
 	const char *key, *label;

@@ -1,11 +1,11 @@
 /* usage: who used what, on any range of days. */
 #include <string.h>
 
-#include "tools/commands/command.h"
-#include "tools/report/usage_curves.h"
-#include "tools/report/usage_page.h"
-#include "tools/site/clusters.h"
-#include "tools/text/output.h"
+#include "tools/commands/list.h"
+#include "tools/commands/report/usage_curves.h"
+#include "tools/commands/report/usage_page.h"
+#include "tools/commands/support/clusters.h"
+#include "tools/output/output_file.h"
 
 /* A row takes about a kilobyte while it is printed. */
 enum { ROWS_MAX = 1000000, SERVED_ROWS_MAX = 100000 };

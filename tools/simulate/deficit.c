@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/model/dues.h"
+#include "common/fairshare/max_min_share.h"
 #include "tools/simulate/timeline.h"
 
 #define WEEK (7 * DAY)

@@ -2,9 +2,9 @@
 #ifndef SLEDGER_SIMULATE_POLICY_LIST_H
 #define SLEDGER_SIMULATE_POLICY_LIST_H
 
-#include "tools/cli/request.h"
+#include "tools/commands/support/request.h"
+#include "tools/commands/support/site.h"
 #include "tools/simulate/pass.h"
-#include "tools/site/site.h"
 
 enum { POLICIES_MAX = 8, RESERVATIONS_MAX = 10000 };
 

@@ -2,7 +2,7 @@
 #ifndef SLEDGER_SIMULATE_RANKER_H
 #define SLEDGER_SIMULATE_RANKER_H
 
-#include "common/model/job.h"
+#include "common/allocation/job.h"
 #include "tools/simulate/waitlist.h"
 
 enum event { JOB_SUBMITTED, JOB_STARTED, JOB_ENDED };

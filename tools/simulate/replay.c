@@ -1,6 +1,6 @@
 #include "tools/simulate/replay.h"
 
-#include "tools/cli/progress.h"
+#include "tools/output/progress.h"
 
 struct cluster {
 	struct scheduler scheduler;

@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "common/base/text.h"
-#include "tools/cli/result.h"
-#include "tools/text/output.h"
-#include "tools/text/plot.h"
+#include "tools/output/output_file.h"
+#include "tools/output/plot.h"
+#include "tools/output/result.h"
 
 enum { ACCOUNTS_SHOWN = 8, SIZES = 8, BINS = 60 };
 

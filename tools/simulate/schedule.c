@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/base/text.h"
-#include "tools/text/output.h"
+#include "tools/output/output_file.h"
 
 static void write_rows(FILE *file, const struct workload *workload, const int64_t *starts)
 {

@@ -7,8 +7,8 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "tools/text/fields.h"
-#include "tools/text/input.h"
+#include "tools/input/fields.h"
+#include "tools/input/input.h"
 
 enum part { PART_ACCOUNT, PART_USER, PART_SHARES, PART_PARENT, PART_PARTITION, PARTS };
 enum { TITLE_LINES_MAX = 100, NAME_MAX_BYTES = 255 };

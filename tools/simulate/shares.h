@@ -3,7 +3,7 @@
 #define SLEDGER_SIMULATE_SHARES_H
 
 #include "common/base/fault.h"
-#include "common/model/tree.h"
+#include "common/base/tree.h"
 
 enum { SHARES_ROWS_MAX = 500000, SHARES_DEPTH_MAX = 32 };
 

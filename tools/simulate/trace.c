@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "tools/sacct/sacct.h"
 #include "tools/simulate/swf.h"
+#include "tools/slurm/sacct/sacct.h"
 
 static uint32_t find_owner(struct trace *trace, const char *account, const char *user)
 {

@@ -4,7 +4,7 @@
 
 #include "common/base/index.h"
 #include "common/base/units.h"
-#include "tools/text/input.h"
+#include "tools/input/input.h"
 
 enum { TRACE_JOBS_MAX = 20000000, TRACE_CORES_MAX = 100000000, TRACE_RUN_MAX = 3650 * 86400 };
 #define TRACE_TIME_MAX INT64_C(99999999999)

@@ -5,7 +5,7 @@
 #ifndef SLEDGER_SIMULATE_WAITLIST_H
 #define SLEDGER_SIMULATE_WAITLIST_H
 
-#include "common/model/money.h"
+#include "common/base/money.h"
 #include "tools/simulate/plan.h"
 #include "tools/simulate/workload.h"
 

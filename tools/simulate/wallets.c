@@ -1,6 +1,6 @@
 /* The policy "sledger": the plugins' own wallets and order of the queue. */
-#include "common/model/order.h"
-#include "common/model/wallet_set.h"
+#include "common/fairshare/order.h"
+#include "common/fairshare/wallet_set.h"
 #include "tools/simulate/ranker.h"
 
 /* The running jobs at or below a wallet. */

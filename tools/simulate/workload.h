@@ -2,7 +2,7 @@
 #ifndef SLEDGER_SIMULATE_WORKLOAD_H
 #define SLEDGER_SIMULATE_WORKLOAD_H
 
-#include "common/model/tree.h"
+#include "common/base/tree.h"
 #include "tools/simulate/shares.h"
 #include "tools/simulate/trace.h"
 

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/moment.h"
 #include "common/base/text.h"
-#include "tools/protocol/protocol.h"
-#include "tools/text/input.h"
-#include "tools/text/moment.h"
+#include "tools/input/input.h"
+#include "tools/sledgerd/protocol.h"
 
 static void write_parameter(FILE *target, char *separator, const char *name, const char *value)
 {

@@ -2,7 +2,7 @@
 #ifndef SLEDGER_SLEDGER_CLIENT_H
 #define SLEDGER_SLEDGER_CLIENT_H
 
-#include "tools/commands/command.h"
+#include "tools/commands/list.h"
 
 enum answer { ANSWERED, REFUSED, NO_ANSWER };
 

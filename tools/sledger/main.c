@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/cli/options.h"
+#include "tools/commands/support/options.h"
 #include "tools/sledger/client.h"
 #include "tools/sledger/pawsey.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "tools/cli/options.h"
+#include "tools/commands/support/options.h"
 
 /* Pawsey's own tool takes its long options with one dash. */
 bool pawsey_parse(int count, char **arguments, struct request *request, struct fault *fault)

@@ -2,7 +2,7 @@
 #ifndef SLEDGER_SLEDGER_PAWSEY_H
 #define SLEDGER_SLEDGER_PAWSEY_H
 
-#include "tools/commands/command.h"
+#include "tools/commands/list.h"
 
 #define PAWSEY_PROGRAM "pawseyAccountBalance"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "tools/protocol/protocol.h"
+#include "tools/sledgerd/protocol.h"
 #include "tools/sledgerd/serving.h"
 
 static unsigned refuse(unsigned status, struct fault *fault, const char *why)

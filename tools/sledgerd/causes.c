@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/ledger/notices.h"
-#include "tools/cli/result.h"
+#include "tools/output/result.h"
 
 /* A grant whose notice could not be sent for so long gets none. */
 static const time_t GRANT_IS_NEWS_S = 30 * DAY;

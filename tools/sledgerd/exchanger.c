@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "tools/site/clusters.h"
+#include "tools/commands/support/clusters.h"
 
 static const double RETRY_S = 1;
 

@@ -2,7 +2,7 @@
 #ifndef SLEDGER_SLEDGERD_EXCHANGER_H
 #define SLEDGER_SLEDGERD_EXCHANGER_H
 
-#include "tools/site/site.h"
+#include "tools/commands/support/site.h"
 
 /* NULL if the site shares none. */
 struct exchanger *exchanger_start(const struct site *site);

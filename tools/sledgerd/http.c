@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "tools/protocol/protocol.h"
 #include "tools/sledgerd/connection_limits.h"
+#include "tools/sledgerd/protocol.h"
 
 enum {
 	CONNECTIONS_MAX = 900,

@@ -5,7 +5,7 @@
 #include <json.h>
 #include <microhttpd.h>
 
-#include "tools/site/site.h"
+#include "tools/commands/support/site.h"
 
 struct question {
 	struct MHD_Connection *connection;

@@ -12,10 +12,10 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/notices.h"
-#include "tools/cli/result.h"
-#include "tools/site/reading.h"
+#include "tools/commands/support/reading.h"
+#include "tools/output/result.h"
 #include "tools/sledgerd/causes.h"
-#include "tools/text/program.h"
+#include "tools/slurm/program.h"
 
 enum { LEAST_PAUSE_S = 2, LONGEST_RETRY_S = 3600, PAUSE_PER_WORK = 50 };
 

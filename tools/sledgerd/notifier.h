@@ -7,7 +7,7 @@
 #ifndef SLEDGER_SLEDGERD_NOTIFIER_H
 #define SLEDGER_SLEDGERD_NOTIFIER_H
 
-#include "tools/site/site.h"
+#include "tools/commands/support/site.h"
 
 /* NULL if the site has no program. */
 struct notifier *notifier_start(const struct site *site);

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "common/base/clock.h"
-#include "tools/protocol/protocol.h"
+#include "tools/sledgerd/protocol.h"
 #include "tools/sledgerd/request_slots.h"
 
 /* For each caller. A change takes the ledger's write lock, so it counts as ten reports. */

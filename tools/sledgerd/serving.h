@@ -2,7 +2,7 @@
 #ifndef SLEDGER_SLEDGERD_SERVING_H
 #define SLEDGER_SLEDGERD_SERVING_H
 
-#include "tools/commands/command.h"
+#include "tools/commands/list.h"
 
 /* Returns an HTTP status, with a fault unless it is 200. `values` are all texts. */
 unsigned serve_command(const struct site *site, const struct command *command, uid_t uid,

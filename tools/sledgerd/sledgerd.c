@@ -13,13 +13,13 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "tools/cli/options.h"
-#include "tools/cli/result.h"
+#include "tools/commands/support/options.h"
+#include "tools/output/result.h"
 #include "tools/sledgerd/answer.h"
 #include "tools/sledgerd/connection_limits.h"
 #include "tools/sledgerd/exchanger.h"
 #include "tools/sledgerd/notifier.h"
-#include "tools/web/web.h"
+#include "tools/sledgerd/web/web.h"
 
 enum { NICENESS = 5 };
 

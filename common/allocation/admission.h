@@ -1,0 +1,71 @@
+/*
+ * Room: what is left for jobs, from now on, before each limit is reached.
+ *
+ * A job is judged as if it ran from its earliest start to its time limit. So it can be paid for by
+ * a grant that has yet to begin, and not by one that will have ended. It fits if, with it, no
+ * account or cap above it is any further short than without it.
+ */
+#ifndef SLEDGER_ALLOCATION_ADMISSION_H
+#define SLEDGER_ALLOCATION_ADMISSION_H
+
+#include "common/allocation/allocation.h"
+
+/* What a job will spend, evenly over its time. */
+struct claim {
+	uint32_t association;
+	uint8_t unit;
+	unit_set other_units; /* of its other partitions; it needs the same worth in each */
+	micro_su amount;
+	time_t start;
+	int64_t seconds;
+};
+
+/* A pending job's whole payment, or what one under way has not spent. */
+struct claim claim_of_job(const struct job *job, time_t now);
+
+/* `balances` are those of the allocations, with any use since they were finished. */
+struct room *room_create(const struct allocations *all, const struct balance *balances);
+struct room *room_copy(const struct room *room);
+void room_destroy(struct room *room);
+
+void room_take(struct room *room, struct claim claim);
+
+static inline void room_give_back(struct room *room, struct claim claim)
+{
+	claim.amount = -claim.amount;
+	room_take(room, claim);
+}
+
+struct lack {
+	uint32_t position; /* of the account or member that cannot pay; NOWHERE if the claim fits */
+	size_t unit;
+	bool is_later;	   /* it would reach past today's stretch */
+	bool awaits_lease; /* the whole budget could pay, and this is where a lease is short */
+	bool is_ungranted; /* for some of the job's time, nobody from there up has a grant */
+};
+
+/* What else a claim must respect where the budget is shared. Each has the ones before it. */
+enum lease_test {
+	BY_WHOLE_BUDGET, /* other clusters' firm leases */
+	BY_OWN_LEASE,
+	BY_ALL_LEASES,
+};
+
+/* A claim of nothing always fits. The room is as it was afterwards. */
+struct lack room_lack(struct room *room, struct claim claim, enum lease_test test);
+
+/* The ceiling at which other clusters' loose leases keep the claim from fitting, or NOWHERE. */
+struct lack room_lease_to_recall(struct room *room, struct claim claim);
+
+/* For what a running job has used so far, which the balances have already. */
+void room_spend_lease(struct room *room, size_t unit, uint32_t association, micro_su amount);
+micro_su room_lease_left(const struct room *room, size_t unit, uint32_t holder);
+
+/* Can this very position stop jobs? If it limits them today, sets what no cluster's jobs have yet.
+ */
+bool room_stops(const struct room *room, size_t unit, uint32_t position, micro_su *free_today);
+
+/* Such as "more than astro has left in 2026Q4". To be freed. */
+char *lack_text(const struct allocations *all, struct lack lack);
+
+#endif

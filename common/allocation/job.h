@@ -1,0 +1,99 @@
+/* A job that Slurm has queued or is running, and its payment. */
+#ifndef SLEDGER_ALLOCATION_JOB_H
+#define SLEDGER_ALLOCATION_JOB_H
+
+#include <time.h>
+
+#include "common/base/memory.h"
+#include "common/settings/policy.h"
+
+enum job_phase { PHASE_GONE, PHASE_PENDING, PHASE_RUNNING, PHASE_SUSPENDED };
+
+enum job_flag {
+	STUCK = 1, /* it cannot start now, so it stands ahead only of others that cannot */
+	DEMOTED = 2,
+	HELD_BY_US = 4,
+	HELD_BY_OTHERS = 8,
+	PRIORITY_FIXED = 16, /* by an administrator */
+	NOT_ADMITTED = 32,   /* it waits for its allocation, and has paid nothing */
+	PROBE = 64,	     /* not a job: it finds where a user's next one would stand */
+};
+
+struct job {
+	uint32_t id;
+	uint32_t array_id, array_task; /* array_id is 0 outside arrays; the task may be NOWHERE */
+	uint32_t association;	       /* position in the tree */
+	uint32_t tasks;		       /* over 1 only for a pending array */
+	uint32_t tasks_allowed;	       /* by its throttle */
+	int32_t nice;
+	uint32_t limit_s; /* of this run: less than the job's after a resize */
+	uint32_t ran_s;	  /* as of `since` */
+	uint8_t phase, flags;
+	uint8_t part; /* of a pending heterogeneous job, from 1; the parts have consecutive ids */
+	uint8_t unit; /* of its rate and payment */
+	unit_set other_units; /* that its other partitions draw on */
+	bool is_sibling;     /* queued on several clusters of a federation, and paying on another */
+	bool is_ranked;	     /* its standing is up to date, so queue_order() passes it over */
+	uint64_t partitions; /* one bit for each */
+	micro_su rate;
+	micro_su payment; /* for one task */
+	time_t started;	  /* this run; while pending, the submission */
+	time_t since; /* when it last started, stopped or resumed; while pending, its earliest start
+		       */
+	double standing; /* in hours of recovery; set by queue_order() */
+};
+
+typedef VEC(struct job) job_vec;
+
+static inline bool job_is_under_way(const struct job *job)
+{
+	return job->phase == PHASE_RUNNING || job->phase == PHASE_SUSPENDED;
+}
+
+static inline int64_t job_ran(const struct job *job, time_t now)
+{
+	return job->ran_s +
+	       (job->phase == PHASE_RUNNING && now > job->since ? now - job->since : 0);
+}
+
+/* `demoted` has the units in which its association is. It is, if it could draw on any of them. */
+static inline bool job_is_demoted(const struct job *job, unit_set demoted)
+{
+	return demoted & (job->other_units | 1U << job->unit);
+}
+
+/* For all its tasks. */
+static inline micro_su job_whole_payment(const struct job *job)
+{
+	return job->tasks == 1 ? job->payment : money_scale(job->payment, job->tasks, 1);
+}
+
+/* An amount of its unit, as wallets count it. */
+static inline micro_su job_in_su(const struct job *job, const struct policy *policy,
+				 micro_su amount)
+{
+	return unit_in_su(&policy->units, job->unit < policy->units.count ? job->unit : 0, amount);
+}
+
+/* What the run has cost until `now`. */
+static inline micro_su job_spent(const struct job *job, time_t now)
+{
+	return money_over(job->rate, job_ran(job, now));
+}
+
+/* What is left of its payment at `now`; 0 past the limit, and before the payment is due. */
+static inline micro_su job_unspent(const struct job *job, const struct policy *policy, time_t now)
+{
+	if (job->phase == PHASE_GONE)
+		return 0;
+	if (job->phase != PHASE_PENDING) {
+		micro_su left = job->payment - job_spent(job, now);
+
+		return GREATER(left, 0);
+	}
+	return policy->payment == PAYMENT_AT_START || (job->flags & NOT_ADMITTED) || job->is_sibling
+		       ? 0
+		       : job_whole_payment(job);
+}
+
+#endif

@@ -1,0 +1,165 @@
+#include "common/base/calendar.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/memory.h"
+
+enum { FIRST_YEAR = 1970 };
+
+static time_t local_start(int day)
+{
+	return mktime(
+		&(struct tm){ .tm_year = FIRST_YEAR - 1900, .tm_mday = day + 1, .tm_isdst = -1 });
+}
+
+void calendar_add_start(struct calendar *calendar, int day, time_t start)
+{
+	if ((!calendar->count || calendar_start(calendar, day) != start) &&
+	    calendar->count < (int)COUNT_OF(calendar->shifts))
+		calendar->shifts[calendar->count++] =
+			(struct shift){ day, (int32_t)(day * DAY - start) };
+}
+
+/* No zone has changed its clocks there and back within a week. */
+void calendar_from_local_zone(struct calendar *calendar)
+{
+	calendar->count = 0;
+	calendar_add_start(calendar, 0, local_start(0));
+	for (int week = 7; week <= CALENDAR_DAYS; week += 7)
+		if (local_start(week) != calendar_start(calendar, week))
+			for (int day = week - 6; day <= week; day++)
+				calendar_add_start(calendar, day, local_start(day));
+}
+
+time_t calendar_start(const struct calendar *calendar, int day)
+{
+	int low = 0;
+
+	for (int high = calendar->count; high - low > 1;) {
+		int middle = (low + high) / 2;
+
+		*(calendar->shifts[middle].day <= day ? &low : &high) = middle;
+	}
+	return day * DAY - calendar->shifts[low].offset_s;
+}
+
+int calendar_day(const struct calendar *calendar, time_t when)
+{
+	int day = (int)LESSER(GREATER(when / DAY, 0), CALENDAR_DAYS - 1);
+
+	if (day && when < calendar_start(calendar, day))
+		return day - 1;
+	return day + (day < CALENDAR_DAYS - 1 && when >= calendar_start(calendar, day + 1));
+}
+
+int first_day_of(int month)
+{
+	static const int before[] = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334 };
+	int years = month / 12;
+	int last_february = FIRST_YEAR + years - (month % 12 < 2);
+	int leap_days = last_february / 4 - last_february / 100 + last_february / 400 - 477;
+
+	return 365 * years + before[month % 12] + leap_days;
+}
+
+int month_of(int day)
+{
+	int month = day / 31 + day / 1700;
+
+	while (first_day_of(month + 1) <= day)
+		month++;
+	return month;
+}
+
+int day_months_later(int day, int months)
+{
+	int month = GREATER(month_of(day) + months, 0);
+	int same = first_day_of(month) + day - first_day_of(month_of(day));
+
+	return LESSER(same, first_day_of(month + 1) - 1);
+}
+
+struct short_text day_text(int day)
+{
+	struct short_text out;
+	int month = month_of(day);
+
+	snprintf(out.text, sizeof(out.text), "%d-%02d-%02d", FIRST_YEAR + month / 12,
+		 month % 12 + 1, day - first_day_of(month) + 1);
+	return out;
+}
+
+struct period period_of_month(const struct calendar *calendar, int month, int months)
+{
+	month -= month % months;
+	return (struct period){ month, months, calendar_start(calendar, first_day_of(month)),
+				calendar_start(calendar, first_day_of(month + months)) };
+}
+
+struct period period_at(const struct calendar *calendar, time_t when, int months)
+{
+	return period_of_month(calendar, month_of(calendar_day(calendar, when)), months);
+}
+
+bool period_parse(const struct calendar *calendar, const char *text, struct period *period,
+		  struct fault *fault)
+{
+	long year = 0;
+	long number = 0;
+	int months = 1;
+	const char *at = text;
+	char *end;
+
+	/* The year may come first or, as in "Q4 2026", last. */
+	while (*at) {
+		int letter = toupper((unsigned char)*at);
+
+		if (strchr(" -/", letter)) {
+			at++;
+			continue;
+		}
+		if (letter == 'Q' || letter == 'H') {
+			months = letter == 'Q' ? 3 : 6;
+			at++;
+		}
+		long value = isdigit((unsigned char)*at) ? strtol(at, &end, 10) : 0;
+		long *part = value > 12 ? &year : &number;
+
+		if (!value || *part) {
+			year = 0;
+			break;
+		}
+		*part = value;
+		at = end;
+	}
+	if (!number && months == 1) {
+		months = 12;
+		number = 1;
+	}
+	if (year < FIRST_YEAR || year >= FIRST_YEAR + CALENDAR_MONTHS / 12 || !number ||
+	    number * months > 12)
+		return FAIL(fault, "\"%s\" is not a period; write 2026Q4, 2026H2, 2026-12 or 2026",
+			    text);
+	*period = period_of_month(calendar, (int)((year - FIRST_YEAR) * 12 + (number - 1) * months),
+				  months);
+	return true;
+}
+
+struct short_text period_text(int month, int months)
+{
+	struct short_text out;
+	int year = FIRST_YEAR + month / 12;
+	int number = month % 12 / months + 1;
+
+	if (months == 12)
+		snprintf(out.text, sizeof(out.text), "%d", year);
+	else if (months == 1)
+		snprintf(out.text, sizeof(out.text), "%d-%02d", year, number);
+	else
+		snprintf(out.text, sizeof(out.text), "%d%c%d", year, months == 3 ? 'Q' : 'H',
+			 number);
+	return out;
+}

@@ -1,0 +1,385 @@
+#include "common/fairshare/order.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/fairshare/turn.h"
+
+/* A job stands behind those of its own class, and of those that have only some of its two flags. */
+enum { CLASSES = (DEMOTED | STUCK) + 1 };
+
+/* A job, or some of an array's later tasks, in the queue of one wallet after another. */
+struct place {
+	double standing;
+	uint64_t arrival;
+	micro_su payment, rate; /* what it puts ahead of later jobs, in SU */
+	uint64_t partitions;
+	uint32_t job, task;
+	int32_t age_s;
+	uint32_t wallet;
+	uint8_t class;
+	bool later_tasks, penniless;
+};
+
+/* What stands ahead so far, in one partition. */
+struct ahead {
+	micro_su payment;
+	double rate;
+	bool any;
+};
+
+struct lanes {
+	uint64_t used; /* partitions whose lanes are not to be taken as empty */
+	struct ahead of[64][CLASSES];
+};
+
+struct ordering {
+	struct queue *queue;
+	const struct tree *tree;
+	const struct policy *policy;
+	const struct wallet_input *inputs;
+	const struct job *jobs;
+};
+
+double standing_of(micro_su value, micro_su recovery)
+{
+	return recovery > 0 ? (double)value / (double)recovery : -HUGE_VAL;
+}
+
+/* Past the even range, the factor nears its bound without ever reaching it. */
+static double turn_factor(double standing)
+{
+	double beyond = fabs(standing) - TURN_EVEN_HOURS;
+	double margin = 0.5 - TURN_EVEN_HOURS * TURN_FACTOR_PER_HOUR;
+
+	if (beyond <= 0)
+		return 0.5 + standing * TURN_FACTOR_PER_HOUR;
+	margin /= 1 + beyond * TURN_FACTOR_PER_HOUR / margin;
+	return standing > 0 ? 1 - margin : margin;
+}
+
+double standing_factor(const struct policy *policy, double standing, bool demoted)
+{
+	double cap = (double)policy->cap_s / (double)HOUR;
+	double factor = policy->order == ORDER_TURN ? turn_factor(standing)
+						    : 1 / (1 + fmax(cap - standing, 0) / cap);
+
+	return demoted ? factor / DEMOTION : factor;
+}
+
+/* An array's tasks go by their numbers, and those that are still one record come last. */
+static uint64_t arrival_of(const struct job *job)
+{
+	return job->flags & PROBE
+		       ? UINT64_MAX
+		       : (uint64_t)job->started << 32 | (job->array_id ? job->array_id : job->id);
+}
+
+int job_compare(const struct job *a, const struct job *b)
+{
+	int order = COMPARE(b->standing, a->standing);
+
+	order = order ? order : COMPARE(arrival_of(a), arrival_of(b));
+	return order ? order : COMPARE(a->array_task, b->array_task);
+}
+
+static bool precedes(const struct place *a, const struct place *b)
+{
+	if (a->standing != b->standing)
+		return a->standing > b->standing;
+	return a->arrival < b->arrival || (a->arrival == b->arrival && a->task < b->task);
+}
+
+static void merge(struct place *to, const struct place *left, const struct place *middle,
+		  const struct place *end)
+{
+	const struct place *right = middle;
+
+	while (left < middle && right < end) {
+		bool take_right = precedes(right, left);
+
+		*to++ = *(take_right ? right : left);
+		right += take_right;
+		left += !take_right;
+	}
+	to = mempcpy(to, left, (size_t)(middle - left) * sizeof(*to));
+	memcpy(to, right, (size_t)(end - right) * sizeof(*to));
+}
+
+/* A stable merge of the runs that are in order already, as each child's queue mostly is. */
+static void sort(struct queue *queue, struct place *places, size_t count)
+{
+	queue->run_ends.count = 0;
+	for (size_t i = 1; i < count; i++)
+		if (precedes(&places[i], &places[i - 1]))
+			VEC_PUSH(queue->run_ends, i);
+	if (!queue->run_ends.count)
+		return;
+	VEC_PUSH(queue->run_ends, count);
+	struct place *from = places;
+	struct place *to = VEC_RESERVE(queue->spare, count);
+	size_t *ends = queue->run_ends.items;
+
+	for (size_t runs = queue->run_ends.count; runs > 1; runs = (runs + 1) / 2) {
+		struct place *merged = to;
+		size_t start = 0;
+
+		for (size_t i = 0; i < runs; i += 2) {
+			size_t end = ends[LESSER(i + 1, runs - 1)];
+
+			merge(to + start, from + start, from + ends[i], from + end);
+			start = ends[i / 2] = end;
+		}
+		to = from;
+		from = merged;
+	}
+	if (from != places)
+		memcpy(places, from, count * sizeof(*places));
+}
+
+/* Returns the most that stands ahead in any of the place's partitions, and joins it to each. */
+static struct ahead pass(struct lanes *lanes, const struct place *place)
+{
+	struct ahead most = { 0 };
+	bool is_probe = place->arrival == UINT64_MAX;
+
+	for (uint64_t rest = place->partitions & (is_probe ? lanes->used : UINT64_MAX); rest;
+	     rest &= rest - 1) {
+		struct ahead *lane = lanes->of[__builtin_ctzll(rest)];
+
+		for (unsigned class = 0; class < CLASSES && (rest & -rest & ~lanes->used); class ++)
+			lane[class] = (struct ahead){ 0 };
+		most.payment = GREATER(most.payment, lane[place->class].payment);
+		most.rate = GREATER(most.rate, lane[place->class].rate);
+		most.any |= lane[place->class].any;
+		for (unsigned class = place->class; class < CLASSES && !is_probe;
+		     class = (class + 1) | place->class) {
+			lane[class].payment = money_add(lane[class].payment, place->payment);
+			lane[class].rate += (double)place->rate;
+			lane[class].any = true;
+		}
+	}
+	lanes->used |= is_probe ? 0 : place->partitions;
+	return most;
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+	return COMPARE(*(const int32_t *)right, *(const int32_t *)left);
+}
+
+static bool shares_age(const struct place *place)
+{
+	return !place->class && place->arrival != UINT64_MAX;
+}
+
+/*
+ * A wait belongs to the wallet: its first job takes the longest, its second the next, and so on.
+ * So a job that is put first does not lose the wallet its turn. Stuck and demoted jobs keep theirs.
+ */
+static void deal_ages(struct queue *queue, struct place *places, size_t count)
+{
+	int32_t *ages = VEC_RESERVE(queue->ages, count);
+	size_t shared = 0;
+	bool in_order = true;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!shares_age(&places[i]))
+			continue;
+		in_order &= !shared || ages[shared - 1] >= places[i].age_s;
+		ages[shared++] = places[i].age_s;
+	}
+	if (in_order)
+		return;
+	qsort(ages, shared, sizeof(*ages), oldest_first);
+	for (size_t i = 0; i < count; i++)
+		if (shares_age(&places[i]))
+			places[i].age_s = *ages++;
+}
+
+/*
+ * Under the plain rule only the top wallet sets the factor. Each step down in the order of the
+ * wallets below it costs about one point at the recommended weight.
+ */
+static void price_by_wallet(const struct ordering *ordering, const struct wallet_input *input,
+			    struct place *places, size_t count)
+{
+	double cap = (double)ordering->policy->cap_s / (double)HOUR;
+	double standing = fmin(standing_of(input->value, input->recovery), cap);
+	double factor = standing_factor(ordering->policy, standing, false);
+	double step = factor > 0 ? 1.01e-7 * cap / (factor * factor) : 0;
+	double previous = places[0].standing;
+
+	for (size_t i = 0; i < count; i++) {
+		if (places[i].standing != previous)
+			standing -= step;
+		previous = places[i].standing;
+		places[i].standing = standing;
+		places[i].penniless |= input->recovery <= 0;
+	}
+}
+
+static double standing_by_turn(const struct ordering *ordering, const struct wallet_input *input,
+			       const struct place *place, struct ahead ahead)
+{
+
+	double forward =
+		turn_for_age(place->age_s) +
+		(!ahead.any ? turn_for_width(input, place->rate, &ordering->inputs[ROOT]) : 0);
+
+	return forward - turn_for_load(input, ahead.rate) - turn_for_debt(input, ahead.payment);
+}
+
+/* Sorts a wallet's queue by the standings that it came with, then prices it from this wallet. */
+static void price(const struct ordering *ordering, uint32_t wallet, struct place *places,
+		  size_t count)
+{
+	const struct wallet_input *input = &ordering->inputs[wallet];
+	bool by_turn = ordering->policy->order == ORDER_TURN;
+	double lag = by_turn ? turn_for_lag(input) : 0;
+
+	sort(ordering->queue, places, count);
+	if (ordering->policy->order == ORDER_WALLET) {
+		price_by_wallet(ordering, input, places, count);
+		return;
+	}
+	if (by_turn)
+		deal_ages(ordering->queue, places, count);
+	ordering->queue->lanes->used = 0;
+	for (struct place *place = places; place < places + count; place++) {
+		struct ahead ahead = pass(ordering->queue->lanes, place);
+
+		/* Tasks stand where the last of them does, so others never wait behind too many. */
+		if (place->later_tasks) {
+			const struct job *job = &ordering->jobs[place->job];
+
+			ahead.payment +=
+				place->payment - job_in_su(job, ordering->policy, job->payment);
+			ahead.rate +=
+				(double)(place->rate - job_in_su(job, ordering->policy, job->rate));
+		}
+		place->penniless |= input->recovery <= 0;
+		if (place->penniless)
+			place->standing = -HUGE_VAL;
+		else if (by_turn)
+			place->standing = standing_by_turn(ordering, input, place, ahead) - lag;
+		else
+			place->standing =
+				standing_of(input->value - ahead.payment, input->recovery);
+	}
+}
+
+/* `places` holds the wallet's own jobs, then those of each wallet below it. */
+static void order_wallet(const struct ordering *ordering, uint32_t wallet, struct place *places,
+			 size_t count)
+{
+	const struct tree *tree = ordering->tree;
+	size_t own = 0;
+
+	while (own < count && places[own].wallet == wallet)
+		own++;
+	if (own)
+		price(ordering, wallet, places, own);
+	for (size_t start = own, end = own; start < count; start = end) {
+		uint32_t child = places[start].wallet;
+
+		while (tree_at(tree, child)->above != wallet)
+			child = tree_at(tree, child)->above;
+		while (end < count && places[end].wallet < tree_at(tree, child)->end)
+			end++;
+		order_wallet(ordering, child, places + start, end - start);
+	}
+	if (own < count && wallet != ROOT)
+		price(ordering, wallet, places, count);
+}
+
+static void add_places(struct queue *queue, const struct policy *policy, const struct job *job,
+		       uint32_t position, uint32_t wallet, time_t now)
+{
+	bool counts = policy->order != ORDER_WALLET;
+	micro_su payment = job_in_su(job, policy, job->payment);
+	micro_su rate = job_in_su(job, policy, job->rate);
+	struct place place = {
+		.standing = counts ? -(double)job->nice : 0,
+		.arrival = arrival_of(job),
+		.payment = payment,
+		.rate = rate,
+		.partitions = job->partitions,
+		.job = position,
+		.task = job->array_task,
+		.age_s = job->flags & PROBE
+				 ? 0
+				 : (int32_t)LESSER(GREATER(now - job->since, 0), INT32_MAX),
+		.wallet = wallet,
+		.class = job->flags & (DEMOTED | STUCK),
+	};
+
+	VEC_PUSH(queue->places, place);
+	/* An array's other tasks follow in doubling groups, between which colleagues' jobs can
+	 * stand. */
+	place.later_tasks = true;
+	for (int64_t placed = 1; counts && placed < job->tasks_allowed; placed *= 2) {
+		place.payment =
+			money_scale(payment, LESSER(placed, job->tasks_allowed - placed), 1);
+		place.rate = money_scale(rate, LESSER(placed, job->tasks_allowed - placed), 1);
+		VEC_PUSH(queue->places, place);
+	}
+}
+
+static void group_by_wallet(struct queue *queue, uint32_t wallets)
+{
+	size_t count = queue->places.count;
+	uint32_t *next =
+		memset(VEC_RESERVE(queue->counts, wallets + 1), 0, (wallets + 1) * sizeof(*next));
+	struct place *grouped = VEC_RESERVE(queue->spare, count);
+
+	VEC_EACH (place, queue->places)
+		next[place->wallet + 1]++;
+	for (uint32_t i = 1; i < wallets; i++)
+		next[i] += next[i - 1];
+	VEC_EACH (place, queue->places)
+		grouped[next[place->wallet]++] = *place;
+	__typeof__(queue->places) scattered = queue->places;
+
+	queue->places = queue->spare;
+	queue->places.count = count;
+	queue->spare = scattered;
+}
+
+void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
+		 const struct wallet_input *inputs, struct job *jobs, size_t count, time_t now)
+{
+	struct ordering ordering = { queue, tree, policy, inputs, jobs };
+	uint32_t previous = 0;
+	bool grouped = true;
+
+	queue->lanes = queue->lanes ? queue->lanes : NEW(struct lanes, 1);
+	queue->places.count = 0;
+	VEC_RESERVE(queue->places, count);
+	for (uint32_t i = 0; i < count; i++) {
+		if (jobs[i].phase != PHASE_PENDING || jobs[i].is_ranked)
+			continue;
+		uint32_t wallet = tree_at(tree, jobs[i].association)->wallet;
+
+		add_places(queue, policy, &jobs[i], i, wallet, now);
+		grouped &= wallet >= previous;
+		previous = wallet;
+	}
+	if (!grouped)
+		group_by_wallet(queue, tree_size(tree));
+	order_wallet(&ordering, ROOT, queue->places.items, queue->places.count);
+	VEC_EACH (place, queue->places)
+		if (!place->later_tasks)
+			jobs[place->job].standing = place->penniless ? -HUGE_VAL : place->standing;
+}
+
+void queue_free(struct queue *queue)
+{
+	VEC_FREE(queue->places);
+	VEC_FREE(queue->spare);
+	VEC_FREE(queue->ages);
+	free(queue->lanes);
+	queue->lanes = NULL;
+	VEC_FREE(queue->counts);
+	VEC_FREE(queue->run_ends);
+}

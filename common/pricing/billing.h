@@ -1,0 +1,50 @@
+/* The part of a tariff that is set in Slurm: TRESBillingWeights and each QOS's UsageFactor. */
+#ifndef SLEDGER_PRICING_BILLING_H
+#define SLEDGER_PRICING_BILLING_H
+
+#include "common/base/index.h"
+
+/* One term of TRESBillingWeights; memory's is per MiB. */
+struct weight {
+	char *tres;
+	double su_per_hour;
+};
+
+struct weights {
+	char *text;
+	VEC(struct weight) terms;
+};
+
+/* How the terms combine: PriorityFlags=MAX_TRES or MAX_TRES_GRES. */
+enum weighing { WEIGH_SUM, WEIGH_MAX, WEIGH_MAX_PLUS_GRES };
+
+struct billing {
+	enum weighing weighing;
+	struct names partition_names, qos_names;
+	VEC(struct weights) weights;
+	VEC(int64_t) usage_factors; /* in millionths; only those that are not 1 */
+};
+
+struct billing *billing_create(void);
+void billing_destroy(struct billing *billing);
+
+/* `text` is as Slurm has accepted it, or NULL. */
+void billing_add_weights(struct billing *billing, const char *partition, const char *text);
+void billing_add_qos(struct billing *billing, const char *name, int64_t usage_factor);
+
+/* NULL for a partition that has none. */
+const struct weights *billing_weights(const struct billing *billing, const char *partition);
+
+int64_t billing_usage_factor(const struct billing *billing, const char *qos);
+
+/*
+ * The ledger keeps it as comment lines after the settings of the same moment. The text is to be
+ * freed. Reading takes those lines alone, and gives NULL if there are none.
+ */
+char *billing_text(const struct billing *billing);
+struct billing *billing_from_text(const char *text);
+
+/* Where those lines start, or else the end of the text. */
+size_t billing_text_start(const char *text);
+
+#endif

@@ -1,0 +1,101 @@
+/* What Slurm says about the cluster's nodes and partitions, as far as prices depend on it. */
+#ifndef SLEDGER_PRICING_HARDWARE_H
+#define SLEDGER_PRICING_HARDWARE_H
+
+#include "common/base/index.h"
+#include "common/pricing/resources.h"
+
+/* What one node has for jobs, or several together. */
+struct capacity {
+	int64_t cores, cpus, memory_mib;
+	int64_t cards; /* of GPUs, in units of CARD */
+	int64_t shards, mps;
+	const char *model; /* of the cards, or "" if they have none or several */
+};
+
+/* Nodes that are alike in all that changes a price. */
+struct node_kind {
+	int64_t sockets, cores_per_socket; /* with the specialised cores */
+	int64_t cpus_per_core;
+	struct resources whole; /* what an exclusive job gets of one */
+
+	/* Filled in by hardware_add_node(). */
+	struct capacity capacity;
+	struct names features; /* that any of them has */
+};
+
+/* What Slurm hands out at least. */
+enum { UNIT_CORE, UNIT_CPU, UNIT_SOCKET, UNIT_NODE };
+
+/* The numbers are all int64_t, so that one table can store them. 0 means that none is set. */
+struct partition {
+	const char *name;
+	int64_t is_default;
+	int64_t unit, counts_memory;
+	int64_t default_time_s, max_time_s;
+	int64_t wall_s; /* the MaxWall of its QOS, where limits are enforced */
+	int64_t default_mib_per_cpu, default_mib_per_node, default_mib_per_gpu;
+	int64_t max_mib_per_cpu, max_mib_per_node;
+	int64_t default_cpus_per_gpu;
+	int64_t min_nodes, max_nodes, max_cpus_per_node;
+
+	/* Filled in by hardware_add_member(). */
+	VEC(uint64_t) members; /* a bit for each node */
+	VEC(struct node_group {
+		uint32_t kind;
+		int64_t nodes;
+	}) groups;
+};
+
+/* Settings of the whole cluster. */
+struct selection {
+	int64_t release; /* of Slurm, as in 2205; 0 if unknown */
+	int64_t one_task_per_core, packs_cores, binds_gpus, lends_special_cores;
+	int64_t is_linear, unknown_plugin; /* so every partition's unit is a node */
+};
+
+struct hardware {
+	struct selection selection;
+	struct names node_names, partition_names;
+	VEC(uint32_t) kind_of_node;
+	VEC(struct node_kind *) kinds;
+	VEC(struct partition) partitions;
+	bool memory_goes_uncounted; /* in some partition */
+};
+
+struct hardware *hardware_create(void);
+void hardware_destroy(struct hardware *hardware);
+
+/* Returns the node's number. `features` are between commas, and may be NULL. */
+uint32_t hardware_add_node(struct hardware *hardware, const char *name,
+			   const struct node_kind *kind, const char *features);
+
+/* Copies the name. The result is valid until the next partition is added; NULL for a repeat. */
+struct partition *hardware_add_partition(struct hardware *hardware, struct partition partition);
+
+/* These pass over a node that is unknown, or a member already. */
+void hardware_add_member(const struct hardware *hardware, struct partition *partition,
+			 uint32_t node);
+void hardware_add_members(const struct hardware *hardware, struct partition *partition,
+			  const char *node_list);
+
+bool partition_has_node(const struct partition *partition, uint32_t node);
+
+/* NULL when unknown. A NULL name asks for the default partition. */
+const struct partition *hardware_partition(const struct hardware *hardware, const char *name);
+
+/* The kind of which the partition has most; NULL if it has no nodes. */
+const struct node_kind *hardware_usual_kind(const struct hardware *hardware,
+					    const struct partition *partition);
+
+/* The sum over a node list; no cores if any node is unknown. */
+struct capacity hardware_sum(const struct hardware *hardware, const char *node_list);
+
+/* All of it as lines of text, to be freed; and back. Lines that make no sense are passed over. */
+char *hardware_text(const struct hardware *hardware);
+struct hardware *hardware_from_text(const char *text);
+
+/* Gives a run that has no GPUs all those of the nodes in its list. */
+void hardware_add_gpus(const struct hardware *hardware, struct resources *held);
+
+#endif

@@ -1,0 +1,536 @@
+#include "common/pricing/placement.h"
+
+#include <string.h>
+
+#include "common/base/money.h"
+#include "common/base/text.h"
+#include "common/pricing/constraint.h"
+
+static int64_t times(int64_t a, int64_t b)
+{
+	int64_t product;
+
+	return __builtin_mul_overflow(a, b, &product) ? COUNT_MAX : LESSER(product, COUNT_MAX);
+}
+
+static int64_t divide_up(int64_t amount, int64_t each)
+{
+	return each > 0 ? (amount + each - 1) / each : 0;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+	return b ? common_divisor(b, a % b) : a;
+}
+
+static void raise_to(int64_t *value, int64_t least)
+{
+	*value = GREATER(*value, least);
+}
+
+/* A limit of 0 is none. */
+static void limit_to(int64_t *value, int64_t most)
+{
+	*value = most ? LESSER(*value, most) : *value;
+}
+
+static int64_t gpus_per(const struct demand *demand, enum scope scope)
+{
+	int64_t gpus = 0;
+
+	for (size_t i = 0; i < demand->wants; i++)
+		gpus += want_is_gpu(&demand->want[i]) ? demand->want[i].per[scope] : 0;
+	return gpus;
+}
+
+static bool wants_gpus(const struct demand *demand)
+{
+	for (enum scope scope = 0; scope < SCOPES; scope++)
+		if (gpus_per(demand, scope))
+			return true;
+	return false;
+}
+
+static bool is_on_nodes(const struct want *want)
+{
+	return text_starts(want->name, "gres/");
+}
+
+/* Slurm 22.05 hands out CPUs in whole tasks only, where later releases round a node's need up. */
+static bool rounds_down(const struct placement *placement)
+{
+	return placement->selection->release && placement->selection->release < 2302;
+}
+
+/* One count of a generic resource, with another, fixes a count of nodes or tasks. */
+static void derive_from_want(struct demand *demand, struct want *want)
+{
+	int64_t *per = want->per;
+
+	if (per[PER_SOCKET])
+		raise_to(&per[PER_NODE], times(per[PER_SOCKET], GREATER(demand->sockets, 1)));
+	if (per[PER_JOB] && per[PER_NODE])
+		demand->min_nodes = demand->max_nodes = divide_up(per[PER_JOB], per[PER_NODE]);
+	if (demand->max_nodes)
+		limit_to(&demand->max_nodes, per[PER_JOB]);
+	if (!per[PER_TASK])
+		return;
+	if (per[PER_JOB])
+		demand->tasks = divide_up(per[PER_JOB], per[PER_TASK]);
+	if (per[PER_NODE])
+		demand->tasks_per_node = divide_up(per[PER_NODE], per[PER_TASK]);
+}
+
+static void derive_from_gpus(struct demand *demand, const struct partition *partition)
+{
+	if (demand->tasks_per_gpu && !wants_gpus(demand) && demand->wants < WANTS_MAX)
+		demand->want[demand->wants++] = (struct want){
+			TRES_GPU,
+			{ [PER_JOB] = demand->tasks
+					      ? divide_up(demand->tasks, demand->tasks_per_gpu)
+					      : demand->min_nodes }
+		};
+	if (!wants_gpus(demand)) {
+		demand->cpus_per_gpu = demand->mib_per_gpu = 0;
+		return;
+	}
+	raise_to(&demand->tasks,
+		 times(demand->tasks_per_gpu,
+		       GREATER(gpus_per(demand, PER_JOB),
+			       times(gpus_per(demand, PER_NODE), demand->min_nodes))));
+	if (!demand->cpus_per_gpu && !demand->cpus_per_task)
+		demand->cpus_per_gpu = partition->default_cpus_per_gpu;
+	raise_to(&demand->cpus_per_task, times(demand->cpus_per_gpu, gpus_per(demand, PER_TASK)));
+	if (demand->mib_per_node || demand->mib_per_cpu || demand->all_memory)
+		demand->mib_per_gpu = 0;
+	else if (!demand->mib_per_gpu)
+		demand->mib_per_gpu = partition->default_mib_per_gpu;
+}
+
+/* With no default, a job gets all of a node's memory. Past MaxMemPerCPU, it gets more CPUs. */
+static void derive_from_memory(struct placement *placement, int64_t largest_mib)
+{
+	struct demand *demand = &placement->demand;
+	const struct partition *partition = placement->partition;
+	int64_t most = partition->max_mib_per_cpu;
+
+	if (!demand->mib_per_node && !demand->mib_per_cpu && !demand->all_memory) {
+		demand->mib_per_cpu = partition->default_mib_per_cpu;
+		demand->mib_per_node = partition->default_mib_per_node;
+		demand->all_memory = !demand->mib_per_cpu && !demand->mib_per_node;
+	}
+	if (most && demand->mib_per_cpu > most) {
+		int64_t ratio = divide_up(demand->mib_per_cpu, most);
+
+		demand->cpus_per_task = times(demand->cpus_per_task, ratio);
+		demand->mib_per_cpu = divide_up(demand->mib_per_cpu, ratio);
+		demand->overcommit = false;
+	}
+	int64_t cpus = divide_up(demand->all_memory ? largest_mib : demand->mib_per_node, most);
+
+	if (cpus <= demand->cpus_per_node)
+		return;
+	demand->cpus_per_node = cpus;
+	if (demand->tasks_per_node)
+		raise_to(&demand->cpus_per_task, divide_up(cpus, demand->tasks_per_node));
+	else if (!rounds_down(placement))
+		raise_to(&demand->cpus_per_task,
+			 divide_up(times(cpus, demand->min_nodes),
+				   GREATER(demand->tasks, demand->min_nodes)));
+}
+
+void placement_prepare(struct placement *placement, const struct demand *asked,
+		       const struct hardware *hardware, const struct partition *partition,
+		       int64_t largest_mib)
+{
+	const struct selection *selection = &hardware->selection;
+	struct demand *demand = &placement->demand;
+
+	*placement =
+		(struct placement){ *asked, partition, selection, partition->unit, false, false };
+	for (struct want *want = demand->want; want < demand->want + demand->wants; want++)
+		if (is_on_nodes(want))
+			derive_from_want(demand, want);
+	raise_to(&demand->min_nodes, GREATER(constraint_nodes(demand->constraint), 1));
+	raise_to(&demand->min_nodes, partition->min_nodes);
+	derive_from_gpus(demand, partition);
+	raise_to(&demand->cpus_per_task, 1);
+	raise_to(&demand->cpus_per_node, demand->cpus_per_task);
+	derive_from_memory(placement, largest_mib);
+	if (!demand->tasks_per_core && selection->one_task_per_core)
+		demand->tasks_per_core = 1;
+	demand->overcommit &= !gpus_per(demand, PER_TASK);
+	demand->special_cores &= selection->lends_special_cores != 0;
+	demand->binds_gpus |= selection->binds_gpus != 0;
+	demand->packs_cores |= selection->packs_cores && !demand->cycles_cores;
+	if (demand->exclusive || demand->special_cores || demand->unpriced)
+		placement->unit = UNIT_NODE;
+	placement->needs_idle_nodes =
+		placement->unit == UNIT_NODE ||
+		(demand->all_memory && !demand->mib_per_gpu && !hardware->memory_goes_uncounted);
+}
+
+/* The threads of each core that the job may use. */
+static int64_t usable_threads(const struct placement *placement, const struct node_kind *kind)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t threads = kind->cpus_per_core;
+
+	if (placement->selection->is_linear ||
+	    (placement->selection->one_task_per_core && demand->cpus_per_gpu &&
+	     !demand->is_retried && rounds_down(placement)))
+		return threads;
+	limit_to(&threads, times(demand->tasks_per_core, demand->cpus_per_task));
+	limit_to(&threads, demand->threads_per_core);
+	return threads;
+}
+
+/* The threads of each core for which it gets memory. */
+static int64_t threads_with_memory(const struct placement *placement, const struct node_kind *kind)
+{
+	int64_t threads = kind->cpus_per_core;
+
+	limit_to(&threads, placement->demand.threads_per_core);
+	return threads;
+}
+
+/* With --ntasks-per-core=1, tasks of several CPUs share no core. */
+static int64_t cpus_taken_by_task(const struct placement *placement, int64_t threads)
+{
+	const struct demand *demand = &placement->demand;
+
+	int64_t cpus = demand->tasks_per_core == 1 && placement->unit != UNIT_CPU
+			       ? divide_up(demand->cpus_per_task, threads) * threads
+			       : demand->cpus_per_task;
+
+	return GREATER(cpus, 1);
+}
+
+/* The CPUs that the job can use on an idle node. */
+static int64_t usable_cpus(const struct placement *placement, const struct node_kind *kind)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t threads = usable_threads(placement, kind);
+	int64_t cpus = times(kind->capacity.cores, threads);
+
+	limit_to(&cpus, placement->partition->max_cpus_per_node);
+	if (!demand->mib_per_cpu || demand->mib_per_gpu || !placement->partition->counts_memory)
+		return cpus;
+	int64_t with_memory = kind->capacity.memory_mib / demand->mib_per_cpu;
+
+	if (placement->unit != UNIT_CPU && with_memory >= threads_with_memory(placement, kind))
+		with_memory = with_memory / threads_with_memory(placement, kind) * threads;
+	return LESSER(cpus, with_memory);
+}
+
+/* How many the job can use on an idle node. */
+static int64_t usable_count(const struct placement *placement, const struct node_kind *kind,
+			    const struct want *want)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t count = resources_count(&kind->whole, want->name);
+
+	if (want_is_gpu(want) && demand->cpus_per_gpu)
+		count = LESSER(count, usable_cpus(placement, kind) / demand->cpus_per_gpu);
+	if (want_is_gpu(want) && demand->mib_per_gpu && placement->partition->counts_memory)
+		count = LESSER(count, kind->capacity.memory_mib / demand->mib_per_gpu);
+	return count;
+}
+
+static int64_t least_tasks_on_node(const struct demand *demand)
+{
+	return demand->overcommit ? 1 : GREATER(demand->tasks_per_node, 1);
+}
+
+const char *placement_lack(const struct placement *placement, const struct node_kind *kind)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t tasks = least_tasks_on_node(demand);
+	int64_t cpus = GREATER(demand->cpus_per_node, times(tasks, demand->cpus_per_task));
+
+	if (!constraint_allows(demand->constraint, &kind->features) &&
+	    !(demand->preference && constraint_allows(demand->preference, &kind->features)))
+		return "the features";
+	if (!demand->mib_per_gpu && demand->mib_per_node > kind->capacity.memory_mib)
+		return "the memory";
+	if (cpus > times(kind->sockets * kind->cores_per_socket, usable_threads(placement, kind)))
+		return "the CPUs";
+	if (demand->sockets > kind->sockets || demand->cores_per_socket > kind->cores_per_socket)
+		return "the sockets and cores";
+	if (placement->partition->counts_memory && !demand->mib_per_gpu &&
+	    times(demand->mib_per_cpu, cpus) > kind->capacity.memory_mib)
+		return "the memory";
+	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++) {
+		int64_t least = GREATER(want->per[PER_NODE], times(want->per[PER_TASK], tasks));
+
+		raise_to(&least, want->per[PER_JOB] > 0);
+		if (is_on_nodes(want) && least > resources_count(&kind->whole, want->name))
+			return want_is_gpu(want) ? "the GPUs" : "the generic resources";
+		if (want_is_gpu(want) && least > usable_count(placement, kind, want))
+			return "the CPUs and memory for its GPUs";
+	}
+	return NULL;
+}
+
+/* A node joins a job with at least one unit free, and Slurm stops adding nodes when it has enough.
+ */
+static int64_t fewest_tasks_on_node(const struct placement *placement, const struct node_kind *kind)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t cpus = placement->unit == UNIT_CPU || demand->tasks_per_socket || demand->wants ||
+				       placement->partition->max_cpus_per_node
+			       ? 1
+			       : usable_threads(placement, kind);
+
+	return GREATER(cpus / demand->cpus_per_task, least_tasks_on_node(demand));
+}
+
+struct node_range placement_nodes(const struct placement *placement, const struct node_kind *kind)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t tasks = GREATER(demand->tasks, demand->cpus / demand->cpus_per_task);
+	int64_t tasks_fit = usable_cpus(placement, kind) /
+			    cpus_taken_by_task(placement, usable_threads(placement, kind));
+	struct node_range range = {
+		demand->min_nodes,
+		demand->overcommit ? 0 : divide_up(tasks, fewest_tasks_on_node(placement, kind))
+	};
+
+	limit_to(&tasks_fit, demand->tasks_per_node);
+	limit_to(&tasks_fit, times(demand->tasks_per_gpu, gpus_per(demand, PER_NODE)));
+	limit_to(&tasks_fit, times(demand->tasks_per_socket, kind->sockets));
+	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++) {
+		if (!is_on_nodes(want))
+			continue;
+		int64_t count = GREATER(usable_count(placement, kind, want), 1);
+
+		if (want->per[PER_TASK]) {
+			tasks_fit = LESSER(tasks_fit, count / want->per[PER_TASK]);
+		} else if (want->per[PER_JOB]) {
+			raise_to(&range.fewest, divide_up(want->per[PER_JOB], count));
+			raise_to(&range.most, want->per[PER_JOB]);
+		}
+	}
+	raise_to(&range.fewest, demand->overcommit ? divide_up(tasks, demand->tasks_per_node)
+						   : divide_up(tasks, GREATER(tasks_fit, 1)));
+	if (placement->needs_idle_nodes)
+		range.most = range.fewest;
+	/* On each node it may get no more CPUs than its GPUs there bring. */
+	if (demand->cpus_per_gpu && placement->unit != UNIT_NODE && !demand->tasks_per_node)
+		raise_to(&range.most,
+			 divide_up(tasks, GREATER(times(demand->cpus_per_gpu,
+							GREATER(gpus_per(demand, PER_NODE), 1)) /
+							  demand->cpus_per_task,
+						  1)));
+	if (demand->spreads)
+		raise_to(&range.most, demand->tasks);
+	limit_to(&range.most, demand->tasks);
+	if (!demand->uses_min_nodes)
+		raise_to(&range.most, demand->max_nodes);
+	limit_to(&range.most, demand->max_nodes);
+	raise_to(&range.most, range.fewest);
+	return range;
+}
+
+static int64_t total_of(const struct want *want, int64_t nodes, int64_t tasks)
+{
+	int64_t total =
+		GREATER(times(want->per[PER_NODE], nodes), times(want->per[PER_TASK], tasks));
+
+	return GREATER(total, want->per[PER_JOB]);
+}
+
+/* Some nodes that share tasks and GPUs among them in a way that we cannot know; or one node. */
+struct share {
+	int64_t nodes, tasks, cpus, gpus;
+};
+
+static int64_t cpus_of(const struct placement *placement, struct share share)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t each = demand->cpus_per_task;
+	int64_t for_gpus = times(share.gpus, demand->cpus_per_gpu);
+	int64_t for_nodes = times(share.nodes, demand->cpus_per_node);
+	int64_t cpus = GREATER(GREATER(times(share.tasks, each), share.cpus),
+			       GREATER(for_gpus, for_nodes));
+
+	if (rounds_down(placement) && each > 1)
+		cpus = demand->tasks_per_node ? times(share.tasks, each) : cpus - cpus % each;
+	int64_t least = rounds_down(placement) ? for_gpus : GREATER(for_gpus, for_nodes);
+
+	/* At worst one node has all the spare tasks, while the others each get their least. */
+	if (share.nodes > 1 && least)
+		least += times(GREATER(share.tasks - share.nodes, 0), each);
+	raise_to(&cpus, least);
+	/* With GPUs bound to cores, the first node can take nearly all, and the others their least
+	 * again. */
+	if (demand->binds_gpus && share.gpus)
+		cpus += times(share.nodes - 1,
+			      GREATER(GREATER(demand->cpus_per_node,
+					      times(each, least_tasks_on_node(demand))),
+				      divide_up(for_gpus, share.nodes)));
+	return cpus;
+}
+
+static int64_t cores_of(const struct placement *placement, const struct node_kind *kind,
+			struct share share)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t threads = usable_threads(placement, kind);
+	int64_t cpus = cpus_of(placement, share);
+	int64_t cores = GREATER(divide_up(cpus, threads), share.nodes);
+	/* Single CPUs go two to a core, as long as nothing else ties tasks to nodes. */
+	bool fills_cores = threads == 2 && demand->cpus_per_node == 1 && !demand->wants &&
+			   !demand->tasks_per_socket && !demand->is_uneven &&
+			   placement->unit != UNIT_SOCKET && !placement->is_mixed &&
+			   !demand->spreads && demand->max_nodes <= demand->min_nodes &&
+			   !placement->partition->max_cpus_per_node;
+
+	if (share.nodes > 1 && !fills_cores) {
+		int64_t step =
+			common_divisor(common_divisor(demand->cpus_per_task, demand->cpus_per_node),
+				       common_divisor(threads, demand->cpus_per_gpu));
+
+		raise_to(&cores, (cpus + times(share.nodes, threads - step)) / threads);
+	}
+	if (demand->cpus_per_task > threads)
+		raise_to(&cores, divide_up(times(cpus / demand->cpus_per_task,
+						 cpus_taken_by_task(placement, threads)),
+					   threads));
+	if (demand->binds_gpus && share.gpus)
+		raise_to(&cores, times(share.tasks, divide_up(demand->cpus_per_task, threads)));
+	/* GPUs that are tied to sockets need a core on each. */
+	if (demand->binds_gpus || gpus_per(demand, PER_SOCKET))
+		raise_to(&cores, LESSER(share.gpus, times(share.nodes, kind->sockets)));
+	return cores;
+}
+
+/* By default single CPUs go round the sockets, and larger tasks fill one socket after another. */
+static int64_t sockets_of(const struct placement *placement, const struct node_kind *kind,
+			  struct share share)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t threads = usable_threads(placement, kind);
+	int64_t cores = cores_of(placement, kind, share);
+	int64_t cores_in_socket = kind->capacity.cores / kind->sockets;
+	int64_t tasks_in_socket =
+		cores_in_socket * threads / cpus_taken_by_task(placement, threads);
+	bool is_plain = share.nodes == 1 && !demand->binds_gpus && !gpus_per(demand, PER_SOCKET) &&
+			!demand->tasks_per_socket && cores_in_socket &&
+			!(demand->wants && share.tasks > 1);
+
+	if (is_plain && demand->packs_cores)
+		return divide_up(cores, cores_in_socket);
+	if (is_plain && demand->cpus_per_task > 1 && tasks_in_socket)
+		return divide_up(divide_up(cpus_of(placement, share), demand->cpus_per_task),
+				 tasks_in_socket);
+	return cores;
+}
+
+/* As Slurm counts them: every thread of a core that the job has any of. */
+static int64_t cpus_held(const struct placement *placement, const struct node_kind *kind,
+			 struct share share)
+{
+	int64_t socket = kind->cores_per_socket * kind->cpus_per_core;
+	int64_t physical = times(share.nodes, kind->sockets * socket);
+	int64_t whole = times(share.nodes, kind->whole.cpus);
+	int64_t cpus;
+
+	switch (placement->unit) {
+	case UNIT_NODE:
+		return placement->demand.special_cores ? physical : whole;
+	case UNIT_SOCKET:
+		cpus = times(sockets_of(placement, kind, share), socket);
+		return LESSER(cpus, physical);
+	case UNIT_CPU:
+		cpus = cpus_of(placement, share);
+		return LESSER(cpus, whole);
+	default:
+		cpus = times(cores_of(placement, kind, share), kind->cpus_per_core);
+		return LESSER(cpus, whole);
+	}
+}
+
+static int64_t memory_held(const struct placement *placement, const struct node_kind *kind,
+			   const struct resources *held)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t cpus = held->cpus;
+
+	if (!placement->partition->counts_memory)
+		return 0;
+	if (demand->mib_per_gpu && !demand->unpriced)
+		return times(demand->mib_per_gpu, held->gpus);
+	if (demand->all_memory || demand->unpriced)
+		return times(kind->whole.memory_mib, held->nodes);
+	/* select/linear gives memory for every thread, used or not. */
+	if (placement->unit != UNIT_CPU && !placement->selection->is_linear)
+		cpus = cpus / kind->cpus_per_core * threads_with_memory(placement, kind);
+	return GREATER(times(demand->mib_per_node, held->nodes), times(demand->mib_per_cpu, cpus));
+}
+
+/* Does each node get the same? */
+static bool is_even(const struct placement *placement, struct share all)
+{
+	const struct demand *demand = &placement->demand;
+	bool gpus_are_free = gpus_per(demand, PER_JOB) && !gpus_per(demand, PER_NODE) &&
+			     !gpus_per(demand, PER_TASK) && all.gpus > all.nodes;
+
+	return (all.tasks == all.nodes || all.tasks == times(all.nodes, demand->tasks_per_node)) &&
+	       all.cpus <= times(all.tasks, demand->cpus_per_task) && !gpus_are_free &&
+	       !(demand->binds_gpus && all.gpus) &&
+	       (demand->tasks_per_node || demand->cpus_per_node % demand->cpus_per_task == 0);
+}
+
+/* Parts of GPUs come with a node only if the job asks for some. */
+static void add_whole_nodes(const struct node_kind *kind, struct resources *held)
+{
+	resources_add(held, TRES_GPU, times(kind->whole.gpus, held->nodes));
+	for (const struct tres *each = kind->whole.other;
+	     each < kind->whole.other + kind->whole.others; each++)
+		if (!(text_starts(each->name, TRES_SHARD) && !resources_count(held, TRES_SHARD)) &&
+		    !(text_starts(each->name, TRES_MPS) && !resources_count(held, TRES_MPS)))
+			resources_add(held, each->name, times(each->count, held->nodes));
+}
+
+void placement_resources(const struct placement *placement, const struct node_kind *kind,
+			 int64_t nodes, struct resources *held)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t tasks = GREATER(demand->tasks, times(nodes, GREATER(demand->tasks_per_node, 1)));
+	int64_t gpus = 0;
+
+	/* Tried again, it may get a task's GPUs for each thread of its last core. */
+	if (demand->is_retried && gpus_per(demand, PER_TASK) && !demand->tasks_per_node &&
+	    demand->tasks > 1 && placement->unit == UNIT_CORE)
+		tasks = divide_up(tasks, kind->cpus_per_core) * kind->cpus_per_core;
+
+	held->nodes = nodes;
+	held->node_list = NULL;
+	held->gpus = 0;
+	held->others = 0;
+	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++) {
+		int64_t total = total_of(want, nodes, tasks);
+
+		gpus += want_is_gpu(want) ? total : 0;
+		resources_add(held, want->name, total);
+	}
+	resources_add(held, TRES_GPU, gpus);
+	raise_to(&tasks, times(gpus, demand->tasks_per_gpu));
+	/* An overcommitted job gets one task's CPUs, and the other thread of a core that it has
+	 * begun. */
+	if (demand->overcommit)
+		tasks = LESSER(tasks,
+			       times(nodes, demand->cpus_per_task == 1 && kind->cpus_per_core > 1
+						    ? 2
+						    : 1));
+
+	struct share all = { nodes, tasks, demand->overcommit ? 0 : demand->cpus, gpus };
+	struct share each = { 1, tasks / nodes, 0, divide_up(gpus, nodes) };
+
+	held->cpus = is_even(placement, all) ? times(nodes, cpus_held(placement, kind, each))
+					     : cpus_held(placement, kind, all);
+	if (placement->unit == UNIT_NODE)
+		add_whole_nodes(kind, held);
+	held->memory_mib = memory_held(placement, kind, held);
+}

@@ -1,0 +1,129 @@
+#include "common/segment/view.h"
+
+#include <unistd.h>
+
+#include "common/base/text.h"
+
+/* Pending jobs go in blocks of so many. */
+enum { BLOCK = 512 };
+
+struct draft {
+	struct view view; /* with the running jobs only */
+	const job_vec *jobs;
+};
+
+static size_t balances_size(const struct view *view)
+{
+	return view->header.units.count * view->wallets.count * sizeof(struct balance);
+}
+
+static void fill_view(int file, bool *failed, const void *context)
+{
+	const struct draft *draft = context;
+	const struct view *view = &draft->view;
+	struct job *block = NEW(struct job, BLOCK);
+	size_t count = 0;
+
+	segment_write_block(file, failed, &view->header, sizeof(view->header));
+	segment_write_block(file, failed, view->wallets.items,
+			    view->wallets.count * sizeof(struct view_wallet));
+	segment_write_block(file, failed, view->balances, balances_size(view));
+	segment_write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
+	VEC_EACH (job, *draft->jobs) {
+		if (job->phase == PHASE_PENDING)
+			block[count++] = *job;
+		if (count == BLOCK) {
+			segment_write_block(file, failed, block, count * sizeof(*block));
+			count = 0;
+		}
+	}
+	segment_write_block(file, failed, block, count * sizeof(*block));
+	free(block);
+}
+
+bool view_publish(const char *segment, struct view_header header,
+		  const struct wallet_set *wallet_set, const struct allocations *booked,
+		  const struct ranking *ranking, const job_vec *jobs, struct fault *fault)
+{
+	struct draft draft = { .view.header = header, .jobs = jobs };
+	struct view *view = &draft.view;
+
+	view->header.units = booked->policy.units;
+	view->header.stops_jobs = booked->stops_jobs;
+	view->header.is_shared = booked->leases;
+	view->balances =
+		memory_copy(booked->balances, allocations_size(booked), sizeof(struct balance));
+	view->wallets.count = view->header.wallets = tree_size(wallet_set->tree);
+	view->wallets.items = NEW(struct view_wallet, view->wallets.count);
+	for (uint32_t i = 0; i < view->wallets.count; i++) {
+		struct view_wallet *row = &view->wallets.items[i];
+
+		row->id = tree_at(wallet_set->tree, i)->id;
+		row->demoted = ranking->demoted[i];
+		row->wallet = wallet_set->wallets[i];
+		row->lag = lags_get(&wallet_set->lags, i);
+		row->next_standing = ranking->next_standing[i];
+	}
+	VEC_EACH (job, *jobs) {
+		struct view_wallet *row = &view->wallets.items[job->association];
+
+		if (job->phase == PHASE_PENDING) {
+			row->queued = money_add(
+				row->queued,
+				job_in_su(job, &wallet_set->policy,
+					  job_unspent(job, &wallet_set->policy, header.at)));
+			balances_add_payment(booked, view->balances, job, header.at);
+			view->header.pending++;
+		} else if (job->phase != PHASE_GONE) {
+			VEC_PUSH(view->jobs, *job);
+		}
+	}
+	view->header.running = view->jobs.count;
+	char *path = text_format("%s.view", segment);
+	int file = segment_replace(path, fill_view, &draft, fault);
+
+	free(path);
+	view_free(view);
+	return file >= 0 && !close(file);
+}
+
+static bool read_jobs(int file, struct view *view, size_t count)
+{
+	VEC_RESERVE(view->jobs, view->jobs.count + count);
+	view->jobs.count += count;
+	return segment_read_block(file, view->jobs.items + view->jobs.count - count,
+				  count * sizeof(struct job));
+}
+
+bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view)
+{
+	char *path = text_format("%s.view", segment);
+	int file = segment_open(path, owner);
+	bool whole = file >= 0 && segment_read_block(file, &view->header, sizeof(view->header));
+
+	free(path);
+	if (whole) {
+		view->wallets.count = view->header.wallets;
+		view->wallets.items = NEW(struct view_wallet, view->wallets.count);
+		view->balances = memory_new(1, balances_size(view));
+		whole = segment_read_block(file, view->wallets.items,
+					   view->wallets.count * sizeof(struct view_wallet)) &&
+			segment_read_block(file, view->balances, balances_size(view)) &&
+			read_jobs(file, view, view->header.running);
+	}
+	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)
+		whole = read_jobs(file, view, LESSER(view->header.pending - done, (size_t)BLOCK));
+	if (file >= 0)
+		close(file);
+	if (!whole)
+		view_free(view);
+	return whole;
+}
+
+void view_free(struct view *view)
+{
+	free(view->wallets.items);
+	free(view->balances);
+	free(view->jobs.items);
+	*view = (struct view){ 0 };
+}

@@ -1,0 +1,73 @@
+/* The view: the controller's live values, which it replaces whole after each refresh. */
+#ifndef SLEDGER_SEGMENT_VIEW_H
+#define SLEDGER_SEGMENT_VIEW_H
+
+#include "common/fairshare/ranking.h"
+#include "common/segment/segment.h"
+#include "common/settings/site_facts.h"
+
+/* A controller publishes at least every 3 s, even when nothing changes. */
+enum { VIEW_STALE_S = 10 };
+
+/* What may be wrong in the controller. Each has a sentence, empty while all is well. */
+enum health_issue {
+	ISSUE_SETTINGS,
+	ISSUE_STORE,
+	ISSUE_LEDGER_LOAD,
+	ISSUE_SEGMENT,
+	ISSUE_VIEW,
+	ISSUE_LOST_RUNS,
+	ISSUE_CHARGE,
+	ISSUE_WRITER_STALLED,
+	ISSUE_REFRESHER_STALLED,
+	HEALTH_ISSUES
+};
+
+struct health {
+	struct fault issues[HEALTH_ISSUES];
+	int64_t refreshes;
+	double refresh_s;		    /* the latest */
+	double lock_held_s, lock_longest_s; /* Slurm's job lock */
+	double association_lock_s;
+};
+
+/* Associations are matched by id: the reader's tree may be older or newer than the writer's. */
+struct view_wallet {
+	uint32_t id;
+	unit_set demoted;
+	struct wallet wallet;
+	micro_su queued; /* the worth of what this association's own pending jobs have paid */
+	double next_standing, lag;
+};
+
+struct view_header {
+	int64_t ledger_id, epoch;
+	int64_t revision; /* of the ledger, that the balances and holds follow */
+	bool knows_balances;
+	bool stops_jobs, is_shared;
+	struct unit_list units;
+	time_t at;
+	double uptime_s; /* then; no step of the clock moves it */
+	struct health health;
+	struct site_facts facts;
+	uint64_t wallets, running, pending;
+};
+
+struct view {
+	struct view_header header;
+	VEC(struct view_wallet) wallets;
+	/* For each unit, parallel to `wallets`. They have pending jobs' payments, but no running
+	 * job. */
+	struct balance *balances;
+	job_vec jobs; /* `association` is a position in `wallets` */
+};
+
+bool view_publish(const char *segment, struct view_header header,
+		  const struct wallet_set *wallet_set, const struct allocations *booked,
+		  const struct ranking *ranking, const job_vec *jobs, struct fault *fault);
+
+/* Pending jobs are many, and are read only on request. False if the view is absent or damaged. */
+bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view);
+void view_free(struct view *view);
+
+#endif

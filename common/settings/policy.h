@@ -1,0 +1,45 @@
+/* The site's choices for fair share and allocations. sledger.conf(5) describes each. */
+#ifndef SLEDGER_SETTINGS_POLICY_H
+#define SLEDGER_SETTINGS_POLICY_H
+
+#include "common/allocation/ladder.h"
+#include "common/settings/unit_list.h"
+
+enum { ORDER_QUEUE, ORDER_WALLET, ORDER_TURN };
+enum { PAYMENT_AT_SUBMIT, PAYMENT_AT_START };
+enum { RECOVERY_BY_SHARES, RECOVERY_BY_ALLOCATION };
+enum { EXHAUSTED_DEMOTE, EXHAUSTED_HOLD, EXHAUSTED_REFUSE, EXHAUSTED_IGNORE };
+
+enum { CARRY_ONCE = -1 };
+
+/* Numbers are all int64_t, so that one table can read them from the settings. */
+struct policy {
+	int64_t order, payment, recovery;
+	int64_t cap_s;
+	int64_t debt_half_life_s; /* 0: debt does not fade */
+	int64_t running_weight;	  /* in millionths */
+	int64_t unlimited_time_s;
+	int64_t array_window;
+	micro_su cluster_rate; /* 0: from the nodes and tariffs */
+
+	int64_t period_months, exhausted;
+	int64_t carry_over; /* in millionths, or CARRY_ONCE */
+	int64_t lapsed_is_exhausted, ungranted_is_exhausted, refund_node_failure;
+	struct ladder ladder; /* with what `exhausted` stands for */
+	struct unit_list units;
+};
+
+/* Caps and `ungranted` stop jobs, whatever the ladder, unless the site only keeps the books. */
+static inline bool policy_ignores_limits(const struct policy *policy)
+{
+	return policy->exhausted == EXHAUSTED_IGNORE && policy->ladder.stop_at < 0;
+}
+
+/* Can the settings alone stop a job? A cap, or an account's own ladder, can too. */
+static inline bool policy_holds_jobs(const struct policy *policy)
+{
+	return policy->ladder.stop_at >= 0 ||
+	       (policy->ungranted_is_exhausted && !policy_ignores_limits(policy));
+}
+
+#endif

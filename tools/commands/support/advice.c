@@ -1,0 +1,286 @@
+#include "tools/commands/support/advice.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "common/base/text.h"
+#include "common/fairshare/turn.h"
+#include "common/pricing/gpus.h"
+#include "common/pricing/job_defaults.h"
+#include "tools/output/result.h"
+
+enum { LEAST_WEIGHT = 1000000 };
+
+void advice_report(json_object *result, enum verdict verdict, const char *subject,
+		   const char *format, ...)
+{
+	static const char *const names[] = { "ok", "warning", "failure" };
+	json_object *row = add_row(get_item(result, "checks"));
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	put_text(row, "check", subject);
+	put_text(row, "status", names[verdict]);
+	put_text(row, "detail", text);
+	if (verdict >= get_count(result, "exit_status")) {
+		put_text(result, "status", names[verdict]);
+		put_count(result, "exit_status", verdict);
+	}
+}
+
+static bool some_node_has(const struct hardware *hardware, const char *tres)
+{
+	VEC_EACH (kind, hardware->kinds)
+		if (resources_count(&(*kind)->whole, tres))
+			return true;
+	return false;
+}
+
+/* A section for a card also prices the slices that have its name in theirs. */
+static bool some_gpu_is_called(const struct hardware *hardware, const char *model)
+{
+	VEC_EACH (kind, hardware->kinds)
+		for (size_t i = 0; i < (*kind)->whole.others; i++) {
+			const char *type = tres_type((*kind)->whole.other[i].name, TRES_GPU);
+
+			if (type && (gpu_part(type) < CARD ? strstr(type, model) != NULL
+							   : !strcmp(type, model)))
+				return true;
+		}
+	return false;
+}
+
+void advise_on_tariffs(json_object *result, const struct prices *prices, const char *job_defaults)
+{
+	/* The last date's tariffs have every section. */
+	struct price_book book = prices_at(prices, INT64_MAX);
+	struct defaults unused;
+
+	VEC_EACH (name, book.tariffs->partition_names.list)
+		if (book.hardware->partitions.count && strcmp(*name, "DEFAULT") != 0 &&
+		    !hardware_partition(book.hardware, *name))
+			advice_report(result, WARNING, "settings",
+				      "[partition %s] is not one of Slurm's partitions, so its "
+				      "tariff prices no job",
+				      *name);
+	VEC_EACH (name, book.tariffs->qos_names.list)
+		if (*job_defaults && !job_defaults_find(job_defaults, *name, &unused))
+			advice_report(
+				result, WARNING, "settings",
+				"[qos %s] is not one of Slurm's QOS, so its factor scales no job",
+				*name);
+	VEC_EACH (name, book.tariffs->gpu_names.list)
+		if (book.hardware->kinds.count && !some_gpu_is_called(book.hardware, *name))
+			advice_report(result, WARNING, "settings",
+				      "[gpu %s] is not a type in any node's Gres, so its rate "
+				      "prices no job",
+				      *name);
+}
+
+static bool is_weighed(const struct weights *weights, const char *tres)
+{
+	if (!weights)
+		return false;
+	VEC_EACH (term, weights->terms)
+		if (!strcmp(term->tres, tres) || tres_type(tres, term->tres) ||
+		    (tres[strlen(tres) - 1] == '/' && text_starts(term->tres, tres)))
+			return true;
+	return false;
+}
+
+/* The first GPU or shard of the partition that neither Slurm's weights nor a [gpu] section prices.
+ */
+static const char *unweighed_gpu(const struct pricing *pricing)
+{
+	VEC_EACH (group, pricing->partition->groups) {
+		const struct node_kind *kind = pricing->book.hardware->kinds.items[group->kind];
+		bool has_rate = names_find(&pricing->book.tariffs->gpu_names,
+					   kind->capacity.model) != NOWHERE;
+		bool is_typed = false;
+
+		for (const struct tres *each = kind->whole.other;
+		     each < kind->whole.other + kind->whole.others; each++) {
+			const char *type = tres_type(each->name, TRES_GPU);
+
+			is_typed |= type != NULL;
+			if (type && !has_rate &&
+			    names_find(&pricing->book.tariffs->gpu_names, type) == NOWHERE &&
+			    !is_weighed(pricing->weights, each->name))
+				return each->name;
+		}
+		if (kind->whole.gpus && !is_typed && !is_weighed(pricing->weights, TRES_GPU))
+			return TRES_GPU;
+		if (kind->capacity.shards && !has_rate && !is_weighed(pricing->weights, TRES_SHARD))
+			return TRES_SHARD;
+	}
+	return NULL;
+}
+
+static void advise_on_partition(json_object *result, const struct pricing *pricing)
+{
+	const struct partition *partition = pricing->partition;
+	int64_t rule = tariff_rule(pricing->tariff, pricing->weights);
+	bool names_memory = rule == RULE_WEIGHTS ? is_weighed(pricing->weights, "mem")
+						 : pricing->tariff->memory_rate != UNSET;
+	const char *free_gpu = rule == RULE_WEIGHTS ? unweighed_gpu(pricing) : NULL;
+
+	if (free_gpu)
+		advice_report(result, WARNING, "slurm.conf",
+			      "%s costs nothing in partition %s; add it to that line's "
+			      "TRESBillingWeights",
+			      free_gpu, partition->name);
+	if (rule == RULE_WEIGHTS && is_weighed(pricing->weights, "bb/"))
+		advice_report(result, WARNING, "slurm.conf",
+			      "partition %s charges for burst buffers, which no job pays for in "
+			      "advance; take them "
+			      "out of its TRESBillingWeights, or allow for the overdraft",
+			      partition->name);
+	if (names_memory && !partition->counts_memory)
+		advice_report(result, WARNING, "slurm.conf",
+			      "partition %s has a price for memory, but Slurm gives its jobs none "
+			      "to charge for; set "
+			      "SelectTypeParameters=CR_Core_Memory",
+			      partition->name);
+	if (partition->counts_memory && partition->unit != UNIT_NODE &&
+	    (names_memory || rule == RULE_FRACTION) && !partition->default_mib_per_cpu &&
+	    !partition->default_mib_per_node)
+		advice_report(result, FINE, "slurm.conf",
+			      "in partition %s a job that names no memory gets all of a node's, "
+			      "and pays for it; "
+			      "DefMemPerCPU on that line avoids this",
+			      partition->name);
+}
+
+static void advise_on_charges(json_object *result, struct price_book book,
+			      const struct site_facts *facts)
+{
+	if (!facts->enforces_associations)
+		advice_report(result, FAILURE, "slurm.conf",
+			      "anybody can run jobs in any account, and spend its allocation; set "
+			      "AccountingStorageEnforce=associations");
+	if (facts->omits_jobs)
+		advice_report(result, WARNING, "slurm.conf",
+			      "slurmdbd keeps no jobs, so lost charges cannot be found again; take "
+			      "nojobs out of "
+			      "AccountingStorageEnforce");
+	for (size_t i = 0; i < 2; i++)
+		if (!(i ? facts->tracks_shards : facts->tracks_gpus) &&
+		    some_node_has(book.hardware, i ? TRES_SHARD : TRES_GPU))
+			advice_report(result, WARNING, "slurm.conf",
+				      "%s are charged, but sacct does not record them, so it "
+				      "cannot confirm a charge or "
+				      "replace a lost one; add %s to AccountingStorageTRES",
+				      i ? "shards" : "GPUs", i ? TRES_SHARD : TRES_GPU);
+	if (book.hardware->selection.unknown_plugin)
+		advice_report(result, WARNING, "slurm.conf",
+			      "we do not know how this SelectType places jobs, so each pays for "
+			      "whole nodes; set "
+			      "SelectType=select/cons_tres");
+	if (facts->has_submit_plugin && !facts->submit_plugin_is_last)
+		advice_report(result, WARNING, "slurm.conf",
+			      "a later plugin can change a job after sbatch has named its price; "
+			      "put sledger last in "
+			      "JobSubmitPlugins");
+	VEC_EACH (partition, book.hardware->partitions)
+		advise_on_partition(result,
+				    (struct pricing[]){ pricing_for(book, partition->name, "") });
+}
+
+static void advise_on_limits(json_object *result, const struct hardware *hardware,
+			     const struct site_facts *facts, const struct policy *policy)
+{
+	if (policy->exhausted == EXHAUSTED_REFUSE && !facts->has_submit_plugin)
+		advice_report(
+			result, WARNING, "slurm.conf",
+			"exhausted = refuse only holds jobs; add sledger to JobSubmitPlugins");
+	if (facts->over_time_minutes)
+		advice_report(result, WARNING, "slurm.conf",
+			      "a job may run past the limit that it paid for, and overdraw its "
+			      "allocation; set "
+			      "OverTimeLimit=0, in the partitions too");
+	VEC_EACH (partition, hardware->partitions)
+		if (!partition->max_time_s && !partition->wall_s)
+			advice_report(result, WARNING, "slurm.conf",
+				      "a job with no time limit pays for %s, and can then overdraw "
+				      "its allocation; set "
+				      "MaxTime for partition %s",
+				      duration_text(policy->unlimited_time_s).text,
+				      partition->name);
+}
+
+/* In hours of turn, or under the other orders of a full wallet's recovery. */
+static void advise_on_weights(json_object *result, const struct site_facts *facts,
+			      const struct policy *policy)
+{
+	static const char *const names[] = { "Age", "JobSize", "Partition", "QOS", "Assoc" };
+	static const char *const bearers[] = { "a job that has waited for PriorityMaxAge",
+					       "a job of the whole cluster",
+					       "a job in the partition with the highest factor",
+					       "a job in the highest QOS",
+					       "a job of the highest association" };
+	const int64_t weights[] = { facts->age_weight, facts->size_weight, facts->partition_weight,
+				    facts->qos_weight, facts->association_weight };
+	bool by_turn = policy->order == ORDER_TURN;
+	double per_hour = (double)facts->fairshare_weight *
+			  (by_turn ? TURN_FACTOR_PER_HOUR : (double)HOUR / (double)policy->cap_s);
+
+	for (size_t i = 0; i < COUNT_OF(weights); i++) {
+		double hours = (double)weights[i] / per_hour;
+
+		if (!weights[i])
+			continue;
+		advice_report(result, hours < 1 && i > 1 ? WARNING : FINE, "weights",
+			      "PriorityWeight%s=%ld brings %s forward by %.1f hours of %s%s; %.0f "
+			      "would make that a day",
+			      names[i], (long)weights[i], bearers[i], hours,
+			      by_turn ? "turn" : "recovery",
+			      hours < 1		 ? ", which is next to nothing"
+			      : by_turn && i < 2 ? ", on top of what turn gives it"
+						 : "",
+			      24 * per_hour);
+	}
+}
+
+static void advise_on_order(json_object *result, const struct site_facts *facts,
+			    const struct policy *policy)
+{
+	if (facts->fairshare_weight >= LEAST_WEIGHT)
+		advise_on_weights(result, facts, policy);
+	if (facts->fairshare_weight < LEAST_WEIGHT)
+		advice_report(
+			result, WARNING, "slurm.conf",
+			"PriorityWeightFairshare=%ld is too coarse to order a queue; set 10000000",
+			(long)facts->fairshare_weight);
+	else if (facts->other_weights > facts->fairshare_weight)
+		advice_report(result, WARNING, "slurm.conf",
+			      "the other priority weights add up to %ld, and drown "
+			      "PriorityWeightFairshare; lower them",
+			      (long)facts->other_weights);
+	if (!facts->backfill_continues)
+		advice_report(result, WARNING, "slurm.conf",
+			      "each change of priorities ends a backfill pass; add bf_continue to "
+			      "SchedulerParameters");
+	if (facts->has_tiers)
+		advice_report(result, FINE, "slurm.conf",
+			      "a job in a partition with a higher PriorityTier goes first, even if "
+			      "it is demoted");
+}
+
+void advise_on_slurm(json_object *result, const struct prices *prices,
+		     const struct site_facts *facts)
+{
+	const struct policy *policy = &prices_latest(prices)->settings->policy;
+
+	advise_on_charges(result, prices_at(prices, time(NULL)), facts);
+	if (policy_holds_jobs(policy))
+		advise_on_limits(result, prices->hardware, facts, policy);
+	if (facts->sets_priorities)
+		advise_on_order(result, facts, policy);
+	else
+		advice_report(result, FINE, "slurm.conf",
+			      "PriorityType is not priority/sledger: jobs are charged, but never "
+			      "ordered, demoted or held");
+}

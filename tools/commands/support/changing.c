@@ -1,0 +1,134 @@
+#include "tools/commands/support/changing.h"
+
+#include <stdio.h>
+
+#include "tools/commands/support/entry_row.h"
+#include "tools/commands/support/rights.h"
+#include "tools/output/result.h"
+#include "tools/output/table.h"
+
+bool change_begin(struct change *change, const struct site *site, const struct request *request,
+		  struct fault *fault)
+{
+	bool dry_run = request_text(request, "dry-run");
+	bool has_ledger = site_has_ledger(site);
+
+	*change = (struct change){
+		.ledger = dry_run && !has_ledger && !site_ledger_is_closed(site)
+				  ? ledger_open(":memory:", LEDGER_SCRATCH, fault)
+				  : site_open_ledger(
+					    site, has_ledger ? LEDGER_WRITE : LEDGER_CREATE, fault),
+		.settings = site_settings(site),
+		.reason = request_text(request, "reason"),
+		.key = request_text(request, "key"),
+		.dry_run = dry_run,
+		.force = request_text(request, "force"),
+		.again = request_text(request, "again"),
+	};
+	if (change->ledger && request->remote)
+		rights_apply(change, site, request);
+	else if (change->ledger)
+		change->author = request_author();
+	return change->ledger;
+}
+
+static void put_balance(json_object *row, const char *key, const struct balance *balance)
+{
+	json_object *figures = json_object_new_object();
+
+	put_null(figures, "allocation");
+	put_money(figures, "used", balance->used);
+	put_money(figures, "held", balance->paid);
+	put_null(figures, "available");
+	if (balance->limited) {
+		put_money(figures, "allocation", balance->allocation);
+		put_money(figures, "available", balance_available(balance));
+	}
+	json_object_object_add(row, key, figures);
+}
+
+static void put_outcome(const struct change *change, json_object *result)
+{
+	json_object *entries = put_list(result, "entries");
+	json_object *effects = change->dry_run ? put_list(result, "balances") : NULL;
+
+	VEC_EACH (entry, change->entries)
+		entry_row_fill(entry, change->ledger_id, add_row(entries));
+	put_name(result, "batch", batch_text(change->batch).text);
+	put_count(result, "repeated", (int64_t)change->repeats);
+	put_flag(result, "dry_run", change->dry_run);
+	VEC_EACH (effect, change->effects) {
+		json_object *row = add_row(effects);
+
+		put_text(row, "account", effect->account);
+		put_name(row, "user", effect->user);
+		put_text(row, "unit", unit_name(effect->unit));
+		put_text(row, "on", day_text(effect->day).text);
+		put_balance(row, "before", &effect->before);
+		put_balance(row, "after", &effect->after);
+	}
+	VEC_EACH (note, change->notes.list)
+		add_note(result, "%s", *note);
+}
+
+bool change_end(struct change *change, bool done, json_object *result)
+{
+	if (done)
+		put_outcome(change, result);
+	change_release(change);
+	ledger_close(change->ledger);
+	if (change->caller)
+		rights_release(change);
+	else
+		free((char *)change->author);
+	return done;
+}
+
+struct target change_target(const struct request *request, const char *account)
+{
+	return (struct target){ request_text(request, account), request_text(request, "user"),
+				request_text(request, "partition"), request_text(request, "unit"),
+				request_text(request, "period") };
+}
+
+void change_print_effects(json_object *result, const struct request *request)
+{
+	static const char *const moments[] = { "before", "after" };
+	static const char *const names[] = { "account", "user", "unit", "on" };
+	json_object *rows = json_object_new_array();
+
+	JSON_EACH (effect, get_item(result, "balances")) {
+		for (size_t i = 0; i < COUNT_OF(moments); i++) {
+			json_object *row = json_object_get(get_item(effect, moments[i]));
+
+			for (size_t name = 0; name < COUNT_OF(names); name++)
+				put_name(row, names[name], i ? "" : get_text(effect, names[name]));
+			put_text(row, "balance", moments[i]);
+			json_object_array_add(rows, row);
+		}
+	}
+	if (json_object_array_length(rows) && !table_is_parsable(request)) {
+		putchar('\n');
+		table_print(rows,
+			    COLUMNS({ "account", CELL_TEXT }, { "user", CELL_TEXT | CELL_OPTIONAL },
+				    { "unit", CELL_UNIT }, { "on", CELL_TEXT },
+				    { "balance", CELL_TEXT }, { "allocation", CELL_MONEY },
+				    { "used", CELL_MONEY }, { "available", CELL_MONEY }),
+			    request);
+	}
+	json_object_put(rows);
+}
+
+void change_print(json_object *result, const struct request *request)
+{
+	table_print(get_item(result, "entries"),
+		    COLUMNS({ "kind", CELL_TEXT }, { "account", CELL_TEXT },
+			    { "user", CELL_TEXT | CELL_OPTIONAL },
+			    { "job", CELL_TEXT | CELL_OPTIONAL },
+			    { "period", CELL_TEXT | CELL_OPTIONAL }, { "su", CELL_MONEY },
+			    { "reason", CELL_TEXT | CELL_OPTIONAL }, { "unit", CELL_UNIT },
+			    { "from", CELL_TEXT | CELL_OPTIONAL },
+			    { "until", CELL_TEXT | CELL_OPTIONAL }, { "id", CELL_NUMBER }),
+		    request);
+	change_print_effects(result, request);
+}

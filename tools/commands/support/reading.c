@@ -1,0 +1,217 @@
+#include "tools/commands/support/reading.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/clock.h"
+#include "tools/commands/support/clusters.h"
+#include "tools/output/result.h"
+
+bool snapshot_open(struct snapshot *snapshot, const struct site *site, struct extent extent,
+		   struct fault *fault)
+{
+	struct ledger *ledger = site_open_ledger(site, LEDGER_READ, fault);
+	struct settings_file file = site_settings(site);
+
+	if (!ledger)
+		return false;
+	bool is_taken = snapshot_take(snapshot, ledger, LEDGER_READ, &file, extent, fault);
+
+	snapshot->cluster = site->slurm.cluster;
+	return is_taken || snapshot_close(snapshot, false, fault);
+}
+
+bool snapshot_close(struct snapshot *snapshot, bool done, struct fault *fault)
+{
+	done &= ledger_end(snapshot->ledger, fault);
+	ledger_close(snapshot->ledger);
+	snapshot_release(snapshot);
+	return done;
+}
+
+bool snapshot_find_job(const struct site *site, bool with_pending,
+		       bool (*find)(struct snapshot *snapshot, void *context, struct fault *fault),
+		       void *context, struct fault *fault)
+{
+	enum { LOOKS = 7 };
+	struct snapshot snapshot;
+
+	for (int looks = 1;
+	     snapshot_open(&snapshot, site, (struct extent){ .with_pending = with_pending }, fault);
+	     looks++) {
+		bool found = find(&snapshot, context, fault);
+		bool again = !found && snapshot.live && looks < LOOKS;
+		bool done = snapshot_close(&snapshot, found, fault);
+
+		if (!again)
+			return done;
+		clock_pause(0.2);
+	}
+	return false;
+}
+
+static void wallets_from_view(const struct snapshot *snapshot, struct wallets *wallets)
+{
+	wallets->wallet_set =
+		wallet_set_create(snapshot->tree, &snapshot->settings->policy, snapshot->now);
+	VEC_EACH (row, snapshot->view.wallets) {
+		uint32_t position = id_index_find(&snapshot->tree->ids, row->id);
+
+		if (position == NOWHERE)
+			continue;
+		wallets->wallet_set->wallets[position] = row->wallet;
+		wallets->next_standing[position] = row->next_standing;
+		wallets->demoted[position] = row->demoted;
+	}
+}
+
+static void wallets_from_ledger(struct snapshot *snapshot, const struct site *site,
+				struct wallets *wallets)
+{
+	struct prices prices = site_prices(site, snapshot->ledger, snapshot->settings);
+	struct ranking ranking = { 0 };
+	struct bookmark bookmark;
+
+	wallets->wallet_set = ledger_load_wallets(
+		snapshot->ledger, wallets->allocations,
+		tariff_cluster_rate(prices_at(&prices, snapshot->now)),
+		(struct live_use){ &snapshot->unsaved, &snapshot->running, snapshot->now },
+		&bookmark);
+	ranking_update(&ranking, wallets->wallet_set, wallets->allocations, &snapshot->running,
+		       snapshot->now, snapshot->now);
+	memcpy(wallets->next_standing, ranking.next_standing,
+	       tree_size(snapshot->tree) * sizeof(double));
+	allocations_find_demoted(wallets->allocations, wallets->allocations->balances,
+				 wallets->demoted);
+	ranking_free(&ranking);
+	prices_free(&prices);
+}
+
+static void add_up_payments(const struct snapshot *snapshot, micro_su *paid)
+{
+	const struct policy *policy = &snapshot->settings->policy;
+
+	VEC_EACH (job, snapshot->running)
+		wallets_add(snapshot->tree, paid, job->association,
+			    job_in_su(job, policy, job_unspent(job, policy, snapshot->now)));
+	VEC_EACH (row, snapshot->view.wallets) {
+		uint32_t position = id_index_find(&snapshot->tree->ids, row->id);
+
+		wallets_add(snapshot->tree, paid, position == NOWHERE ? ROOT : position,
+			    row->queued);
+	}
+}
+
+struct wallets snapshot_wallets(struct snapshot *snapshot, const struct site *site)
+{
+	struct wallets wallets = {
+		.allocations = snapshot_allocations(
+			snapshot, ROOT,
+			allocations_days(&snapshot->settings->policy,
+					 ledger_calendar(snapshot->ledger), snapshot->now)),
+		.paid = NEW(micro_su, tree_size(snapshot->tree)),
+		.next_standing = NEW(double, tree_size(snapshot->tree)),
+		.demoted = NEW(unit_set, tree_size(snapshot->tree)),
+	};
+
+	add_up_payments(snapshot, wallets.paid);
+	if (snapshot->live)
+		wallets_from_view(snapshot, &wallets);
+	else
+		wallets_from_ledger(snapshot, site, &wallets);
+	return wallets;
+}
+
+void wallets_free(struct wallets *wallets)
+{
+	wallet_set_destroy(wallets->wallet_set);
+	allocations_destroy(wallets->allocations);
+	free(wallets->paid);
+	free(wallets->next_standing);
+	free(wallets->demoted);
+}
+
+micro_su wallets_value(const struct wallets *wallets, uint32_t association, time_t now)
+{
+	const struct wallet_set *wallet_set = wallets->wallet_set;
+	uint32_t wallet = tree_at(wallet_set->tree, association)->wallet;
+
+	return money_add(wallet_settled(&wallet_set->wallets[wallet], &wallet_set->policy, now),
+			 -wallets->paid[wallet]);
+}
+
+void snapshot_describe(const struct snapshot *snapshot, json_object *result)
+{
+	const struct fault *issues = snapshot->view.header.health.issues;
+
+	put_flag(result, "live", snapshot->live);
+	clusters_describe(snapshot, result);
+	if (snapshot->live && (*issues[ISSUE_STORE].text || *issues[ISSUE_LEDGER_LOAD].text ||
+			       *issues[ISSUE_WRITER_STALLED].text))
+		add_note(result, "slurmctld has trouble with the ledger; an administrator "
+				 "should run sledger check.");
+	if (!snapshot->live && snapshot->controller)
+		add_note(result, "slurmctld has published no recent values, so queued and running "
+				 "jobs may be out of date.");
+	else if (!snapshot->live && snapshot->tree_is_slurms)
+		add_note(result,
+			 "slurmctld is not running on the ledger's host, so queued and running "
+			 "jobs are %s.",
+			 snapshot->view.header.at ? "as it last saw them" : "left out");
+}
+
+static bool read_whole_day(const struct request *request, const char *name, int *day,
+			   struct fault *fault)
+{
+	const char *text = request_text(request, name);
+	const char *clock = text ? strchr(text, ':') : NULL;
+
+	if (text && !strcasecmp(text, "now"))
+		return true;
+	if (clock &&
+	    (clock - text < 2 || strchr("123456789", clock[-2]) || strpbrk(clock - 1, "123456789")))
+		return FAIL(fault,
+			    "%s cannot be \"%s\": use is counted in whole days, so write a date",
+			    name, text);
+	return request_day(request, name, day, fault);
+}
+
+bool snapshot_days_asked(const struct snapshot *snapshot, const struct request *request,
+			 struct day_range *days, struct fault *fault)
+{
+	struct period period = snapshot->days.period;
+
+	*days = (struct day_range){ first_day_of(period.month),
+				    first_day_of(period.month + period.months) };
+	if (!request_text(request, "start") && !request_text(request, "end"))
+		return true;
+	if (request_text(request, "period"))
+		return FAIL(fault, "give --period, or --start and --end, but not both");
+	*days = (struct day_range){
+		0, calendar_day(ledger_calendar(snapshot->ledger), snapshot->now) + 1
+	};
+	return read_whole_day(request, "start", &days->first, fault) &&
+	       read_whole_day(request, "end", &days->end, fault) &&
+	       (days->first < days->end || FAIL(fault, "the start is not before the end; --end is "
+						       "the day after the last that you want"));
+}
+
+size_t snapshot_unit(const struct snapshot *snapshot, const struct request *request,
+		     struct fault *fault)
+{
+	const char *name = request_text(request, "unit");
+	size_t unit = unit_find(&snapshot->settings->policy.units, name ? name : "");
+
+	if (unit == UNITS_MAX)
+		fault_set(fault, "there is no unit \"%s\"", name);
+	return unit;
+}
+
+uint32_t snapshot_account(const struct snapshot *snapshot, const char *name, struct fault *fault)
+{
+	uint32_t account = tree_find_account(snapshot->tree, name);
+
+	if (account == NOWHERE)
+		fault_set(fault, "there is no account \"%s\"", name);
+	return account;
+}

@@ -1,0 +1,174 @@
+#include "tools/commands/support/site.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "common/ledger/catalog.h"
+
+static const char *find_slurm_conf(void)
+{
+	static const char *const usual[] = { SLURM_CONFDIR "/slurm.conf",
+					     "/run/slurm/conf/slurm.conf" /* configless */ };
+	const char *given = getenv("SLURM_CONF");
+
+	if (given && *given)
+		return given;
+	for (size_t i = 0; i < COUNT_OF(usual); i++)
+		if (!access(usual[i], F_OK))
+			return usual[i];
+	return NULL;
+}
+
+/* A configless node's copy of slurm.conf is in a folder of Slurm's own, which has no file of ours.
+ */
+static char *find_settings(const char *slurm_conf, bool is_chosen)
+{
+	char *folder = text_copy(slurm_conf ? slurm_conf : SLURM_CONFDIR "/slurm.conf");
+	char *path = text_format("%s/sledger.conf", dirname(folder));
+
+	free(folder);
+	if (is_chosen || !access(path, F_OK))
+		return path;
+	free(path);
+	return text_copy(SLURM_CONFDIR "/sledger.conf");
+}
+
+struct site *site_open(const char *settings_path, const char *ledger_path, bool may_ask,
+		       struct fault *fault)
+{
+	struct site *site = NEW(struct site, 1);
+	const char *slurm_conf = find_slurm_conf();
+	bool sound = true;
+
+	if (slurm_conf) {
+		site->knows_slurm = slurm_conf_read(slurm_conf, &site->slurm, fault);
+		sound = site->knows_slurm || settings_path || ledger_path;
+	} else if (may_ask && !settings_path && !ledger_path) {
+		site->knows_slurm = slurm_conf_ask(&site->slurm, fault);
+		slurm_conf = slurm_value(&site->slurm.lines.general, "SLURM_CONF");
+	}
+	/* Inside a job, SLURM_CONF may name the configless copy. */
+	bool is_chosen = getenv("SLURM_CONF") && slurm_conf &&
+			 !strstr(slurm_conf, "/conf-cache/") && !text_starts(slurm_conf, "/run/");
+
+	site->settings_given = settings_path;
+	site->settings_path =
+		settings_path ? text_copy(settings_path) : find_settings(slurm_conf, is_chosen);
+	site->settings_exist = !access(site->settings_path, F_OK);
+	site->settings =
+		settings_load(site->settings_path, site->settings_given, &site->settings_fault);
+	site->ledger_given = ledger_path;
+	if (ledger_path)
+		site->ledger_path = text_copy(ledger_path);
+	else if (site->knows_slurm)
+		site->ledger_path = text_format("%s/sledger.db", site->slurm.state_folder
+									 ? site->slurm.state_folder
+									 : "/var/spool");
+	if (settings_path && !site->settings)
+		sound = FAIL(fault, "%s", site->settings_fault.text);
+	if (sound) {
+		*fault->text = '\0';
+		return site;
+	}
+	site_close(site);
+	return NULL;
+}
+
+void site_close(struct site *site)
+{
+	if (!site)
+		return;
+	slurm_conf_free(&site->slurm);
+	settings_destroy(site->settings);
+	free(site->settings_path);
+	free(site->ledger_path);
+	free(site);
+}
+
+bool site_has_ledger(const struct site *site)
+{
+	return site->ledger_path && !access(site->ledger_path, R_OK);
+}
+
+bool site_ledger_is_closed(const struct site *site)
+{
+	return site->ledger_path && access(site->ledger_path, R_OK | W_OK) && errno == EACCES;
+}
+
+bool site_ledger_is_elsewhere(const struct site *site)
+{
+	return site->knows_slurm && !site->ledger_given && !site_has_ledger(site);
+}
+
+struct settings_file site_settings(const struct site *site)
+{
+	return (struct settings_file){ site->settings, &site->settings_fault, site->settings_exist,
+				       site->settings_given };
+}
+
+/* A slurmctld of an earlier release could no longer write to it, and ours upgrades it by itself. */
+static struct ledger *upgraded(struct ledger *ledger, struct fault *fault)
+{
+	if (!ledger || !ledger_is_outdated(ledger))
+		return ledger;
+	if (ledger_has_controller(ledger))
+		fault_set(fault,
+			  "the ledger %s has an earlier format, and slurmctld is using it. Restart "
+			  "slurmctld with this release, "
+			  "and wait until its log says that it has upgraded the ledger",
+			  ledger_path(ledger));
+	else if (ledger_upgrade(ledger, NULL, fault))
+		return ledger;
+	fault->code = FAULT_UNAVAILABLE;
+	ledger_close(ledger);
+	return NULL;
+}
+
+struct ledger *site_open_ledger(const struct site *site, enum ledger_mode mode, struct fault *fault)
+{
+	if (!site->ledger_path)
+		fault_set(fault, "there is no slurm.conf to say where the ledger is, and no "
+				 "controller to ask; set "
+				 "SLURM_CONF, or pass --ledger FILE");
+	else if (site_ledger_is_closed(site))
+		fault_set(fault,
+			  "only root and SlurmUser may do this, on the controller: the ledger %s "
+			  "is closed to you",
+			  site->ledger_path);
+	else if (mode != LEDGER_CREATE && access(site->ledger_path, F_OK))
+		fault_set(fault,
+			  "there is no ledger at %s; slurmctld, an import or a grant starts one",
+			  site->ledger_path);
+	else
+		return upgraded(ledger_open(site->ledger_path, mode, fault), fault);
+	return NULL;
+}
+
+struct prices site_prices(const struct site *site, struct ledger *ledger,
+			  const struct settings *settings)
+{
+	struct prices prices = { .hardware = ledger ? catalog_load_hardware(ledger)
+						    : hardware_create() };
+	bool is_recorded = prices.hardware->partitions.count;
+
+	if (!is_recorded) {
+		hardware_destroy(prices.hardware);
+		prices.hardware = slurm_hardware(&site->slurm.lines);
+	}
+	prices_add(&prices, 0, settings_copy(settings),
+		   is_recorded ? catalog_load_billing(ledger) : slurm_billing(&site->slurm.lines));
+	return prices;
+}
+
+bool site_is_served(const struct site *site)
+{
+	char *path = text_copy(site->ledger_path);
+	bool is_served = site->slurm.controllers && *site->slurm.controllers &&
+			 (!*path || access(dirname(path), W_OK));
+
+	free(path);
+	return is_served;
+}
