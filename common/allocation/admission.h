@@ -24,19 +24,19 @@ struct claim {
 struct claim claim_of_job(const struct job *job, time_t now);
 
 /* `balances` are those of the allocations, with any use since they were finished. */
-struct room *room_create(const struct allocations *all, const struct balance *balances);
-struct room *room_copy(const struct room *room);
-void room_destroy(struct room *room);
+struct admission *admission_create(const struct allocations *all, const struct balance *balances);
+struct admission *admission_copy(const struct admission *admission);
+void admission_destroy(struct admission *admission);
 
-void room_take(struct room *room, struct claim claim);
+void admission_take(struct admission *admission, struct claim claim);
 
-static inline void room_give_back(struct room *room, struct claim claim)
+static inline void admission_give_back(struct admission *admission, struct claim claim)
 {
 	claim.amount = -claim.amount;
-	room_take(room, claim);
+	admission_take(admission, claim);
 }
 
-struct lack {
+struct binding_limit {
 	uint32_t position; /* of the account or member that cannot pay; NOWHERE if the claim fits */
 	size_t unit;
 	bool is_later;	   /* it would reach past today's stretch */
@@ -52,20 +52,23 @@ enum lease_test {
 };
 
 /* A claim of nothing always fits. The room is as it was afterwards. */
-struct lack room_lack(struct room *room, struct claim claim, enum lease_test test);
+struct binding_limit admission_binding_limit(struct admission *admission, struct claim claim,
+					     enum lease_test test);
 
 /* The ceiling at which other clusters' loose leases keep the claim from fitting, or NOWHERE. */
-struct lack room_lease_to_recall(struct room *room, struct claim claim);
+struct binding_limit admission_lease_to_recall(struct admission *admission, struct claim claim);
 
 /* For what a running job has used so far, which the balances have already. */
-void room_spend_lease(struct room *room, size_t unit, uint32_t association, micro_su amount);
-micro_su room_lease_left(const struct room *room, size_t unit, uint32_t holder);
+void admission_spend_lease(struct admission *admission, size_t unit, uint32_t association,
+			   micro_su amount);
+micro_su admission_lease_left(const struct admission *admission, size_t unit, uint32_t holder);
 
 /* Can this very position stop jobs? If it limits them today, sets what no cluster's jobs have yet.
  */
-bool room_stops(const struct room *room, size_t unit, uint32_t position, micro_su *free_today);
+bool admission_stops(const struct admission *admission, size_t unit, uint32_t position,
+		     micro_su *free_today);
 
 /* Such as "more than astro has left in 2026Q4". To be freed. */
-char *lack_text(const struct allocations *all, struct lack lack);
+char *binding_limit_text(const struct allocations *all, struct binding_limit lack);
 
 #endif

@@ -27,8 +27,8 @@ void sbatch_line_write_cost(FILE *out, const struct prices *prices, const struct
 			money_ceiling(later).text, unit, date_text(rise).text);
 }
 
-char *sbatch_line_balance(const struct allocations *all, struct claim claim, struct lack lack,
-			  bool is_private)
+char *sbatch_line_balance(const struct allocations *all, struct claim claim,
+			  struct binding_limit lack, bool is_private)
 {
 	const struct association *owner = tree_at(all->tree, claim.association);
 	size_t unit = lack.position == NOWHERE ? claim.unit : lack.unit;
@@ -47,7 +47,7 @@ char *sbatch_line_balance(const struct allocations *all, struct claim claim, str
 	if (shown != NOWHERE && lack.position != NOWHERE &&
 	    (lack.is_ungranted || !balances[shown].limited ||
 	     claim.amount <= balance_available(&balances[shown]))) {
-		char *why = lack_text(all, lack);
+		char *why = binding_limit_text(all, lack);
 
 		text = text_format("%s%s", lack.is_ungranted ? "" : "that is ", why);
 		free(why);

@@ -19,7 +19,7 @@ void sbatch_line_write_cost(FILE *out, const struct prices *prices, const struct
 
 /* NULL if there is nothing to say. With `is_private`, it tells nothing of the accounts above. To be
  * freed. */
-char *sbatch_line_balance(const struct allocations *all, struct claim claim, struct lack lack,
-			  bool is_private);
+char *sbatch_line_balance(const struct allocations *all, struct claim claim,
+			  struct binding_limit lack, bool is_private);
 
 #endif

@@ -14,8 +14,8 @@ static void free_arrays(struct ranking *ranking)
 {
 	free(ranking->balances);
 	free(ranking->paid);
-	room_destroy(ranking->room);
-	room_destroy(ranking->unpaid_room);
+	admission_destroy(ranking->admission);
+	admission_destroy(ranking->unpaid_admission);
 	free(ranking->inputs);
 	free(ranking->lease_uses);
 
@@ -81,7 +81,7 @@ static enum precedence precedence_of(const struct job *job)
 struct admission {
 	struct ranking *ranking;
 	const struct allocations *booked;
-	struct room *room;
+	struct admission *admission;
 	time_t now;
 	job_vec *jobs;
 	struct id_index parts; /* of heterogeneous jobs that are still to be judged */
@@ -137,10 +137,10 @@ static bool fits(struct admission *admission, const struct job *job, bool is_wan
 		return false;
 	if (admission->ranking->admits_none)
 		return precedence == CLASS_ADMITTED;
-	return room_lack(admission->room, claim,
-			 is_wanting			? BY_WHOLE_BUDGET
-			 : precedence == CLASS_ADMITTED ? BY_OWN_LEASE
-							: BY_ALL_LEASES)
+	return admission_binding_limit(admission->admission, claim,
+				       is_wanting		      ? BY_WHOLE_BUDGET
+				       : precedence == CLASS_ADMITTED ? BY_OWN_LEASE
+								      : BY_ALL_LEASES)
 		       .position == NOWHERE;
 }
 
@@ -150,15 +150,15 @@ static void admit(struct admission *admission, struct job *job, bool is_wanting)
 {
 	struct job *parts[UINT8_MAX];
 	size_t count = take_parts(admission, job, parts);
-	struct lack recall = { .position = NOWHERE };
+	struct binding_limit recall = { .position = NOWHERE };
 	size_t taken = 0;
 
 	for (; taken < count && fits(admission, parts[taken], is_wanting); taken++) {
 		struct claim claim = claim_of_job(parts[taken], admission->now);
 
 		if (is_wanting && recall.position == NOWHERE)
-			recall = room_lease_to_recall(admission->room, claim);
-		room_take(admission->room, claim);
+			recall = admission_lease_to_recall(admission->admission, claim);
+		admission_take(admission->admission, claim);
 	}
 	if (taken == count && recall.position != NOWHERE)
 		admission->ranking
@@ -170,7 +170,8 @@ static void admit(struct admission *admission, struct job *job, bool is_wanting)
 				(uint8_t)(taken == count ? parts[i]->flags & ~NOT_ADMITTED
 							 : parts[i]->flags | NOT_ADMITTED);
 		if (i < taken && taken < count)
-			room_give_back(admission->room, claim_of_job(parts[i], admission->now));
+			admission_give_back(admission->admission,
+					    claim_of_job(parts[i], admission->now));
 	}
 }
 
@@ -191,32 +192,33 @@ static void admit_in_order(struct admission admission, job_pointer_vec jobs, boo
 /* Mostly all that have been admitted still fit, and then their order does not matter. */
 static bool readmit(struct ranking *ranking, job_vec *jobs, time_t now)
 {
-	struct room *room = room_copy(ranking->room);
+	struct admission *admission = admission_copy(ranking->admission);
 
 	VEC_EACH (job, *jobs) {
 		if (job->phase != PHASE_PENDING || precedence_of(job) > CLASS_ADMITTED || job->part)
 			continue;
 		struct claim claim = claim_of_job(job, now);
 
-		if (room_lack(room, claim, BY_OWN_LEASE).position != NOWHERE) {
-			room_destroy(room);
+		if (admission_binding_limit(admission, claim, BY_OWN_LEASE).position != NOWHERE) {
+			admission_destroy(admission);
 			return false;
 		}
-		room_take(room, claim);
+		admission_take(admission, claim);
 		job->flags &= (uint8_t)~NOT_ADMITTED;
 	}
-	room_destroy(ranking->room);
-	ranking->room = room;
+	admission_destroy(ranking->admission);
+	ranking->admission = admission;
 	return true;
 }
 
 /* Returns the room that would be left if every lease that is wanted were granted; NULL unless the
  * budget is shared. */
-static struct room *admit_all_that_fit(struct ranking *ranking, const struct allocations *booked,
-				       job_vec *jobs, time_t now)
+static struct admission *admit_all_that_fit(struct ranking *ranking,
+					    const struct allocations *booked, job_vec *jobs,
+					    time_t now)
 {
 	bool are_readmitted = readmit(ranking, jobs, now);
-	struct admission admission = { ranking, booked, ranking->room, now, .jobs = jobs };
+	struct admission admission = { ranking, booked, ranking->admission, now, .jobs = jobs };
 	job_pointer_vec rest = { 0 };
 
 	VEC_EACH (job, *jobs)
@@ -225,11 +227,11 @@ static struct room *admit_all_that_fit(struct ranking *ranking, const struct all
 			VEC_PUSH(rest, job);
 	VEC_SORT(rest, in_order_of_admission);
 	admit_in_order(admission, rest, false);
-	admission.room = booked->leases ? room_copy(ranking->room) : NULL;
-	if (admission.room)
+	admission.admission = booked->leases ? admission_copy(ranking->admission) : NULL;
+	if (admission.admission)
 		admit_in_order(admission, rest, true);
 	free(rest.items);
-	return admission.room;
+	return admission.admission;
 }
 
 static void add_use(struct ranking *ranking, const struct allocations *booked, const job_vec *jobs,
@@ -343,30 +345,31 @@ static void put_in_order(struct ranking *ranking, const struct wallet_set *walle
 static void judge(struct ranking *ranking, const struct allocations *booked, job_vec *jobs,
 		  time_t now)
 {
-	struct room *wanted_room = NULL;
+	struct admission *wanted_admission = NULL;
 
-	ranking->room = room_create(booked, ranking->balances);
+	ranking->admission = admission_create(booked, ranking->balances);
 	VEC_EACH (job, *jobs) {
 		if (!job_is_under_way(job))
 			continue;
-		room_take(ranking->room, claim_of_job(job, now));
-		room_spend_lease(ranking->room, job->unit, job->association, job_spent(job, now));
+		admission_take(ranking->admission, claim_of_job(job, now));
+		admission_spend_lease(ranking->admission, job->unit, job->association,
+				      job_spent(job, now));
 	}
 	if (booked->policy.payment == PAYMENT_AT_START)
-		ranking->unpaid_room = room_copy(ranking->room);
+		ranking->unpaid_admission = admission_copy(ranking->admission);
 	if (!ranking->admits_all) {
-		wanted_room = admit_all_that_fit(ranking, booked, jobs, now);
+		wanted_admission = admit_all_that_fit(ranking, booked, jobs, now);
 	} else {
 		VEC_EACH (job, *jobs)
 			if (job->phase == PHASE_PENDING)
-				room_take(ranking->room, claim_of_job(job, now));
+				admission_take(ranking->admission, claim_of_job(job, now));
 	}
-	if (!ranking->unpaid_room)
-		ranking->unpaid_room = room_copy(ranking->room);
+	if (!ranking->unpaid_admission)
+		ranking->unpaid_admission = admission_copy(ranking->admission);
 	if (booked->leases)
-		leases_find_uses(ranking->lease_uses, booked, jobs, ranking->room,
-				 wanted_room ? wanted_room : ranking->room);
-	room_destroy(wanted_room);
+		leases_find_uses(ranking->lease_uses, booked, jobs, ranking->admission,
+				 wanted_admission ? wanted_admission : ranking->admission);
+	admission_destroy(wanted_admission);
 }
 
 void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
@@ -377,7 +380,7 @@ void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 	bool stops = booked->stops_jobs;
 
 	free_arrays(ranking);
-	ranking->room = ranking->unpaid_room = NULL;
+	ranking->admission = ranking->unpaid_admission = NULL;
 	ranking->paid = NEW(micro_su, size);
 	ranking->inputs = NEW(struct wallet_input, size);
 

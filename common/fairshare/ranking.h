@@ -11,9 +11,10 @@
 struct ranking {
 	struct balance *balances; /* with live jobs; for each unit */
 	micro_su *paid;		  /* the worth of all unspent payments at or below each */
-	struct room *room;	  /* after running and admitted jobs; NULL if nothing stops any */
-	struct room *unpaid_room; /* after the payments that have been made */
-	struct lease_use *lease_uses; /* for each unit; NULL unless the budget is shared */
+	struct admission
+		*admission; /* after running and admitted jobs; NULL if nothing stops any */
+	struct admission *unpaid_admission; /* after the payments that have been made */
+	struct lease_use *lease_uses;	    /* for each unit; NULL unless the budget is shared */
 	struct wallet_input *inputs;
 	double *next_standing; /* of a job submitted now; for an account, the best under it */
 	unit_set *demoted;

@@ -18,7 +18,7 @@ static void add_payments(struct lease_use *uses, const struct allocations *all, 
 }
 
 static void share_out(struct lease_use *uses, const struct allocations *all, size_t unit,
-		      const struct room *room, const struct room *wanted_room)
+		      const struct admission *admission, const struct admission *wanted_admission)
 {
 	const struct tree *tree = all->tree;
 	struct place {
@@ -40,7 +40,8 @@ static void share_out(struct lease_use *uses, const struct allocations *all, siz
 		struct lease_use *use = &uses[allocation_at(all, unit, i)];
 		micro_su free_today = INT64_MAX;
 
-		places[i].stops = room_stops(wanted_room, unit, i, &free_today) || above->stops;
+		places[i].stops =
+			admission_stops(wanted_admission, unit, i, &free_today) || above->stops;
 		places[i].share =
 			use->recalls || all->leases[allocation_at(all, unit, i)].is_recalled
 				? 0
@@ -50,8 +51,8 @@ static void share_out(struct lease_use *uses, const struct allocations *all, siz
 				LESSER(places[i].share, free_today / GREATER(places[i].holders, 1));
 		if (!places[i].stops || allocations_lease_holder(all, unit, i) != i)
 			continue;
-		use->spare = room_lease_left(room, unit, i);
-		use->wanted = use->spare - room_lease_left(wanted_room, unit, i);
+		use->spare = admission_lease_left(admission, unit, i);
+		use->wanted = use->spare - admission_lease_left(wanted_admission, unit, i);
 		use->share =
 			places[i].is_holder && places[i].share < INT64_MAX ? places[i].share : 0;
 		use->is_needed = places[i].is_holder || use->committed || use->wanted;
@@ -60,11 +61,11 @@ static void share_out(struct lease_use *uses, const struct allocations *all, siz
 }
 
 void leases_find_uses(struct lease_use *uses, const struct allocations *all, const job_vec *jobs,
-		      const struct room *room, const struct room *wanted_room)
+		      const struct admission *admission, const struct admission *wanted_admission)
 {
 	add_payments(uses, all, jobs);
-	for (size_t unit = 0; room && unit < all->policy.units.count; unit++)
-		share_out(uses, all, unit, room, wanted_room);
+	for (size_t unit = 0; admission && unit < all->policy.units.count; unit++)
+		share_out(uses, all, unit, admission, wanted_admission);
 }
 
 micro_su lease_change(const struct lease_use *use, int64_t clusters)

@@ -26,7 +26,7 @@ struct lease_use {
 /* `uses` runs parallel to the balances. `room` has the admitted jobs, and `wanted_room` those that
  * want a lease too. */
 void leases_find_uses(struct lease_use *uses, const struct allocations *all, const job_vec *jobs,
-		      const struct room *room, const struct room *wanted_room);
+		      const struct admission *admission, const struct admission *wanted_admission);
 
 /*
  * What to add to a lease, which is negative to give some back. Beyond what its jobs want, each of

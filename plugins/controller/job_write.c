@@ -24,10 +24,10 @@ static char *reason_to_wait(const struct verdict *verdict, const struct job *job
 				? "the shared budget has not been read yet, so the allocation is "
 				  "unknown"
 				: "the ledger cannot be read, so the allocation is unknown");
-	struct lack lack =
-		room_lack(verdict->ranking->room, claim_of_job(job, verdict->now), BY_ALL_LEASES);
+	struct binding_limit lack = admission_binding_limit(
+		verdict->ranking->admission, claim_of_job(job, verdict->now), BY_ALL_LEASES);
 	char *why = lack.position == NOWHERE ? text_copy("more than is left")
-					     : lack_text(verdict->booked, lack);
+					     : binding_limit_text(verdict->booked, lack);
 	char *reason = text_format(
 		"%s %s %s, %s", job->part ? "with its other parts, needs over" : "needs",
 		money_brief(job_whole_payment(job)).text,
@@ -89,8 +89,8 @@ static void lift_hold(struct pass *pass, uint32_t position, struct job_record *r
 	if (ctld_job_fingerprint(record) == table->tracking.items[position].fingerprint &&
 	    facts.phase == PHASE_PENDING && hold_is_ours(&facts, true) &&
 	    (!pass->rewrite ||
-	     submit_cache_still_has_room(table->session->cache,
-					 claim_of_job(job, pass->verdict->now)))) {
+	     submit_cache_still_has_admission(table->session->cache,
+					      claim_of_job(job, pass->verdict->now)))) {
 		ctld_release_job(record, !pass->rewrite);
 		job->flags &= (uint8_t)~HELD_BY_US;
 		pass->has_lifted = true;
@@ -179,7 +179,7 @@ void job_write_holds(struct job_table *table, const struct verdict *verdict)
 	id_vec due = { 0 };
 	int count = 0;
 
-	for (uint32_t i = 0; verdict->ranking->room && i < table->jobs.count; i++) {
+	for (uint32_t i = 0; verdict->ranking->admission && i < table->jobs.count; i++) {
 		const struct job *job = &table->jobs.items[i];
 
 		if (job->phase == PHASE_PENDING &&

@@ -17,7 +17,7 @@ struct tail {
 struct contents {
 	const struct tree *tree;
 	struct allocations *allocations;
-	struct room *room, *unpaid_room; /* as the ranking has them */
+	struct admission *admission, *unpaid_admission; /* as the ranking has them */
 	struct tail *tails;
 	bool any_demoted, admits_none;
 };
@@ -44,8 +44,8 @@ struct submit_cache *submit_cache_create(bool has_own_limits, struct wakeup *ref
 static void contents_free(struct contents *contents)
 {
 	allocations_destroy(contents->allocations);
-	room_destroy(contents->room);
-	room_destroy(contents->unpaid_room);
+	admission_destroy(contents->admission);
+	admission_destroy(contents->unpaid_admission);
 	free(contents->tails);
 }
 
@@ -80,12 +80,12 @@ static void apply(struct contents *contents, struct money_change change)
 		if (claim.start < balance->until)
 			balance->paid = money_add(balance->paid, change.paid);
 	}
-	if (!contents->room)
+	if (!contents->admission)
 		return;
 	claim.amount = change.admitted;
-	room_take(contents->room, claim);
+	admission_take(contents->admission, claim);
 	claim.amount = change.paid;
-	room_take(contents->unpaid_room, claim);
+	admission_take(contents->unpaid_admission, claim);
 }
 
 /* Releases the lock. */
@@ -136,11 +136,12 @@ static double place(struct submit_cache *cache, const struct policy *policy, con
 			       job_is_demoted(job, tail->demoted));
 }
 
-static bool has_room(const struct contents *contents, struct claim claim)
+static bool has_admission(const struct contents *contents, struct claim claim)
 {
-	return !contents->room ||
+	return !contents->admission ||
 	       (!contents->admits_none &&
-		room_lack(contents->room, claim, BY_ALL_LEASES).position == NOWHERE);
+		admission_binding_limit(contents->admission, claim, BY_ALL_LEASES).position ==
+			NOWHERE);
 }
 
 /* A job that may not fit waits for the refresher's word. */
@@ -148,13 +149,13 @@ static bool must_wait(const struct submit_cache *cache, const struct policy *pol
 		      const struct job_facts *facts, struct claim claim)
 {
 	bool may_stop = policy_holds_jobs(policy) ||
-			(cache->now.tree ? cache->now.room != NULL : cache->has_own_limits);
+			(cache->now.tree ? cache->now.admission != NULL : cache->has_own_limits);
 
 	if (!may_stop || !claim.amount)
 		return false;
 	if (claim.association == NOWHERE)
 		return facts->has_association || !cache->now.tree;
-	return !has_room(&cache->now, claim);
+	return !has_admission(&cache->now, claim);
 }
 
 bool submit_cache_admit(struct submit_cache *cache, const struct policy *policy,
@@ -191,17 +192,18 @@ bool submit_cache_judge(struct submit_cache *cache, const struct policy *policy,
 			const struct submission *submission, struct claim claim, char **balance)
 {
 	const struct contents *now = &cache->now;
-	struct lack lack = { .position = NOWHERE };
+	struct binding_limit lack = { .position = NOWHERE };
 
 	guard_take(&cache->guard);
 	claim.association = find(now, submission->association_id, submission->account);
 	bool is_known =
 		claim.association != NOWHERE && claim.unit < now->allocations->policy.units.count;
 
-	if (is_known && now->unpaid_room && policy->exhausted == EXHAUSTED_REFUSE)
-		lack = room_lack(now->unpaid_room, claim, BY_WHOLE_BUDGET);
-	bool awaits_lease = is_known && now->room && now->allocations->leases &&
-			    room_lack(now->room, claim, BY_ALL_LEASES).awaits_lease;
+	if (is_known && now->unpaid_admission && policy->exhausted == EXHAUSTED_REFUSE)
+		lack = admission_binding_limit(now->unpaid_admission, claim, BY_WHOLE_BUDGET);
+	bool awaits_lease =
+		is_known && now->admission && now->allocations->leases &&
+		admission_binding_limit(now->admission, claim, BY_ALL_LEASES).awaits_lease;
 
 	lack.awaits_lease = awaits_lease && lack.position == NOWHERE;
 	*balance = is_known ? sbatch_line_balance(now->allocations, claim, lack,
@@ -236,8 +238,9 @@ static struct contents contents_of(const struct allocations *booked, const struc
 	struct contents contents = {
 		.tree = tree,
 		.allocations = allocations_outline(booked, ranking->balances),
-		.room = ranking->room ? room_copy(ranking->room) : NULL,
-		.unpaid_room = ranking->room ? room_copy(ranking->unpaid_room) : NULL,
+		.admission = ranking->admission ? admission_copy(ranking->admission) : NULL,
+		.unpaid_admission =
+			ranking->admission ? admission_copy(ranking->unpaid_admission) : NULL,
 		.tails = NEW(struct tail, tree_size(tree)),
 		.any_demoted = ranking->any_demoted,
 		.admits_none = ranking->admits_none,
@@ -288,15 +291,15 @@ void submit_cache_replace(struct submit_cache *cache, const struct allocations *
 }
 
 /* Its own payment is off the room already. */
-bool submit_cache_still_has_room(struct submit_cache *cache, struct claim claim)
+bool submit_cache_still_has_admission(struct submit_cache *cache, struct claim claim)
 {
 	bool fits = true;
 
 	guard_take(&cache->guard);
-	if (cache->now.room && claim.amount) {
-		room_give_back(cache->now.room, claim);
-		fits = has_room(&cache->now, claim);
-		room_take(cache->now.room, claim);
+	if (cache->now.admission && claim.amount) {
+		admission_give_back(cache->now.admission, claim);
+		fits = has_admission(&cache->now, claim);
+		admission_take(cache->now.admission, claim);
 	}
 	guard_release(&cache->guard);
 	return fits;

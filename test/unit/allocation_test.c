@@ -394,7 +394,7 @@ TEST(jobs_that_are_admitted_overdraw_nothing_when_they_run_as_they_were_judged)
 		int today = draw(world, DAYS - 80);
 		struct allocations *all = read_on(
 			world, &snapshot, (struct extent){ .day = FIRST_DAY + today }, true);
-		struct room *room = room_create(all, all->balances);
+		struct admission *admission = admission_create(all, all->balances);
 
 		for (int i = 0; i < 40; i++) {
 			int account = draw(world, ACCOUNTS);
@@ -405,16 +405,18 @@ TEST(jobs_that_are_admitted_overdraw_nothing_when_they_run_as_they_were_judged)
 
 			claim.seconds = 1 + draw(world, 14 * (int)DAY);
 			claim.amount = money_over(rate, claim.seconds);
-			bool fits = room_lack(room, claim, BY_ALL_LEASES).position == NOWHERE;
+			bool fits =
+				admission_binding_limit(admission, claim, BY_ALL_LEASES).position ==
+				NOWHERE;
 
 			outcomes[fits]++;
 			if (!fits)
 				continue;
-			room_take(room, claim);
+			admission_take(admission, claim);
 			add_run(world, account, claim.start, claim.seconds, rate);
 		}
 		assert_int_equal(overdraft_by(world, DAYS - 1), 0);
-		room_destroy(room);
+		admission_destroy(admission);
 		allocations_destroy(all);
 		snapshot_release(&snapshot);
 		end_world(world);
