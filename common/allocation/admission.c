@@ -340,8 +340,8 @@ static time_t granted_until(const struct admission *admission, size_t unit, uint
  * Other clusters may spend what is `reserved` at any time, so it is tried in each of the claim's
  * spans. The copy of the spans undoes a trial exactly, even where a sum has stuck at its limit.
  */
-static bool has_admission(struct admission *admission, struct ceiling *ceiling,
-			  const struct claim *claim, micro_su amount, micro_su reserved)
+static bool has_room(struct admission *admission, struct ceiling *ceiling,
+		     const struct claim *claim, micro_su amount, micro_su reserved)
 {
 	struct span *spans = &admission->spans.items[ceiling->first_span];
 
@@ -379,8 +379,8 @@ static struct binding_limit find_full_ceiling(struct admission *admission,
 			struct ceiling *ceiling = ceiling_of(admission, unit, at);
 
 			if (ceiling && ceiling->stops &&
-			    !has_admission(admission, ceiling, claim, amount,
-					   ceiling->firm + (with_loose ? ceiling->loose : 0)))
+			    !has_room(admission, ceiling, claim, amount,
+				      ceiling->firm + (with_loose ? ceiling->loose : 0)))
 				return (struct binding_limit){
 					at, unit,
 					claim->start + claim->seconds >

@@ -78,7 +78,7 @@ static enum precedence precedence_of(const struct job *job)
 	return job->flags & HELD_BY_US ? CLASS_WAITING : CLASS_ADMITTED;
 }
 
-struct admission {
+struct judging {
 	struct ranking *ranking;
 	const struct allocations *booked;
 	struct admission *admission;
@@ -102,7 +102,7 @@ static int in_order_of_admission(const void *left, const void *right)
 
 /* A heterogeneous job starts whole or not at all. Returns how many parts it has, once for each job.
  */
-static size_t take_parts(struct admission *admission, struct job *job, struct job *parts[UINT8_MAX])
+static size_t take_parts(struct judging *judging, struct job *job, struct job *parts[UINT8_MAX])
 {
 	uint32_t first_id = job->id + 1 - job->part;
 	size_t count = 0;
@@ -111,12 +111,12 @@ static size_t take_parts(struct admission *admission, struct job *job, struct jo
 	if (!job->part)
 		return 1;
 	for (uint32_t part = 1; part <= UINT8_MAX; part++) {
-		uint32_t position = id_index_find(&admission->parts, first_id + part - 1);
+		uint32_t position = id_index_find(&judging->parts, first_id + part - 1);
 
-		if (position < admission->jobs->count &&
-		    admission->jobs->items[position].part == part) {
-			parts[count++] = &admission->jobs->items[position];
-			id_index_set(&admission->parts, first_id + part - 1, NOWHERE - 1);
+		if (position < judging->jobs->count &&
+		    judging->jobs->items[position].part == part) {
+			parts[count++] = &judging->jobs->items[position];
+			id_index_set(&judging->parts, first_id + part - 1, NOWHERE - 1);
 		}
 	}
 	return count;
@@ -124,20 +124,20 @@ static size_t take_parts(struct admission *admission, struct job *job, struct jo
 
 /* A job that has been admitted was in this cluster's lease before any other cluster raised its own.
  */
-static bool fits(struct admission *admission, const struct job *job, bool is_wanting)
+static bool fits(struct judging *judging, const struct job *job, bool is_wanting)
 {
-	struct claim claim = claim_of_job(job, admission->now);
+	struct claim claim = claim_of_job(job, judging->now);
 	enum precedence precedence = precedence_of(job);
 
 	if (!claim.amount || precedence == CLASS_FIXED)
 		return true;
 	/* A lease for it would keep another cluster's jobs waiting, to which it could not give way.
 	 */
-	if (precedence == CLASS_HELD_BY_OTHERS && admission->booked->leases)
+	if (precedence == CLASS_HELD_BY_OTHERS && judging->booked->leases)
 		return false;
-	if (admission->ranking->admits_none)
+	if (judging->ranking->admits_none)
 		return precedence == CLASS_ADMITTED;
-	return admission_binding_limit(admission->admission, claim,
+	return admission_binding_limit(judging->admission, claim,
 				       is_wanting		      ? BY_WHOLE_BUDGET
 				       : precedence == CLASS_ADMITTED ? BY_OWN_LEASE
 								      : BY_ALL_LEASES)
@@ -146,23 +146,23 @@ static bool fits(struct admission *admission, const struct job *job, bool is_wan
 
 /* Takes the job's payment from the room if it fits. One that `is_wanting` a lease is not admitted
  * by that. */
-static void admit(struct admission *admission, struct job *job, bool is_wanting)
+static void admit(struct judging *judging, struct job *job, bool is_wanting)
 {
 	struct job *parts[UINT8_MAX];
-	size_t count = take_parts(admission, job, parts);
+	size_t count = take_parts(judging, job, parts);
 	struct binding_limit recall = { .position = NOWHERE };
 	size_t taken = 0;
 
-	for (; taken < count && fits(admission, parts[taken], is_wanting); taken++) {
-		struct claim claim = claim_of_job(parts[taken], admission->now);
+	for (; taken < count && fits(judging, parts[taken], is_wanting); taken++) {
+		struct claim claim = claim_of_job(parts[taken], judging->now);
 
 		if (is_wanting && recall.position == NOWHERE)
-			recall = admission_lease_to_recall(admission->admission, claim);
-		admission_take(admission->admission, claim);
+			recall = admission_lease_to_recall(judging->admission, claim);
+		admission_take(judging->admission, claim);
 	}
 	if (taken == count && recall.position != NOWHERE)
-		admission->ranking
-			->lease_uses[allocation_at(admission->booked, recall.unit, recall.position)]
+		judging->ranking
+			->lease_uses[allocation_at(judging->booked, recall.unit, recall.position)]
 			.recalls = true;
 	for (size_t i = 0; i < count; i++) {
 		if (!is_wanting)
@@ -170,23 +170,23 @@ static void admit(struct admission *admission, struct job *job, bool is_wanting)
 				(uint8_t)(taken == count ? parts[i]->flags & ~NOT_ADMITTED
 							 : parts[i]->flags | NOT_ADMITTED);
 		if (i < taken && taken < count)
-			admission_give_back(admission->admission,
-					    claim_of_job(parts[i], admission->now));
+			admission_give_back(judging->admission,
+					    claim_of_job(parts[i], judging->now));
 	}
 }
 
 typedef VEC(struct job *) job_pointer_vec;
 
-static void admit_in_order(struct admission admission, job_pointer_vec jobs, bool are_wanting)
+static void admit_in_order(struct judging judging, job_pointer_vec jobs, bool are_wanting)
 {
 	VEC_EACH (job, jobs)
 		if ((*job)->part)
-			id_index_set(&admission.parts, (*job)->id,
-				     (uint32_t)(*job - admission.jobs->items));
+			id_index_set(&judging.parts, (*job)->id,
+				     (uint32_t)(*job - judging.jobs->items));
 	VEC_EACH (job, jobs)
 		if (!are_wanting || ((*job)->flags & NOT_ADMITTED))
-			admit(&admission, *job, are_wanting);
-	id_index_free(&admission.parts);
+			admit(&judging, *job, are_wanting);
+	id_index_free(&judging.parts);
 }
 
 /* Mostly all that have been admitted still fit, and then their order does not matter. */
@@ -218,7 +218,7 @@ static struct admission *admit_all_that_fit(struct ranking *ranking,
 					    time_t now)
 {
 	bool are_readmitted = readmit(ranking, jobs, now);
-	struct admission admission = { ranking, booked, ranking->admission, now, .jobs = jobs };
+	struct judging judging = { ranking, booked, ranking->admission, now, .jobs = jobs };
 	job_pointer_vec rest = { 0 };
 
 	VEC_EACH (job, *jobs)
@@ -226,12 +226,12 @@ static struct admission *admit_all_that_fit(struct ranking *ranking,
 		    (!are_readmitted || precedence_of(job) > CLASS_ADMITTED || job->part))
 			VEC_PUSH(rest, job);
 	VEC_SORT(rest, in_order_of_admission);
-	admit_in_order(admission, rest, false);
-	admission.admission = booked->leases ? admission_copy(ranking->admission) : NULL;
-	if (admission.admission)
-		admit_in_order(admission, rest, true);
+	admit_in_order(judging, rest, false);
+	judging.admission = booked->leases ? admission_copy(ranking->admission) : NULL;
+	if (judging.admission)
+		admit_in_order(judging, rest, true);
 	free(rest.items);
-	return admission.admission;
+	return judging.admission;
 }
 
 static void add_use(struct ranking *ranking, const struct allocations *booked, const job_vec *jobs,

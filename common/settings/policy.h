@@ -10,6 +10,8 @@ enum { PAYMENT_AT_SUBMIT, PAYMENT_AT_START };
 enum { RECOVERY_BY_SHARES, RECOVERY_BY_ALLOCATION };
 enum { EXHAUSTED_DEMOTE, EXHAUSTED_HOLD, EXHAUSTED_REFUSE, EXHAUSTED_IGNORE };
 
+enum { SAY_ALWAYS, SAY_WARNINGS, SAY_NEVER };
+
 enum { CARRY_ONCE = -1 };
 
 /* Numbers are all int64_t, so that one table can read them from the settings. */
@@ -27,6 +29,8 @@ struct policy {
 	int64_t lapsed_is_exhausted, ungranted_is_exhausted, refund_node_failure;
 	struct ladder ladder; /* with what `exhausted` stands for */
 	struct unit_list units;
+
+	int64_t submit_say; /* what sbatch prints */
 };
 
 /* Caps and `ungranted` stop jobs, whatever the ladder, unless the site only keeps the books. */

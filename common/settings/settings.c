@@ -83,6 +83,8 @@ KIND(exhaustions, "demote, hold, refuse or ignore",
 		{ "hold", EXHAUSTED_HOLD },
 		{ "refuse", EXHAUSTED_REFUSE },
 		{ "ignore", EXHAUSTED_IGNORE } });
+KIND(sayings, "always, warnings or never",
+     .words = { { "always", SAY_ALWAYS }, { "warnings", SAY_WARNINGS }, { "never", SAY_NEVER } });
 KIND(rules, "fraction, max, sum, nodes or weights",
      .words = { { "fraction", RULE_FRACTION },
 		{ "max", RULE_MAX },
@@ -121,6 +123,8 @@ static const struct key {
 	{ "partition", "unit", NULL, TARIFF(unit) },
 	{ "allocation", "refund_node_failure", &flag, SETTING(policy.refund_node_failure) },
 	{ "jobcomp", "forward", NULL, SETTING(forward) },
+	{ "submit", "say", &sayings, SETTING(policy.submit_say) },
+	{ "server", "watch", &flag, SETTING(watches) },
 	{ "server", "port", &port, SETTING(port) },
 	{ "server", "listen", NULL, SETTING(listen) },
 	{ "server", "hosts", NULL, SETTING(servers) },
@@ -196,7 +200,7 @@ static bool unknown_key(struct fault *fault, const char *kind, const char *secti
 {
 	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos",
 						"gpu",	     "unit",	   "jobcomp",	"server",
-						"notices",   "shared",	   NULL };
+						"notices",   "shared",	   "submit",	NULL };
 	const char *known[COUNT_OF(keys) + 1] = { 0 };
 	const char *home = NULL;
 	size_t found = 0;

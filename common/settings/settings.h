@@ -16,6 +16,7 @@ struct settings {
 	char *listen;  /* NULL: every address */
 	char *servers; /* NULL: the controllers in slurm.conf */
 	int64_t takes_changes;
+	int64_t watches;		    /* sledgerd keeps the ledger from slurmdbd */
 	char *web_socket, *web_group;	    /* NULL: no pages */
 	char *notice_program;		    /* NULL: no notices */
 	int64_t notice_days, notice_unused; /* before a grant's end, with this part of it left */

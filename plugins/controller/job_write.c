@@ -89,8 +89,8 @@ static void lift_hold(struct pass *pass, uint32_t position, struct job_record *r
 	if (ctld_job_fingerprint(record) == table->tracking.items[position].fingerprint &&
 	    facts.phase == PHASE_PENDING && hold_is_ours(&facts, true) &&
 	    (!pass->rewrite ||
-	     submit_cache_still_has_admission(table->session->cache,
-					      claim_of_job(job, pass->verdict->now)))) {
+	     submit_cache_still_has_room(table->session->cache,
+					 claim_of_job(job, pass->verdict->now)))) {
 		ctld_release_job(record, !pass->rewrite);
 		job->flags &= (uint8_t)~HELD_BY_US;
 		pass->has_lifted = true;

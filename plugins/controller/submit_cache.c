@@ -136,7 +136,7 @@ static double place(struct submit_cache *cache, const struct policy *policy, con
 			       job_is_demoted(job, tail->demoted));
 }
 
-static bool has_admission(const struct contents *contents, struct claim claim)
+static bool has_room(const struct contents *contents, struct claim claim)
 {
 	return !contents->admission ||
 	       (!contents->admits_none &&
@@ -155,7 +155,7 @@ static bool must_wait(const struct submit_cache *cache, const struct policy *pol
 		return false;
 	if (claim.association == NOWHERE)
 		return facts->has_association || !cache->now.tree;
-	return !has_admission(&cache->now, claim);
+	return !has_room(&cache->now, claim);
 }
 
 bool submit_cache_admit(struct submit_cache *cache, const struct policy *policy,
@@ -291,14 +291,14 @@ void submit_cache_replace(struct submit_cache *cache, const struct allocations *
 }
 
 /* Its own payment is off the room already. */
-bool submit_cache_still_has_admission(struct submit_cache *cache, struct claim claim)
+bool submit_cache_still_has_room(struct submit_cache *cache, struct claim claim)
 {
 	bool fits = true;
 
 	guard_take(&cache->guard);
 	if (cache->now.admission && claim.amount) {
 		admission_give_back(cache->now.admission, claim);
-		fits = has_admission(&cache->now, claim);
+		fits = has_room(&cache->now, claim);
 		admission_take(cache->now.admission, claim);
 	}
 	guard_release(&cache->guard);

@@ -18,7 +18,7 @@ static void release_all(struct request_slot **taken, size_t count)
 		request_slots_release(taken[i]);
 }
 
-TEST(a_user_at_the_limit_leaves_admission_for_others)
+TEST(a_user_at_the_limit_leaves_room_for_others)
 {
 	struct request_slot *taken[SLOTS_PER_USER + 1];
 
@@ -67,5 +67,5 @@ TEST(a_newcomer_does_not_pass_a_caller_who_waits)
 	release_all(taken, SLOTS);
 }
 
-RUN_TESTS(IT(a_user_at_the_limit_leaves_admission_for_others),
-	  IT(a_caller_who_gives_up_takes_no_slot), IT(a_newcomer_does_not_pass_a_caller_who_waits))
+RUN_TESTS(IT(a_user_at_the_limit_leaves_room_for_others), IT(a_caller_who_gives_up_takes_no_slot),
+	  IT(a_newcomer_does_not_pass_a_caller_who_waits))
