@@ -15,35 +15,101 @@ static time_t local_start(int day)
 		&(struct tm){ .tm_year = FIRST_YEAR - 1900, .tm_mday = day + 1, .tm_isdst = -1 });
 }
 
+int32_t local_zone_offset(time_t when)
+{
+	struct tm local;
+
+	return localtime_r(&when, &local) ? (int32_t)local.tm_gmtoff : 0;
+}
+
+void calendar_add_shift(struct calendar *calendar, struct shift shift)
+{
+	bool is_new = !calendar->count ||
+		      calendar->shifts[calendar->count - 1].offset_s != shift.offset_s;
+
+	if (is_new && calendar->count < (int)COUNT_OF(calendar->shifts))
+		calendar->shifts[calendar->count++] = shift;
+}
+
 void calendar_add_start(struct calendar *calendar, int day, time_t start)
 {
-	if ((!calendar->count || calendar_start(calendar, day) != start) &&
-	    calendar->count < (int)COUNT_OF(calendar->shifts))
-		calendar->shifts[calendar->count++] =
-			(struct shift){ day, (int32_t)(day * DAY - start) };
+	struct shift shift = { .day = day, .offset_s = (int32_t)(day * DAY - start) };
+
+	if (calendar->count)
+		shift.changed_s =
+			(int32_t)GREATER(start - calendar_start(calendar, day - 1) - 2 * HOUR, 0);
+	calendar_add_shift(calendar, shift);
+}
+
+/* How long the clocks have had the offset that they have at this moment, up to two days. */
+static int32_t local_offset_age(time_t when)
+{
+	int32_t offset = local_zone_offset(when);
+	int32_t same = 0;
+
+	for (int32_t other = 2 * DAY; other - same > 1;) {
+		int32_t middle = (same + other) / 2;
+
+		if (local_zone_offset(when - middle) == offset)
+			same = middle;
+		else
+			other = middle;
+	}
+	return same;
+}
+
+static void add_local_day(struct calendar *calendar, int day)
+{
+	time_t start = local_start(day);
+
+	if (!day || start != calendar_start(calendar, day))
+		calendar_add_shift(
+			calendar, (struct shift){ .day = day,
+						  .offset_s = (int32_t)(day * DAY - start),
+						  .changed_s = day ? local_offset_age(start) : 0 });
 }
 
 /* No zone has changed its clocks there and back within a week. */
 void calendar_from_local_zone(struct calendar *calendar)
 {
 	calendar->count = 0;
-	calendar_add_start(calendar, 0, local_start(0));
+	add_local_day(calendar, 0);
 	for (int week = 7; week <= CALENDAR_DAYS; week += 7)
 		if (local_start(week) != calendar_start(calendar, week))
 			for (int day = week - 6; day <= week; day++)
-				calendar_add_start(calendar, day, local_start(day));
+				add_local_day(calendar, day);
 }
 
-time_t calendar_start(const struct calendar *calendar, int day)
+/* The last that is in force on that day, or the first. */
+static const struct shift *shift_on(const struct calendar *calendar, int day)
 {
 	int low = 0;
 
 	for (int high = calendar->count; high - low > 1;) {
 		int middle = (low + high) / 2;
 
-		*(calendar->shifts[middle].day <= day ? &low : &high) = middle;
+		if (calendar->shifts[middle].day <= day)
+			low = middle;
+		else
+			high = middle;
 	}
-	return day * DAY - calendar->shifts[low].offset_s;
+	return &calendar->shifts[low];
+}
+
+time_t calendar_start(const struct calendar *calendar, int day)
+{
+	return day * DAY - shift_on(calendar, day)->offset_s;
+}
+
+int32_t calendar_offset(const struct calendar *calendar, time_t when)
+{
+	const struct shift *shift =
+		shift_on(calendar, (int)LESSER(GREATER(when / DAY, 0), CALENDAR_DAYS) + 3);
+
+	while (shift > calendar->shifts &&
+	       when < shift->day * DAY - shift->offset_s - shift->changed_s)
+		shift--;
+	return shift->offset_s;
 }
 
 int calendar_day(const struct calendar *calendar, time_t when)
@@ -52,7 +118,9 @@ int calendar_day(const struct calendar *calendar, time_t when)
 
 	if (day && when < calendar_start(calendar, day))
 		return day - 1;
-	return day + (day < CALENDAR_DAYS - 1 && when >= calendar_start(calendar, day + 1));
+	if (day < CALENDAR_DAYS - 1 && when >= calendar_start(calendar, day + 1))
+		return day + 1;
+	return day;
 }
 
 int first_day_of(int month)
@@ -90,6 +158,11 @@ struct short_text day_text(int day)
 	snprintf(out.text, sizeof(out.text), "%d-%02d-%02d", FIRST_YEAR + month / 12,
 		 month % 12 + 1, day - first_day_of(month) + 1);
 	return out;
+}
+
+struct short_text last_day_text(int day)
+{
+	return day == NO_LAST_DAY ? (struct short_text){ "none" } : day_text(day);
 }
 
 struct period period_of_month(const struct calendar *calendar, int month, int months)
