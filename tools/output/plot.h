@@ -1,13 +1,11 @@
-/* Line and bar plots, as SVG inside an HTML page. */
+/* Line and bar plots, laid out for the template "plot". */
 #ifndef SLEDGER_OUTPUT_PLOT_H
 #define SLEDGER_OUTPUT_PLOT_H
 
+#include <json.h>
 #include <stdio.h>
 
 #include "common/base/units.h"
-
-/* The rules that the plots need in the page's style sheet. */
-extern const char plot_style[];
 
 struct plot {
 	const char *title, *unit;
@@ -18,10 +16,18 @@ struct plot {
 	bool coincide;		   /* the lines are likely to lie on one another */
 };
 
-/* The points are evenly spaced, and a few of their labels are shown. A line ends at a NAN. */
-void plot_lines(FILE *file, const struct plot *plot);
+/*
+ * Adds a plot to a list, and returns it. The points are evenly spaced, and a few of their labels
+ * are shown. A line leaves out the points that are NAN.
+ */
+json_object *plot_add_lines(json_object *plots, const struct plot *plot);
 
-/* A group of bars for each point. */
+/* Likewise, with a group of bars for each point. */
+json_object *plot_add_bars(json_object *plots, const struct plot *plot);
+
+/* Deprecated: use template_save() and the two above. */
+#define plot_style ""
+void plot_lines(FILE *file, const struct plot *plot);
 void plot_bars(FILE *file, const struct plot *plot);
 
 #endif

@@ -4,8 +4,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/settings/unit_list.h"
 
 static json_object *new_text(const char *text)
 {
@@ -62,6 +65,37 @@ void put_null(json_object *object, const char *key)
 	json_object_object_add(object, key, NULL);
 }
 
+void put_format(json_object *object, const char *key, const char *format, ...)
+{
+	char *text = NULL;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	put_text(object, key, memory_checked(text));
+	free(text);
+}
+
+void put_item(json_object *object, const char *key, json_object *item)
+{
+	json_object_object_add(object, key, item);
+}
+
+void put_shared(json_object *object, const char *key, json_object *item)
+{
+	json_object_object_add(object, key, json_object_get(item));
+}
+
+json_object *put_object(json_object *object, const char *key)
+{
+	json_object *inner = json_object_new_object();
+
+	json_object_object_add(object, key, inner);
+	return inner;
+}
+
 json_object *put_list(json_object *object, const char *key)
 {
 	json_object *list = json_object_new_array();
@@ -102,6 +136,11 @@ int64_t get_count(json_object *object, const char *key)
 	return json_object_get_int64(get_item(object, key));
 }
 
+bool get_flag(json_object *object, const char *key)
+{
+	return json_object_get_boolean(get_item(object, key));
+}
+
 micro_su get_money(json_object *object, const char *key)
 {
 	micro_su amount;
@@ -114,6 +153,29 @@ micro_su get_money(json_object *object, const char *key)
 struct short_text get_brief(json_object *object, const char *key)
 {
 	return money_brief(get_money(object, key));
+}
+
+size_t list_length(json_object *list)
+{
+	return list ? json_object_array_length(list) : 0;
+}
+
+const char *result_unit_label(const char *unit)
+{
+	return unit_label(strcmp(unit, "su") ? unit : "");
+}
+
+void put_fault(json_object *object, const struct fault *fault)
+{
+	static const char *const codes[] = { [FAULT_INVALID] = "invalid",
+					     [FAULT_UNKNOWN] = "unknown",
+					     [FAULT_CONFLICT] = "conflict",
+					     [FAULT_FORBIDDEN] = "forbidden",
+					     [FAULT_UNAVAILABLE] = "unavailable" };
+
+	put_text(object, "error", fault->text);
+	put_text(object, "code", codes[fault->code]);
+	put_name(object, "field", fault->field ? fault->field : "");
 }
 
 const char *result_text(json_object *result)

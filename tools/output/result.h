@@ -5,6 +5,7 @@
 #include <json.h>
 #include <time.h>
 
+#include "common/base/fault.h"
 #include "common/base/money.h"
 
 #define JSON_EACH(item, array)                                                                     \
@@ -26,6 +27,13 @@ void put_number(json_object *object, const char *key, double number, int places)
 void put_time(json_object *object, const char *key, time_t when);
 void put_flag(json_object *object, const char *key, bool flag);
 void put_null(json_object *object, const char *key);
+__attribute__((format(printf, 3, 4))) void put_format(json_object *object, const char *key,
+						      const char *format, ...);
+/* The object takes the item over. */
+void put_item(json_object *object, const char *key, json_object *item);
+/* The item is shared with its present owner. */
+void put_shared(json_object *object, const char *key, json_object *item);
+json_object *put_object(json_object *object, const char *key);
 json_object *put_list(json_object *object, const char *key);
 json_object *add_row(json_object *list);
 
@@ -35,9 +43,19 @@ __attribute__((format(printf, 2, 3))) void add_note(json_object *result, const c
 /* "" and 0 for what is null or absent. */
 const char *get_text(json_object *object, const char *key);
 int64_t get_count(json_object *object, const char *key);
+bool get_flag(json_object *object, const char *key);
 micro_su get_money(json_object *object, const char *key);
 struct short_text get_brief(json_object *object, const char *key);
 #define get_item json_object_object_get
+
+/* 0 for a list that is null or absent. */
+size_t list_length(json_object *list);
+
+/* What people call a result's "unit": SU for "su". */
+const char *result_unit_label(const char *unit);
+
+/* Sets "error", "code" and "field". */
+void put_fault(json_object *object, const struct fault *fault);
 
 const char *result_text(json_object *result);
 

@@ -245,33 +245,39 @@ void table_print(json_object *rows, const struct column *columns, const struct r
 	json_object_put(list);
 }
 
-static const char *in_words(char *heading)
+static void add_cell(json_object *cells, const char *text, const struct field *field)
 {
-	for (char *at = heading; (at = strchr(at, '_'));)
-		*at = ' ';
-	return heading;
+	json_object *cell = add_row(cells);
+
+	put_text(cell, "text", text);
+	put_flag(cell, "is_figure", is_figure(field));
 }
 
-void table_write_html(FILE *file, json_object *rows, const struct column *columns)
+json_object *table_for_page(json_object *rows, const struct column *columns)
 {
 	field_vec fields = fields_for_people(rows, columns);
+	json_object *table = json_object_new_object();
+	json_object *headings = put_list(table, "headings");
+	json_object *shown_rows = put_list(table, "rows");
 
-	fputs("<div class=\"table\"><table><thead><tr>", file);
-	VEC_EACH (field, fields)
-		fprintf(file, "<th scope=\"col\"%s>%s", is_figure(field) ? " class=\"figure\"" : "",
-			in_words(field->heading));
-	fputs("<tbody>\n", file);
+	VEC_EACH (field, fields) {
+		for (char *at = field->heading; (at = strchr(at, '_'));)
+			*at = ' ';
+		*field->heading = (char)toupper((unsigned char)*field->heading);
+		add_cell(headings, field->heading, field);
+	}
 	JSON_EACH (row, rows) {
-		fputs("<tr>", file);
+		json_object *shown = add_row(shown_rows);
+		json_object *cells = put_list(shown, "cells");
+
+		put_flag(shown, "is_total", get_flag(row, "is_total"));
 		VEC_EACH (field, fields) {
 			char *text = cell_text(row, field, 0);
 
-			fputs(is_figure(field) ? "<td class=\"figure\">" : "<td>", file);
-			output_html_text(file, text);
+			add_cell(cells, text, field);
 			free(text);
 		}
-		fputc('\n', file);
 	}
-	fputs("</table></div>\n", file);
 	free(fields.items);
+	return table;
 }

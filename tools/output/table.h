@@ -43,8 +43,8 @@ void table_print(json_object *rows, const struct column *columns, const struct r
 void table_write_exact(FILE *file, json_object *rows, const struct column *columns,
 		       const struct request *request);
 
-/* A table for a web page. */
-void table_write_html(FILE *file, json_object *rows, const struct column *columns);
+/* A list, laid out for the template "table". A row with "is_total" stands out. To be put. */
+json_object *table_for_page(json_object *rows, const struct column *columns);
 
 static inline bool table_is_parsable(const struct request *request)
 {

@@ -1,20 +1,35 @@
 /*
- * Fills a template of tools/output/templates from JSON. Every value is escaped here, and nowhere
- * else.
+ * All our HTML comes from the files of tools/output/templates, filled from JSON. Every value is
+ * escaped here, and nowhere else.
  *
  *   {{key}}                a value, of the innermost object that has the key; a.b goes deeper
- *   {{key|form}}           as an amount, a time, a day, a duration, part of a url, or a curve
+ *   {{.key}}               a value of the innermost object alone; {{.}} is that object or item
+ *   {{key|form}}           a value in one of the forms below
  *   {{#key}} ... {{/key}}  for each item of a list, or once for anything but null, false, 0 and ""
  *   {{?key}} ... {{/key}}  once, for the same values and for a list that is not empty
  *   {{^key}} ... {{/key}}  once, otherwise
  *   {{>name}}              another template
+ *
+ * The forms are amount (1,280.50), count (1,280), unit (SU), time, day, duration, and url, for a
+ * part of one.
+ *
+ * A page begins with {{>head}}, which takes its "title", and ends with {{>foot}}. {{>notes}} shows
+ * a result's notes, {{>table}} what table_for_page() returns, and {{>plot}} what plot.h adds.
  */
 #ifndef SLEDGER_OUTPUT_TEMPLATE_H
 #define SLEDGER_OUTPUT_TEMPLATE_H
 
 #include <json.h>
 
-/* To be freed. */
+#include "common/base/fault.h"
+
+/* The name is without its ending. The text is to be freed. */
 char *template_fill(const char *name, json_object *facts);
+
+/*
+ * Writes a page that needs no other file, and says when it was made. It replaces only an earlier
+ * web page, so that a slip costs no other file.
+ */
+bool template_save(const char *path, const char *name, json_object *facts, struct fault *fault);
 
 #endif

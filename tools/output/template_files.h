@@ -1,8 +1,14 @@
-/* The files of tools/output/templates, which are built into the program. */
+/* The files of tools/output/templates. `embed-templates` builds every one of them into the
+ * programs. */
 #ifndef SLEDGER_OUTPUT_TEMPLATE_FILES_H
 #define SLEDGER_OUTPUT_TEMPLATE_FILES_H
 
-/* "" if there is none of that name, which is without its ending. */
-const char *web_file(const char *wanted);
+struct template_file {
+	const char *name; /* without its ending */
+	const char *text;
+};
+
+/* Ends with a NULL name. */
+extern const struct template_file template_files[];
 
 #endif

@@ -1,6 +1,5 @@
 #include "tools/sledgerd/causes.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "common/base/text.h"
@@ -16,18 +15,6 @@ struct search {
 	uint32_t position;
 	size_t unit;
 };
-
-__attribute__((format(printf, 3, 4))) static void put_format(json_object *notice, const char *key,
-							     const char *format, ...)
-{
-	char text[1024];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	put_text(notice, key, text);
-}
 
 static json_object *add_notice(json_object *found, const char *account, const char *user,
 			       const char *unit)

@@ -103,7 +103,8 @@ static http_result handle(void *context, struct MHD_Connection *connection, cons
 		return send_reply(
 			connection,
 			(struct reply){ 413, "application/json",
-					text_format("{\"error\":\"a body has at most %d MiB\"}",
+					text_format("{\"error\":\"a body has at most %d "
+						    "MiB\",\"code\":\"invalid\",\"field\":null}",
 						    PROTOCOL_BODY_MAX >> 20),
 					NULL });
 	if (service->is_public)

@@ -87,9 +87,11 @@ bool protocol_verify(const struct site *site, const char *credential, const char
 	bool good = !error && (size_t)size == strlen(expected) && payload &&
 		    !memcmp(payload, expected, (size_t)size);
 
-	if (!good)
+	if (!good) {
 		fault_set(fault, "the credential is refused: %s",
 			  error ? munge_strerror(error) : "it was made for another request");
+		fault->code = FAULT_FORBIDDEN;
+	}
 	free(payload);
 	free(expected);
 	munge_ctx_destroy(context);

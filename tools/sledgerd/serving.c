@@ -33,10 +33,22 @@ static bool is_within_rate(uid_t uid, int cost)
 	return is_within;
 }
 
-static unsigned refuse(unsigned status, struct fault *fault, const char *why)
+unsigned serving_status(const struct fault *fault)
+{
+	static const unsigned statuses[] = { [FAULT_INVALID] = MHD_HTTP_BAD_REQUEST,
+					     [FAULT_UNKNOWN] = MHD_HTTP_NOT_FOUND,
+					     [FAULT_CONFLICT] = MHD_HTTP_CONFLICT,
+					     [FAULT_FORBIDDEN] = MHD_HTTP_FORBIDDEN,
+					     [FAULT_UNAVAILABLE] = MHD_HTTP_SERVICE_UNAVAILABLE };
+
+	return statuses[fault->code];
+}
+
+unsigned serving_refuse(struct fault *fault, enum fault_code code, const char *why)
 {
 	fault_set(fault, "%s", why);
-	return status;
+	fault->code = code;
+	return serving_status(fault);
 }
 
 static bool takes_all(const struct command *command, json_object *values, struct fault *fault)
@@ -52,29 +64,28 @@ static bool takes_all(const struct command *command, json_object *values, struct
 unsigned serve_command(const struct site *site, const struct command *command, uid_t uid,
 		       json_object *values, json_object *result, struct fault *fault)
 {
-	static const unsigned statuses[] = { [FAULT_INVALID] = MHD_HTTP_BAD_REQUEST,
-					     [FAULT_UNKNOWN] = MHD_HTTP_NOT_FOUND,
-					     [FAULT_CONFLICT] = MHD_HTTP_CONFLICT,
-					     [FAULT_FORBIDDEN] = MHD_HTTP_FORBIDDEN,
-					     [FAULT_UNAVAILABLE] = MHD_HTTP_SERVICE_UNAVAILABLE };
+	struct request request = { .values = values, .uid = uid, .remote = true };
 
 	if (command->posted && !site->settings->takes_changes)
-		return refuse(MHD_HTTP_FORBIDDEN, fault,
-			      "only root and SlurmUser may do this, on the controller: this site "
-			      "has not set changes = yes under [server]");
+		return serving_refuse(
+			fault, FAULT_FORBIDDEN,
+			"only root and SlurmUser may do this, on the controller: this site "
+			"has not set changes = yes under [server]");
 	if (!takes_all(command, values, fault))
-		return MHD_HTTP_BAD_REQUEST;
+		return serving_status(fault);
 	if (!site_has_ledger(site))
-		return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, fault, "it has no ledger to read");
-	if (uid && !is_within_rate(uid, command->posted ? REPORTS_PER_CHANGE : 1))
-		return refuse(MHD_HTTP_TOO_MANY_REQUESTS, fault,
-			      "you have asked sledgerd too often; wait a few seconds");
+		return serving_refuse(fault, FAULT_UNAVAILABLE, "sledgerd has no ledger to read");
+	if (uid && !is_within_rate(uid, command->posted ? REPORTS_PER_CHANGE : 1)) {
+		serving_refuse(fault, FAULT_UNAVAILABLE,
+			       "you have asked sledgerd too often; wait a few seconds");
+		return MHD_HTTP_TOO_MANY_REQUESTS;
+	}
 	struct request_slot *slot = request_slots_take(uid, PROTOCOL_PATIENCE_S);
 
 	if (!slot)
-		return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, fault, "it is busy; try again");
-	bool done = command->run(site, &(struct request){ values, uid, true }, result, fault);
+		return serving_refuse(fault, FAULT_UNAVAILABLE, "sledgerd is busy; try again");
+	bool done = command->run(site, &request, result, fault);
 
 	request_slots_release(slot);
-	return done ? MHD_HTTP_OK : command->posted ? statuses[fault->code] : MHD_HTTP_BAD_REQUEST;
+	return done ? MHD_HTTP_OK : serving_status(fault);
 }

@@ -8,4 +8,10 @@
 unsigned serve_command(const struct site *site, const struct command *command, uid_t uid,
 		       json_object *values, json_object *result, struct fault *fault);
 
+/* The HTTP status for the fault's code. */
+unsigned serving_status(const struct fault *fault);
+
+/* Sets the fault, and returns its status. */
+unsigned serving_refuse(struct fault *fault, enum fault_code code, const char *why);
+
 #endif

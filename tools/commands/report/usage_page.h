@@ -4,9 +4,13 @@
 
 #include "tools/output/table.h"
 
-/* One of the result's "curves", as a figure that needs plot_style. */
-void usage_write_curve(FILE *file, json_object *curve);
+/* Sets "plots" in a page's facts, with one for each of the result's "curves". */
+void usage_put_plots(json_object *facts, json_object *result);
 
+bool usage_save_page(const char *path, json_object *result, json_object *rows,
+		     const struct column *columns, struct fault *fault);
+
+/* Deprecated: use usage_save_page(). */
 void usage_write_page(FILE *file, json_object *result, json_object *rows,
 		      const struct column *columns);
 

@@ -101,10 +101,13 @@ uint32_t access_account(const struct access *access, const struct snapshot *snap
 	const char *name = request_text(request, "account");
 	uint32_t account = name ? snapshot_account(snapshot, name, fault) : ROOT;
 
-	if (!name || access->sees_all || (account != NOWHERE && access_sees(access, account)))
+	if (!name || (account != NOWHERE && access_sees(access, account)))
 		return account;
 	/* The same words whether or not it exists. */
-	fault_set(fault, "you have no account \"%s\"", name);
+	if (!access->sees_all)
+		fault_set(fault, "you have no account \"%s\"", name);
+	fault->code = FAULT_UNKNOWN;
+	fault->field = "account";
 	return NOWHERE;
 }
 
@@ -122,9 +125,13 @@ bool access_user(const struct access *access, const struct request *request, con
 		     access_sees_jobs(access, tree_at(access->tree, i)->parent, each)))
 			*user = each;
 	}
-	return !name || *user ||
-	       FAIL(fault,
-		    access->sees_all ? "there is no user \"%s\" here"
-				     : "there is no user \"%s\" whose use you can see here",
-		    name);
+	if (!name || *user)
+		return true;
+	if (access->sees_all)
+		fault_set(fault, "there is no user \"%s\" here", name);
+	else
+		fault_set(fault, "there is no user \"%s\" whose use you can see here", name);
+	fault->code = FAULT_UNKNOWN;
+	fault->field = "user";
+	return false;
 }

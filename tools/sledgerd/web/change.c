@@ -148,9 +148,6 @@ const char *change_page(struct visit *visit)
 	put_text(values, key ? "key" : "dry-run", key ? key : "");
 	json_object *result = visit_run(visit, key ? "done" : "effect", form->command, values);
 
-	if (!result && text_starts(visit->fault.text, "su cannot"))
-		fault_set(&visit->fault,
-			  "the amount must be a number such as 25000 or 0.5, with no separators");
 	if (result && key)
 		put_undoing(visit, form, result);
 	else if (result && form->command == &cap_command)

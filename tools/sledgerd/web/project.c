@@ -3,6 +3,7 @@
 
 #include "common/base/moment.h"
 #include "common/base/text.h"
+#include "tools/commands/report/usage_page.h"
 #include "tools/commands/support/access.h"
 #include "tools/sledgerd/web/visit.h"
 
@@ -123,6 +124,7 @@ const char *project_page(struct visit *visit)
 			      days.end ? day_text(days.first).text : NULL, "end",
 			      days.end ? day_text(days.end).text : NULL)))
 		return NULL;
+	usage_put_plots(visit->facts, get_item(visit->facts, "usage"));
 	put_statement(visit);
 	return "project";
 }

@@ -6,9 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
-#include "tools/output/plot.h"
 #include "tools/output/template.h"
-#include "tools/output/template_files.h"
 #include "tools/sledgerd/protocol.h"
 #include "tools/sledgerd/web/visit.h"
 
@@ -163,8 +161,8 @@ static struct reply make_reply(struct visit *visit, const char *path)
 struct reply web_answer(const struct site *site, const struct question *question)
 {
 	if (!strcmp(question->path, "/style.css"))
-		return (struct reply){ MHD_HTTP_OK, "text/css",
-				       text_format("%s\n%s", plot_style, web_file("style")), NULL };
+		return (struct reply){ MHD_HTTP_OK, "text/css", template_fill("style", NULL),
+				       NULL };
 	struct visit visit = { .site = site,
 			       .user = question_header(question, "X-Remote-User"),
 			       .given = json_object_new_object(),
