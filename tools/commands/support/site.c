@@ -105,8 +105,10 @@ bool site_ledger_is_elsewhere(const struct site *site)
 
 struct settings_file site_settings(const struct site *site)
 {
-	return (struct settings_file){ site->settings, &site->settings_fault, site->settings_exist,
-				       site->settings_given };
+	return (struct settings_file){ .settings = site->settings,
+				       .fault = &site->settings_fault,
+				       .exists = site->settings_exist,
+				       .is_chosen = site->settings_given };
 }
 
 /* A slurmctld of an earlier release could no longer write to it, and ours upgrades it by itself. */
