@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/fairshare/turn.h"
+#include "common/base/invariant.h"
 
 /* A job stands behind those of its own class, and of those that have only some of its two flags. */
 enum { CLASSES = (DEMOTED | STUCK) + 1 };
@@ -18,14 +18,15 @@ struct place {
 	int32_t age_s;
 	uint32_t wallet;
 	uint8_t class;
-	bool later_tasks, penniless;
+	bool later_tasks;
+	bool never_recovers; /* a wallet over it does not, so it stands behind all others */
 };
 
 /* What stands ahead so far, in one partition. */
 struct ahead {
 	micro_su payment;
 	double rate;
-	bool any;
+	uint32_t places;
 };
 
 struct lanes {
@@ -39,7 +40,14 @@ struct ordering {
 	const struct policy *policy;
 	const struct wallet_input *inputs;
 	const struct job *jobs;
+	time_t now;
+
+	const struct job *explained; /* one of `jobs`, or NULL */
+	turn_step_vec *steps;
 };
+
+/* A probe comes after every job. */
+#define ARRIVAL_OF_PROBE UINT64_MAX
 
 double standing_of(micro_su value, micro_su recovery)
 {
@@ -60,27 +68,35 @@ static double turn_factor(double standing)
 
 double standing_factor(const struct policy *policy, double standing, bool demoted)
 {
-	double cap = (double)policy->cap_s / (double)HOUR;
-	double factor = policy->order == ORDER_TURN ? turn_factor(standing)
-						    : 1 / (1 + fmax(cap - standing, 0) / cap);
+	double factor;
 
+	if (policy->order == ORDER_WALLET) {
+		double cap = (double)policy->cap_s / (double)HOUR;
+
+		factor = 1 / (1 + fmax(cap - standing, 0) / cap);
+	} else {
+		factor = turn_factor(standing);
+	}
 	return demoted ? factor / DEMOTION : factor;
 }
 
-/* An array's tasks go by their numbers, and those that are still one record come last. */
 static uint64_t arrival_of(const struct job *job)
 {
-	return job->flags & PROBE
-		       ? UINT64_MAX
-		       : (uint64_t)job->started << 32 | (job->array_id ? job->array_id : job->id);
+	uint32_t id = job->array_id ? job->array_id : job->id;
+
+	if (job->flags & PROBE)
+		return ARRIVAL_OF_PROBE;
+	return (uint64_t)job->started << 32 | id;
 }
 
+/* An array's tasks go by their numbers, and those that are still one record come last. */
 int job_compare(const struct job *a, const struct job *b)
 {
-	int order = COMPARE(b->standing, a->standing);
-
-	order = order ? order : COMPARE(arrival_of(a), arrival_of(b));
-	return order ? order : COMPARE(a->array_task, b->array_task);
+	if (a->standing != b->standing)
+		return COMPARE(b->standing, a->standing);
+	if (arrival_of(a) != arrival_of(b))
+		return COMPARE(arrival_of(a), arrival_of(b));
+	return COMPARE(a->array_task, b->array_task);
 }
 
 static bool precedes(const struct place *a, const struct place *b)
@@ -96,11 +112,10 @@ static void merge(struct place *to, const struct place *left, const struct place
 	const struct place *right = middle;
 
 	while (left < middle && right < end) {
-		bool take_right = precedes(right, left);
-
-		*to++ = *(take_right ? right : left);
-		right += take_right;
-		left += !take_right;
+		if (precedes(right, left))
+			*to++ = *right++;
+		else
+			*to++ = *left++;
 	}
 	to = mempcpy(to, left, (size_t)(middle - left) * sizeof(*to));
 	memcpy(to, right, (size_t)(end - right) * sizeof(*to));
@@ -137,30 +152,39 @@ static void sort(struct queue *queue, struct place *places, size_t count)
 		memcpy(places, from, count * sizeof(*places));
 }
 
-/* Returns the most that stands ahead in any of the place's partitions, and joins it to each. */
-static struct ahead pass(struct lanes *lanes, const struct place *place)
+/* The most that stands ahead of the place in any of its partitions. */
+static struct ahead most_ahead(const struct lanes *lanes, const struct place *place)
 {
 	struct ahead most = { 0 };
-	bool is_probe = place->arrival == UINT64_MAX;
 
-	for (uint64_t rest = place->partitions & (is_probe ? lanes->used : UINT64_MAX); rest;
-	     rest &= rest - 1) {
-		struct ahead *lane = lanes->of[__builtin_ctzll(rest)];
+	for (uint64_t rest = place->partitions & lanes->used; rest; rest &= rest - 1) {
+		const struct ahead *lane = &lanes->of[__builtin_ctzll(rest)][place->class];
 
-		for (unsigned class = 0; class < CLASSES && (rest & -rest & ~lanes->used); class ++)
-			lane[class] = (struct ahead){ 0 };
-		most.payment = GREATER(most.payment, lane[place->class].payment);
-		most.rate = GREATER(most.rate, lane[place->class].rate);
-		most.any |= lane[place->class].any;
-		for (unsigned class = place->class; class < CLASSES && !is_probe;
-		     class = (class + 1) | place->class) {
-			lane[class].payment = money_add(lane[class].payment, place->payment);
-			lane[class].rate += (double)place->rate;
-			lane[class].any = true;
+		most.payment = GREATER(most.payment, lane->payment);
+		most.rate = GREATER(most.rate, lane->rate);
+		most.places = GREATER(most.places, lane->places);
+	}
+	return most;
+}
+
+/* From now on the place stands ahead, in each of its partitions. */
+static void join_lanes(struct lanes *lanes, const struct place *place)
+{
+	for (uint64_t rest = place->partitions; rest; rest &= rest - 1) {
+		int partition = __builtin_ctzll(rest);
+		struct ahead *lane = lanes->of[partition];
+
+		if (!(lanes->used & UINT64_C(1) << partition))
+			memset(lane, 0, CLASSES * sizeof(*lane));
+		for (unsigned behind = 0; behind < CLASSES; behind++) {
+			if ((behind & place->class) != place->class)
+				continue;
+			lane[behind].payment = money_add(lane[behind].payment, place->payment);
+			lane[behind].rate += (double)place->rate;
+			lane[behind].places++;
 		}
 	}
-	lanes->used |= is_probe ? 0 : place->partitions;
-	return most;
+	lanes->used |= place->partitions;
 }
 
 static int oldest_first(const void *left, const void *right)
@@ -170,7 +194,7 @@ static int oldest_first(const void *left, const void *right)
 
 static bool shares_age(const struct place *place)
 {
-	return !place->class && place->arrival != UINT64_MAX;
+	return !place->class && place->arrival != ARRIVAL_OF_PROBE;
 }
 
 /*
@@ -215,58 +239,68 @@ static void price_by_wallet(const struct ordering *ordering, const struct wallet
 			standing -= step;
 		previous = places[i].standing;
 		places[i].standing = standing;
-		places[i].penniless |= input->recovery <= 0;
+		places[i].never_recovers |= input->recovery <= 0;
 	}
 }
 
-static double standing_by_turn(const struct ordering *ordering, const struct wallet_input *input,
-			       const struct place *place, struct ahead ahead)
+/* Later tasks stand where the last of them does, so that others never wait behind too many. */
+static void add_tasks_ahead(const struct ordering *ordering, const struct place *place,
+			    struct ahead *ahead)
 {
+	const struct job *job = &ordering->jobs[place->job];
 
-	double forward =
-		turn_for_age(place->age_s) +
-		(!ahead.any ? turn_for_width(input, place->rate, &ordering->inputs[ROOT]) : 0);
+	ahead->payment += place->payment - job_in_su(job, ordering->policy, job->payment);
+	ahead->rate += (double)(place->rate - job_in_su(job, ordering->policy, job->rate));
+}
 
-	return forward - turn_for_load(input, ahead.rate) - turn_for_debt(input, ahead.payment);
+static void price_by_turn(const struct ordering *ordering, uint32_t wallet, struct place *places,
+			  size_t count)
+{
+	const struct wallet_input *input = &ordering->inputs[wallet];
+	struct lanes *lanes = ordering->queue->lanes;
+	double lag = turn_for_lag(input);
+
+	deal_ages(ordering->queue, places, count);
+	lanes->used = 0;
+	for (struct place *place = places; place < places + count; place++) {
+		struct ahead ahead = most_ahead(lanes, place);
+
+		if (place->arrival != ARRIVAL_OF_PROBE)
+			join_lanes(lanes, place);
+		if (place->later_tasks)
+			add_tasks_ahead(ordering, place, &ahead);
+		place->never_recovers |= input->recovery <= 0;
+		if (place->never_recovers) {
+			place->standing = -HUGE_VAL;
+			continue;
+		}
+		struct turn_terms terms = { .load = turn_for_load(input, ahead.rate),
+					    .debt = turn_for_debt(input, ahead.payment),
+					    .lag = lag,
+					    .age = turn_for_age(place->age_s) };
+
+		if (!ahead.places)
+			terms.width = turn_for_width(input, place->rate);
+		place->standing = turn_standing(terms);
+		if (&ordering->jobs[place->job] == ordering->explained && !place->later_tasks)
+			VEC_PUSH(*ordering->steps, (struct turn_step){ .wallet = wallet,
+								       .terms = terms,
+								       .places_ahead = ahead.places,
+								       .rate_ahead = ahead.rate,
+								       .paid_ahead = ahead.payment,
+								       .waited_s = place->age_s });
+	}
 }
 
 /* Sorts a wallet's queue by the standings that it came with, then prices it from this wallet. */
 static void price(const struct ordering *ordering, uint32_t wallet, struct place *places,
 		  size_t count)
 {
-	const struct wallet_input *input = &ordering->inputs[wallet];
-	bool by_turn = ordering->policy->order == ORDER_TURN;
-	double lag = by_turn ? turn_for_lag(input) : 0;
-
 	sort(ordering->queue, places, count);
-	if (ordering->policy->order == ORDER_WALLET) {
-		price_by_wallet(ordering, input, places, count);
-		return;
-	}
-	if (by_turn)
-		deal_ages(ordering->queue, places, count);
-	ordering->queue->lanes->used = 0;
-	for (struct place *place = places; place < places + count; place++) {
-		struct ahead ahead = pass(ordering->queue->lanes, place);
-
-		/* Tasks stand where the last of them does, so others never wait behind too many. */
-		if (place->later_tasks) {
-			const struct job *job = &ordering->jobs[place->job];
-
-			ahead.payment +=
-				place->payment - job_in_su(job, ordering->policy, job->payment);
-			ahead.rate +=
-				(double)(place->rate - job_in_su(job, ordering->policy, job->rate));
-		}
-		place->penniless |= input->recovery <= 0;
-		if (place->penniless)
-			place->standing = -HUGE_VAL;
-		else if (by_turn)
-			place->standing = standing_by_turn(ordering, input, place, ahead) - lag;
-		else
-			place->standing =
-				standing_of(input->value - ahead.payment, input->recovery);
-	}
+	if (ordering->policy->order == ORDER_WALLET)
+		price_by_wallet(ordering, &ordering->inputs[wallet], places, count);
+	else
+		price_by_turn(ordering, wallet, places, count);
 }
 
 /* `places` holds the wallet's own jobs, then those of each wallet below it. */
@@ -293,36 +327,36 @@ static void order_wallet(const struct ordering *ordering, uint32_t wallet, struc
 		price(ordering, wallet, places, count);
 }
 
-static void add_places(struct queue *queue, const struct policy *policy, const struct job *job,
-		       uint32_t position, uint32_t wallet, time_t now)
+static void add_places(const struct ordering *ordering, uint32_t position, uint32_t wallet)
 {
-	bool counts = policy->order != ORDER_WALLET;
-	micro_su payment = job_in_su(job, policy, job->payment);
-	micro_su rate = job_in_su(job, policy, job->rate);
+	const struct job *job = &ordering->jobs[position];
+	bool by_turn = ordering->policy->order != ORDER_WALLET;
+	micro_su payment = job_in_su(job, ordering->policy, job->payment);
+	micro_su rate = job_in_su(job, ordering->policy, job->rate);
 	struct place place = {
-		.standing = counts ? -(double)job->nice : 0,
+		.standing = by_turn ? -(double)job->nice : 0,
 		.arrival = arrival_of(job),
 		.payment = payment,
 		.rate = rate,
 		.partitions = job->partitions,
 		.job = position,
 		.task = job->array_task,
-		.age_s = job->flags & PROBE
-				 ? 0
-				 : (int32_t)LESSER(GREATER(now - job->since, 0), INT32_MAX),
 		.wallet = wallet,
 		.class = job->flags & (DEMOTED | STUCK),
 	};
 
-	VEC_PUSH(queue->places, place);
-	/* An array's other tasks follow in doubling groups, between which colleagues' jobs can
-	 * stand. */
+	if (!(job->flags & PROBE) && ordering->now > job->since)
+		place.age_s = (int32_t)LESSER(ordering->now - job->since, INT32_MAX);
+	VEC_PUSH(ordering->queue->places, place);
+
+	/* An array's other tasks follow in doubling groups. Colleagues' jobs can stand between. */
 	place.later_tasks = true;
-	for (int64_t placed = 1; counts && placed < job->tasks_allowed; placed *= 2) {
-		place.payment =
-			money_scale(payment, LESSER(placed, job->tasks_allowed - placed), 1);
-		place.rate = money_scale(rate, LESSER(placed, job->tasks_allowed - placed), 1);
-		VEC_PUSH(queue->places, place);
+	for (int64_t placed = 1; by_turn && placed < job->tasks_allowed; placed *= 2) {
+		int64_t tasks = LESSER(placed, job->tasks_allowed - placed);
+
+		place.payment = money_scale(payment, tasks, 1);
+		place.rate = money_scale(rate, tasks, 1);
+		VEC_PUSH(ordering->queue->places, place);
 	}
 }
 
@@ -346,31 +380,70 @@ static void group_by_wallet(struct queue *queue, uint32_t wallets)
 	queue->spare = scattered;
 }
 
-void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
-		 const struct wallet_input *inputs, struct job *jobs, size_t count, time_t now)
+/* Leaves each pending job's standing in its place. */
+static void order_places(const struct ordering *ordering, size_t count)
 {
-	struct ordering ordering = { queue, tree, policy, inputs, jobs };
+	struct queue *queue = ordering->queue;
 	uint32_t previous = 0;
 	bool grouped = true;
 
-	queue->lanes = queue->lanes ? queue->lanes : NEW(struct lanes, 1);
+	if (!queue->lanes)
+		queue->lanes = NEW(struct lanes, 1);
 	queue->places.count = 0;
 	VEC_RESERVE(queue->places, count);
 	for (uint32_t i = 0; i < count; i++) {
-		if (jobs[i].phase != PHASE_PENDING || jobs[i].is_ranked)
-			continue;
-		uint32_t wallet = tree_at(tree, jobs[i].association)->wallet;
+		const struct job *job = &ordering->jobs[i];
 
-		add_places(queue, policy, &jobs[i], i, wallet, now);
+		if (job->phase != PHASE_PENDING || (job->is_ranked && !ordering->explained))
+			continue;
+		uint32_t wallet = tree_at(ordering->tree, job->association)->wallet;
+
+		add_places(ordering, i, wallet);
 		grouped &= wallet >= previous;
 		previous = wallet;
 	}
 	if (!grouped)
-		group_by_wallet(queue, tree_size(tree));
-	order_wallet(&ordering, ROOT, queue->places.items, queue->places.count);
-	VEC_EACH (place, queue->places)
+		group_by_wallet(queue, tree_size(ordering->tree));
+	order_wallet(ordering, ROOT, queue->places.items, queue->places.count);
+}
+
+void queue_order(struct queue *queue, const struct tree *tree, const struct policy *policy,
+		 const struct wallet_input *inputs, struct job *jobs, size_t count, time_t now)
+{
+	struct ordering ordering = { .queue = queue,
+				     .tree = tree,
+				     .policy = policy,
+				     .inputs = inputs,
+				     .jobs = jobs,
+				     .now = now };
+
+	order_places(&ordering, count);
+	VEC_EACH (place, queue->places) {
+		INVARIANT(!isnan(place->standing));
 		if (!place->later_tasks)
-			jobs[place->job].standing = place->penniless ? -HUGE_VAL : place->standing;
+			jobs[place->job].standing =
+				place->never_recovers ? -HUGE_VAL : place->standing;
+	}
+}
+
+turn_step_vec queue_explain(const struct tree *tree, const struct policy *policy,
+			    const struct wallet_input *inputs, const struct job *jobs, size_t count,
+			    const struct job *explained, time_t now)
+{
+	struct queue queue = { 0 };
+	turn_step_vec steps = { 0 };
+	struct ordering ordering = { .queue = &queue,
+				     .tree = tree,
+				     .policy = policy,
+				     .inputs = inputs,
+				     .jobs = jobs,
+				     .now = now,
+				     .explained = explained,
+				     .steps = &steps };
+
+	order_places(&ordering, count);
+	queue_free(&queue);
+	return steps;
 }
 
 void queue_free(struct queue *queue)

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#include "common/fairshare/turn.h"
-
-#define LAG_FADING (M_LN2 / TURN_LAG_HALF_LIFE_S)
+/* Each second. A lag is half forgotten in two days. */
+#define LAG_FADING (M_LN2 / (2.0 * DAY))
 
 struct lags lags_create(const struct tree *tree, const struct wallet *wallets, time_t now)
 {
@@ -12,7 +11,7 @@ struct lags lags_create(const struct tree *tree, const struct wallet *wallets, t
 
 	for (uint32_t i = 0; i < tree_size(tree); i++)
 		weights[i] = money_in_su(wallets[tree_at(tree, i)->wallet].recovery);
-	struct lags lags = { dues_create(tree, weights), now, now };
+	struct lags lags = { .share = max_min_create(tree, weights), .epoch = now, .at = now };
 
 	free(weights);
 	return lags;
@@ -24,28 +23,30 @@ void lags_advance(struct lags *lags, time_t now)
 	if (LAG_FADING * (double)(now - lags->epoch) > 20) {
 		double left = exp(LAG_FADING * (double)(lags->epoch - now));
 
-		for (uint32_t i = 0; i < lags->dues->count; i++)
-			lags->dues->parties[i].owed *= left;
+		for (uint32_t i = 0; i < lags->share->count; i++)
+			lags->share->parties[i].owed *= left;
 		lags->epoch = now;
 	}
 	if (now > lags->at)
-		dues_pass_time(lags->dues, exp(LAG_FADING * (double)(now - lags->epoch)) *
-						   -expm1(LAG_FADING * (double)(lags->at - now)) /
-						   LAG_FADING);
+		max_min_pass_time(lags->share,
+				  exp(LAG_FADING * (double)(now - lags->epoch)) *
+					  -expm1(LAG_FADING * (double)(lags->at - now)) /
+					  LAG_FADING);
 	lags->epoch += LESSER(now - lags->at, 0);
 	lags->at = now;
 }
 
 double lags_get(const struct lags *lags, uint32_t position)
 {
-	return -lags->dues->parties[position].owed *
+	return -lags->share->parties[position].owed *
 	       exp(LAG_FADING * (double)(lags->epoch - lags->at));
 }
 
 void lags_set(struct lags *lags, uint32_t position, double lag)
 {
-	lags->dues->parties[position].owed =
+	lags->share->parties[position].owed =
 		-lag * exp(LAG_FADING * (double)(lags->at - lags->epoch));
+	lags->has_past = true;
 }
 
 /* In steps of a fifth or so, so that one job seldom changes everybody's turn. */
@@ -57,41 +58,44 @@ static double coarse(double amount)
 	return ldexp(round(fraction * 8) / 8, exponent);
 }
 
-/* What runs is split among the wallets that have jobs. On an idle cluster a little stands in for
- * it. */
-static double part_of(const struct dues *dues, const struct wallet *wallet, uint32_t position,
-		      const struct wallet_input *above)
+/* What runs is split among the wallets that have jobs, and this one. */
+static double part_of(const struct max_min_share *share, const struct wallet *wallet,
+		      uint32_t position, const struct wallet_input *above)
 {
-	const struct party *party = &dues->parties[position];
+	const struct party *party = &share->parties[position];
 
-	if (!above)
-		return coarse(fmax((double)party->running, fmax((double)wallet->recovery / 16, 1)));
-	return above->part * party->weight /
-	       coarse(dues->parties[party->above].weights_below +
-		      (party->demand ? 0 : party->weight));
+	if (!above) {
+		/* On an idle cluster, a sixteenth of it stands in for what runs. */
+		double least = fmax((double)wallet->recovery / 16, 1);
+
+		return coarse(fmax((double)party->running, least));
+	}
+	double weights = share->parties[party->above].weights_below;
+
+	if (!party->demand)
+		weights += party->weight;
+	return above->part * party->weight / coarse(weights);
 }
 
 struct wallet_input wallet_input_fill(const struct policy *policy, const struct wallet *wallet,
 				      time_t when, struct unspent unspent, const struct lags *lags,
 				      uint32_t position, const struct wallet_input *above)
 {
-	struct wallet_input input = { wallet_settled(wallet, policy, when), wallet->recovery,
+	struct wallet_input input = { .value = wallet_settled(wallet, policy, when),
+				      .recovery = wallet->recovery,
 				      .cap = wallet->cap };
-	int64_t running_weight =
-		policy->order == ORDER_TURN ? TURN_RUNNING_WEIGHT : policy->running_weight;
 
-	if (policy->order == ORDER_WALLET)
+	if (policy->order == ORDER_WALLET) {
 		input.value = money_add(input.value, -money_add(unspent.running, unspent.queued));
-	else if (unspent.running)
-		input.value = money_add(input.value,
-					-money_scale(unspent.running, running_weight, MICRO));
-	if (policy->order == ORDER_TURN) {
-		input.running = (double)lags->dues->parties[position].running;
-		input.part = part_of(lags->dues, wallet, position, above);
-		input.lag_s = lags_get(lags, position) / input.part;
-		if (input.running > input.part)
-			input.excess_to_come_s = (1 - input.part / input.running) * HOUR *
-						 (double)unspent.running / input.part;
+		return input;
+	}
+	input.running = (double)lags->share->parties[position].running;
+	input.part = part_of(lags->share, wallet, position, above);
+	input.lag_s = lags_get(lags, position) / input.part;
+	if (input.running > input.part) {
+		double beyond_part = 1 - input.part / input.running;
+
+		input.excess_to_come_s = beyond_part * HOUR * (double)unspent.running / input.part;
 	}
 	return input;
 }

@@ -9,7 +9,7 @@
 #include "common/fairshare/wallet.h"
 
 struct wallet_input {
-	micro_su value; /* for the first job in its queue */
+	micro_su value; /* `settled`; with order = wallet, less all unspent payments */
 	micro_su recovery, cap;
 
 	/* For order = turn. */
@@ -20,8 +20,9 @@ struct wallet_input {
 
 /* The recent past of a tree's wallets. */
 struct lags {
-	struct dues *dues; /* tell it of each change, after lags_advance() */
-	time_t epoch, at;  /* `owed` is weighed as of the first, and summed until the second */
+	struct max_min_share *share; /* tell it of each change, after lags_advance() */
+	time_t epoch, at; /* `owed` is weighed as of the first, and summed until the second */
+	bool has_past;	  /* lags_set() has given it what came before it was created */
 };
 
 /* `wallets` have their recovery, which stands for their shares. */

@@ -30,7 +30,7 @@ void wallet_set_destroy(struct wallet_set *wallet_set)
 {
 	if (!wallet_set)
 		return;
-	dues_destroy(wallet_set->lags.dues);
+	max_min_destroy(wallet_set->lags.share);
 	id_index_free(&wallet_set->draw_of_job);
 	free(wallet_set->draws.items);
 	free(wallet_set->movements.items);
@@ -69,7 +69,7 @@ void wallet_set_share_out(struct wallet_set *wallet_set, micro_su cluster_rate,
 		wallet_set_recovery(&wallet_set->wallets[i], &wallet_set->policy, now, recovery);
 	}
 	free(shares_below);
-	dues_destroy(wallet_set->lags.dues);
+	max_min_destroy(wallet_set->lags.share);
 	wallet_set->lags = lags_create(tree, wallet_set->wallets, now);
 }
 
@@ -245,11 +245,11 @@ void wallet_set_follow_demand(struct wallet_set *wallet_set, const job_vec *jobs
 			load->demand += LESSER(rate * job->tasks_allowed, DEMAND_OF_JOB_MAX);
 	}
 	for (uint32_t i = size; i--;) {
-		const struct party *party = &lags->dues->parties[i];
+		const struct party *party = &lags->share->parties[i];
 
 		if (loads[i].demand != party->demand || loads[i].running != party->running)
-			dues_change(lags->dues, i, loads[i].demand - party->demand,
-				    loads[i].running - party->running);
+			max_min_change(lags->share, i, loads[i].demand - party->demand,
+				       loads[i].running - party->running);
 		if (i != ROOT)
 			loads[party->above] =
 				(struct load){ loads[party->above].demand + loads[i].demand,
@@ -260,16 +260,24 @@ void wallet_set_follow_demand(struct wallet_set *wallet_set, const job_vec *jobs
 
 void wallet_set_take_lags(struct wallet_set *wallet_set, const struct wallet_set *old)
 {
+	struct lags *lags = &wallet_set->lags;
+	bool has_past = lags->has_past || old->lags.has_past;
+
 	for (uint32_t i = 0; i < tree_size(old->tree); i++) {
 		const struct association *each = tree_at(old->tree, i);
-		uint32_t same = old->tree == wallet_set->tree
-					? i
-					: tree_find(wallet_set->tree, each->account, each->user,
-						    each->partition);
+		double lag = lags_get(&old->lags, i);
+		uint32_t same = i;
 
-		if (same != NOWHERE)
-			lags_set(&wallet_set->lags, same, lags_get(&old->lags, i));
+		if (old->tree != wallet_set->tree)
+			same = tree_find(wallet_set->tree, each->account, each->user,
+					 each->partition);
+		if (same == NOWHERE)
+			continue;
+		if (!old->lags.has_past)
+			lag += lags_get(lags, same);
+		lags_set(lags, same, lag);
 	}
+	lags->has_past = has_past;
 }
 
 void wallet_set_shift(struct wallet_set *wallet_set, time_t step)

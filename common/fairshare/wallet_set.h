@@ -58,6 +58,11 @@ void wallet_set_shift(struct wallet_set *wallet_set, time_t step);
 
 /* For order = turn: notes what each wallet runs and wants from now on. */
 void wallet_set_follow_demand(struct wallet_set *wallet_set, const job_vec *jobs, time_t now);
+
+/*
+ * The old set's lags replace this one's. After a reboot the old set knows only what has happened
+ * since, so its lags are added to those that this one has from the ledger.
+ */
 void wallet_set_take_lags(struct wallet_set *wallet_set, const struct wallet_set *old);
 
 /* Adds to the sums, which run parallel to the tree, of the association's wallet and all above it.

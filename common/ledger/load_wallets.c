@@ -276,7 +276,9 @@ void ledger_save_wallets(struct ledger *ledger, const struct wallet_set *wallet_
 			wallet_settled(&wallet_set->wallets[i], &wallet_set->policy, now);
 
 		if (shortfall)
-			sql_run(ledger, "INSERT INTO wallets VALUES (?, ?, ?, ?)",
+			sql_run(ledger,
+				"INSERT INTO wallets (account, user, partition_name, shortfall) "
+				"VALUES (?, ?, ?, ?)",
 				ARGS(TEXT(owner->account), TEXT(owner->user),
 				     TEXT(owner->partition), NUM(shortfall)));
 	}

@@ -62,6 +62,7 @@ bool view_publish(const char *segment, struct view_header header,
 		row->demoted = ranking->demoted[i];
 		row->wallet = wallet_set->wallets[i];
 		row->lag = lags_get(&wallet_set->lags, i);
+		row->input = ranking->inputs[i];
 		row->next_standing = ranking->next_standing[i];
 	}
 	VEC_EACH (job, *jobs) {

@@ -38,6 +38,7 @@ struct view_wallet {
 	struct wallet wallet;
 	micro_su queued; /* the worth of what this association's own pending jobs have paid */
 	double next_standing, lag;
+	struct wallet_input input; /* what the order last knew of it, for queue_explain() */
 };
 
 struct view_header {

@@ -5,7 +5,7 @@
 #include "common/allocation/ladder.h"
 #include "common/settings/unit_list.h"
 
-enum { ORDER_QUEUE, ORDER_WALLET, ORDER_TURN };
+enum { ORDER_TURN, ORDER_WALLET };
 enum { PAYMENT_AT_SUBMIT, PAYMENT_AT_START };
 enum { RECOVERY_BY_SHARES, RECOVERY_BY_ALLOCATION };
 enum { EXHAUSTED_DEMOTE, EXHAUSTED_HOLD, EXHAUSTED_REFUSE, EXHAUSTED_IGNORE };
@@ -19,7 +19,6 @@ struct policy {
 	int64_t order, payment, recovery;
 	int64_t cap_s;
 	int64_t debt_half_life_s; /* 0: debt does not fade */
-	int64_t running_weight;	  /* in millionths */
 	int64_t unlimited_time_s;
 	int64_t array_window;
 	micro_su cluster_rate; /* 0: from the nodes and tariffs */

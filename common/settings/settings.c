@@ -12,7 +12,6 @@
 static const struct policy default_policy = {
 	.cap_s = 28 * DAY,
 	.debt_half_life_s = 7 * DAY,
-	.running_weight = MICRO / 2,
 	.unlimited_time_s = 7 * DAY,
 	.array_window = 64,
 	.period_months = 3,
@@ -69,8 +68,7 @@ KIND(span, "a time such as 7-00:00:00", parse_duration, 1, 3660 * DAY, { { 0 } }
 KIND(span_or_none, "a time such as 7-00:00:00, or none", parse_duration, 0, 3660 * DAY,
      { { "none", 0 } });
 KIND(flag, "yes or no", .words = { YES(1), NO });
-KIND(orders, "turn, queue or wallet",
-     .words = { { "turn", ORDER_TURN }, { "queue", ORDER_QUEUE }, { "wallet", ORDER_WALLET } });
+KIND(orders, "turn or wallet", .words = { { "turn", ORDER_TURN }, { "wallet", ORDER_WALLET } });
 KIND(payments, "submit or start",
      .words = { { "submit", PAYMENT_AT_SUBMIT }, { "start", PAYMENT_AT_START } });
 KIND(recoveries, "shares or allocation",
@@ -106,7 +104,6 @@ static const struct key {
 	{ "fairshare", "recovery", &recoveries, SETTING(policy.recovery) },
 	{ "fairshare", "cap", &span, SETTING(policy.cap_s) },
 	{ "fairshare", "debt_half_life", &span_or_none, SETTING(policy.debt_half_life_s) },
-	{ "fairshare", "running_weight", &part, SETTING(policy.running_weight) },
 	{ "fairshare", "unlimited_time", &span, SETTING(policy.unlimited_time_s) },
 	{ "fairshare", "array_window", &window, SETTING(policy.array_window) },
 	{ "fairshare", "cluster_rate", &rate, SETTING(policy.cluster_rate) },
@@ -156,6 +153,7 @@ static const struct key {
 
 struct reading {
 	struct settings *settings;
+	const char *origin;
 	const char *next; /* the text not yet read */
 	int line, fault_line;
 	struct fault *fault;
@@ -368,6 +366,27 @@ static bool take_special(struct reading *reading, const struct key *key, const c
 	       FAIL(reading->fault, "%s cannot be \"%s\"; write %s", key->name, text, hint);
 }
 
+/*
+ * Such a line is passed over and not refused, or the rest of the file would be lost with it: the
+ * tariffs of a controller that has just been upgraded, and those that the ledger has recorded.
+ */
+static bool note_if_withdrawn(struct reading *reading, const char *section, const char *name,
+			      const char *text)
+{
+	bool is_queue = !strcasecmp(name, "order") && !strcasecmp(text, "queue");
+	char *before = reading->settings->withdrawn;
+
+	if (strcmp(section, "fairshare") != 0 || !(is_queue || !strcasecmp(name, "running_weight")))
+		return false;
+	reading->settings->withdrawn =
+		text_format("%s%s%s:%d: delete this line, since %s", before ? before : "",
+			    before ? "; " : "", reading->origin, reading->line,
+			    is_queue ? "order = queue no longer exists and jobs go by turn"
+				     : "running_weight no longer exists");
+	free(before);
+	return true;
+}
+
 static bool read_setting(struct reading *reading, const char *name, const char *text)
 {
 	struct fault *fault = reading->fault;
@@ -378,6 +397,8 @@ static bool read_setting(struct reading *reading, const char *name, const char *
 
 	if (!parse_heading(section, &heading, fault))
 		return false;
+	if (note_if_withdrawn(reading, kind, name, text))
+		return true;
 	while (strcmp(key->section, kind) != 0 || strcasecmp(key->name, name) != 0)
 		if (++key == keys + COUNT_OF(keys))
 			return unknown_key(fault, kind, section, name);
@@ -446,7 +467,9 @@ static void check_units(struct reading *reading)
 struct settings *settings_parse(const char *text, const char *origin, struct fault *fault)
 {
 	struct settings *settings = NEW(struct settings, 1);
-	struct reading reading = { .settings = settings, .next = text, .fault = fault };
+	struct reading reading = {
+		.settings = settings, .origin = origin, .next = text, .fault = fault
+	};
 
 	settings->policy = default_policy;
 	settings->port = SETTINGS_DEFAULT_PORT;
@@ -522,6 +545,7 @@ void settings_destroy(struct settings *settings)
 	free(settings->web_group);
 	free(settings->notice_program);
 	free(settings->shared_options);
+	free(settings->withdrawn);
 	free(settings->text);
 	free(settings);
 }

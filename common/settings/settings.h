@@ -21,7 +21,8 @@ struct settings {
 	char *notice_program;		    /* NULL: no notices */
 	int64_t notice_days, notice_unused; /* before a grant's end, with this part of it left */
 	char *shared_options;		    /* MariaDB's option file for a shared budget, or NULL */
-	char *text;			    /* as it was read */
+	char *withdrawn; /* says which lines to delete, since they no longer count; or NULL */
+	char *text;	 /* as it was read */
 };
 
 /* NULL on a fault, which names `origin`, the line and the mend. "" gives the defaults. */

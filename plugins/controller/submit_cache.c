@@ -127,8 +127,7 @@ static double place(struct submit_cache *cache, const struct policy *policy, con
 
 		tail->standing -= turn_for_load(&top, rate) - turn_for_load(&top, 0);
 		tail->running += (float)rate;
-	} else if (top.recovery > 0 &&
-		   (policy->order == ORDER_QUEUE || policy->payment == PAYMENT_AT_SUBMIT)) {
+	} else if (top.recovery > 0 && policy->payment == PAYMENT_AT_SUBMIT) {
 		tail->standing -= standing_of(job_in_su(job, policy, job->payment), top.recovery);
 	}
 	tail->submission = ++cache->submissions;

@@ -28,7 +28,6 @@ newcomer_goes_next() {
 	for _ in {1..200}; do
 		submit alice 10 -N 1 --exclusive -t 1
 	done
-	third=$(sledger explain "$(submit dave 1 -H)" --json | jq .factor)
 	since=$(($(date +%s) + 3))
 	first=$(submit "$1" 10 -N 1 --exclusive -t 1)
 	for _ in {1..4}; do
@@ -45,13 +44,13 @@ newcomer_goes_next() {
 	newcomer_goes_next bob
 }
 
-@test "nor behind a colleague's, and a third account's term stays as it was" {
+@test "nor behind a colleague's, and a third account stays ahead of both" {
 	newcomer_goes_next carol
-	same "$(jq -n "$third == 1")" true
-	same "$(sprio -h -j "$(submit dave 1 -N 8 --exclusive)" -o %F | tr -d ' ')" 10000000
+	third=$(submit dave 1 -N 8 --exclusive)
+	eventually in_order "$third" "$(squeue -h -A a -t PD -S -p -o %i | head -n 1)"
 }
 
-@test "a week-long job costs its whole payment at once, so the other account is next" {
+@test "a week-long job costs its whole payment at once, and the other account is next" {
 	cap=$(sledger share -A a --json | jq '.wallets[0].cap')
 	eventually is "$(submit alice 100 -N 8 --exclusive -t 7-0)" RUNNING
 	eventually shows ".wallets[0].value | near($cap - 172032; 5)" share -A a
@@ -75,6 +74,11 @@ newcomer_goes_next() {
 	so "$(start_of "$big") < $(eventually is "$long" RUNNING && start_of "$long")"
 }
 
+# Nothing that stands ahead, runs or is owed has put its turn back by as much as five hours.
+is_first_in_its_account() {
+	so "$(sprio -h -j "$1" -o %f) > 0.49"
+}
+
 @test "a stuck job has paid, but pushes back nobody" {
 	blocker=$(occupy)
 	submit alice 1 -N 8 --exclusive -t 1-0 -H
@@ -82,7 +86,7 @@ newcomer_goes_next() {
 	submit alice 1 -N 8 --exclusive -t 1-0 -b now+1day
 	colleague=$(submit carol 1)
 	eventually holds a $((3 * 24576 + 1))
-	eventually shows '.factor == 1' explain "$colleague"
+	eventually is_first_in_its_account "$colleague"
 }
 
 @test "a GPU backlog does not bury CPU jobs" {
@@ -91,7 +95,7 @@ newcomer_goes_next() {
 	submit alice 1 -p gpu --gpus 8 -t 1-0
 	second=$(submit alice 1 -p gpu --gpus 8 -t 1-0)
 	cpu=$(submit alice 1)
-	eventually shows '.factor == 1' explain "$cpu"
+	eventually is_first_in_its_account "$cpu"
 	eventually in_order "$cpu" "$second"
 }
 
@@ -120,8 +124,9 @@ priorities() {
 	squeue -h -t PD -S i -o '%i %Q'
 }
 
-priorities_are() {
-	same "$(priorities)" "$1"
+# A minute's wait is worth 350 points, and a job that is misplaced by one, thousands.
+priorities_are_near() {
+	same "$(paste -d ' ' <(priorities) <(echo "$1") | awk '$1 != $3 || ($2 - $4) ^ 2 > 700 ^ 2')" ""
 }
 
 @test "priorities after many small refreshes equal those of a full one" {
@@ -131,14 +136,14 @@ priorities_are() {
 		((round % 7)) || scancel "${jobs[round / 2]}"
 		((round % 11)) || scontrol update "JobId=${jobs[-2]}" TimeLimit=500
 	done
-	# Full wallets stand still, so time does not tell the two apart.
+	# Full wallets stand still, so only age tells the two apart.
 	setup
 	sleep 3
 	piecemeal=$(priorities)
 	so "$(cut -d ' ' -f 2 <<<"$piecemeal" | sort -u | wc -l) > 30"
 	restart_controller
 	sleep 1
-	eventually priorities_are "$piecemeal"
+	eventually priorities_are_near "$piecemeal"
 }
 
 have_one_factor() {

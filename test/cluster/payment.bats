@@ -58,7 +58,7 @@ pays_then_is_charged() {
 	second=$(submit bob 1 -N 1)
 	eventually in_order "$first" "$second"
 	factor=$(sledger explain "$second" --json | jq .factor)
-	so "$factor < 0.9 && ($(as_user bob sprio -h -j "$second" -o %F) / 1e7 - $factor) ^ 2 < 1e-8"
+	so "$factor < 0.5 && ($(as_user bob sprio -h -j "$second" -o %F) / 1e7 - $factor) ^ 2 < 1e-8"
 	IFS='|' read -r shown value < <(as_user bob sshare -nPU -o FairShare,LevelFS)
 	shows ".wallets[] | select(.user == \"bob\") | (.factor | near($shown; 0.0001)) and (.value | near($value; 5))" share
 	as_user bob sacct -c

@@ -11,23 +11,22 @@ teardown_file() {
 	:
 }
 
-# shares_are_kept ORDER ALICE BOB SECONDS: each of the two functions fills the queue for its user.
+# shares_are_kept ALICE BOB SECONDS: each of the two functions fills the queue for its user.
 # The time must be long enough for one job more or less to make little difference.
 shares_are_kept() {
 	local from until
 
 	SPEED=60 NODES=8 SLURM_LINES='PlugStackConfig=/dev/null
 SchedulerParameters=bf_continue,batch_sched_delay=0,sched_interval=10' SLEDGER_LINES="[fairshare]
-order = $1
 cluster_rate = 1024" ACCOUNTS="$TWO_ACCOUNTS
 modify user root set fairshare=0
 modify account a set fairshare=3" cluster_up
 	partitions DOWN
-	$2 alice >/dev/null
-	$3 bob >/dev/null
+	$1 alice >/dev/null
+	$2 bob >/dev/null
 	partitions UP
 	from=$(($(now) + 5 * 300))
-	until=$((from + $4))
+	until=$((from + $3))
 	PATIENCE=300 eventually is_past $((until + 600))
 	so "$(squeue -h -t PD -u alice | wc -l) > 0"
 	shows "[.entries | group_by(.account)[] | map(.su_per_hour * ([([.end, $until] | min) - ([.start, $from] | max), 0] | max)) | add]
@@ -57,14 +56,14 @@ an_array() {
 }
 
 @test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {
-	shares_are_kept queue short_jobs deep_queue 6000
+	shares_are_kept short_jobs deep_queue 6000
 }
 
-@test "under turn too, with short jobs against long ones" {
+@test "they do with short jobs against long ones" {
 	[ -n "${LONG:-}" ] || skip "it takes four minutes; set LONG=1"
-	shares_are_kept turn short_jobs long_jobs 9000
+	shares_are_kept short_jobs long_jobs 9000
 }
 
-@test "under turn too, with long jobs against an array" {
-	shares_are_kept turn long_jobs an_array 9000
+@test "they do with long jobs against an array" {
+	shares_are_kept long_jobs an_array 9000
 }

@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
-# order = turn, and many places that come free at once under either order.
+# Many places that come free at once, and what Slurm shows of a job's turn.
 
 load helpers
 
 setup_file() {
 	NODES=2 SLURM_LINES='SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2,sched_interval=2
 PriorityWeightAge=1000
-PriorityWeightJobSize=5000' SLEDGER_LINES=$'[fairshare]\norder = turn' cluster_up
+PriorityWeightJobSize=5000' cluster_up
 }
 
 # A job takes an eighth of a node, so the cluster has 16 places.
@@ -90,7 +90,7 @@ no_account_sweeps() {
 	is_split_evenly
 }
 
-@test "under turn, equal accounts get at least 6 of 16 places that come free at once" {
+@test "equal accounts get at least 6 of 16 places that come free at once" {
 	no_account_sweeps
 }
 
@@ -137,7 +137,11 @@ has_sprios_factor() {
 	done
 }
 
-@test "under queue too, equal accounts get at least 6 of 16 places that come free at once" {
-	settle_on '[fairshare]' 'order = queue'
-	no_account_sweeps
+@test "slurmctld starts with settings that no longer exist, and says which lines to delete" {
+	printf '[fairshare]\norder = queue\nrunning_weight = 25%%\ncap = 1-0\n' >>"$CLUSTER_DIR/etc/sledger.conf"
+	line=$(grep -n 'order = queue' "$CLUSTER_DIR/etc/sledger.conf" | cut -d : -f 1)
+	restart_controller
+	has "$(grep -a 'sledger:' "$CLUSTER_DIR/log/slurmctld.log")" "sledger.conf:$line: delete this line"
+	has "$(sledger check)" "sledger.conf:$((line + 1)): delete this line"
+	shows '.wallets[0] | .cap / .recovery_per_hour | near(24; 0.001)' share
 }

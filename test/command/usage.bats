@@ -49,7 +49,7 @@ load helpers
 		refuses "bad.conf:$words" sledger check --config bad.conf
 	done <<-'END'
 		[partition work]\nnode_rat = 1|2: unknown key "node_rat" in [partition work]; did you mean "node_rate"?
-		[fairshare]\n\norder = fifo|3: order cannot be "fifo"; write turn, queue or wallet
+		[fairshare]\n\norder = fifo|3: order cannot be "fifo"; write turn or wallet
 		[fairshare]\nperiod = month|2: "period" belongs under a [allocation] heading
 		[fairshare]\ncap = 1-0\ncap = 2-0|3: "cap" is set on line 2 too
 		[partition p]\nnode_rate = -1|2: node_rate cannot be "-1"

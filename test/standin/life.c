@@ -92,7 +92,7 @@ static void pass_a_second(void)
 
 static void write_settings(void)
 {
-	static const char *const orders[] = { "turn", "queue", "wallet" };
+	static const char *const orders[] = { "turn", "turn", "wallet" };
 	char *path = ctld_settings_path();
 	FILE *file = fopen(path, "w");
 

@@ -7,8 +7,6 @@
 
 enum { CORES = 48, DAYS = 60, STEP_S = 900 };
 
-static const char *const ORDERS[] = { "[fairshare]\norder = queue", "[fairshare]\norder = turn" };
-
 /* How an account fills the queue. What is left out is as an ordinary account does it. */
 struct habit {
 	const char *name;
@@ -153,10 +151,9 @@ static struct habit in_full(struct habit habit)
 }
 
 /* What the first account gets, over the mean of the two others. Destroys the tree. */
-static double ratio(const char *settings, struct tree *tree, struct habit first,
-		    struct habit others)
+static double ratio(struct tree *tree, struct habit first, struct habit others)
 {
-	struct policy policy = policy_of(settings);
+	struct policy policy = policy_of("");
 	struct allocations *booked = no_allocations(tree, &policy, 0);
 	struct cluster cluster = { tree, wallet_set_create(tree, &policy, 0), .seed = 1,
 				   .habits = { in_full(first), in_full(others), in_full(others) } };
@@ -198,12 +195,10 @@ TEST(three_shares_get_three_times_as_much_within_5_percent)
 
 	for (size_t i = 0; i < 2 * COUNT_OF(habits); i++) {
 		const struct habit *pair = habits[i / 2];
-		double by_queue = ratio(ORDERS[0], accounts(3, i % 2 * 5), pair[0], pair[1]);
-		double by_turn = ratio(ORDERS[1], accounts(3, i % 2 * 5), pair[0], pair[1]);
+		double times = ratio(accounts(3, i % 2 * 5), pair[0], pair[1]);
 
-		printf("%-20s %-14s queue %.3f, turn %.3f\n", pair->name, i % 2 ? "half idle" : "",
-		       by_queue, by_turn);
-		worst = GREATER(worst, GREATER(fabs(by_queue / 3 - 1), fabs(by_turn / 3 - 1)));
+		printf("%-20s %-14s %.3f\n", pair->name, i % 2 ? "half idle" : "", times);
+		worst = GREATER(worst, fabs(times / 3 - 1));
 	}
 	assert_true(worst < 0.05);
 }
@@ -229,17 +224,11 @@ TEST(no_trick_gains_5_percent_of_a_share)
 	double most = -1;
 
 	for (size_t i = 0; i < COUNT_OF(tricks); i++) {
-		double gains[COUNT_OF(ORDERS)];
+		double times = ratio(accounts(1, 0), tricks[i], (struct habit){ 0 });
+		double gain = 3 * times / (times + 2) - 1;
 
-		for (size_t order = 0; order < COUNT_OF(ORDERS); order++) {
-			double times = ratio(ORDERS[order], accounts(1, 0), tricks[i],
-					     (struct habit){ 0 });
-
-			gains[order] = 3 * times / (times + 2) - 1;
-			most = GREATER(most, gains[order]);
-		}
-		printf("%-30s queue %+.1f%%, turn %+.1f%%\n", tricks[i].name, 100 * gains[0],
-		       100 * gains[1]);
+		most = GREATER(most, gain);
+		printf("%-30s %+.1f%%\n", tricks[i].name, 100 * gain);
 	}
 	assert_true(most < 0.05);
 }

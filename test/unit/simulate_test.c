@@ -227,8 +227,6 @@ static void a_replay_starts_jobs_as_the_plugins_order_of_the_whole_queue_would(v
 	for (uint64_t seed = 0; seed < 12; seed++) {
 		struct policy policy = policy_of("");
 
-		policy.running_weight = (int64_t)(seed % 3) * MICRO / 2;
-		policy.order = seed % 4 < 2 ? ORDER_QUEUE : ORDER_TURN;
 		check_against_plain(seed, 600, (struct sharing){ .flat = true, .by_use = seed % 2 },
 				    PLAIN_EASY, policy);
 		check_against_plain(seed, 120, (struct sharing){ .by_use = seed % 2 }, PLAIN_EASY,
@@ -247,7 +245,7 @@ static void reservations_and_weights_work_as_in_a_plain_pass_over_the_whole_queu
 		check_against_plain(seed, 120, (struct sharing){ .flat = seed % 2 },
 				    (struct scheduling){ seed % 3 ? 0.25 : 0, seed % 4 ? 0 : 0.1,
 							 2 + 2 * (int64_t)seed },
-				    policy_of(seed < 6 ? "" : "[fairshare]\norder = turn"));
+				    policy_of(""));
 }
 
 static void the_plugins_order_holds_under_nested_accounts_with_parent_and_zero_shares(void **state)
@@ -268,7 +266,7 @@ static void the_plugins_order_holds_under_nested_accounts_with_parent_and_zero_s
 					 text_copy(rows[i].parent), rows[i].shares, 0 });
 	for (uint64_t seed = 0; seed < 20; seed++)
 		check_against_plain(seed, 120, (struct sharing){ .listed = &shares }, PLAIN_EASY,
-				    policy_of(seed % 2 ? "" : "[fairshare]\norder = turn"));
+				    policy_of(""));
 	shares_free(&shares);
 }
 

@@ -14,6 +14,8 @@ static void check_settings(json_object *result, const struct site *site)
 {
 	if (!site->settings)
 		advice_report(result, FAILURE, "settings", "%s", site->settings_fault.text);
+	else if (site->settings->withdrawn)
+		advice_report(result, WARNING, "settings", "%s", site->settings->withdrawn);
 	else
 		advice_report(result, FINE, "settings",
 			      site->settings_exist ? "%s is sound"

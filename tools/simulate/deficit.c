@@ -8,7 +8,7 @@
 #define WEEK (7 * DAY)
 
 struct tally {
-	struct dues *dues;
+	struct max_min_share *share;
 	struct fairness *fairness;
 	double *this_week;
 	int64_t now;
@@ -21,9 +21,9 @@ struct start {
 
 static void close_day(struct tally *tally)
 {
-	VEC_EACH (listed, tally->dues->listed) {
+	VEC_EACH (listed, tally->share->listed) {
 		struct party *party = *listed;
-		size_t position = (size_t)(party - tally->dues->parties);
+		size_t position = (size_t)(party - tally->share->parties);
 
 		tally->fairness[position].due += party->owed;
 		tally->fairness[position].deficit += fmax(party->owed, 0);
@@ -31,12 +31,12 @@ static void close_day(struct tally *tally)
 		party->owed = 0;
 		party->is_listed = false;
 	}
-	tally->dues->listed.count = 0;
+	tally->share->listed.count = 0;
 }
 
 static void close_week(struct tally *tally)
 {
-	for (uint32_t i = 0; i < tally->dues->count; i++) {
+	for (uint32_t i = 0; i < tally->share->count; i++) {
 		tally->fairness[i].weekly_deficit += fmax(tally->this_week[i], 0);
 		tally->this_week[i] = 0;
 	}
@@ -44,7 +44,7 @@ static void close_week(struct tally *tally)
 
 static void spend(struct tally *tally, int64_t until)
 {
-	dues_pass_time(tally->dues, (double)(until - tally->now));
+	max_min_pass_time(tally->share, (double)(until - tally->now));
 	tally->now = until;
 }
 
@@ -82,17 +82,19 @@ static void follow(struct tally *tally, const struct workload *workload, const s
 		if (submitted < workload->count && jobs[submitted].submit <= LESSER(start, end)) {
 			job = submitted++;
 			advance(tally, jobs[job].submit);
-			dues_change(tally->dues, workload_payer(workload, job), jobs[job].cores, 0);
+			max_min_change(tally->share, workload_payer(workload, job), jobs[job].cores,
+				       0);
 		} else if (start < end) {
 			job = starts[started++].job;
 			advance(tally, start);
-			dues_change(tally->dues, workload_payer(workload, job), 0, jobs[job].cores);
+			max_min_change(tally->share, workload_payer(workload, job), 0,
+				       jobs[job].cores);
 			timeline_add(&ends, start + jobs[job].run_s, job, 0);
 		} else {
 			ended++;
 			advance(tally, end);
-			dues_change(tally->dues, workload_payer(workload, job),
-				    -(int64_t)jobs[job].cores, -(int64_t)jobs[job].cores);
+			max_min_change(tally->share, workload_payer(workload, job),
+				       -(int64_t)jobs[job].cores, -(int64_t)jobs[job].cores);
 			timeline_remove(&ends, end, job);
 		}
 	}
@@ -104,7 +106,7 @@ static void follow(struct tally *tally, const struct workload *workload, const s
 struct fairness *deficit_measure(const struct workload *workload, const int64_t *starts)
 {
 	const struct tree *tree = workload->tree;
-	struct tally tally = { .dues = dues_create(tree, NULL),
+	struct tally tally = { .share = max_min_create(tree, NULL),
 			       .this_week = NEW(double, tree_size(tree)),
 			       .fairness = NEW(struct fairness, tree_size(tree)) };
 	struct start *sorted = NEW(struct start, workload->count);
@@ -115,7 +117,7 @@ struct fairness *deficit_measure(const struct workload *workload, const int64_t 
 		sorted[job] = (struct start){ starts[job], job };
 	memory_sort(sorted, workload->count, sizeof(*sorted), by_time);
 	follow(&tally, workload, sorted);
-	dues_destroy(tally.dues);
+	max_min_destroy(tally.share);
 	free(tally.this_week);
 	free(sorted);
 	return tally.fairness;

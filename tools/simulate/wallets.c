@@ -29,9 +29,9 @@ static void note(struct ranker *ranker, enum event event, uint32_t job, int64_t 
 
 	if (wallets->wallet_set->policy.order == ORDER_TURN) {
 		lags_advance(&wallets->wallet_set->lags, now);
-		dues_change(wallets->wallet_set->lags.dues, workload_payer(workload, job),
-			    event == JOB_STARTED ? 0 : sign * job_rate(run),
-			    event == JOB_SUBMITTED ? 0 : sign * job_rate(run));
+		max_min_change(wallets->wallet_set->lags.share, workload_payer(workload, job),
+			       event == JOB_STARTED ? 0 : sign * job_rate(run),
+			       event == JOB_SUBMITTED ? 0 : sign * job_rate(run));
 	}
 	if (event == JOB_SUBMITTED)
 		return;
