@@ -117,6 +117,13 @@ static const struct key {
 	{ "allocation", "stop_at", NULL, SETTING(policy.ladder) },
 	{ "unit", "worth", &worth, offsetof(struct unit, worth) },
 	{ "unit", "price", NULL, 0 },
+	{ "item", "unit", NULL, 0 },
+	{ "item", "rate", NULL, 0 },
+	{ "item", "measure", NULL, 0 },
+	{ "item", "per", NULL, 0 },
+	{ "reservation", "charge", NULL, 0 },
+	{ "reservation", "factor", NULL, 0 },
+	{ "reservation", "payer", NULL, 0 },
 	{ "partition", "unit", NULL, TARIFF(unit) },
 	{ "allocation", "refund_node_failure", &flag, SETTING(policy.refund_node_failure) },
 	{ "jobcomp", "forward", NULL, SETTING(forward) },
@@ -196,9 +203,10 @@ static char *next_line(char *buffer, int room, void *context)
 static bool unknown_key(struct fault *fault, const char *kind, const char *section,
 			const char *name)
 {
-	static const char *const sections[] = { "fairshare", "allocation", "partition", "qos",
-						"gpu",	     "unit",	   "jobcomp",	"server",
-						"notices",   "shared",	   "submit",	NULL };
+	static const char *const sections[] = {
+		"fairshare", "allocation", "partition", "qos",	"gpu",	       "unit",	 "jobcomp",
+		"server",    "notices",	   "shared",	"item", "reservation", "submit", NULL
+	};
 	const char *known[COUNT_OF(keys) + 1] = { 0 };
 	const char *home = NULL;
 	size_t found = 0;
@@ -226,7 +234,7 @@ static bool unknown_key(struct fault *fault, const char *kind, const char *secti
 
 /* A heading such as [partition work from 2027-01-01]. */
 struct heading {
-	char kind[HEADING_MAX], subject[HEADING_MAX];
+	char kind[HEADING_MAX], subject[HEADING_MAX], date[HEADING_MAX];
 	time_t from;
 };
 
@@ -259,12 +267,12 @@ static bool parse_heading(const char *text, struct heading *heading, struct faul
 
 	text_lower(heading->kind);
 	if (!strcasecmp(heading->subject, "from") && goes_on && strcasecmp(word, "from") != 0)
-		return FAIL(fault,
-			    "only [partition NAME], [qos NAME] and [gpu MODEL] can have a date");
+		return FAIL(fault, "only [partition NAME], [qos NAME], [gpu MODEL] and [unit NAME] "
+				   "can have a date");
 	if (strchr(heading->subject, ',') || (goes_on && strcasecmp(word, "from") != 0))
 		return FAIL(fault, "[%s] names more than one; give each a section", text);
-	text_copy_part(word, sizeof(word), rest, strlen(rest));
-	return !goes_on || parse_date(text_trim(word), &heading->from) ||
+	text_copy_part(heading->date, sizeof(heading->date), rest, strlen(rest));
+	return !goes_on || parse_date(text_trim(heading->date), &heading->from) ||
 	       FAIL(fault,
 		    "[%s] has no such date; write it with the year first, as in \"from "
 		    "2027-01-31\"",
@@ -333,16 +341,6 @@ static size_t name_unit(struct reading *reading, const char *name, bool has_sect
 	return unit;
 }
 
-static bool parse_price(const char *text, struct unit *unit)
-{
-	char amount[32] = "";
-
-	return text_next_item(&text, " \t", amount, sizeof(amount)) &&
-	       money_parse(amount, &unit->price) && unit->price >= 0 &&
-	       strlen(text) <= sizeof(unit->currency) &&
-	       text_next_item(&text, " \t", unit->currency, sizeof(unit->currency)) && !*text;
-}
-
 static bool take_special(struct reading *reading, const struct key *key, const char *text,
 			 void *value)
 {
@@ -350,9 +348,6 @@ static bool take_special(struct reading *reading, const struct key *key, const c
 
 	if (!strcmp(key->section, "allocation")) {
 		hint = ladder_set(value, key->name, text);
-	} else if (!strcmp(key->section, "unit")) {
-		hint = parse_price(text, value) ? NULL
-						: "an amount and a currency, such as 0.012 EUR";
 	} else if (!strcmp(key->section, "partition")) {
 		size_t unit = name_unit(reading, text, false);
 
@@ -387,6 +382,28 @@ static bool note_if_withdrawn(struct reading *reading, const char *section, cons
 	return true;
 }
 
+static bool is_about_items(const struct key *key)
+{
+	return !strcmp(key->section, "item") || !strcmp(key->section, "reservation") ||
+	       !strcmp(key->name, "price");
+}
+
+static bool take_item_setting(struct reading *reading, const struct key *key,
+			      struct heading *heading, const char *text)
+{
+	if (strcmp(key->section, "reservation") != 0)
+		text_lower(heading->subject);
+	struct item_setting setting = { .kind = key->section,
+					.subject = heading->subject,
+					.date = text_trim(heading->date),
+					.key = key->name,
+					.value = text,
+					.line = reading->line };
+
+	return is_first_mention(reading, key, heading) &&
+	       item_sections_take(&reading->settings->items, &setting, reading->fault);
+}
+
 static bool read_setting(struct reading *reading, const char *name, const char *text)
 {
 	struct fault *fault = reading->fault;
@@ -403,16 +420,17 @@ static bool read_setting(struct reading *reading, const char *name, const char *
 		if (++key == keys + COUNT_OF(keys))
 			return unknown_key(fault, kind, section, name);
 	bool named = !strcmp(kind, "partition") || !strcmp(kind, "qos") || !strcmp(kind, "gpu") ||
-		     !strcmp(kind, "unit");
+		     !strcmp(kind, "unit") || is_about_items(key);
 
 	if (named != (*heading.subject != '\0'))
 		return FAIL(fault, "write [%s%s] instead of [%s]", kind, named ? " NAME" : "",
 			    section);
-	if (!strcmp(kind, "unit") && heading.from)
-		return FAIL(fault,
-			    "only [partition NAME], [qos NAME] and [gpu MODEL] can have a date");
+	if (!strcmp(kind, "unit") && heading.from && !is_about_items(key))
+		return FAIL(fault, "of a unit's keys, only price can have a date");
 	if (!strcmp(kind, "unit") && name_unit(reading, heading.subject, true) == UNITS_MAX)
 		return false;
+	if (is_about_items(key))
+		return take_item_setting(reading, key, &heading, text);
 	void *value = (char *)section_base(reading, &heading) + key->offset;
 
 	if (key->kind == &worth && !strcmp(heading.subject, "su"))
@@ -484,6 +502,9 @@ struct settings *settings_parse(const char *text, const char *origin, struct fau
 	}
 	finish_ladder(&settings->policy);
 	check_units(&reading);
+	if (!reading.fault_line)
+		reading.fault_line =
+			item_sections_finish(&settings->items, &settings->policy.units, fault);
 	struct fault in_tariffs;
 	int bad_tariff = sections_finish(&reading.sections, settings, &in_tariffs);
 
@@ -538,6 +559,7 @@ void settings_destroy(struct settings *settings)
 	VEC_EACH (tariffs, settings->tariffs)
 		tariffs_free(tariffs);
 	free(settings->tariffs.items);
+	item_sections_free(&settings->items);
 	free(settings->forward);
 	free(settings->listen);
 	free(settings->servers);

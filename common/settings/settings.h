@@ -4,6 +4,7 @@
 
 #include "common/base/fault.h"
 #include "common/pricing/tariff.h"
+#include "common/settings/item_sections.h"
 #include "common/settings/policy.h"
 
 enum { SETTINGS_SIZE_MAX = 1024 * 1024, SETTINGS_DEFAULT_PORT = 6821 };
@@ -11,7 +12,8 @@ enum { SETTINGS_SIZE_MAX = 1024 * 1024, SETTINGS_DEFAULT_PORT = 6821 };
 struct settings {
 	struct policy policy;
 	VEC(struct tariffs) tariffs; /* by date; there is always a first, which has none */
-	char *forward;		     /* another jobcomp plugin, or NULL */
+	struct item_sections items;
+	char *forward; /* another jobcomp plugin, or NULL */
 	int64_t port;
 	char *listen;  /* NULL: every address */
 	char *servers; /* NULL: the controllers in slurm.conf */
