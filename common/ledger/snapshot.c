@@ -43,7 +43,20 @@ static void read_segment(struct snapshot *snapshot, bool with_pending)
 	snapshot->unsaved = backlog.charges;
 	snapshot->controller = backlog.controller;
 	snapshot->live = backlog.controller && snapshot->view.header.at &&
+			 !snapshot->view.header.facts.is_watched &&
 			 clock_read(CLOCK_BOOTTIME) - snapshot->view.header.uptime_s < VIEW_STALE_S;
+}
+
+/* A ledger that no Slurm has fed yet shows what its limits would do. */
+static enum mode mode_of(const struct snapshot *snapshot, const struct settings_file *file)
+{
+	const struct site_facts *facts = &snapshot->view.header.facts;
+
+	if (facts->is_watched && !snapshot->controller)
+		return MODE_WATCH;
+	if (snapshot->live)
+		return facts->sets_priorities ? MODE_ENFORCE : MODE_CHARGE;
+	return snapshot->state.first_served ? file->mode : MODE_ENFORCE;
 }
 
 static bool choose_settings(struct snapshot *snapshot, const struct settings_file *file,
@@ -61,6 +74,7 @@ static bool choose_settings(struct snapshot *snapshot, const struct settings_fil
 	free(recorded);
 	if (!snapshot->settings)
 		return false;
+	snapshot->settings->policy.mode = mode_of(snapshot, file);
 	if (snapshot->view.header.at)
 		units_follow(&snapshot->settings->policy.units, &snapshot->view.header.units);
 	ledger_load_units(snapshot->ledger, &snapshot->settings->policy.units);

@@ -12,6 +12,7 @@ struct settings_file {
 	const struct fault *fault;
 	bool exists;
 	bool is_chosen; /* by the caller, and so counts before any */
+	enum mode mode; /* by the slurm.conf beside it */
 };
 
 /* What is asked about. All may be zero, for the whole site today. */

@@ -12,6 +12,9 @@ enum { EXHAUSTED_DEMOTE, EXHAUSTED_HOLD, EXHAUSTED_REFUSE, EXHAUSTED_IGNORE };
 
 enum { SAY_ALWAYS, SAY_WARNINGS, SAY_NEVER };
 
+/* How far a site has come. Only priority/sledger orders, demotes and stops jobs. */
+enum mode { MODE_ENFORCE, MODE_CHARGE, MODE_WATCH };
+
 enum { CARRY_ONCE = -1 };
 
 /* Numbers are all int64_t, so that one table can read them from the settings. */
@@ -30,7 +33,15 @@ struct policy {
 	struct unit_list units;
 
 	int64_t submit_say; /* what sbatch prints */
+
+	enum mode mode; /* no setting: a snapshot finds it out */
 };
+
+/* If not, no report may say that a job is demoted, held or stopped. */
+static inline bool policy_enforces(const struct policy *policy)
+{
+	return policy->mode == MODE_ENFORCE;
+}
 
 /* Caps and `ungranted` stop jobs, whatever the ladder, unless the site only keeps the books. */
 static inline bool policy_ignores_limits(const struct policy *policy)
