@@ -1,6 +1,6 @@
 # Each folder lists its own files in a local.am.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DSLURM_CONFDIR='"$(slurmconfdir)"' -DBINDIR='"$(bindir)"' \
-	-DSLURM_RELEASE=$(SLURM_RELEASE) -DPAGES_FOLDER='"$(srcdir)/tools/output/templates"' \
+	-DSLURM_RELEASE=$(SLURM_RELEASE) \
 	$(LEDGER_CFLAGS) $(TOOLS_CFLAGS) $(HTTPD_CFLAGS) $(MARIADB_CFLAGS)
 AM_CFLAGS = -std=gnu11 -fPIC -fno-semantic-interposition -pthread $(WARNINGS)
 ARFLAGS = cr
