@@ -28,6 +28,7 @@ include tools/input/local.am
 include tools/output/local.am
 include tools/slurm/local.am
 include tools/watch/local.am
+include tools/finance/local.am
 include tools/clusters/local.am
 include tools/simulate/local.am
 include tools/commands/local.am

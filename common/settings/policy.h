@@ -27,6 +27,7 @@ struct policy {
 	micro_su cluster_rate; /* 0: from the nodes and tariffs */
 
 	int64_t period_months, exhausted;
+	int64_t year_start; /* the month with which the year begins; January is 0 */
 	int64_t carry_over; /* in millionths, or CARRY_ONCE */
 	int64_t lapsed_is_exhausted, ungranted_is_exhausted, refund_node_failure;
 	struct ladder ladder; /* with what `exhausted` stands for */

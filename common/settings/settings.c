@@ -40,6 +40,18 @@ static bool parse_part(const char *text, int64_t *value)
 	return percent_parse(text, value) || money_parse(text, value);
 }
 
+/* Its name, the first three letters of that, or its number. January is 0. */
+static bool parse_month(const char *text, int64_t *value)
+{
+	struct tm date = { 0 };
+	const char *end = strptime(text, "%b", &date);
+
+	if (!end)
+		end = strptime(text, "%m", &date);
+	*value = date.tm_mon;
+	return end && !*end;
+}
+
 #define YES(value)                                                                                 \
 	{ "yes", value }, { "true", value },                                                       \
 	{                                                                                          \
@@ -61,13 +73,16 @@ KIND(carry, "a part from 0% to 100%, or once", parse_part, 0, MICRO,
 KIND(worth, "a number of SU above 0, such as 64", money_parse, 1, MICRO *MICRO, { { 0 } });
 KIND(count, "a whole number", parse_count, 0, INT32_MAX, { { 0 } });
 KIND(positive, "a whole number from 1", parse_count, 1, INT32_MAX, { { 0 } });
-KIND(window, "a whole number up to 1000", parse_count, 0, 1000, { { 0 } });
+KIND(month, "a month, such as july", parse_month, 0, 11, { { 0 } });
 KIND(port, "a port from 1 to 65535", parse_count, 1, UINT16_MAX, { { 0 } });
 KIND(size, "a size such as 230G", parse_size, 1, INT32_MAX, { { 0 } });
 KIND(span, "a time such as 7-00:00:00", parse_duration, 1, 3660 * DAY, { { 0 } });
 KIND(span_or_none, "a time such as 7-00:00:00, or none", parse_duration, 0, 3660 * DAY,
      { { "none", 0 } });
 KIND(flag, "yes or no", .words = { YES(1), NO });
+KIND(negated_flag, "yes or no",
+     .words = {
+	     { "yes", 0 }, { "true", 0 }, { "on", 0 }, { "no", 1 }, { "false", 1 }, { "off", 1 } });
 KIND(orders, "turn or wallet", .words = { { "turn", ORDER_TURN }, { "wallet", ORDER_WALLET } });
 KIND(payments, "submit or start",
      .words = { { "submit", PAYMENT_AT_SUBMIT }, { "start", PAYMENT_AT_START } });
@@ -105,9 +120,9 @@ static const struct key {
 	{ "fairshare", "cap", &span, SETTING(policy.cap_s) },
 	{ "fairshare", "debt_half_life", &span_or_none, SETTING(policy.debt_half_life_s) },
 	{ "fairshare", "unlimited_time", &span, SETTING(policy.unlimited_time_s) },
-	{ "fairshare", "array_window", &window, SETTING(policy.array_window) },
 	{ "fairshare", "cluster_rate", &rate, SETTING(policy.cluster_rate) },
 	{ "allocation", "period", &periods, SETTING(policy.period_months) },
+	{ "allocation", "year_starts", &month, SETTING(policy.year_start) },
 	{ "allocation", "exhausted", &exhaustions, SETTING(policy.exhausted) },
 	{ "allocation", "carry_over", &carry, SETTING(policy.carry_over) },
 	{ "allocation", "lapsed", &lapses, SETTING(policy.lapsed_is_exhausted) },
@@ -116,6 +131,7 @@ static const struct key {
 	{ "allocation", "demote_at", NULL, SETTING(policy.ladder) },
 	{ "allocation", "stop_at", NULL, SETTING(policy.ladder) },
 	{ "unit", "worth", &worth, offsetof(struct unit, worth) },
+	{ "unit", "limited", &negated_flag, offsetof(struct unit, is_free) },
 	{ "unit", "price", NULL, 0 },
 	{ "item", "unit", NULL, 0 },
 	{ "item", "rate", NULL, 0 },
@@ -368,18 +384,27 @@ static bool take_special(struct reading *reading, const struct key *key, const c
 static bool note_if_withdrawn(struct reading *reading, const char *section, const char *name,
 			      const char *text)
 {
-	bool is_queue = !strcasecmp(name, "order") && !strcasecmp(text, "queue");
+	static const struct {
+		const char *name, *value; /* NULL for any value */
+		const char *why;
+	} withdrawn[] = {
+		{ "order", "queue", "order = queue no longer exists and jobs go by turn" },
+		{ "running_weight", NULL, "running_weight no longer exists" },
+		{ "array_window", NULL, "array_window no longer exists" },
+	};
 	char *before = reading->settings->withdrawn;
 
-	if (strcmp(section, "fairshare") != 0 || !(is_queue || !strcasecmp(name, "running_weight")))
-		return false;
-	reading->settings->withdrawn =
-		text_format("%s%s%s:%d: delete this line, since %s", before ? before : "",
-			    before ? "; " : "", reading->origin, reading->line,
-			    is_queue ? "order = queue no longer exists and jobs go by turn"
-				     : "running_weight no longer exists");
-	free(before);
-	return true;
+	for (size_t i = 0; i < COUNT_OF(withdrawn) && !strcmp(section, "fairshare"); i++) {
+		if (strcasecmp(name, withdrawn[i].name) != 0 ||
+		    (withdrawn[i].value && strcasecmp(text, withdrawn[i].value) != 0))
+			continue;
+		reading->settings->withdrawn = text_format(
+			"%s%s%s:%d: delete this line, since %s", before ? before : "",
+			before ? "; " : "", reading->origin, reading->line, withdrawn[i].why);
+		free(before);
+		return true;
+	}
+	return false;
 }
 
 static bool is_about_items(const struct key *key)
