@@ -41,13 +41,13 @@ struct ctld_config ctld_config(void);
 char *ctld_settings_path(void);
 
 /* Its locks. A hook has the job lock already. ctld_lock() is false, with none held, at a stop. */
-enum ctld_locks { LOCKS_TO_READ_SITE, LOCKS_TO_WRITE_JOBS, LOCKS_TO_SPLIT_ARRAYS };
+enum ctld_locks { LOCKS_TO_READ_SITE, LOCKS_TO_WRITE_JOBS };
 bool ctld_lock(enum ctld_locks locks);
 void ctld_unlock(enum ctld_locks locks);
 void ctld_lock_associations(void);
 void ctld_unlock_associations(void);
 
-/* The site. These need either of the first two sets of locks, and the associations'. */
+/* The site. These need either set of locks, and the associations'. */
 struct hardware *ctld_hardware(void);
 struct billing *ctld_billing(void);
 struct site_facts ctld_site_facts(void);
@@ -123,9 +123,6 @@ void ctld_label_job(struct job_record *record, const char *why);
 void ctld_hold_job(struct job_record *record, const char *why);
 void ctld_release_job(struct job_record *record, bool by_stock_priority);
 void ctld_set_nice(struct job_record *record, int32_t nice);
-
-/* Gives the array's next task a record of its own, if it can. Needs LOCKS_TO_SPLIT_ARRAYS. */
-bool ctld_split_task(uint32_t job_id);
 
 /* Tells the schedulers and squeue. Only the second needs no lock. */
 void ctld_note_jobs_changed(void);

@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+#include "common/base/invariant.h"
 #include "common/base/text.h"
 #include "plugins/controller/guard.h"
 #include "plugins/controller/priority_gate.h"
@@ -40,7 +41,7 @@ static void set_current(struct session *session)
 	guard_release(&session_guard);
 }
 
-static void log_last_words(const char *text)
+static void log_error(const char *text)
 {
 	ctld_log(LOG_AS_ERROR, "%s", text);
 }
@@ -49,7 +50,8 @@ static void start(void)
 {
 	struct fault fault;
 
-	memory_last_words = log_last_words;
+	memory_last_words = log_error;
+	invariants_report_to(log_error);
 	has_stopped_ordering = false;
 	set_current(session_create(&fault));
 	if (current)

@@ -12,7 +12,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "plugins/controller/array_split.h"
 #include "plugins/controller/job_sync.h"
 #include "plugins/controller/job_write.h"
 #include "plugins/controller/ledger_sync.h"
@@ -263,8 +262,6 @@ static void rank_and_write(struct refresher *self, const struct news *news, time
 	submit_cache_replace(self->session->cache, sync->booked, &self->ranking, news->submissions,
 			     &table->unread);
 	job_write_priorities(table, &verdict);
-	if (!self->ranking.admits_all)
-		array_split(table, sync->wallet_set);
 	if (news->terms || tick != self->tick)
 		self->unpaced_lock_s += table->lock_held_s - held_s;
 	self->tick = tick;

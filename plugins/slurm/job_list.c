@@ -95,27 +95,6 @@ void ctld_set_nice(job_record_t *record, int32_t nice)
 		record->prio_factors->nice = record->details->nice;
 }
 
-static bool is_splittable(const job_record_t *record)
-{
-	return record && IS_JOB_PENDING(record) && !IS_JOB_COMPLETING(record) &&
-	       !IS_JOB_REVOKED(record) && record->priority && !record->direct_set_prio &&
-	       record->details && !record->details->dependency && !record->burst_buffer &&
-	       record->array_task_id == NO_VAL && record->array_recs &&
-	       record->array_recs->task_id_bitmap && record->array_recs->task_cnt > 1;
-}
-
-bool ctld_split_task(uint32_t job_id)
-{
-	job_record_t *record = find_job_record(job_id);
-
-	if (!is_splittable(record))
-		return false;
-	job_array_pre_sched(record);
-	SPLIT_OFF_TASK(record);
-	ctld_note_jobs_changed();
-	return true;
-}
-
 void ctld_note_jobs_changed(void)
 {
 	last_job_update = time(NULL);

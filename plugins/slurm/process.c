@@ -68,18 +68,16 @@ char *ctld_settings_path(void)
 
 /*
  * Jobs are read under the write lock too. Readers share the job lock but not the list, for which we
- * would wait out a whole state save. A task's new id is taken under the federation's lock.
+ * would wait out a whole state save.
  */
 static slurmctld_lock_t locks_for(enum ctld_locks which)
 {
 	slurmctld_lock_t locks = PRIORITY_LOCKS;
 
-	if (which != LOCKS_TO_WRITE_JOBS)
+	if (which == LOCKS_TO_READ_SITE) {
 		locks.conf = READ_LOCK;
-	if (which == LOCKS_TO_READ_SITE)
 		locks.job = NO_LOCK;
-	if (which == LOCKS_TO_SPLIT_ARRAYS)
-		locks.fed = READ_LOCK;
+	}
 	return locks;
 }
 

@@ -83,11 +83,9 @@ typedef struct listIterator list_cursor;
 #if SLURM_SINCE(24, 11, 0)
 #define HAS_SEVERAL_PRIORITIES(job) ((job)->part_ptr_list || (job)->qos_list)
 #define QOS_ASKED(details) ((details)->qos_req)
-#define SPLIT_OFF_TASK(job) job_array_post_sched(job, true)
 #else
 #define HAS_SEVERAL_PRIORITIES(job) ((job)->part_ptr_list)
 #define QOS_ASKED(details) NULL
-#define SPLIT_OFF_TASK(job) job_array_post_sched(job)
 #endif
 
 /* A job's priority in each of its partitions and QOS, or NULL. */

@@ -95,7 +95,7 @@ static void submit(void)
 }
 
 /* The task takes the array's record and a new id; the rest get a new record and keep the old id. */
-void slurm_split(struct job_record *array)
+static void slurm_split(struct job_record *array)
 {
 	struct job_facts *rest = &add_record(*array)->facts;
 

@@ -273,7 +273,7 @@ static void pass_a_period(void)
 	sledger_refresh_all(time(NULL));
 }
 
-/* A refresh may split an array or move a hold, which the next one reads. */
+/* A refresh may move a hold, which the next one reads. */
 static void refresh_until_still(void)
 {
 	for (int still = 0, steps_left = 200; still < 3; still++) {

@@ -265,17 +265,6 @@ void ctld_set_nice(struct job_record *record, int32_t nice)
 	     record->facts.id, nice);
 }
 
-bool ctld_split_task(uint32_t job_id)
-{
-	struct job_record *record = slurm_find(job_id);
-
-	if (!locked(record) || !ctld_job_is_pending(record) || !record->facts.priority ||
-	    record->facts.tasks < 2)
-		return false;
-	slurm_split(record);
-	return true;
-}
-
 void ctld_note_jobs_changed(void)
 {
 	world->jobs_changed = time(NULL);

@@ -104,7 +104,6 @@ bool slurm_rewrite(struct job_record *record, struct rank rank, time_t terms_at,
 
 /* events.c: one thing that a user or Slurm does. */
 void slurm_event(void);
-void slurm_split(struct job_record *array);
 bool slurm_end_a_run(void);
 void slurm_end_overdue_runs(time_t by);
 void slurm_forget_unsaved(void);
