@@ -113,6 +113,7 @@ struct job_facts {
 	int64_t ran_until_suspended_s;
 	int64_t limit_s;     /* 0 for none */
 	int64_t over_time_s; /* that it may run past that; negative for any */
+	const char *state, *reservation;
 	bool has_run, is_booting, is_resizing, has_lost_node;
 };
 

@@ -87,7 +87,12 @@ void run_table_correct(struct run_table *table, time_t started, struct run_state
 	if (run->run_started == started) {
 		run->is_charged |= known.is_charged;
 		run->run_started = known.run_started;
-		run->ran_before_s = known.ran_before_s ? known.ran_before_s : run->ran_before_s;
+		if (known.ran_before_s)
+			run->ran_before_s = known.ran_before_s;
+		if (known.rate_before)
+			run->rate_before = known.rate_before;
+		if (known.nodes_before)
+			run->nodes_before = known.nodes_before;
 	}
 	guard_release(&table->guard);
 }

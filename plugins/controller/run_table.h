@@ -13,6 +13,8 @@ struct run_state {
 	time_t run_started;   /* later than that after a resize */
 	int64_t ran_before_s; /* in the runs before a resize */
 	int64_t most_limit_s; /* the highest that it has had; INT64_MAX for none */
+	micro_su rate_before; /* of the piece before a resize; 0 for the first */
+	int64_t nodes_before;
 	bool is_charged, is_booting, is_seen;
 };
 
