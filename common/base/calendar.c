@@ -227,7 +227,12 @@ struct short_text period_text(int month, int months)
 	int year = FIRST_YEAR + month / 12;
 	int number = month % 12 / months + 1;
 
-	if (months == 12)
+	/* Only a site whose year is not the calendar's has such periods. */
+	if (month % months)
+		snprintf(out.text, sizeof(out.text), "%.7s to %.7s",
+			 day_text(first_day_of(month)).text,
+			 day_text(first_day_of(month + months - 1)).text);
+	else if (months == 12)
 		snprintf(out.text, sizeof(out.text), "%d", year);
 	else if (months == 1)
 		snprintf(out.text, sizeof(out.text), "%d-%02d", year, number);

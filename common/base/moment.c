@@ -9,6 +9,28 @@
 #include "common/base/text.h"
 
 static const char not_a_time[] = "it is not a time such as 2026-12-25T09:30:00";
+static const char not_a_date[] = "it is not a date such as 2026-12-25";
+static const char not_typed[] =
+	"it is not a date or time such as 2026-12-25, 2026-12-25T09:30, today or now-30days";
+static const char either_order[] =
+	"the date could be day first or month first; write dates as 2026-12-25";
+static const char short_year[] = "its year needs four digits; write dates as 2026-12-25";
+static const char outside_calendar[] = "dates go from 1970 to 2149";
+
+static _Thread_local enum date_order date_order;
+static int32_t (*offset_of_readings)(time_t when) = zone_offset;
+
+struct date {
+	int year, month, day; /* January is 1 */
+};
+
+/* A date and time as they were written. */
+struct written {
+	int day;
+	int32_t seconds; /* into the day */
+	int32_t offset_s;
+	bool has_seconds, has_offset;
+};
 
 /* Returns the number of digits. */
 static int take_digits(const char **text, int *number)
@@ -22,10 +44,40 @@ static int take_digits(const char **text, int *number)
 
 static bool take(const char **text, char wanted)
 {
-	return **text == wanted && ++*text;
+	if (**text != wanted)
+		return false;
+	++*text;
+	return true;
 }
 
-static _Thread_local enum date_order date_order;
+static bool take_any(const char **text, const char *marks)
+{
+	size_t length = strspn(*text, marks);
+
+	*text += length;
+	return length;
+}
+
+static bool take_word(const char **text, const char *word)
+{
+	if (strncasecmp(*text, word, strlen(word)) != 0)
+		return false;
+	*text += strlen(word);
+	return true;
+}
+
+/* Takes the start of `word`, if that has at least so many letters and no other letter follows. */
+static bool take_short_for(const char **text, const char *word, size_t least)
+{
+	size_t length = 0;
+
+	while (isalpha((unsigned char)(*text)[length]))
+		length++;
+	if (length < least || strncasecmp(*text, word, length) != 0)
+		return false;
+	*text += length;
+	return true;
+}
 
 void moment_use_order(enum date_order order)
 {
@@ -46,8 +98,10 @@ enum date_order moment_find_order(const char *text)
 		    take_digits(&text, &part[2]) != 4 || !take(&text, ' ') ||
 		    !take_digits(&text, &part[3]) || *text != ':')
 			continue;
-		if (part[0] > 12 || part[1] > 12)
-			return part[0] > 12 ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
+		if (part[0] > 12)
+			return DATES_DAY_FIRST;
+		if (part[1] > 12)
+			return DATES_MONTH_FIRST;
 		found = DATES_IN_DOUBT;
 	}
 	return found;
@@ -61,7 +115,51 @@ enum date_order moment_order_of(const char *text)
 	return moment_find_order(timed);
 }
 
-static const char *take_date(const char **text, struct tm *fields)
+/* As POSIX has it. */
+static int full_year(int two_digits)
+{
+	return two_digits + (two_digits < 69 ? 2000 : 1900);
+}
+
+static bool take_month_name(const char **text, int *month)
+{
+	static const char *const names[] = { "january",	  "february", "march",	  "april",
+					     "may",	  "june",     "july",	  "august",
+					     "september", "october",  "november", "december" };
+
+	for (*month = 1; isalpha((unsigned char)**text) && *month <= 12; ++*month)
+		if (take_short_for(text, names[*month - 1], 3))
+			return true;
+	return false;
+}
+
+/* "25 Dec 2026", "25-Dec-26", "2026-Dec-25" or "December 25, 2026". Takes nothing if it fails. */
+static bool take_worded_date(const char **text, struct date *date)
+{
+	static const char marks[] = " -./,";
+	const char *at = *text;
+	int first_digits = take_digits(&at, &date->day);
+
+	if (first_digits)
+		take_any(&at, marks);
+	if (!take_month_name(&at, &date->month))
+		return false;
+	take_any(&at, marks);
+	if (!first_digits && (!take_digits(&at, &date->day) || !take_any(&at, marks)))
+		return false;
+	int last_digits = take_digits(&at, &date->year);
+
+	if (first_digits == 4)
+		*date = (struct date){ .year = date->day, .month = date->month, .day = date->year };
+	else if (last_digits == 2 && *at != ':')
+		date->year = full_year(date->year);
+	else if (last_digits != 4)
+		return false;
+	*text = at;
+	return true;
+}
+
+static const char *take_numeric_date(const char **text, struct date *date)
 {
 	int part[3];
 	int first_digits = take_digits(text, &part[0]);
@@ -70,63 +168,85 @@ static const char *take_date(const char **text, struct tm *fields)
 	if (!first_digits || !separator || !strchr("-/.", separator) || !take(text, separator) ||
 	    !take_digits(text, &part[1]) || !take(text, separator))
 		return not_a_time;
-
 	int last_digits = take_digits(text, &part[2]);
-	bool is_told = date_order == DATES_DAY_FIRST || date_order == DATES_MONTH_FIRST;
-	bool month_first =
-		separator != '.' && (is_told ? date_order == DATES_MONTH_FIRST : part[1] > 12);
 
-	if (first_digits == 4 && last_digits)
-		*fields = (struct tm){ .tm_year = part[0], .tm_mon = part[1], .tm_mday = part[2] };
-	else if (last_digits != 4)
-		return "its year needs four digits; write dates as 2026-12-25";
-	else if (is_told && part[!month_first] > 12)
+	if (first_digits == 4 && last_digits) {
+		*date = (struct date){ .year = part[0], .month = part[1], .day = part[2] };
+		return NULL;
+	}
+	if (last_digits != 4)
+		return short_year;
+	bool is_told = date_order == DATES_DAY_FIRST || date_order == DATES_MONTH_FIRST;
+	bool month_first = is_told ? date_order == DATES_MONTH_FIRST : part[1] > 12;
+
+	if (month_first && separator != '.')
+		*date = (struct date){ .year = part[2], .month = part[0], .day = part[1] };
+	else
+		*date = (struct date){ .year = part[2], .month = part[1], .day = part[0] };
+	if (is_told && date->month > 12)
 		return "other dates in the file have the day and month the other way round; write "
 		       "dates as 2026-12-25";
-	else if (!is_told && separator != '.' && part[0] <= 12 && part[1] <= 12 &&
-		 part[0] != part[1])
-		return "the date could be day first or month first; write dates as 2026-12-25";
-	else
-		*fields = (struct tm){ .tm_year = part[2],
-				       .tm_mon = part[!month_first],
-				       .tm_mday = part[month_first] };
-	fields->tm_year -= 1900;
-	fields->tm_mon--;
+	if (!is_told && separator != '.' && date->day <= 12 && date->month <= 12 &&
+	    date->day != date->month)
+		return either_order;
 	return NULL;
 }
 
-static bool take_time(const char **text, struct tm *fields, bool *has_seconds)
+static const char *number_day(struct date date, int *day)
 {
-	int fraction;
+	if (date.year < 1970 || date.year > 9999)
+		return outside_calendar;
+	if (date.month < 1 || date.month > 12 || date.day < 1)
+		return not_a_time;
+	int month = (date.year - 1970) * 12 + date.month - 1;
 
-	if (!take_digits(text, &fields->tm_hour) || !take(text, ':') ||
-	    !take_digits(text, &fields->tm_min))
-		return false;
-	*has_seconds = take(text, ':');
-	if (*has_seconds && (!take_digits(text, &fields->tm_sec) ||
-			     (take(text, '.') && !take_digits(text, &fraction))))
-		return false;
-	take(text, ' ');
-	if (**text && (!strcasecmp(*text, "AM") || !strcasecmp(*text, "PM"))) {
-		fields->tm_hour =
-			fields->tm_hour % 12 + (toupper((unsigned char)**text) == 'P' ? 12 : 0);
-		*text += 2;
-	}
-	return fields->tm_hour < 24 && fields->tm_min < 60 && fields->tm_sec <= 60;
+	*day = first_day_of(month) + date.day - 1;
+	return *day < first_day_of(month + 1) ? NULL : not_a_time;
 }
 
-static bool parse_offset(const char *text, time_t *offset)
+static const char *take_date(const char **text, int *day)
+{
+	struct date date;
+	const char *why = take_worded_date(text, &date) ? NULL : take_numeric_date(text, &date);
+
+	return why ? why : number_day(date, day);
+}
+
+static bool take_clock(const char **text, struct written *written)
+{
+	int hour;
+	int minute;
+	int second = 0;
+	int fraction;
+
+	if (!take_digits(text, &hour) || !take(text, ':') || !take_digits(text, &minute))
+		return false;
+	written->has_seconds = take(text, ':');
+	if (written->has_seconds &&
+	    (!take_digits(text, &second) || (take(text, '.') && !take_digits(text, &fraction))))
+		return false;
+	take(text, ' ');
+	if (hour <= 12 && take_word(text, "AM"))
+		hour %= 12;
+	else if (hour <= 12 && take_word(text, "PM"))
+		hour = hour % 12 + 12;
+	if (hour >= 24 || minute >= 60 || second > 60)
+		return false;
+	written->seconds = (int32_t)(hour * HOUR + minute * MINUTE + second);
+	return true;
+}
+
+static bool parse_offset(const char *text, int32_t *offset_s)
 {
 	int sign = *text == '-' ? -1 : 1;
 	int hours;
 	int minutes = 0;
 
-	*offset = 0;
+	*offset_s = 0;
 	if (!strcasecmp(text, "Z") || !strcasecmp(text, "UTC"))
 		return true;
 	if (!take(&text, '+') && !take(&text, '-'))
 		return false;
-
 	int digits = take_digits(&text, &hours);
 
 	if (digits == 4) {
@@ -135,109 +255,288 @@ static bool parse_offset(const char *text, time_t *offset)
 	} else if (take(&text, ':')) {
 		take_digits(&text, &minutes);
 	}
-	*offset = sign * (hours * HOUR + minutes * MINUTE);
-	return digits && hours < 24 && minutes < 60 && !*text;
+	if (!digits || hours >= 24 || minutes >= 60 || *text)
+		return false;
+	*offset_s = (int32_t)(sign * (hours * HOUR + minutes * MINUTE));
+	return true;
 }
 
-static long offset_at(time_t when)
+/* What follows a date. Slurm also writes a dash before the time. */
+static bool parse_time_of_day(const char *text, struct written *written)
 {
-	struct tm local;
+	if (take_any(&text, "Tt ,-") && !take_clock(&text, written))
+		return false;
+	written->has_offset = *text;
+	return !*text || parse_offset(text, &written->offset_s);
+}
 
-	return localtime_r(&when, &local) ? local.tm_gmtoff : 0;
+static const char *parse_written(const char *text, struct written *written)
+{
+	*written = (struct written){ 0 };
+	const char *why = take_date(&text, &written->day);
+
+	if (why)
+		return why;
+	return parse_time_of_day(text, written) ? NULL : not_a_time;
+}
+
+static struct moment moment_of(const struct written *written)
+{
+	wall_time wall = written->day * DAY + written->seconds;
+	struct moment moment = { .earlier = wall - written->offset_s,
+				 .later = wall - written->offset_s };
+
+	if (!written->has_offset)
+		moment = zone_moment_by(wall, offset_of_readings);
+	moment.has_seconds = written->has_seconds;
+	return moment;
 }
 
 /*
- * The C library is slow to convert, and a file's dates repeat. NULL for a date that there is not.
+ * A portal writes a grant's days as 00:00:00Z and 23:59:59Z, wherever it is, and means the dates
+ * that it wrote. Any other time with an offset is a real moment.
  */
-static const struct day {
-	int key;
-	time_t midnight_utc;
-	long offset_before, offset_after;
-} * find_day(const struct tm *fields)
+static int day_of(const struct written *written)
 {
-	static _Thread_local struct day days[256];
+	if (!written->has_offset || !written->seconds || written->seconds >= DAY - MINUTE)
+		return written->day;
+	return zone_day(moment_of(written).earlier);
+}
 
-	if (fields->tm_year < 70 || fields->tm_year > 249 || fields->tm_mon < 0 ||
-	    fields->tm_mon > 11 || fields->tm_mday > 31)
-		return NULL;
+static bool parse_seconds_since_1970(const char *text, time_t *when)
+{
+	int64_t seconds;
 
-	int key = (fields->tm_year * 12 + fields->tm_mon) * 32 + fields->tm_mday;
-	struct day *day = &days[(size_t)key % COUNT_OF(days)];
-
-	if (day->key != key) {
-		struct tm date = { .tm_year = fields->tm_year,
-				   .tm_mon = fields->tm_mon,
-				   .tm_mday = fields->tm_mday };
-		time_t midnight = timegm(&date);
-
-		if (date.tm_mon != fields->tm_mon)
-			return NULL;
-		*day = (struct day){ key, midnight, offset_at(midnight - DAY),
-				     offset_at(midnight + 2 * DAY) };
-	}
-	return day;
+	if (!parse_count(text, &seconds) || seconds < 100000000 || seconds >= 5000000000)
+		return false;
+	*when = seconds;
+	return true;
 }
 
 const char *moment_parse(const char *text, struct moment *moment)
 {
-	struct tm fields;
-	int64_t seconds;
-	time_t offset = 0;
+	struct written written;
+	time_t when;
 
-	if (parse_count(text, &seconds)) {
-		*moment = (struct moment){ seconds, seconds, true };
-		return seconds >= 100000000 && seconds < 5000000000 ? NULL : not_a_time;
+	if (parse_seconds_since_1970(text, &when)) {
+		*moment = (struct moment){ .earlier = when, .later = when, .has_seconds = true };
+		return NULL;
 	}
-	const char *why = take_date(&text, &fields);
+	const char *why = parse_written(text, &written);
 
 	if (why)
 		return why;
-	moment->has_seconds = false;
-	if ((take(&text, 'T') || take(&text, 't') || take(&text, ' ')) &&
-	    !take_time(&text, &fields, &moment->has_seconds))
-		return not_a_time;
+	*moment = moment_of(&written);
+	return written.day < CALENDAR_DAYS ? NULL : outside_calendar;
+}
 
-	const struct day *day = find_day(&fields);
+const char *moment_parse_day(const char *text, int *day)
+{
+	struct written written;
+	const char *why = parse_written(text, &written);
 
-	if (!day || (*text && !parse_offset(text, &offset)))
-		return not_a_time;
-
-	time_t as_utc =
-		day->midnight_utc + fields.tm_hour * HOUR + fields.tm_min * MINUTE + fields.tm_sec;
-
-	moment->earlier = as_utc - (*text ? offset : day->offset_before);
-	moment->later = as_utc - (*text ? offset : day->offset_after);
-	if (moment->earlier != moment->later && offset_at(moment->earlier) != day->offset_before)
-		moment->earlier = moment->later;
-	else if (moment->earlier != moment->later && offset_at(moment->later) != day->offset_after)
-		moment->later = moment->earlier;
+	if (why)
+		return why == not_a_time ? not_a_date : why;
+	/* Day 0 stands for no date, and an export writes it for an empty one. */
+	if (!day_of(&written) || written.day >= CALENDAR_DAYS)
+		return outside_calendar;
+	*day = day_of(&written);
 	return NULL;
 }
 
-/* Spreadsheets also write "15 Feb 2027" and "Feb 15, 2027", and add a time of 00:00. */
-const char *moment_parse_day(const char *text, int *day)
+const char *moment_parse_wall(const char *text, wall_time *wall)
 {
-	static const char *const worded[] = { "%d %b %Y", "%d-%b-%Y", "%d. %b %Y", "%b %d, %Y",
-					      "%b %d %Y" };
-	struct tm fields = { 0 };
-	const char *rest = NULL;
-	bool has_seconds;
+	struct written written;
+	const char *why = parse_written(text, &written);
 
-	for (size_t i = 0; i < COUNT_OF(worded) && !rest; i++)
-		rest = strptime(text, worded[i], &fields);
-	const char *why = rest ? NULL : take_date(&text, &fields);
+	if (why)
+		return why == not_a_time ? not_a_date : why;
+	*wall = written.day * DAY + written.seconds;
+	return written.has_offset ? "it is in the ledger's time zone, so leave out the offset"
+				  : NULL;
+}
 
-	text = rest ? rest : text;
-	if (why && why != not_a_time)
-		return why;
-	const struct day *found = why ? NULL : find_day(&fields);
+/* What follows "now". */
+static bool parse_distance(const char *text, int64_t *seconds)
+{
+	static const struct {
+		const char *name;
+		int64_t seconds;
+	} units[] = { { "seconds", 1 },
+		      { "minutes", MINUTE },
+		      { "hours", HOUR },
+		      { "days", DAY },
+		      { "weeks", 7 * DAY } };
+	int count;
 
-	if (!found || !found->midnight_utc ||
-	    ((take(&text, 'T') || take(&text, ' ')) && !take_time(&text, &fields, &has_seconds)) ||
-	    *text)
-		return "it is not a date such as 2026-12-25";
-	*day = (int)(found->midnight_utc / DAY);
+	*seconds = 0;
+	take_any(&text, " ");
+	if (!*text)
+		return true;
+	int sign = *text == '-' ? -1 : 1;
+
+	if (!take(&text, '+') && !take(&text, '-'))
+		return false;
+	take_any(&text, " ");
+	if (!take_digits(&text, &count))
+		return false;
+	take_any(&text, " ");
+	*seconds = (int64_t)sign * count;
+	for (size_t i = 0; i < COUNT_OF(units); i++) {
+		if (take_short_for(&text, units[i].name, 1)) {
+			*seconds *= units[i].seconds;
+			break;
+		}
+	}
+	return !*text;
+}
+
+static bool take_named_day(const char **text, int today, int *day)
+{
+	static const char *const names[] = { "yesterday", "today", "tomorrow" };
+
+	for (int i = 0; i < (int)COUNT_OF(names); i++) {
+		if (take_word(text, names[i])) {
+			*day = today + i - 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool parse_named_hour_or_clock(const char *text, struct written *written)
+{
+	static const struct {
+		const char *name;
+		int hour;
+	} hours[] = { { "midnight", 0 },
+		      { "elevenses", 11 },
+		      { "noon", 12 },
+		      { "fika", 15 },
+		      { "teatime", 16 } };
+
+	for (size_t i = 0; i < COUNT_OF(hours); i++) {
+		if (!strcasecmp(text, hours[i].name)) {
+			written->seconds = (int32_t)(hours[i].hour * HOUR);
+			return true;
+		}
+	}
+	return take_clock(&text, written) && !*text;
+}
+
+/* MMDD[YY], MM/DD[/YY] or MM.DD[.YY]. The year is left 0 if there is none. */
+static const char *take_short_date(const char **text, struct date *date)
+{
+	int number;
+	int digits = take_digits(text, &number);
+	char separator = **text;
+
+	*date = (struct date){ .month = number };
+	if (digits == 4 || digits == 6) {
+		if (digits == 6) {
+			date->year = full_year(number % 100);
+			number /= 100;
+		}
+		date->month = number / 100;
+		date->day = number % 100;
+		return NULL;
+	}
+	if (!digits || digits > 2 || (!take(text, '/') && !take(text, '.')) ||
+	    !take_digits(text, &date->day))
+		return not_a_time;
+	if (!take(text, separator))
+		return NULL;
+	if (take_digits(text, &number) != 2)
+		return not_a_time;
+	date->year = full_year(number);
+	/* Slurm reads 03.04.26 month first, and most who write points mean the day first. */
+	if (separator == '.' && date->day <= 12 && date->day != date->month)
+		return either_order;
 	return NULL;
+}
+
+/* Without a year, sacct goes back to the last such month, and sbatch on to the next such day. */
+static const char *take_short_day(const char **text, int today, enum short_dates short_dates,
+				  int *day)
+{
+	int this_month = month_of(today) % 12 + 1;
+	int this_day = today - first_day_of(month_of(today)) + 1;
+	struct date date;
+	const char *why = take_short_date(text, &date);
+
+	if (why)
+		return why;
+	if (!date.year) {
+		bool is_past = date.month < this_month ||
+			       (date.month == this_month && date.day < this_day);
+
+		date.year = 1970 + month_of(today) / 12;
+		if (short_dates == SHORT_DATES_PAST && date.month > this_month)
+			date.year--;
+		if (short_dates == SHORT_DATES_COMING && is_past)
+			date.year++;
+	}
+	return number_day(date, day);
+}
+
+static const char *parse_slurms_form(const char *text, time_t now, enum short_dates short_dates,
+				     struct written *written)
+{
+	int today = zone_day(now);
+
+	*written = (struct written){ .day = today };
+	if (parse_named_hour_or_clock(text, written)) {
+		if (short_dates == SHORT_DATES_COMING && moment_of(written).earlier <= now)
+			written->day++;
+		return NULL;
+	}
+	*written = (struct written){ .day = today };
+	if (!take_named_day(&text, today, &written->day)) {
+		if (short_dates == SHORT_DATES_REFUSED)
+			return not_a_time;
+		const char *why = take_short_day(&text, today, short_dates, &written->day);
+
+		if (why)
+			return why;
+	}
+	if (!take(&text, 'T'))
+		take_any(&text, " -");
+	return !*text || parse_named_hour_or_clock(text, written) ? NULL : not_a_time;
+}
+
+const char *moment_parse_typed(const char *text, time_t now, enum short_dates short_dates,
+			       struct typed_moment *typed)
+{
+	struct written written;
+	int64_t distance;
+
+	*typed = (struct typed_moment){ .is_relative = take_word(&text, "now") };
+	if (typed->is_relative) {
+		if (!parse_distance(text, &distance))
+			return "write now, or now and a number of seconds, minutes, hours, days or "
+			       "weeks, as in now-30days";
+		typed->when = now + distance;
+		typed->day = zone_day(typed->when);
+		return typed->when > 0 && typed->when < CALENDAR_DAYS * DAY ? NULL
+									    : outside_calendar;
+	}
+	if (parse_seconds_since_1970(text + (text_starts(text, "uts") ? 3 : 0), &typed->when)) {
+		typed->day = zone_day(typed->when);
+		return NULL;
+	}
+	const char *why = parse_written(text, &written);
+
+	if (why == not_a_time || why == short_year) {
+		const char *why_not = parse_slurms_form(text, now, short_dates, &written);
+
+		if (why_not != not_a_time)
+			why = why_not;
+	}
+	if (why)
+		return why == not_a_time ? not_typed : why;
+	typed->when = moment_of(&written).earlier;
+	typed->day = day_of(&written);
+	return written.day < CALENDAR_DAYS ? NULL : outside_calendar;
 }
 
 /* The C library takes any name that it does not know for UTC. */
@@ -253,5 +552,6 @@ bool moment_use_zone(const char *zone, struct fault *fault)
 			    zone);
 	setenv("TZ", zone, 1);
 	tzset();
+	offset_of_readings = local_zone_offset;
 	return true;
 }

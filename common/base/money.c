@@ -5,15 +5,20 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 micro_su money_scale(micro_su amount, int64_t numerator, int64_t denominator)
 {
 	__int128 product = (__int128)amount * numerator;
 
 	product += product < 0 ? -(denominator / 2) : denominator / 2;
+	__int128 result;
+
 	/* Most products fit in 64 bits, where division is several times faster. */
-	__int128 result = product == (int64_t)product ? (int64_t)product / denominator
-						      : product / denominator;
+	if (product == (int64_t)product)
+		result = (int64_t)product / denominator;
+	else
+		result = product / denominator;
 
 	if (result >= MONEY_LIMIT)
 		return MONEY_LIMIT;
@@ -51,6 +56,29 @@ bool money_parse(const char *text, micro_su *amount)
 	}
 	*amount = negative ? -total : total;
 	return any && !*text;
+}
+
+bool money_parse_grouped(const char *text, micro_su *amount)
+{
+	char plain[48];
+	size_t length = 0;
+	size_t sign = *text == '-' || *text == '+';
+	size_t whole = strcspn(text, ".");
+
+	if (!strchr(text, ','))
+		return money_parse(text, amount);
+	if (strlen(text) >= sizeof(plain) || text[sign] < '1' || text[sign] > '9')
+		return false;
+	for (size_t i = 0; text[i]; i++) {
+		bool comma_is_due = i >= sign && i < whole && (whole - i) % 4 == 0;
+
+		if (comma_is_due != (text[i] == ','))
+			return false;
+		if (!comma_is_due)
+			plain[length++] = text[i];
+	}
+	plain[length] = '\0';
+	return money_parse(plain, amount);
 }
 
 struct short_text money_text(micro_su amount)

@@ -49,6 +49,12 @@ static inline double money_in_su(micro_su amount)
 /* A plain decimal of at most six places, with an optional sign. */
 bool money_parse(const char *text, micro_su *amount);
 
+/* Likewise, or as money_grouped() prints it. A comma anywhere else is refused, as in 1,5. */
+bool money_parse_grouped(const char *text, micro_su *amount);
+
+/* What to write instead, for a message. */
+#define MONEY_HINT "an amount such as 250000, 250,000 or 0.5: under 10^12, and to six places"
+
 /* Exact, with no trailing zeros. */
 struct short_text money_text(micro_su amount);
 

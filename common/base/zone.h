@@ -48,6 +48,7 @@ struct short_text zone_text(time_t when);
  * For a client that prints what sledgerd has sent. The text has the changes of the clocks up to ten
  * years from now, and is to be freed. One that cannot be read is ignored.
  */
+#define ZONE_HEADER "Sledger-Zone"
 char *zone_export(void);
 void zone_import(const char *text);
 

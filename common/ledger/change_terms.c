@@ -18,11 +18,8 @@ static void append(struct work *work, struct entry entry, const char *what, cons
 
 static bool parse_amount(struct work *work, const char *what, const char *text, micro_su *amount)
 {
-	return money_parse(text, amount) ||
-	       FAIL(work->fault,
-		    "%s cannot be \"%s\"; write SU such as 250000 or 0.5: under 10^12, to six "
-		    "places, with no separators",
-		    what, text);
+	return money_parse_grouped(text, amount) ||
+	       FAIL_IN(work->fault, what, "%s cannot be \"%s\"; write " MONEY_HINT, what, text);
 }
 
 static bool has_dated_grants(struct work *work, const struct entry *entry)
@@ -161,7 +158,7 @@ static bool make_cap(struct work *work, const void *context)
 	if (!strcasecmp(text, "none"))
 		entry.su = UNSET;
 	else if (is_part ? !percent_parse(text, &entry.su) || entry.su > MICRO
-			 : !money_parse(text, &entry.su) || entry.su < 0)
+			 : !money_parse_grouped(text, &entry.su) || entry.su < 0)
 		return FAIL(work->fault,
 			    "a cap cannot be \"%s\"; write an amount such as 2500, a percentage up "
 			    "to 100%%, or none",

@@ -11,3 +11,13 @@ setup() {
 	export SLURM_CONF=$PWD/slurm.conf
 	echo "StateSaveLocation=$PWD" >slurm.conf
 }
+
+# A ledger is in the zone of whoever starts it, which is UTC here. From then on the caller is in
+# $CALLER_ZONE, which must make no difference. A test that sets TZ itself keeps that.
+sledger() {
+	if [ "$TZ" = UTC ] && [ -s sledger.db ]; then
+		TZ=${CALLER_ZONE:-UTC} command sledger "$@"
+	else
+		command sledger "$@"
+	fi
+}

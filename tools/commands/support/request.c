@@ -19,7 +19,7 @@ static bool take(const struct request *request, const char *name,
 	const char *text = request_text(request, name);
 
 	return !text || parse(text, value) ||
-	       FAIL(fault, "%s cannot be \"%s\"; write %s", name, text, hint);
+	       FAIL_IN(fault, name, "%s cannot be \"%s\"; write %s", name, text, hint);
 }
 
 bool request_count(const struct request *request, const char *name, int64_t *count,
@@ -44,45 +44,86 @@ bool request_size(const struct request *request, const char *name, int64_t *mib,
 bool request_money(const struct request *request, const char *name, micro_su *amount,
 		   struct fault *fault)
 {
-	return take(request, name, money_parse, amount,
-		    "SU such as 250000 or 0.5: under 10^12, to six places, with no separators",
-		    fault);
+	return take(request, name, money_parse_grouped, amount, MONEY_HINT, fault);
+}
+
+static bool take_moment(const struct request *request, const char *name,
+			enum short_dates short_dates, struct typed_moment *typed,
+			struct fault *fault)
+{
+	const char *text = request_text(request, name);
+	const char *why = moment_parse_typed(text, time(NULL), short_dates, typed);
+
+	return !why || FAIL_IN(fault, name, "%s cannot be \"%s\": %s", name, text, why);
+}
+
+static bool take_time(const struct request *request, const char *name, enum short_dates short_dates,
+		      time_t *when, struct fault *fault)
+{
+	struct typed_moment typed;
+
+	if (!request_text(request, name))
+		return true;
+	if (!take_moment(request, name, short_dates, &typed, fault))
+		return false;
+	*when = typed.when;
+	return true;
 }
 
 bool request_time(const struct request *request, const char *name, time_t *when,
 		  struct fault *fault)
 {
-	const char *text = request_text(request, name);
-	struct moment moment;
-	struct tm local;
+	return take_time(request, name, SHORT_DATES_PAST, when, fault);
+}
 
-	if (!text)
-		return true;
-	if (!strcasecmp(text, "now") || !strcasecmp(text, "today")) {
-		*when = time(NULL);
-		if (!strcasecmp(text, "today") && localtime_r(when, &local))
-			*when = mktime(&(struct tm){ .tm_year = local.tm_year,
-						     .tm_mon = local.tm_mon,
-						     .tm_mday = local.tm_mday,
-						     .tm_isdst = -1 });
-		return true;
-	}
-	const char *why = moment_parse(text, &moment);
-
-	if (why)
-		return FAIL(fault, "%s cannot be \"%s\": %s", name, text, why);
-	*when = moment.earlier;
-	return true;
+bool request_coming_time(const struct request *request, const char *name, time_t *when,
+			 struct fault *fault)
+{
+	return take_time(request, name, SHORT_DATES_COMING, when, fault);
 }
 
 bool request_day(const struct request *request, const char *name, int *day, struct fault *fault)
 {
-	const char *text = request_text(request, name);
-	struct short_text now = moment_text(time(NULL));
-	const char *why =
-		text ? moment_parse_day(strcasecmp(text, "today") ? text : now.text, day) : NULL;
+	struct typed_moment typed;
 
-	return !why || FAIL(fault, "%s cannot be \"%s\": %s", name, text, why);
+	if (!request_text(request, name))
+		return true;
+	if (!take_moment(request, name, SHORT_DATES_REFUSED, &typed, fault))
+		return false;
+	*day = typed.day;
+	return *day || FAIL_IN(fault, name, "%s must be after 1970-01-01", name);
+}
+
+bool request_last_day(const struct request *request, const char *name, int *day,
+		      struct fault *fault)
+{
+	const char *text = request_text(request, name);
+
+	if (!text || strcasecmp(text, "none") != 0)
+		return request_day(request, name, day, fault);
+	*day = NO_LAST_DAY;
+	return true;
+}
+
+bool request_day_boundary(const struct request *request, const char *name, int *day,
+			  struct fault *fault)
+{
+	time_t now = time(NULL);
+	struct typed_moment typed;
+
+	if (!request_text(request, name))
+		return true;
+	if (!take_moment(request, name, SHORT_DATES_PAST, &typed, fault))
+		return false;
+	if (!typed.is_relative && typed.when != zone_moment(typed.day * DAY))
+		return FAIL_IN(fault, name,
+			       "%s cannot be \"%s\": use is counted in whole days, so write a date",
+			       name, request_text(request, name));
+	*day = typed.day;
+	/* Nothing has been used after now, so all of today lies before it. */
+	if (typed.is_relative && typed.when >= now)
+		++*day;
+	return true;
 }
 
 char *request_author(void)

@@ -38,12 +38,25 @@ bool request_size(const struct request *request, const char *name, int64_t *mib,
 		  struct fault *fault);
 bool request_money(const struct request *request, const char *name, micro_su *amount,
 		   struct fault *fault);
-/* A date, with or without a time; "now"; or "today". */
+
+/* In any form of moment.h. One with no year is read as sacct does, or for a coming time as sbatch.
+ */
 bool request_time(const struct request *request, const char *name, time_t *when,
 		  struct fault *fault);
+bool request_coming_time(const struct request *request, const char *name, time_t *when,
+			 struct fault *fault);
 
-/* A date alone, as the calendar numbers it; or "today". */
+/* The day of such a time, as the calendar numbers it. A last day may also be "none". */
 bool request_day(const struct request *request, const char *name, int *day, struct fault *fault);
+bool request_last_day(const struct request *request, const char *name, int *day,
+		      struct fault *fault);
+
+/*
+ * The day at whose start a range of whole days begins or ends. It is the day itself for a date or
+ * for now-30days, and tomorrow for now.
+ */
+bool request_day_boundary(const struct request *request, const char *name, int *day,
+			  struct fault *fault);
 
 /* Who is at the keyboard. To be freed. */
 char *request_author(void);
