@@ -44,8 +44,9 @@ static void take_total(const struct total *total, void *context)
 	struct difference *sum = difference_of(context, total->names, total->month);
 
 	for (int day = 0; day < MONTH_DAYS_MAX; day++)
-		add_use(sum, (struct day_use){ first_day_of(total->month) + day, -total->used[day],
-					       -total->runs[day] });
+		add_use(sum, (struct day_use){ .day = first_day_of(total->month) + day,
+					       .used = -total->used[day],
+					       .runs = -total->runs[day] });
 }
 
 size_t totals_audit(struct ledger *ledger, int64_t *entries, struct fault *first)

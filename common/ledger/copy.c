@@ -44,7 +44,7 @@ bool ledger_copy(const struct ledger *ledger, const char *path, const atomic_boo
 			target, "SELECT count(*) FROM sqlite_master; PRAGMA journal_mode = OFF",
 			NULL, NULL, NULL);
 	/* By the time that a copy is put back, its leases may have been spent or given up. */
-	if (!outcome && !ledger_is_outdated(ledger))
+	if (!outcome && ledger->format > 1)
 		outcome = sqlite3_exec(target, "UPDATE leases SET amount = 0 WHERE cluster = ''",
 				       NULL, NULL, NULL);
 	sqlite3_close(target);

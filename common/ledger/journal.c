@@ -1,53 +1,49 @@
 #include "common/ledger/journal.h"
 
+#include "common/base/text.h"
+#include "common/ledger/entry_fields.h"
 #include "common/ledger/sql.h"
 
 enum { ENTRIES_AT_ONCE = 20000 };
 
-/* What belongs in a closed month goes to the day on which it is entered. */
-static void keep_out_of_closed_months(struct ledger *ledger, struct entry *entry)
+/* The journal has a column for each field of an entry, and then the batch. */
+static const char *insertion(struct ledger *ledger)
 {
-	int open = ledger->first_open_day;
+	struct text_stream stream;
 
-	if (!open || (!entry_changes_use(entry) && !entry_changes_allocation(entry)))
-		return;
-	int64_t first = entry->months	  ? first_day_of((int)entry->month)
-			: entry->last_day ? entry->first_day
-					  : calendar_day(&ledger->calendar, entry->started);
+	if (ledger->insertion)
+		return ledger->insertion;
+	FILE *out = text_stream_open(&stream);
 
-	if (first >= open)
-		return;
-	entry->moved_before = GREATER(entry->moved_before, open);
-	if (entry->moved_to < open)
-		entry->moved_to = GREATER(calendar_day(&ledger->calendar, time(NULL)), open);
-	if (entry->source != FROM_IMPORT)
-		ledger_announce(ledger);
+	fputs("INSERT INTO journal VALUES (nullif(?, 0)", out);
+	for (size_t i = 0; i < ENTRY_FIELDS; i++)
+		fputs(", ?", out);
+	fputs(")", out);
+	ledger->insertion = text_stream_close(&stream);
+	return ledger->insertion;
 }
 
 static void insert(struct ledger *ledger, struct entry *entry, int64_t batch)
 {
-	const char *const *names = entry->names;
+	struct sql_value values[ENTRY_FIELDS + 1];
 
 	if (!money_valid(entry->su))
 		ledger_refuse(ledger, "an amount is over the limit of 10^12 SU");
-	if (*names[UNIT])
-		sql_run(ledger, "INSERT OR IGNORE INTO units VALUES (?)", ARGS(TEXT(names[UNIT])));
-	sql_run(ledger,
-		"INSERT INTO journal VALUES "
-		"(nullif(?,0),?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?"
-		",?,?,?)",
-		ARGS(NUM(entry->id), NUM(entry->kind), NUM(entry->source), NUM(entry->at),
-		     NUM(entry->su), NUM(entry->month), NUM(entry->months), NUM(entry->corrects_id),
-		     NUM(entry->job_id), NUM(entry->array_id), NUM(entry->array_task),
-		     NUM(entry->started), NUM(entry->ended), NUM(entry->elapsed_s),
-		     NUM(entry->charged_s), NUM(entry->nodes), NUM(entry->cpus),
-		     NUM(entry->memory_mib), NUM(entry->gpus), NUM(entry->rate), NUM(entry->paid),
-		     TEXT(names[CLUSTER]), TEXT(names[ACCOUNT]), TEXT(names[USER]),
-		     TEXT(names[PARTITION]), TEXT(names[QOS]), TEXT(names[AUTHOR]),
-		     TEXT(names[REASON]), NUM(batch), TEXT(names[UNIT]), TEXT(names[DETAIL]),
-		     NUM(entry->worth), NUM(entry->first_day), NUM(entry->last_day),
-		     NUM(entry->moved_before), NUM(entry->moved_to), NUM(entry->change),
-		     NUM(entry->origin), NUM(entry->origin_id)));
+	if (*entry->names[UNIT])
+		sql_run(ledger, "INSERT OR IGNORE INTO units VALUES (?)",
+			ARGS(TEXT(entry->names[UNIT])));
+	if (entry->kind == ENTRY_REVOKE)
+		entry->revokes_id = entry->corrects_id;
+	if (entry->kind == ENTRY_REFUND && !entry->quantity)
+		entry->quantity = MICRO;
+	for (size_t i = 0; i < ENTRY_FIELDS; i++) {
+		if (entry_field_is_text(&entry_fields[i]))
+			values[i] = META_TEXT(entry_text(entry, &entry_fields[i]));
+		else
+			values[i] = META_NUM(entry_number(entry, &entry_fields[i]));
+	}
+	values[ENTRY_FIELDS] = META_NUM(batch);
+	sql_run(ledger, insertion(ledger), values, ENTRY_FIELDS + 1);
 	entry->id = sqlite3_last_insert_rowid(ledger->db);
 	if (!ledger->failed)
 		totals_add(ledger, entry, batch, 1);
@@ -56,7 +52,10 @@ static void insert(struct ledger *ledger, struct entry *entry, int64_t batch)
 void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)
 {
 	entry->id = entry->origin = entry->origin_id = 0;
-	keep_out_of_closed_months(ledger, entry);
+	if (entry_keep_out_of_closed_months(entry, &ledger->calendar, ledger->first_open_day,
+					    calendar_day(&ledger->calendar, time(NULL))) &&
+	    entry->source != FROM_IMPORT)
+		ledger_announce(ledger);
 	insert(ledger, entry, batch);
 }
 
@@ -65,33 +64,18 @@ void journal_append_shared(struct ledger *ledger, struct entry *entry)
 	insert(ledger, entry, 0);
 }
 
-enum { BATCH_COLUMN = 28 };
-
 bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry)
 {
-	int64_t *const numbers[] = {
-		&entry->id,	&entry->kind,	    &entry->source,	&entry->at,
-		&entry->su,	&entry->month,	    &entry->months,	&entry->corrects_id,
-		&entry->job_id, &entry->array_id,   &entry->array_task, &entry->started,
-		&entry->ended,	&entry->elapsed_s,  &entry->charged_s,	&entry->nodes,
-		&entry->cpus,	&entry->memory_mib, &entry->gpus,	&entry->rate,
-		&entry->paid,
-	};
-	int64_t *const later[] = { &entry->worth,	 &entry->first_day, &entry->last_day,
-				   &entry->moved_before, &entry->moved_to,  &entry->change,
-				   &entry->origin,	 &entry->origin_id };
-	int column = 0;
-
 	if (!sql_row(ledger, rows))
 		return false;
-	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		*numbers[i] = sql_number(rows, column++);
-	for (size_t i = 0; i < ENTRY_NAMES; i++) {
-		column += column == BATCH_COLUMN;
-		entry->names[i] = sql_text(rows, column++);
+	for (int i = 0; i < ENTRY_FIELDS; i++) {
+		if (!entry_field_is_text(&entry_fields[i])) {
+			entry_set_number(entry, &entry_fields[i], sql_number(rows, i));
+		} else if (!entry_set_text(entry, &entry_fields[i], sql_text(rows, i))) {
+			sql_note_damage(ledger, "an entry is of no known kind");
+			return false;
+		}
 	}
-	for (size_t i = 0; i < COUNT_OF(later); i++)
-		*later[i] = sql_number(rows, column++);
 	entry->refund_due = false;
 	return true;
 }
@@ -145,7 +129,7 @@ static void unstage(struct ledger *ledger, sqlite3_stmt *rows)
 	struct entry staged;
 
 	while (journal_next(ledger, rows, &staged)) {
-		totals_add(ledger, &staged, sql_number(rows, BATCH_COLUMN), -1);
+		totals_add(ledger, &staged, sql_number(rows, ENTRY_FIELDS), -1);
 		sql_run(ledger, "DELETE FROM journal WHERE id = ?", ARGS(NUM(staged.id)));
 	}
 }
@@ -237,7 +221,8 @@ struct entry journal_as_corrected(struct ledger *ledger, int64_t id)
 	if (!journal_next(ledger,
 			  sql_query(ledger,
 				    "SELECT * FROM entries WHERE job_id = ? AND started = ? AND "
-				    "mends = ? AND kind = " SQL_ADJUST " ORDER BY id DESC",
+				    "mends = ? AND kind = " SQL_ADJUST " AND " SQL_STANDS
+				    " ORDER BY id DESC",
 				    ARGS(NUM(charge.job_id), NUM(charge.started), NUM(id))),
 			  &latest))
 		latest = charge;
@@ -253,16 +238,21 @@ micro_su journal_net_charge(struct ledger *ledger, const struct entry *charge)
 	return charge->su -
 	       sql_run(ledger,
 		       "SELECT sum(su) FROM entries WHERE job_id = ? AND started = ? AND mends = ? "
-		       "AND kind <= " SQL_ADJUST,
+		       "AND " SQL_IS_CREDIT,
+		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
+}
+
+int64_t journal_refunded_part(struct ledger *ledger, const struct entry *charge)
+{
+	return sql_run(ledger,
+		       "SELECT sum(quantity) FROM entries WHERE job_id = ? AND started = ? AND "
+		       "mends = ? AND kind = " SQL_REFUND,
 		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
 }
 
 bool journal_is_refunded(struct ledger *ledger, const struct entry *charge)
 {
-	return sql_run(ledger,
-		       "SELECT 1 FROM entries WHERE job_id = ? AND started = ? AND mends = ? AND "
-		       "kind = " SQL_REFUND,
-		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
+	return journal_refunded_part(ledger, charge) >= MICRO;
 }
 
 bool journal_has_repeat(struct ledger *ledger, int64_t job_id, time_t ended)
@@ -372,8 +362,8 @@ void journal_each_cap(struct ledger *ledger, const char *account,
 		      bool (*visit)(const struct entry *entry, void *context), void *context)
 {
 	sqlite3_stmt *rows = sql_query(ledger,
-				       "SELECT * FROM " SQL_TERMS
-				       " AND account = ? AND kind IN (12, 13) ORDER BY id DESC",
+				       "SELECT * FROM " SQL_TERMS " AND account = ? AND " SQL_IS_CAP
+				       " ORDER BY id DESC",
 				       ARGS(TEXT(account)));
 
 	for (struct entry entry; journal_next(ledger, rows, &entry) && visit(&entry, context);)

@@ -29,6 +29,9 @@ struct entry journal_as_corrected(struct ledger *ledger, int64_t id);
 
 /* What a charge comes to after its refunds and corrections. */
 micro_su journal_net_charge(struct ledger *ledger, const struct entry *charge);
+
+/* How many millionths of the run's price its refunds give back, and whether that is all. */
+int64_t journal_refunded_part(struct ledger *ledger, const struct entry *charge);
 bool journal_is_refunded(struct ledger *ledger, const struct entry *charge);
 
 /* Has Slurm reported this second end for a run that had ended already? */

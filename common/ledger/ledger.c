@@ -84,21 +84,25 @@ struct ledger_state ledger_state(struct ledger *ledger)
 	return state;
 }
 
-/* Format 1 has only the starts of months. */
 static void read_calendar(struct ledger *ledger)
 {
-	bool by_months = ledger_is_outdated(ledger);
-	sqlite3_stmt *rows = sql_query(ledger,
-				       by_months ? "SELECT month, start FROM months ORDER BY month"
-						 : "SELECT day, start FROM days ORDER BY day",
-				       NO_ARGS);
+	sqlite3_stmt *rows = NULL;
 
 	ledger->calendar.count = 0;
-	while (sql_row(ledger, rows))
-		calendar_add_start(&ledger->calendar,
-				   by_months ? first_day_of((int)sql_number(rows, 0))
-					     : (int)sql_number(rows, 0),
-				   sql_number(rows, 1));
+	if (ledger_is_outdated(ledger))
+		migration_read_calendar(ledger);
+	else
+		rows = sql_query(ledger, "SELECT day, start, changed_s FROM days ORDER BY day",
+				 NO_ARGS);
+	while (sql_row(ledger, rows)) {
+		int64_t day = sql_number(rows, 0);
+
+		calendar_add_shift(
+			&ledger->calendar,
+			(struct shift){ .day = (int32_t)day,
+					.offset_s = (int32_t)(day * DAY - sql_number(rows, 1)),
+					.changed_s = (int32_t)sql_number(rows, 2) });
+	}
 	if (!ledger->calendar.count && !ledger->failed)
 		sql_note_damage(ledger, "it has no calendar");
 }
@@ -308,6 +312,7 @@ void ledger_close(struct ledger *ledger)
 	sqlite3_close(ledger->db);
 	totals_forget(ledger);
 	free(ledger->prepared.items);
+	free(ledger->insertion);
 	free(ledger->path);
 	free(ledger);
 }

@@ -12,7 +12,7 @@
 #include "common/base/calendar.h"
 #include "common/base/fault.h"
 
-enum { LEDGER_FORMAT = 2 };
+enum { LEDGER_FORMAT = 3 };
 
 enum ledger_mode {
 	LEDGER_READ,

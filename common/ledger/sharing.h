@@ -101,7 +101,7 @@ void sharing_save_lease(struct ledger *ledger, const struct lease_row *row);
  */
 struct shared_entry {
 	struct entry entry;
-	int64_t corrects_origin;
+	int64_t corrects_origin, revokes_origin;
 	const char *keys; /* that callers gave the change that it ends */
 };
 

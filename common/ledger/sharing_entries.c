@@ -113,6 +113,10 @@ int64_t sharing_each_unsent(struct ledger *ledger, const struct sharing_state *s
 		entry->corrects_id = corrected.id;
 		entry->change = entry->change ? name_of(ledger, entry->change).id : 0;
 		shared.corrects_origin = corrected.origin;
+		struct name revoked = name_of(ledger, entry->revokes_id);
+
+		entry->revokes_id = revoked.id;
+		shared.revokes_origin = revoked.origin;
 		shared.keys = keys ? keys : "";
 		visit(&shared, context);
 		free(keys);
@@ -318,6 +322,9 @@ bool sharing_receive(struct ledger *ledger, struct sharing_state *state,
 		entry.corrects_id
 			? find(ledger, (struct name){ shared->corrects_origin, entry.corrects_id })
 			: 0;
+	if (entry.revokes_id)
+		entry.revokes_id =
+			find(ledger, (struct name){ shared->revokes_origin, entry.revokes_id });
 	int64_t twin = find_twin(ledger, &entry);
 	bool was_ours = entry.origin == meta_number(ledger, "ledger_id");
 

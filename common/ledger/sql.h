@@ -23,6 +23,7 @@ struct ledger {
 		const char *sql;
 		sqlite3_stmt *statement;
 	}) prepared;
+	char *insertion; /* the statement that adds an entry */
 
 	/* Read as a write transaction begins. */
 	int first_open_day;
@@ -81,22 +82,48 @@ void ledger_announce(struct ledger *ledger);
 #define META_NUM(value) ((struct sql_value)NUM(value))
 #define META_TEXT(value) ((struct sql_value)TEXT(value))
 
-/* The numbers of entry.h as literals: with a bound value SQLite may not use a partial index. */
+/* Kinds and sources as literals: with a bound value SQLite may not use a partial index. */
 #define SQL_CHARGE "1"
 #define SQL_REFUND "2"
 #define SQL_ADJUST "3"
+#define SQL_GRANT "4"
+#define SQL_TRANSFER "5"
+#define SQL_SET_ALLOCATION "6"
 #define SQL_SET_VALUE "7"
 #define SQL_SET_RECOVERY "8"
+#define SQL_SET_TIMEZONE "9"
+#define SQL_SET_UNLIMITED "10"
 #define SQL_REVOKE "11"
+#define SQL_SET_CAP "12"
+#define SQL_SET_CAP_PART "13"
+#define SQL_SET_LADDER "14"
+#define SQL_CLOSE "15"
+#define SQL_ITEM "16"
+#define SQL_AMEND "17"
+#define SQL_SET_PRICE "18"
+#define SQL_ACCRUAL "19"
 #define SQL_FROM_CONTROLLER "1"
+#define SQL_FROM_RECOVERY "2"
 #define SQL_FROM_IMPORT "3"
 #define SQL_FROM_ADMIN "4"
 
-/* The entries that grant or set something, and those of them that still count. */
-#define SQL_TERMS "journal INDEXED BY journal_terms WHERE kind >= 4"
-#define SQL_STANDING_TERMS                                                                         \
-	SQL_TERMS " AND kind != " SQL_REVOKE " AND id NOT IN (SELECT mends FROM journal INDEXED "  \
-		  "BY journal_revoked WHERE kind = " SQL_REVOKE ")"
+#define SQL_IS_CREDIT "kind IN (" SQL_REFUND ", " SQL_ADJUST ")"
+#define SQL_IS_CAP "kind IN (" SQL_SET_CAP ", " SQL_SET_CAP_PART ")"
+#define SQL_IS_ALLOCATION                                                                          \
+	"kind IN (" SQL_GRANT ", " SQL_TRANSFER ", " SQL_SET_ALLOCATION ", " SQL_SET_UNLIMITED ")"
+#define SQL_IS_TERM                                                                                \
+	"kind NOT IN (" SQL_CHARGE ", " SQL_REFUND ", " SQL_ADJUST ", " SQL_ITEM ", " SQL_ACCRUAL  \
+	")"
+
+/* An entry stands if it has not been taken back, and takes none back itself. */
+#define SQL_IS_REVOKED                                                                             \
+	"id IN (SELECT revokes_id FROM journal AS revoker INDEXED BY journal_by_revoked WHERE "    \
+	"revokes_id > 0)"
+#define SQL_STANDS "(NOT revokes_id AND NOT " SQL_IS_REVOKED ")"
+
+/* The entries that grant or set something, and those of them that stand. */
+#define SQL_TERMS "journal INDEXED BY journal_terms WHERE " SQL_IS_TERM
+#define SQL_STANDING_TERMS SQL_TERMS " AND " SQL_STANDS
 
 /* Every cluster of a shared budget puts those in the same order, whichever it heard of first. */
 #define SQL_OLDEST_FIRST                                                                           \
@@ -114,7 +141,13 @@ void ledger_announce(struct ledger *ledger);
 /* schema.c, inside a write transaction. */
 enum { SCHEMA_APPLICATION_ID = 0x534c4447 /* "SLDG" */ };
 void schema_create(struct ledger *ledger);
+void schema_create_journal(struct ledger *ledger);
+void schema_guard_journal(struct ledger *ledger);
+void schema_create_tables(struct ledger *ledger);
 void schema_write_calendar(struct ledger *ledger);
+
+/* migration.c */
+void migration_read_calendar(struct ledger *ledger);
 
 /* journal.c: reads a row of "SELECT * FROM entries". The names last until the next row. */
 bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry);

@@ -47,7 +47,7 @@ static struct total *find_pending(struct ledger *ledger, const struct entry *ent
 
 	for (size_t i = 0; i < COUNT_OF(key_names); i++)
 		end = stpcpy(stpcpy(end, entry->names[key_names[i]]), "\n");
-	for (uint64_t rest = ((uint64_t)batch * CALENDAR_MONTHS + (uint64_t)month) * 4 +
+	for (uint64_t rest = ((uint64_t)batch * CALENDAR_MONTHS + (uint64_t)month) * ENTRY_KINDS +
 			     (uint64_t)entry->kind;
 	     rest; rest /= 64)
 		*end++ = (char)('0' + rest % 64);

@@ -13,22 +13,27 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/ledger/entry_fields.h"
 
 /*
- * A slot has an entry's numbers up to its names, then the names and its worth. More may follow,
- * where an older slot has zeros. Any other change needs a new LAYOUT, and loses an older backlog.
+ * A record has "name=value" and a zero byte for each field of the entry that is not empty. It
+ * begins in a slot. What does not fit there, such as a long node list, goes to that slot's place
+ * further on in the object, which takes no memory until it is written.
  */
-enum { LAYOUT = 1, SLOT_SIZE = 512, NUMBERS_SIZE = offsetof(struct entry, names) };
+enum { LAYOUT = 3, SLOT_SIZE = 1024, RECORD_MAX = 65536 };
 
 /* Any change to what the blocks hold needs a new number, so that another release's fail their
  * checksums. */
 enum { BLOCK_LAYOUT = 2 };
 
 /* The first slot is the header, whose `id` is the ledger's. */
-struct slot {
-	uint64_t checksum;
-	char bytes[SLOT_SIZE - sizeof(uint64_t)];
+struct record {
+	uint64_t checksum; /* of all that follows */
+	uint64_t size;
+	char bytes[RECORD_MAX];
 };
+
+enum { RECORD_HEAD = offsetof(struct record, bytes) };
 
 char *segment_path(const char *ledger_path, const char *host)
 {
@@ -125,47 +130,105 @@ int segment_replace(const char *path, void (*fill)(int file, bool *failed, const
 	return file;
 }
 
-static uint64_t checksum(const struct slot *slot)
+static uint64_t checksum(const struct record *record)
 {
-	return hash_bytes(LAYOUT, slot->bytes, sizeof(slot->bytes));
+	return hash_bytes(hash_number(LAYOUT, record->size), record->bytes, record->size);
+}
+
+static off_t slot_offset(size_t position)
+{
+	return (off_t)position * SLOT_SIZE;
+}
+
+static off_t overflow_offset(size_t position)
+{
+	return slot_offset(BACKLOG_SLOTS + 1) + (off_t)position * RECORD_MAX;
+}
+
+static bool add_field(struct record *record, const char *name, const char *value)
+{
+	size_t size = strlen(name) + strlen(value) + 2;
+
+	if (record->size + size > RECORD_MAX)
+		return false;
+	stpcpy(stpcpy(stpcpy(record->bytes + record->size, name), "="), value);
+	record->size += size;
+	return true;
+}
+
+static bool fill_record(struct record *record, const struct entry *entry)
+{
+	memset(record, 0, SLOT_SIZE);
+	if (entry->refund_due)
+		add_field(record, "refund_due", "1");
+	for (size_t i = 0; i < ENTRY_FIELDS; i++) {
+		const struct entry_field *field = &entry_fields[i];
+		char number[24] = "";
+		const char *value = number;
+
+		if (entry_field_is_text(field))
+			value = entry_text(entry, field);
+		else if (entry_number(entry, field))
+			snprintf(number, sizeof(number), "%" PRId64, entry_number(entry, field));
+		if (*value && !add_field(record, field->name, value))
+			return false;
+	}
+	record->checksum = checksum(record);
+	return true;
 }
 
 static bool put(int backlog, size_t position, const struct entry *entry)
 {
-	struct slot slot = { 0 };
-	char *end = mempcpy(slot.bytes, entry, NUMBERS_SIZE);
+	struct record *record = memory_checked(malloc(sizeof(*record)));
+	bool done = fill_record(record, entry);
+	ssize_t overflow = (ssize_t)(RECORD_HEAD + record->size) - SLOT_SIZE;
 
-	for (size_t i = 0; i < ENTRY_NAMES; i++) {
-		if (strlen(entry->names[i]) >= (size_t)(slot.bytes + sizeof(slot.bytes) - end))
+	if (done && overflow > 0)
+		done = pwrite(backlog, (char *)record + SLOT_SIZE, (size_t)overflow,
+			      overflow_offset(position)) == overflow;
+	done = done && pwrite(backlog, record, SLOT_SIZE, slot_offset(position)) == SLOT_SIZE;
+	free(record);
+	return done;
+}
+
+/* The entry's names point into the record. */
+static bool parse_record(struct record *record, struct entry *entry)
+{
+	char *next = record->bytes;
+
+	*entry = (struct entry){ .names = NO_NAMES };
+	while (next < record->bytes + record->size) {
+		char *value = next;
+
+		next += strlen(next) + 1;
+		const char *name = strsep(&value, "=");
+		const struct entry_field *field = entry_field_named(name);
+
+		if (!strcmp(name, "refund_due"))
+			entry->refund_due = true;
+		else if (!field || !value || !entry_parse_field(entry, field, value))
 			return false;
-		end = stpcpy(end, entry->names[i]) + 1;
 	}
-	if (sizeof(entry->worth) > (size_t)(slot.bytes + sizeof(slot.bytes) - end))
-		return false;
-	memcpy(end, &entry->worth, sizeof(entry->worth));
-	slot.checksum = checksum(&slot);
-	return pwrite(backlog, &slot, sizeof(slot), (off_t)(position * sizeof(slot))) ==
-	       sizeof(slot);
+	return true;
 }
 
 enum slot_state { SLOT_ABSENT, SLOT_EMPTY, SLOT_DAMAGED, SLOT_SOUND };
 
-/* The entry's names point into `slot`. */
-static enum slot_state get(int backlog, size_t position, struct slot *slot, struct entry *entry)
+static enum slot_state get(int backlog, size_t position, struct record *record, struct entry *entry)
 {
-	if (pread(backlog, slot, sizeof(*slot), (off_t)(position * sizeof(*slot))) != sizeof(*slot))
+	if (pread(backlog, record, SLOT_SIZE, slot_offset(position)) != SLOT_SIZE)
 		return SLOT_ABSENT;
-	if (slot->checksum != checksum(slot))
-		return slot->checksum ? SLOT_DAMAGED : SLOT_EMPTY;
-	const char *name = slot->bytes + NUMBERS_SIZE;
-	const char *end = slot->bytes + sizeof(slot->bytes);
+	if (!record->checksum)
+		return SLOT_EMPTY;
+	if (record->size > RECORD_MAX)
+		return SLOT_DAMAGED;
+	ssize_t overflow = (ssize_t)(RECORD_HEAD + record->size) - SLOT_SIZE;
 
-	*entry = (struct entry){ .names = NO_NAMES };
-	memcpy(entry, slot->bytes, NUMBERS_SIZE);
-	for (size_t i = 0; i < ENTRY_NAMES && name < end; i++, name += strlen(name) + 1)
-		entry->names[i] = name;
-	if (name + sizeof(entry->worth) <= end)
-		memcpy(&entry->worth, name, sizeof(entry->worth));
+	if (overflow > 0 && pread(backlog, (char *)record + SLOT_SIZE, (size_t)overflow,
+				  overflow_offset(position)) != overflow)
+		return SLOT_DAMAGED;
+	if (record->checksum != checksum(record) || !parse_record(record, entry))
+		return SLOT_DAMAGED;
 	return SLOT_SOUND;
 }
 
@@ -201,11 +264,34 @@ int backlog_create(const char *path, int64_t ledger_id, const entry_vec *charges
 bool backlog_is_sound(int backlog)
 {
 	struct stat status;
-	struct slot slot;
+	struct record *record = NEW(struct record, 1);
 	struct entry header;
+	bool is_sound = !fstat(backlog, &status) && status.st_nlink &&
+			get(backlog, 0, record, &header) == SLOT_SOUND;
 
-	return !fstat(backlog, &status) && status.st_nlink &&
-	       get(backlog, 0, &slot, &header) == SLOT_SOUND;
+	free(record);
+	return is_sound;
+}
+
+static void read_slots(int file, struct backlog *backlog)
+{
+	struct record *record = NEW(struct record, 1);
+
+	for (size_t i = 0; i <= BACKLOG_SLOTS; i++) {
+		struct entry entry;
+		enum slot_state state = get(file, i, record, &entry);
+
+		if (state == SLOT_ABSENT)
+			break;
+		backlog->damaged += state == SLOT_DAMAGED;
+		if (state == SLOT_SOUND && !i) {
+			backlog->ledger_id = entry.id;
+		} else if (state == SLOT_SOUND) {
+			entry_keep(&entry);
+			VEC_PUSH(backlog->charges, entry);
+		}
+	}
+	free(record);
 }
 
 struct backlog backlog_read(const char *path, uid_t owner)
@@ -213,23 +299,13 @@ struct backlog backlog_read(const char *path, uid_t owner)
 	struct backlog backlog = { 0 };
 	struct flock lock = { .l_type = F_RDLCK };
 	int file = segment_open(path, owner);
-	enum slot_state state;
-	struct slot slot;
-	struct entry entry;
 
 	if (file < 0)
 		return backlog;
 	if (!fcntl(file, F_GETLK, &lock) && lock.l_type != F_UNLCK)
 		backlog.controller = lock.l_pid ? lock.l_pid : -1;
-	for (size_t i = 0; i <= BACKLOG_SLOTS && (state = get(file, i, &slot, &entry)); i++) {
-		backlog.damaged += state == SLOT_DAMAGED;
-		if (state == SLOT_SOUND && !i) {
-			backlog.ledger_id = entry.id;
-		} else if (state == SLOT_SOUND) {
-			entry_keep(&entry);
-			VEC_PUSH(backlog.charges, entry);
-		}
-	}
+	if (!old_backlog_read(file, &backlog))
+		read_slots(file, &backlog);
 	close(file);
 	return backlog;
 }

@@ -48,4 +48,7 @@ struct backlog {
 /* Empty if there is none. A controller must not read its own: that would drop its lock. */
 struct backlog backlog_read(const char *path, uid_t owner);
 
+/* Reads a backlog that a release of format 1 or 2 left. False if it is not one. */
+bool old_backlog_read(int file, struct backlog *backlog);
+
 #endif

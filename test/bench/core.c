@@ -89,16 +89,15 @@ static double charges_per_s(const char *path)
 		snprintf(user, sizeof(user), "u%d", job % 10000);
 		if (job % GROUP == 1)
 			ledger_begin(ledger, LEDGER_WRITE);
-		journal_charge(
-			ledger,
-			&(struct entry){ .kind = ENTRY_CHARGE,
-					 .job_id = job,
-					 .su = MICRO,
-					 .started = 1800000000,
-					 .at = 1800000000 + job,
-					 .ended = 1800000000 + job,
-					 .names = { "c", "a", user, "p", "", "", "", "", "" } },
-			0);
+		journal_charge(ledger,
+			       &(struct entry){ .kind = ENTRY_CHARGE,
+						.job_id = job,
+						.su = MICRO,
+						.started = 1800000000,
+						.at = 1800000000 + job,
+						.ended = 1800000000 + job,
+						.names = RUN_NAMES("c", "a", user, "p", "") },
+			       0);
 		if (job % GROUP == 0 && !ledger_end(ledger, &fault))
 			abort();
 	}

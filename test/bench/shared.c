@@ -104,9 +104,9 @@ static void charge(struct cluster *self)
 				     .charged_s = 60,
 				     .cpus = 60,
 				     .rate = 60 * MICRO,
-				     .names = { self->exchange.cluster,
-						tree_at(self->all->tree, account)->account, "ann",
-						"work", "normal", "slurmctld", "", "", "" } };
+				     .names = RUN_NAMES(self->exchange.cluster,
+							tree_at(self->all->tree, account)->account,
+							"ann", "work", "normal") };
 
 		ledger_add_charges(self->ledger, &run, 1, 0);
 	}

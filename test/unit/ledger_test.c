@@ -183,7 +183,7 @@ TEST(a_damaged_slot_of_the_backlog_is_counted_and_the_rest_are_kept)
 	for (size_t i = 0; i < 3; i++)
 		assert_true(backlog_put(
 			file, i, (struct entry[]){ charge_of((int64_t)i + 1, 0, HOUR, SU(5)) }));
-	assert_int_equal(pwrite(file, "x", 1, 2 * 512 + 40), 1);
+	assert_int_equal(pwrite(file, "x", 1, 2 * 1024 + 40), 1);
 
 	struct backlog backlog = backlog_read(path, getuid());
 

@@ -87,7 +87,7 @@ struct entry charge_of(int64_t job_id, time_t started, time_t ended, micro_su ra
 			       .elapsed_s = ended - started,
 			       .charged_s = ended - started,
 			       .rate = rate,
-			       .names = { "demo", "a", "alice", "work", "", "", "", "", "" } };
+			       .names = RUN_NAMES("demo", "a", "alice", "work", "") };
 }
 
 char *scratch_path(void)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/ledger/entry_fields.h"
 
 /* Well inside the server's usual limit on a statement. */
 enum { STATEMENT_BYTES = 1 << 19 };
@@ -19,15 +20,6 @@ static const char *const tables[] = {
 	"sledger_leases (cluster" NAME "account" NAME "user" NAME "unit VARBINARY(32) NOT NULL,"
 	"amount" NUMBER "committed" NUMBER "wanted" NUMBER "paid" NUMBER "recalls" NUMBER
 	"version" NUMBER "PRIMARY KEY (cluster, account, user, unit), KEY (version))",
-	/* As the ledger's journal has them, in the order of entry_numbers() and of entry.h's names. */
-	"sledger_entries (cluster" BYTES "account" BYTES "user" BYTES "partition_name" BYTES "qos" BYTES
-	"author" BYTES "reason" BYTES "unit" BYTES "detail" BYTES "change_keys" BYTES "origin" NUMBER
-	"origin_id" NUMBER "kind" NUMBER "source" NUMBER "at" NUMBER "su" NUMBER "month" NUMBER
-	"months" NUMBER "corrects_origin" NUMBER "corrects_id" NUMBER "job_id" NUMBER "array_id" NUMBER
-	"array_task" NUMBER "started" NUMBER "ended" NUMBER "elapsed_s" NUMBER "charged_s" NUMBER
-	"nodes" NUMBER "cpus" NUMBER "memory_mib" NUMBER "gpus" NUMBER "rate" NUMBER "paid" NUMBER
-	"worth" NUMBER "first_day" NUMBER "last_day" NUMBER "moved_before" NUMBER "moved_to" NUMBER
-	"change_id" NUMBER "number" NUMBER "PRIMARY KEY (number), UNIQUE (origin, origin_id), KEY (kind))",
 	"sledger_head (id" NUMBER "format" NUMBER "generation" NUMBER "version" NUMBER
 	"last_entry" NUMBER "PRIMARY KEY (id))",
 };
@@ -56,6 +48,20 @@ struct head database_read_head(struct connection *connection)
 	return select_head(connection, "");
 }
 
+/* An entry's fields, and then what struct shared_entry adds. Its `id` is its number here. */
+static void create_journal(struct connection *connection)
+{
+	char *columns = entry_columns(" MEDIUMBLOB NOT NULL", " BIGINT NOT NULL");
+
+	RUN(connection,
+	    "CREATE TABLE IF NOT EXISTS sledger_entries (%s, change_keys" BYTES
+	    "corrects_origin" NUMBER "revokes_origin" NUMBER
+	    "PRIMARY KEY (id), UNIQUE (origin, origin_id), KEY (kind))"
+	    " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
+	    columns);
+	free(columns);
+}
+
 /* The head comes last, so that another cluster finishes what one that was cut off began. */
 bool database_prepare(struct connection *connection, bool may_create, struct head *head,
 		      struct fault *fault)
@@ -63,6 +69,7 @@ bool database_prepare(struct connection *connection, bool may_create, struct hea
 	*head = database_read_head(connection);
 	connection_lacks_table(connection);
 	if (!head->format && may_create) {
+		create_journal(connection);
 		for (size_t i = 0; i < COUNT_OF(tables); i++)
 			RUN(connection,
 			    "CREATE TABLE IF NOT EXISTS %s ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
@@ -222,9 +229,9 @@ void database_write_profile(struct connection *connection, const char *name, con
 
 void shared_entries_add(const struct shared_entry *shared, void *entries)
 {
-	struct shared_entry copy = { shared->entry, shared->corrects_origin,
-				     text_copy(shared->keys) };
+	struct shared_entry copy = *shared;
 
+	copy.keys = text_copy(shared->keys);
 	entry_keep(&copy.entry);
 	VEC_PUSH(*(shared_entry_vec *)entries, copy);
 }
@@ -238,40 +245,19 @@ void shared_entries_free(shared_entry_vec *entries)
 	VEC_FREE(*entries);
 }
 
-enum { ENTRY_NUMBERS = 29 };
-
-struct entry_numbers {
-	int64_t *at[ENTRY_NUMBERS];
-};
-
-static struct entry_numbers entry_numbers(struct shared_entry *shared)
-{
-	struct entry *entry = &shared->entry;
-
-	return (struct entry_numbers){
-		{ &entry->origin,      &entry->origin_id,  &entry->kind,
-		  &entry->source,      &entry->at,	   &entry->su,
-		  &entry->month,       &entry->months,	   &shared->corrects_origin,
-		  &entry->corrects_id, &entry->job_id,	   &entry->array_id,
-		  &entry->array_task,  &entry->started,	   &entry->ended,
-		  &entry->elapsed_s,   &entry->charged_s,  &entry->nodes,
-		  &entry->cpus,	       &entry->memory_mib, &entry->gpus,
-		  &entry->rate,	       &entry->paid,	   &entry->worth,
-		  &entry->first_day,   &entry->last_day,   &entry->moved_before,
-		  &entry->moved_to,    &entry->change }
-	};
-}
-
 static int64_t take_entries(struct connection *connection, int64_t last, shared_entry_vec *entries)
 {
 	for (char **row; (row = statement_next_row(connection));) {
-		struct shared_entry shared = { .keys = row[ENTRY_NAMES] };
-		struct entry_numbers numbers = entry_numbers(&shared);
+		struct shared_entry shared = {
+			.keys = row[ENTRY_FIELDS],
+			.corrects_origin = number_in(row[ENTRY_FIELDS + 1]),
+			.revokes_origin = number_in(row[ENTRY_FIELDS + 2]),
+		};
 
-		memcpy(shared.entry.names, row, sizeof(shared.entry.names));
-		for (size_t i = 0; i < ENTRY_NUMBERS; i++)
-			*numbers.at[i] = number_in(row[ENTRY_NAMES + 1 + i]);
-		last = number_in(row[ENTRY_NAMES + 1 + ENTRY_NUMBERS]);
+		for (size_t i = 0; i < ENTRY_FIELDS; i++)
+			entry_parse_field(&shared.entry, &entry_fields[i], row[i]);
+		last = shared.entry.id;
+		shared.entry.id = 0;
 		shared_entries_add(&shared, entries);
 	}
 	return last;
@@ -280,8 +266,7 @@ static int64_t take_entries(struct connection *connection, int64_t last, shared_
 int64_t database_read_entries(struct connection *connection, int64_t after, int64_t most,
 			      shared_entry_vec *entries)
 {
-	RUN(connection,
-	    "SELECT * FROM sledger_entries WHERE number > %ld ORDER BY number LIMIT %ld",
+	RUN(connection, "SELECT * FROM sledger_entries WHERE id > %ld ORDER BY id LIMIT %ld",
 	    (long)after, (long)most);
 	return take_entries(connection, after, entries);
 }
@@ -289,7 +274,7 @@ int64_t database_read_entries(struct connection *connection, int64_t after, int6
 bool database_has_new_keys(struct connection *connection, int64_t after)
 {
 	RUN(connection,
-	    "SELECT 1 FROM sledger_entries WHERE number > %ld AND change_keys != '' LIMIT 1",
+	    "SELECT 1 FROM sledger_entries WHERE id > %ld AND change_keys != '' LIMIT 1",
 	    (long)after);
 	return statement_next_row(connection);
 }
@@ -298,7 +283,7 @@ void database_read_terms(struct connection *connection, int64_t most, shared_ent
 {
 	RUN(connection,
 	    "SELECT * FROM sledger_entries WHERE kind IN (4, 5, 6, 10, 12, 13, 14) AND (origin, "
-	    "origin_id) NOT IN (SELECT corrects_origin, corrects_id FROM sledger_entries WHERE "
+	    "origin_id) NOT IN (SELECT corrects_origin, mends FROM sledger_entries WHERE "
 	    "kind = %d) LIMIT %ld",
 	    ENTRY_REVOKE, (long)most);
 	take_entries(connection, 0, entries);
@@ -331,21 +316,25 @@ struct numbering {
 static int64_t put_entry(FILE *sql, size_t index, void *context)
 {
 	const struct numbering *numbering = context;
-	struct shared_entry *shared = &numbering->entries->items[index];
-	struct entry_numbers numbers = entry_numbers(shared);
+	const struct shared_entry *shared = &numbering->entries->items[index];
+	struct entry entry = shared->entry;
 
-	for (size_t i = 0; i < ENTRY_NAMES; i++)
-		statement_put_text(sql, shared->entry.names[i]);
+	entry.id = ++numbering->head->last_entry;
+	for (size_t i = 0; i < ENTRY_FIELDS; i++) {
+		if (entry_field_is_text(&entry_fields[i]))
+			statement_put_text(sql, entry_text(&entry, &entry_fields[i]));
+		else
+			statement_put_numbers(sql, NUMBERS(entry_number(&entry, &entry_fields[i])));
+	}
 	statement_put_text(sql, shared->keys);
-	for (size_t i = 0; i < ENTRY_NUMBERS; i++)
-		statement_put_numbers(sql, numbers.at[i], 1);
-	return ++numbering->head->last_entry;
+	statement_put_numbers(sql, NUMBERS(shared->corrects_origin));
+	return shared->revokes_origin;
 }
 
 void database_write_entries(struct connection *connection, struct head *head,
 			    const shared_entry_vec *entries)
 {
-	insert_all(connection, "sledger_entries", "number = number", entries->count, put_entry,
+	insert_all(connection, "sledger_entries", "id = id", entries->count, put_entry,
 		   &(struct numbering){ entries, head });
 }
 

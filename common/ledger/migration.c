@@ -1,0 +1,164 @@
+/*
+ * The upgrade of a ledger of format 1 or 2. Nothing else knows those formats.
+ *
+ * It is one transaction, so a crash leaves the old ledger as it was. Every entry keeps its id and
+ * its amounts. Only the rows of an import that never finished are left behind.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "common/ledger/sql.h"
+
+/* clang-format off */
+static const char from_format_1[] =
+	"DROP TABLE months;"
+	"ALTER TABLE journal ADD unit TEXT; ALTER TABLE journal ADD detail TEXT;"
+	"ALTER TABLE journal ADD worth INTEGER;"
+	"ALTER TABLE journal ADD first_day INTEGER; ALTER TABLE journal ADD last_day INTEGER;"
+	"ALTER TABLE journal ADD moved_before INTEGER; ALTER TABLE journal ADD moved_to INTEGER;"
+	"ALTER TABLE journal ADD change INTEGER;"
+	"ALTER TABLE journal ADD origin INTEGER; ALTER TABLE journal ADD origin_id INTEGER;";
+
+static const char from_format_2[] =
+	"DROP TABLE IF EXISTS days;"
+	"DROP TABLE totals; DROP TABLE IF EXISTS payers;"
+	"DROP TRIGGER IF EXISTS journal_never_changes; DROP TRIGGER IF EXISTS journal_never_shrinks;"
+	"DROP VIEW entries; DROP VIEW published_batches;"
+	"ALTER TABLE journal RENAME TO old_journal;";
+
+/*
+ * Format 2's `detail` has two parts with a space between: a ladder's step and its value, or a run's
+ * other TRES and its nodes. A value is NULL in a row that format 1 wrote.
+ */
+#define FIRST_PART "coalesce(substr(detail, 1, instr(detail || ' ', ' ') - 1), '')"
+#define SECOND_PART "coalesce(substr(detail, instr(detail || ' ', ' ') + 1), '')"
+
+static const char copy_old_journal[] =
+	"INSERT INTO journal (id, kind, source, at, su, month, months, mends, job_id, array_id,"
+	" array_task, started, ended, elapsed_s, charged_s, nodes, cpus, memory_mib, gpus, rate, paid,"
+	" cluster, account, user, partition_name, qos, author, reason, batch, unit, worth, first_day,"
+	" last_day, moved_before, moved_to, change, origin, origin_id, revokes_id, quantity, end_state,"
+	" other_tres, node_list, term, term_value, detail)"
+	" SELECT id, kind, source, at, su, month, months, mends, job_id, array_id,"
+	" array_task, started, ended, elapsed_s, charged_s, nodes, cpus, memory_mib, gpus, rate, paid,"
+	" cluster, account, user, partition_name, qos, author, reason, batch, coalesce(unit, ''),"
+	" coalesce(worth, 0), coalesce(first_day, 0), coalesce(last_day, 0),"
+	" coalesce(moved_before, 0), coalesce(moved_to, 0), coalesce(change, 0),"
+	" coalesce(origin, 0), coalesce(origin_id, 0),"
+	" CASE kind WHEN 11 THEN mends ELSE 0 END, CASE kind WHEN 2 THEN 1000000 ELSE 0 END,"
+	" CASE WHEN kind = 1 AND reason = 'until a resize' THEN 'RESIZING' ELSE '' END,"
+	" CASE kind WHEN 14 THEN '' ELSE " FIRST_PART " END,"
+	" CASE kind WHEN 14 THEN '' ELSE " SECOND_PART " END,"
+	" CASE kind WHEN 14 THEN " FIRST_PART " ELSE '' END,"
+	" CASE kind WHEN 14 THEN " SECOND_PART " ELSE '' END,"
+	" CASE kind WHEN 14 THEN detail ELSE '' END"
+	" FROM old_journal WHERE batch IN (SELECT batch FROM published) ORDER BY id;"
+	"DROP TABLE old_journal;";
+/* clang-format on */
+
+/* Format 1 has only the starts of months. */
+void migration_read_calendar(struct ledger *ledger)
+{
+	sqlite3_stmt *rows;
+
+	if (ledger->format == 1) {
+		rows = sql_query(ledger, "SELECT month, start FROM months ORDER BY month", NO_ARGS);
+		while (sql_row(ledger, rows))
+			calendar_add_start(&ledger->calendar,
+					   first_day_of((int)sql_number(rows, 0)),
+					   sql_number(rows, 1));
+		return;
+	}
+	rows = sql_query(ledger, "SELECT day, start FROM days ORDER BY day", NO_ARGS);
+	while (sql_row(ledger, rows))
+		calendar_add_start(&ledger->calendar, (int)sql_number(rows, 0),
+				   sql_number(rows, 1));
+}
+
+/* Neither format names its zone. If ours agrees with all that it does say, ours says the rest. */
+static void complete_calendar(struct ledger *ledger)
+{
+	struct calendar local;
+
+	calendar_from_local_zone(&local);
+	for (int day = 0; day < CALENDAR_DAYS; day++) {
+		bool is_stored = ledger->format > 1 || day == first_day_of(month_of(day));
+
+		if (is_stored &&
+		    calendar_start(&local, day) != calendar_start(&ledger->calendar, day))
+			return;
+	}
+	ledger->calendar = local;
+}
+
+static void migrate(struct ledger *ledger)
+{
+	if (ledger->format == 1)
+		sql_script(ledger, from_format_1);
+	sql_script(ledger, from_format_2);
+	schema_create_tables(ledger);
+	schema_create_journal(ledger);
+	sql_script(ledger, copy_old_journal);
+	schema_guard_journal(ledger);
+	complete_calendar(ledger);
+	schema_write_calendar(ledger);
+	meta_set(ledger, "staged_from", META_NUM(0));
+	meta_set(ledger, "upgraded_from", META_NUM(ledger->format));
+	meta_set(ledger, "upgraded_at", META_NUM(time(NULL)));
+	totals_rebuild(ledger);
+}
+
+static bool keep_old_file(const struct ledger *ledger, const atomic_bool *stop, struct fault *fault)
+{
+	char *path = text_format("%s.format-%ld", ledger->path, (long)ledger->format);
+	char *draft = text_format("%s.part", path);
+	struct stat old;
+
+	unlink(draft);
+	int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	bool done = (file >= 0 && !stat(ledger->path, &old) &&
+		     (geteuid() || !fchown(file, old.st_uid, old.st_gid))) ||
+		    FAIL(fault, "cannot write %s: %m", draft);
+
+	if (file >= 0)
+		close(file);
+	done = done && ledger_copy(ledger, draft, stop, fault) &&
+	       (!rename(draft, path) || FAIL(fault, "cannot write %s: %m", path));
+	unlink(draft);
+	free(draft);
+	free(path);
+	return done;
+}
+
+static int is_stopping(void *stop)
+{
+	return stop && *(const atomic_bool *)stop;
+}
+
+bool ledger_upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault *fault)
+{
+	ledger_set_cache(ledger, 65536);
+	ledger_begin(ledger, LEDGER_WRITE);
+	if (!ledger->failed && ledger_is_outdated(ledger)) {
+		if (!keep_old_file(ledger, stop, fault))
+			ledger_refuse(ledger, "%s", fault->text);
+		sql_reset(ledger);
+		sqlite3_progress_handler(ledger->db, 10000, is_stopping, (void *)stop);
+		migrate(ledger);
+		sqlite3_progress_handler(ledger->db, 0, NULL, NULL);
+	}
+	bool done = ledger_end(ledger, fault);
+
+	if (done) {
+		ledger_set_cache(ledger, 2000);
+		ledger_begin(ledger, LEDGER_READ);
+		done = ledger_end(ledger, fault);
+	}
+	if (!done)
+		fault_prefix(fault, "the ledger was not upgraded to format %d: ", LEDGER_FORMAT);
+	return done;
+}
