@@ -105,7 +105,8 @@ is_first_in_its_account() {
 	later=$(submit alice 1 --exclusive)
 	colleague=$(submit carol 1 --exclusive)
 	eventually shows '.paid_ahead >= 12800' explain "$later"
-	eventually in_order "$array" "$colleague" "$later"
+	eventually in_order "$array" "$later"
+	eventually in_order "$colleague" "$later"
 }
 
 @test "a change of shares shows in the wallets and the order" {

@@ -182,6 +182,7 @@ static void put_outcome(json_object *row, const struct outcome *outcome)
 	put_number(row, "daily_deficit", outcome->daily_deficit, 6);
 	put_number(row, "weekly_deficit", outcome->weekly_deficit, 6);
 	put_number(row, "first_job_wait_s", outcome->first_job_wait_s, 1);
+	put_number(row, "light_user_wait_s", outcome->light_user_wait_s, 1);
 	put_number(row, "top_level_deficit", outcome->top_level_deficit, 6);
 }
 
@@ -250,7 +251,8 @@ static void print(json_object *result, const struct request *request)
 			    { "longest_wait_s", CELL_DURATION },
 			    { "bounded_slowdown", CELL_NUMBER }, { "daily_deficit", CELL_NUMBER },
 			    { "weekly_deficit", CELL_NUMBER },
-			    { "first_job_wait_s", CELL_DURATION }),
+			    { "first_job_wait_s", CELL_DURATION },
+			    { "light_user_wait_s", CELL_DURATION }),
 		    request);
 }
 

@@ -199,7 +199,6 @@ struct ranker *fairtree_create(const struct workload *workload, int64_t half_lif
 
 	*fairtree = (struct fairtree){
 		.ranker = { .rank = rank,
-			    .array_window = -1,
 			    .note = note,
 			    .factors = set_factors,
 			    .destroy = destroy },

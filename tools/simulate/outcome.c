@@ -87,6 +87,44 @@ static double first_job_wait(const struct outcome *outcome, const struct workloa
 	return mean_wait(waits);
 }
 
+struct user_waits {
+	double core_seconds;
+	struct waits waits;
+};
+
+static int least_use_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct user_waits *)left)->core_seconds,
+		       ((const struct user_waits *)right)->core_seconds);
+}
+
+/* Each of the half of the users who used least counts once, however many jobs they had. */
+static double light_user_wait(const struct outcome *outcome, const struct workload *workload)
+{
+	const struct trace *trace = workload->trace;
+	struct user_waits *users = NEW(struct user_waits, trace->owners.count);
+	struct names names = { 0 };
+	double sum = 0;
+
+	for (uint32_t i = 0; i < workload->count; i++) {
+		const struct trace_job *job = &workload->jobs[i];
+		struct user_waits *user =
+			&users[names_add(&names, trace->owners.items[job->owner].user)];
+
+		user->core_seconds += core_seconds(job);
+		user->waits.jobs++;
+		user->waits.seconds += (double)(outcome->starts[i] - job->submit);
+	}
+	size_t light = GREATER(names.list.count / 2, 1);
+
+	memory_sort(users, names.list.count, sizeof(*users), least_use_first);
+	for (size_t i = 0; i < light; i++)
+		sum += mean_wait(users[i].waits);
+	names_free(&names);
+	free(users);
+	return sum / (double)light;
+}
+
 static void measure_fairness(struct outcome *outcome, const struct workload *workload)
 {
 	outcome->fairness = deficit_measure(workload, outcome->starts);
@@ -112,6 +150,7 @@ struct outcome outcome_of(const struct workload *workload, struct scheduling sch
 	outcome.starts = replay(workload, scheduling, ranker, &outcome.watch);
 	measure_waits(&outcome, workload);
 	outcome.first_job_wait_s = first_job_wait(&outcome, workload);
+	outcome.light_user_wait_s = light_user_wait(&outcome, workload);
 	measure_fairness(&outcome, workload);
 	outcome.utilization = workload->use[ROOT] / (double)workload->cores /
 			      (double)(outcome.last_end - workload->jobs[0].submit);

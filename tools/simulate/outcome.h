@@ -15,7 +15,7 @@ struct outcome {
 	int64_t *starts;
 	int64_t last_end;
 
-	double utilization, mean_wait_s, first_job_wait_s, bounded_slowdown;
+	double utilization, mean_wait_s, first_job_wait_s, light_user_wait_s, bounded_slowdown;
 	int64_t p99_wait_s, longest_wait_s;
 	double daily_deficit, weekly_deficit, top_level_deficit;
 

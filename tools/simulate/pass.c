@@ -123,19 +123,17 @@ static void gather(struct scheduler *self, bool reserving)
 	}
 }
 
-/* In Slurm the tasks that have not been split off an array are one record, with one priority. */
+/* In Slurm the waiting tasks of an array are one record, with one priority. */
 static void join_arrays(struct scheduler *self)
 {
 	const struct trace_job *jobs = self->workload->jobs;
-	int64_t tasks = 0;
 
 	VEC_EACH (job, self->shown) {
 		bool goes_on = job > self->shown.items && jobs[job->id].array_task >= 0 &&
 			       job->association == job[-1].association &&
 			       jobs[job->id].id == jobs[job[-1].id].id;
 
-		tasks = goes_on ? tasks + job[-1].tasks : 0;
-		if (tasks > self->ranker->array_window)
+		if (goes_on)
 			job->standing = job[-1].standing;
 	}
 }
@@ -155,7 +153,7 @@ static void put_in_order(struct scheduler *self)
 
 	if (self->ranker->rank && self->candidates.count > 1) {
 		self->ranker->rank(self->ranker, self->waitlist, &self->shown, now);
-		if (self->ranker->array_window >= 0)
+		if (self->ranker->ranks_by_queue)
 			join_arrays(self);
 		VEC_EACH (candidate, self->candidates) {
 			const struct trace_job *job = &self->workload->jobs[candidate->job];

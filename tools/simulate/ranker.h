@@ -15,9 +15,7 @@ struct ranker {
 	 */
 	void (*rank)(struct ranker *ranker, const struct waitlist *waitlist, job_vec *jobs,
 		     int64_t now);
-	bool ranks_by_queue;  /* so it is shown a wallet's other jobs too, some of them added up */
-	int64_t array_window; /* an array's tasks past so many have one factor; -1 for no such limit
-			       */
+	bool ranks_by_queue; /* so it is shown a wallet's other jobs too, some of them added up */
 
 	void (*note)(struct ranker *ranker, enum event event, uint32_t job, int64_t now);
 

@@ -141,7 +141,6 @@ struct ranker *wallets_create(const struct workload *workload, const struct poli
 	*wallets = (struct wallets){
 		.ranker = { .rank = rank,
 			    .ranks_by_queue = true,
-			    .array_window = policy->array_window,
 			    .note = note,
 			    .value = value,
 			    .destroy = destroy },
