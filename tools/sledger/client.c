@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/base/moment.h"
 #include "common/base/text.h"
+#include "common/base/zone.h"
 #include "tools/input/input.h"
 #include "tools/sledgerd/protocol.h"
 
@@ -18,31 +18,13 @@ static void write_parameter(FILE *target, char *separator, const char *name, con
 	curl_free(escaped);
 }
 
-/* A date is a day of the ledger's, wherever the caller is. */
-static bool takes_date(const struct command *command, const char *name)
-{
-	for (const struct flag *flag = command->flags; flag->name; flag++)
-		if (!strcmp(flag->name, name))
-			return flag->value && !strcmp(flag->value, "DATE");
-	return false;
-}
-
 static json_object *parameters_of(const struct command *command, const struct request *request)
 {
 	json_object *parameters = json_object_new_object();
 
-	json_object_object_foreach (request->values, name, value) {
-		struct fault ignored;
-		time_t when;
-
-		/* The server's time zone may not be the caller's. */
-		if ((!strcmp(name, "start") || !strcmp(name, "end") || !strcmp(name, "begin")) &&
-		    !takes_date(command, name) && request_time(request, name, &when, &ignored) &&
-		    when > 1000000000)
-			put_count(parameters, name, when);
-		else if (protocol_takes(command, name))
+	json_object_object_foreach (request->values, name, value)
+		if (protocol_takes(command, name))
 			json_object_object_add(parameters, name, json_object_get(value));
-	}
 	return parameters;
 }
 
@@ -97,6 +79,19 @@ static const char *body_of(json_object *parameters, struct fault *fault)
 	return NULL;
 }
 
+/* The answer's times are to be printed in the ledger's zone, wherever the caller is. */
+static size_t take_header(char *bytes, size_t size, size_t count, void *unused)
+{
+	static const char name[] = ZONE_HEADER ":";
+	char *line = memory_checked(strndup(bytes, size * count));
+
+	(void)unused;
+	if (!strncasecmp(line, name, strlen(name)))
+		zone_import(line + strlen(name));
+	free(line);
+	return size * count;
+}
+
 /* Returns the HTTP status, or 0 with a fault. */
 static long fetch(const char *url, const char *credential, const char *posted, char **body,
 		  struct fault *fault)
@@ -115,6 +110,7 @@ static long fetch(const char *url, const char *credential, const char *posted, c
 	}
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+	curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, sink);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 2L);
 	curl_easy_setopt(curl, CURLOPT_TIMEOUT, 3L * PROTOCOL_PATIENCE_S);

@@ -1,7 +1,6 @@
 #include "tools/commands/support/reading.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "common/base/clock.h"
 #include "tools/commands/support/clusters.h"
@@ -160,22 +159,6 @@ void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 			 snapshot->view.header.at ? "as it last saw them" : "left out");
 }
 
-static bool read_whole_day(const struct request *request, const char *name, int *day,
-			   struct fault *fault)
-{
-	const char *text = request_text(request, name);
-	const char *clock = text ? strchr(text, ':') : NULL;
-
-	if (text && !strcasecmp(text, "now"))
-		return true;
-	if (clock &&
-	    (clock - text < 2 || strchr("123456789", clock[-2]) || strpbrk(clock - 1, "123456789")))
-		return FAIL(fault,
-			    "%s cannot be \"%s\": use is counted in whole days, so write a date",
-			    name, text);
-	return request_day(request, name, day, fault);
-}
-
 bool snapshot_days_asked(const struct snapshot *snapshot, const struct request *request,
 			 struct day_range *days, struct fault *fault)
 {
@@ -190,10 +173,16 @@ bool snapshot_days_asked(const struct snapshot *snapshot, const struct request *
 	*days = (struct day_range){
 		0, calendar_day(ledger_calendar(snapshot->ledger), snapshot->now) + 1
 	};
-	return read_whole_day(request, "start", &days->first, fault) &&
-	       read_whole_day(request, "end", &days->end, fault) &&
-	       (days->first < days->end || FAIL(fault, "the start is not before the end; --end is "
-						       "the day after the last that you want"));
+	if (!request_day_boundary(request, "start", &days->first, fault) ||
+	    !request_day_boundary(request, "end", &days->end, fault))
+		return false;
+	/* From now on, nothing has been used. */
+	if (!request_text(request, "end"))
+		days->end = GREATER(days->end, days->first + 1);
+	return days->first < days->end ||
+	       FAIL_IN(fault, "end",
+		       "the start is not before the end; --end is the day after the last that you "
+		       "want");
 }
 
 size_t snapshot_unit(const struct snapshot *snapshot, const struct request *request,

@@ -36,6 +36,15 @@ static char *find_settings(const char *slurm_conf, bool is_chosen)
 	return text_copy(SLURM_CONFDIR "/sledger.conf");
 }
 
+/* Reading a ledger puts its time zone in force, and options' dates are read before it is opened. */
+static void use_ledgers_zone(const struct site *site)
+{
+	struct fault ignored;
+
+	if (site_has_ledger(site))
+		ledger_close(ledger_open(site->ledger_path, LEDGER_READ, &ignored));
+}
+
 struct site *site_open(const char *settings_path, const char *ledger_path, bool may_ask,
 		       struct fault *fault)
 {
@@ -71,6 +80,7 @@ struct site *site_open(const char *settings_path, const char *ledger_path, bool 
 		sound = FAIL(fault, "%s", site->settings_fault.text);
 	if (sound) {
 		*fault->text = '\0';
+		use_ledgers_zone(site);
 		return site;
 	}
 	site_close(site);
