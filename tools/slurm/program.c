@@ -7,6 +7,41 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/memory.h"
+#include "common/base/text.h"
+
+/* A user's defaults for these commands would hide jobs, or change the form of the answer. */
+static bool is_users_default(const char *variable)
+{
+	static const char *const prefixes[] = { "SQUEUE_",
+						"SPRIO_",
+						"SACCT_",
+						"SCONTROL_",
+						"SLURM_CLUSTERS=",
+						"SLURM_JSON=",
+						"SLURM_TIME_FORMAT=",
+						"SLURM_BITSTR_LEN=" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (text_starts(variable, prefixes[i]))
+			return true;
+	return false;
+}
+
+/* To be freed, but not its strings. */
+static const char **plain_environment(void)
+{
+	VEC(const char *) variables = { 0 };
+
+	for (char **variable = environ; *variable; variable++)
+		if (!is_users_default(*variable))
+			VEC_PUSH(variables, *variable);
+	VEC_PUSH(variables, "SLURM_TIME_FORMAT=%s");
+	VEC_PUSH(variables, "SLURM_BITSTR_LEN=0"); /* an array's tasks, not cut short */
+	VEC_PUSH(variables, NULL);
+	return variables.items;
+}
+
 bool program_start(struct program *program, const char *const *arguments, bool quietly,
 		   struct fault *fault)
 {
@@ -29,9 +64,11 @@ bool program_start(struct program *program, const char *const *arguments, bool q
 	posix_spawnattr_setsigmask(&attributes, &signals);
 	sigaddset(&signals, SIGPIPE);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
+	const char **variables = plain_environment();
 	int error = posix_spawnp(&program->child, program->name, &actions, &attributes,
-				 (char *const *)arguments, environ);
+				 (char *const *)arguments, (char *const *)variables);
 
+	free(variables);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);

@@ -12,7 +12,10 @@ struct program {
 	struct input *output;
 };
 
-/* The program is looked for on PATH. With `quietly`, what it says on standard error is dropped. */
+/*
+ * The program is looked for on PATH. Slurm's commands write times as seconds since 1970, and get
+ * none of the caller's own defaults. With `quietly`, what it says on standard error is dropped.
+ */
 bool program_start(struct program *program, const char *const *arguments, bool quietly,
 		   struct fault *fault);
 

@@ -40,7 +40,6 @@ bool squeue_reason_is_turn(const char *reason)
 	       !strcmp(reason, "None");
 }
 
-/* The caller's own defaults for squeue would hide jobs. */
 static bool start(struct program *squeue, bool by_task, const char *option, const char *value)
 {
 	struct fault ignored;
