@@ -89,7 +89,7 @@ static int64_t take_named_nodes(struct search *search, const char *list, bool ex
 /* Leaves those that can take a part of the job. If none can, all stay, to be paid for whole. */
 static void drop_unfit(struct search *search, bool named_only)
 {
-	const char *lack = NULL;
+	const char *shortage = NULL;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < search->count; i++) {
@@ -97,10 +97,10 @@ static void drop_unfit(struct search *search, bool named_only)
 
 		if (candidate.nodes <= 0 || (named_only && !candidate.named))
 			continue;
-		const char *its_lack = placement_lack(&search->placement, candidate.kind);
+		const char *its_shortage = placement_shortage(&search->placement, candidate.kind);
 
-		if (its_lack)
-			lack = its_lack;
+		if (its_shortage)
+			shortage = its_shortage;
 		else
 			search->candidates[kept++] = candidate;
 	}
@@ -109,7 +109,7 @@ static void drop_unfit(struct search *search, bool named_only)
 		return;
 	}
 	obstruct(search->estimate, "no node of partition %s has %s that it asks for",
-		 search->estimate->partition, lack ? lack : "the name");
+		 search->estimate->partition, shortage ? shortage : "the name");
 	search->placement.unit = UNIT_NODE;
 }
 
@@ -164,20 +164,21 @@ static void take_dearer(struct price *dearest, struct price price)
 }
 
 /* What the job has of the TRES's family beyond the types that it asked for. */
-static int64_t untyped_count(const struct resources *held, const char *tres)
+static int64_t untyped_count(const struct resources *resources, const char *tres)
 {
 	char family[TRES_NAME_MAX];
 
 	text_copy_part(family, sizeof(family), tres, strcspn(tres, ":"));
-	int64_t count = resources_count(held, family);
+	int64_t count = resources_count(resources, family);
 
-	for (size_t i = 0; i < held->others; i++)
-		count -= tres_type(held->other[i].name, family) ? held->other[i].count : 0;
+	for (size_t i = 0; i < resources->others; i++)
+		count -=
+			tres_type(resources->other[i].name, family) ? resources->other[i].count : 0;
 	return count;
 }
 
 /* Gives what was asked for with no type the dearest type that the node has, family by family. */
-static struct price price_with_types(const struct search *search, struct resources *held,
+static struct price price_with_types(const struct search *search, struct resources *resources,
 				     const struct node_kind *kind, bool may_exceed, size_t from)
 {
 	const struct resources *whole = &kind->whole;
@@ -185,18 +186,18 @@ static struct price price_with_types(const struct search *search, struct resourc
 
 	for (size_t i = from; i < whole->others; i++) {
 		const char *name = whole->other[i].name;
-		int64_t count = strchr(name, ':') ? untyped_count(held, name) : 0;
-		size_t others = held->others;
+		int64_t count = strchr(name, ':') ? untyped_count(resources, name) : 0;
+		size_t others = resources->others;
 
 		if (count <= 0 || others == OTHER_TRES_MAX)
 			continue;
-		held->other[held->others] = whole->other[i];
-		held->other[held->others++].count = count;
-		take_dearer(&dearest, price_with_types(search, held, kind, may_exceed, i + 1));
-		held->others = others;
+		resources->other[resources->others] = whole->other[i];
+		resources->other[resources->others++].count = count;
+		take_dearer(&dearest, price_with_types(search, resources, kind, may_exceed, i + 1));
+		resources->others = others;
 	}
 	return dearest.rate >= 0 ? dearest
-				 : tariff_price_on(&search->pricing, held, kind, may_exceed);
+				 : tariff_price_on(&search->pricing, resources, kind, may_exceed);
 }
 
 struct outcome {
@@ -204,11 +205,11 @@ struct outcome {
 	int64_t nodes, cpus, memory_mib, gpus;
 };
 
-static void consider(struct outcome *dearest, struct price price, const struct resources *held)
+static void consider(struct outcome *dearest, struct price price, const struct resources *resources)
 {
 	if (price.rate > dearest->price.rate)
-		*dearest = (struct outcome){ price, held->nodes, held->cpus, held->memory_mib,
-					     held->gpus };
+		*dearest = (struct outcome){ price, resources->nodes, resources->cpus,
+					     resources->memory_mib, resources->gpus };
 }
 
 /*
@@ -220,24 +221,26 @@ static struct outcome dearest_on(const struct search *search, int64_t nodes)
 {
 	bool mixes = nodes > 1 && search->count > 1 && search->placement.unit != UNIT_NODE;
 	struct outcome dearest = { .price.rate = -1 };
-	struct resources held;
+	struct resources resources;
 	int64_t cpus = 0;
 	int64_t memory_mib = 0;
 
 	for (size_t i = 0; mixes && i < search->count; i++) {
-		placement_resources(&search->placement, search->candidates[i].kind, nodes, &held);
-		cpus = GREATER(cpus, held.cpus);
-		memory_mib = GREATER(memory_mib, held.memory_mib);
+		placement_resources(&search->placement, search->candidates[i].kind, nodes,
+				    &resources);
+		cpus = GREATER(cpus, resources.cpus);
+		memory_mib = GREATER(memory_mib, resources.memory_mib);
 	}
 	for (size_t i = 0; i < search->count; i++) {
 		const struct node_kind *kind = search->candidates[i].kind;
 
-		placement_resources(&search->placement, kind, nodes, &held);
-		held.cpus = GREATER(held.cpus, cpus);
+		placement_resources(&search->placement, kind, nodes, &resources);
+		resources.cpus = GREATER(resources.cpus, cpus);
 		if (!search->placement.demand.all_memory || search->placement.demand.mib_per_gpu ||
 		    tariff_rule(search->pricing.tariff, search->pricing.weights) != RULE_FRACTION)
-			held.memory_mib = GREATER(held.memory_mib, memory_mib);
-		consider(&dearest, price_with_types(search, &held, kind, mixes, 0), &held);
+			resources.memory_mib = GREATER(resources.memory_mib, memory_mib);
+		consider(&dearest, price_with_types(search, &resources, kind, mixes, 0),
+			 &resources);
 	}
 	return dearest;
 }
@@ -300,7 +303,7 @@ static void estimate_without_nodes(struct search *search, const struct job_reque
 	const struct partition *partition = search->pricing.partition;
 	struct demand demand = request->demand;
 	struct node_kind kind;
-	struct resources held;
+	struct resources resources;
 
 	search->estimate->has_no_nodes = true;
 	demand.min_nodes =
@@ -314,13 +317,14 @@ static void estimate_without_nodes(struct search *search, const struct job_reque
 	if (demand.max_nodes && nodes > demand.max_nodes)
 		obstruct(search->estimate, "it needs %ld nodes, not %ld", (long)nodes,
 			 (long)demand.max_nodes);
-	placement_resources(&search->placement, &kind, GREATER(nodes, demand.max_nodes), &held);
-	search->estimate->price = tariff_price(&search->pricing, &held);
+	placement_resources(&search->placement, &kind, GREATER(nodes, demand.max_nodes),
+			    &resources);
+	search->estimate->price = tariff_price(&search->pricing, &resources);
 	search->estimate->packed_rate = search->estimate->price.rate;
-	search->estimate->nodes = search->estimate->fewest_nodes = held.nodes;
-	search->estimate->cpus = held.cpus;
-	search->estimate->memory_mib = held.memory_mib;
-	search->estimate->gpus = held.gpus;
+	search->estimate->nodes = search->estimate->fewest_nodes = resources.nodes;
+	search->estimate->cpus = resources.cpus;
+	search->estimate->memory_mib = resources.memory_mib;
+	search->estimate->gpus = resources.gpus;
 }
 
 static void estimate_on_nodes(struct search *search, const struct job_request *request)

@@ -48,25 +48,26 @@ const char *gpus_model(const struct resources *resources)
 	return types[types[1] > 0] == 1 ? last[types[1] > 0] : "";
 }
 
-void gpus_each(const struct resources *held, const struct capacity *nodes,
+void gpus_each(const struct resources *resources, const struct capacity *nodes,
 	       void (*visit)(const char *type, int64_t cards, void *context), void *context)
 {
 	/* Slurm gives a job whole GPUs or shares of them. One that has both has whole nodes. */
-	const char *family = held->gpus				 ? TRES_GPU
-			     : resources_count(held, TRES_SHARD) ? TRES_SHARD
-								 : TRES_MPS;
+	const char *family = resources->gpus			      ? TRES_GPU
+			     : resources_count(resources, TRES_SHARD) ? TRES_SHARD
+								      : TRES_MPS;
 	int64_t shares = strcmp(family, TRES_SHARD) ? nodes->mps : nodes->shards;
-	int64_t untyped = resources_count(held, family);
+	int64_t untyped = resources_count(resources, family);
 
-	for (size_t i = 0; i <= held->others && untyped > 0; i++) {
-		const char *type =
-			i < held->others ? tres_type(held->other[i].name, family) : nodes->model;
-		int64_t count = i < held->others ? held->other[i].count : untyped;
+	for (size_t i = 0; i <= resources->others && untyped > 0; i++) {
+		const char *type = i < resources->others
+					   ? tres_type(resources->other[i].name, family)
+					   : nodes->model;
+		int64_t count = i < resources->others ? resources->other[i].count : untyped;
 
 		if (!type)
 			continue;
 		untyped -= count;
-		if (held->gpus)
+		if (resources->gpus)
 			visit(type, money_scale(gpu_part(type), count, 1), context);
 		else if (shares)
 			visit(type, money_scale(nodes->cards, count, shares), context);

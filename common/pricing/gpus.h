@@ -19,7 +19,7 @@ const char *gpus_model(const struct resources *resources);
 
 /* Visits what a run holds of each type, in cards. GPUs of no stated type are of the nodes' model.
  */
-void gpus_each(const struct resources *held, const struct capacity *nodes,
+void gpus_each(const struct resources *resources, const struct capacity *nodes,
 	       void (*visit)(const char *type, int64_t cards, void *context), void *context);
 
 #endif

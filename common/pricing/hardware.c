@@ -6,6 +6,26 @@
 #include "common/base/text.h"
 #include "common/pricing/gpus.h"
 
+/* clang-format off */
+#define PARTITION(member) { .name = #member, .offset = offsetof(struct partition, member) }
+#define SELECTION(member) { .name = #member, .offset = offsetof(struct selection, member) }
+
+const struct hardware_field partition_fields[] = {
+	PARTITION(is_default), PARTITION(unit), PARTITION(counts_memory),
+	PARTITION(default_time_s), PARTITION(max_time_s), PARTITION(wall_s),
+	PARTITION(default_mib_per_cpu), PARTITION(default_mib_per_node),
+	PARTITION(default_mib_per_gpu), PARTITION(max_mib_per_cpu), PARTITION(max_mib_per_node),
+	PARTITION(default_cpus_per_gpu), PARTITION(min_nodes), PARTITION(max_nodes),
+	PARTITION(max_cpus_per_node), PARTITION(knows_grace), PARTITION(grace_s), { 0 },
+};
+
+const struct hardware_field selection_fields[] = {
+	SELECTION(release), SELECTION(one_task_per_core), SELECTION(packs_cores),
+	SELECTION(binds_gpus), SELECTION(lends_special_cores), SELECTION(unknown_plugin),
+	SELECTION(is_linear), SELECTION(array_size_max), { 0 },
+};
+/* clang-format on */
+
 struct hardware *hardware_create(void)
 {
 	return NEW(struct hardware, 1);
@@ -28,13 +48,13 @@ void hardware_destroy(struct hardware *hardware)
 	free(hardware->kind_of_node.items);
 	names_free(&hardware->node_names);
 	names_free(&hardware->partition_names);
+	names_free(&hardware->tracked);
 	free(hardware);
 }
 
-static bool are_alike(const struct node_kind *a, const struct node_kind *b)
+bool kinds_have_same_size(const struct node_kind *a, const struct node_kind *b)
 {
-	if (a->sockets != b->sockets || a->cores_per_socket != b->cores_per_socket ||
-	    a->cpus_per_core != b->cpus_per_core || a->whole.cpus != b->whole.cpus ||
+	if (a->cpus_per_core != b->cpus_per_core || a->whole.cpus != b->whole.cpus ||
 	    a->whole.memory_mib != b->whole.memory_mib || a->whole.gpus != b->whole.gpus ||
 	    a->whole.others != b->whole.others)
 		return false;
@@ -43,6 +63,12 @@ static bool are_alike(const struct node_kind *a, const struct node_kind *b)
 		    strcmp(a->whole.other[i].name, b->whole.other[i].name) != 0)
 			return false;
 	return true;
+}
+
+static bool are_alike(const struct node_kind *a, const struct node_kind *b)
+{
+	return a->sockets == b->sockets && a->cores_per_socket == b->cores_per_socket &&
+	       kinds_have_same_size(a, b);
 }
 
 static uint32_t find_kind(struct hardware *hardware, const struct node_kind *wanted)
@@ -115,7 +141,8 @@ void hardware_add_member(const struct hardware *hardware, struct partition *part
 			return;
 		}
 	}
-	VEC_PUSH(partition->groups, (struct node_group){ hardware->kind_of_node.items[node], 1 });
+	VEC_PUSH(partition->groups,
+		 (struct node_group){ .kind = hardware->kind_of_node.items[node], .nodes = 1 });
 }
 
 struct joining {
@@ -134,17 +161,23 @@ static void join(const char *name, void *context)
 void hardware_add_members(const struct hardware *hardware, struct partition *partition,
 			  const char *node_list)
 {
-	hostlist_each(node_list, join, &(struct joining){ hardware, partition });
+	hostlist_each(node_list, join,
+		      &(struct joining){ .hardware = hardware, .partition = partition });
 }
 
 const struct partition *hardware_partition(const struct hardware *hardware, const char *name)
 {
-	uint32_t index = name ? names_find(&hardware->partition_names, name) : NOWHERE;
+	if (name) {
+		uint32_t index = names_find(&hardware->partition_names, name);
 
-	/* Of several defaults, Slurm takes the last. */
-	for (uint32_t i = 0; !name && i < hardware->partitions.count; i++)
-		index = hardware->partitions.items[i].is_default ? i : index;
-	return index == NOWHERE ? NULL : &hardware->partitions.items[index];
+		return index == NOWHERE ? NULL : &hardware->partitions.items[index];
+	}
+	const struct partition *last_default = NULL;
+
+	VEC_EACH (partition, hardware->partitions)
+		if (partition->is_default)
+			last_default = partition;
+	return last_default;
 }
 
 const struct node_kind *hardware_usual_kind(const struct hardware *hardware,
@@ -158,73 +191,159 @@ const struct node_kind *hardware_usual_kind(const struct hardware *hardware,
 	return usual ? hardware->kinds.items[usual->kind] : NULL;
 }
 
+const struct node_kind *hardware_kind_of(const struct hardware *hardware, const char *node)
+{
+	uint32_t index = names_find(&hardware->node_names, node);
+
+	if (index == NOWHERE)
+		return NULL;
+	return hardware->kinds.items[hardware->kind_of_node.items[index]];
+}
+
+void hardware_add_tracked(struct hardware *hardware, const char *list)
+{
+	char name[TRES_NAME_MAX];
+
+	while (text_next_item(&list, ",", name, sizeof(name)))
+		names_add(&hardware->tracked, text_lower(name));
+}
+
+static uint64_t hash_fields(uint64_t hash, const void *record, const struct hardware_field *field)
+{
+	for (; field->name; field++)
+		hash = hash_number(hash, (uint64_t)*hardware_number(record, field));
+	return hash;
+}
+
+static uint64_t hash_names(uint64_t hash, const struct names *names)
+{
+	VEC_EACH (name, names->list)
+		hash = hash_text(hash, *name);
+	return hash_number(hash, names->list.count);
+}
+
+static uint64_t hash_kind(uint64_t hash, const struct node_kind *kind)
+{
+	struct tres_text whole;
+
+	resources_write(&kind->whole, &whole);
+	hash = hash_number(hash, (uint64_t)kind->sockets);
+	hash = hash_number(hash, (uint64_t)kind->cores_per_socket);
+	hash = hash_number(hash, (uint64_t)kind->cpus_per_core);
+	return hash_names(hash_text(hash, whole.text), &kind->features);
+}
+
+uint64_t hardware_hash(const struct hardware *hardware)
+{
+	uint64_t hash = hash_fields(0, &hardware->selection, selection_fields);
+
+	hash = hash_names(hash, &hardware->tracked);
+	hash = hash_names(hash, &hardware->node_names);
+	hash = hash_names(hash, &hardware->partition_names);
+	VEC_EACH (kind, hardware->kind_of_node)
+		hash = hash_number(hash, *kind);
+	VEC_EACH (kind, hardware->kinds)
+		hash = hash_kind(hash, *kind);
+	VEC_EACH (partition, hardware->partitions) {
+		hash = hash_fields(hash, partition, partition_fields);
+		VEC_EACH (members, partition->members)
+			hash = hash_number(hash, *members);
+	}
+	return hash;
+}
+
+struct capacity capacity_of(const struct node_kind *kind, int64_t nodes)
+{
+	if (!kind)
+		return (struct capacity){ .model = "" };
+	const struct capacity *node = &kind->capacity;
+
+	return (struct capacity){ .cores = money_scale(node->cores, nodes, 1),
+				  .cpus = money_scale(node->cpus, nodes, 1),
+				  .memory_mib = money_scale(node->memory_mib, nodes, 1),
+				  .cards = money_scale(node->cards, nodes, 1),
+				  .shards = money_scale(node->shards, nodes, 1),
+				  .mps = money_scale(node->mps, nodes, 1),
+				  .model = node->model };
+}
+
+void capacity_add(struct capacity *sum, struct capacity more)
+{
+	if (more.cards && !sum->cards)
+		sum->model = more.model;
+	else if (more.cards && strcmp(sum->model, more.model) != 0)
+		sum->model = "";
+	sum->cores = money_add(sum->cores, more.cores);
+	sum->cpus = money_add(sum->cpus, more.cpus);
+	sum->memory_mib = money_add(sum->memory_mib, more.memory_mib);
+	sum->cards = money_add(sum->cards, more.cards);
+	sum->shards = money_add(sum->shards, more.shards);
+	sum->mps = money_add(sum->mps, more.mps);
+}
+
+static int64_t plus_nodes(int64_t sum, int64_t on_each, int64_t nodes)
+{
+	int64_t total = money_add(sum, money_scale(on_each, nodes, 1));
+
+	return LESSER(total, COUNT_MAX);
+}
+
+void kind_add_gres(const struct node_kind *kind, int64_t nodes, struct resources *sum)
+{
+	const struct resources *whole = &kind->whole;
+	int64_t gpus = plus_nodes(sum->gpus, whole->gpus, nodes);
+	int64_t totals[OTHER_TRES_MAX];
+
+	/* A type's count is part of its family's, so all are worked out before any is set. */
+	for (size_t i = 0; i < whole->others; i++)
+		totals[i] = plus_nodes(resources_count(sum, whole->other[i].name),
+				       whole->other[i].count, nodes);
+	for (size_t i = 0; i < whole->others; i++)
+		resources_add(sum, whole->other[i].name, totals[i]);
+	sum->gpus = gpus;
+}
+
 struct summing {
 	const struct hardware *hardware;
 	struct capacity sum;
-	bool unknown;
+	struct resources *gres;
+	bool has_unknown_node;
 };
 
-static void add_to_sum(const char *name, void *context)
+static void add_capacity(const char *name, void *context)
 {
 	struct summing *summing = context;
-	const struct hardware *hardware = summing->hardware;
-	uint32_t index = names_find(&hardware->node_names, name);
-	struct capacity *sum = &summing->sum;
+	const struct node_kind *kind = hardware_kind_of(summing->hardware, name);
 
-	if (index == NOWHERE) {
-		summing->unknown = true;
-		return;
-	}
-	const struct capacity *node =
-		&hardware->kinds.items[hardware->kind_of_node.items[index]]->capacity;
-
-	if (node->cards)
-		sum->model = !sum->cards || !strcmp(sum->model, node->model) ? node->model : "";
-	sum->cores += node->cores;
-	sum->cpus += node->cpus;
-	sum->memory_mib += node->memory_mib;
-	sum->cards = money_add(sum->cards, node->cards);
-	sum->shards += node->shards;
-	sum->mps += node->mps;
+	if (kind)
+		capacity_add(&summing->sum, kind->capacity);
+	else
+		summing->has_unknown_node = true;
 }
 
 struct capacity hardware_sum(const struct hardware *hardware, const char *node_list)
 {
 	struct summing summing = { .hardware = hardware, .sum.model = "" };
 
-	if (!hostlist_each(node_list, add_to_sum, &summing) || summing.unknown)
+	if (!hostlist_each(node_list, add_capacity, &summing) || summing.has_unknown_node)
 		return (struct capacity){ .model = "" };
 	return summing.sum;
 }
 
-struct counting {
-	const struct hardware *hardware;
-	struct resources sum;
-};
-
-static void count_gpus(const char *name, void *context)
+static void add_gres(const char *name, void *context)
 {
-	struct counting *counting = context;
-	const struct hardware *hardware = counting->hardware;
-	uint32_t index = names_find(&hardware->node_names, name);
-	const struct resources *node =
-		index == NOWHERE
-			? NULL
-			: &hardware->kinds.items[hardware->kind_of_node.items[index]]->whole;
-	int64_t gpus = counting->sum.gpus + (node ? node->gpus : 0);
+	const struct summing *summing = context;
+	const struct node_kind *kind = hardware_kind_of(summing->hardware, name);
 
-	for (size_t i = 0; node && i < node->others; i++)
-		if (tres_type(node->other[i].name, TRES_GPU))
-			resources_add(&counting->sum, node->other[i].name,
-				      resources_count(&counting->sum, node->other[i].name) +
-					      node->other[i].count);
-	counting->sum.gpus = gpus;
+	if (kind)
+		kind_add_gres(kind, 1, summing->gres);
 }
 
-void hardware_add_gpus(const struct hardware *hardware, struct resources *held)
+void hardware_add_gpus(const struct hardware *hardware, struct resources *resources)
 {
-	struct counting counting = { hardware, *held };
+	struct resources gres = { 0 };
 
-	hostlist_each(held->node_list, count_gpus, &counting);
-	*held = counting.sum;
+	hostlist_each(resources->node_list, add_gres,
+		      &(struct summing){ .hardware = hardware, .gres = &gres });
+	resources_add_family(resources, &gres, TRES_GPU);
 }

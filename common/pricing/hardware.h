@@ -38,6 +38,8 @@ struct partition {
 	int64_t max_mib_per_cpu, max_mib_per_node;
 	int64_t default_cpus_per_gpu;
 	int64_t min_nodes, max_nodes, max_cpus_per_node;
+	int64_t knows_grace;
+	int64_t grace_s; /* OverTimeLimit + KillWait; negative if a job may run on for ever */
 
 	/* Filled in by hardware_add_member(). */
 	VEC(uint64_t) members; /* a bit for each node */
@@ -47,11 +49,12 @@ struct partition {
 	}) groups;
 };
 
-/* Settings of the whole cluster. */
+/* Settings of the whole cluster. They are all int64_t too. */
 struct selection {
 	int64_t release; /* of Slurm, as in 2205; 0 if unknown */
 	int64_t one_task_per_core, packs_cores, binds_gpus, lends_special_cores;
 	int64_t is_linear, unknown_plugin; /* so every partition's unit is a node */
+	int64_t array_size_max;		   /* MaxArraySize; 0 if unknown, negative for no arrays */
 };
 
 struct hardware {
@@ -61,6 +64,7 @@ struct hardware {
 	VEC(struct node_kind *) kinds;
 	VEC(struct partition) partitions;
 	bool memory_goes_uncounted; /* in some partition */
+	struct names tracked;	    /* AccountingStorageTRES, in lower case */
 };
 
 struct hardware *hardware_create(void);
@@ -88,6 +92,25 @@ const struct partition *hardware_partition(const struct hardware *hardware, cons
 const struct node_kind *hardware_usual_kind(const struct hardware *hardware,
 					    const struct partition *partition);
 
+/* NULL for a node that is unknown. */
+const struct node_kind *hardware_kind_of(const struct hardware *hardware, const char *node);
+
+/* Takes AccountingStorageTRES, which may be NULL. */
+void hardware_add_tracked(struct hardware *hardware, const char *list);
+
+/* Of all that is in it, to tell whether it has changed. */
+uint64_t hardware_hash(const struct hardware *hardware);
+
+/* Do the two give a job the same? How their cores lie on sockets may differ. */
+bool kinds_have_same_size(const struct node_kind *a, const struct node_kind *b);
+
+/* What so many nodes of a kind come to; nothing if it is NULL. */
+struct capacity capacity_of(const struct node_kind *kind, int64_t nodes);
+void capacity_add(struct capacity *sum, struct capacity more);
+
+/* Adds the GPUs, shards and other generic resources of so many nodes of a kind to `sum`. */
+void kind_add_gres(const struct node_kind *kind, int64_t nodes, struct resources *sum);
+
 /* The sum over a node list; no cores if any node is unknown. */
 struct capacity hardware_sum(const struct hardware *hardware, const char *node_list);
 
@@ -96,6 +119,19 @@ char *hardware_text(const struct hardware *hardware);
 struct hardware *hardware_from_text(const char *text);
 
 /* Gives a run that has no GPUs all those of the nodes in its list. */
-void hardware_add_gpus(const struct hardware *hardware, struct resources *held);
+void hardware_add_gpus(const struct hardware *hardware, struct resources *resources);
+
+/* The numbers of a partition or a selection, by the names of their columns in the ledger. */
+struct hardware_field {
+	const char *name; /* NULL after the last */
+	size_t offset;
+};
+
+extern const struct hardware_field partition_fields[], selection_fields[];
+
+static inline int64_t *hardware_number(const void *record, const struct hardware_field *field)
+{
+	return (int64_t *)((const char *)record + field->offset);
+}
 
 #endif

@@ -242,7 +242,7 @@ static int64_t least_tasks_on_node(const struct demand *demand)
 	return demand->overcommit ? 1 : GREATER(demand->tasks_per_node, 1);
 }
 
-const char *placement_lack(const struct placement *placement, const struct node_kind *kind)
+const char *placement_shortage(const struct placement *placement, const struct node_kind *kind)
 {
 	const struct demand *demand = &placement->demand;
 	int64_t tasks = least_tasks_on_node(demand);
@@ -428,8 +428,8 @@ static int64_t sockets_of(const struct placement *placement, const struct node_k
 }
 
 /* As Slurm counts them: every thread of a core that the job has any of. */
-static int64_t cpus_held(const struct placement *placement, const struct node_kind *kind,
-			 struct share share)
+static int64_t cpus_given(const struct placement *placement, const struct node_kind *kind,
+			  struct share share)
 {
 	int64_t socket = kind->cores_per_socket * kind->cpus_per_core;
 	int64_t physical = times(share.nodes, kind->sockets * socket);
@@ -451,22 +451,23 @@ static int64_t cpus_held(const struct placement *placement, const struct node_ki
 	}
 }
 
-static int64_t memory_held(const struct placement *placement, const struct node_kind *kind,
-			   const struct resources *held)
+static int64_t memory_given(const struct placement *placement, const struct node_kind *kind,
+			    const struct resources *resources)
 {
 	const struct demand *demand = &placement->demand;
-	int64_t cpus = held->cpus;
+	int64_t cpus = resources->cpus;
 
 	if (!placement->partition->counts_memory)
 		return 0;
 	if (demand->mib_per_gpu && !demand->unpriced)
-		return times(demand->mib_per_gpu, held->gpus);
+		return times(demand->mib_per_gpu, resources->gpus);
 	if (demand->all_memory || demand->unpriced)
-		return times(kind->whole.memory_mib, held->nodes);
+		return times(kind->whole.memory_mib, resources->nodes);
 	/* select/linear gives memory for every thread, used or not. */
 	if (placement->unit != UNIT_CPU && !placement->selection->is_linear)
 		cpus = cpus / kind->cpus_per_core * threads_with_memory(placement, kind);
-	return GREATER(times(demand->mib_per_node, held->nodes), times(demand->mib_per_cpu, cpus));
+	return GREATER(times(demand->mib_per_node, resources->nodes),
+		       times(demand->mib_per_cpu, cpus));
 }
 
 /* Does each node get the same? */
@@ -483,18 +484,19 @@ static bool is_even(const struct placement *placement, struct share all)
 }
 
 /* Parts of GPUs come with a node only if the job asks for some. */
-static void add_whole_nodes(const struct node_kind *kind, struct resources *held)
+static void add_whole_nodes(const struct node_kind *kind, struct resources *resources)
 {
-	resources_add(held, TRES_GPU, times(kind->whole.gpus, held->nodes));
+	resources_add(resources, TRES_GPU, times(kind->whole.gpus, resources->nodes));
 	for (const struct tres *each = kind->whole.other;
 	     each < kind->whole.other + kind->whole.others; each++)
-		if (!(text_starts(each->name, TRES_SHARD) && !resources_count(held, TRES_SHARD)) &&
-		    !(text_starts(each->name, TRES_MPS) && !resources_count(held, TRES_MPS)))
-			resources_add(held, each->name, times(each->count, held->nodes));
+		if (!(text_starts(each->name, TRES_SHARD) &&
+		      !resources_count(resources, TRES_SHARD)) &&
+		    !(text_starts(each->name, TRES_MPS) && !resources_count(resources, TRES_MPS)))
+			resources_add(resources, each->name, times(each->count, resources->nodes));
 }
 
 void placement_resources(const struct placement *placement, const struct node_kind *kind,
-			 int64_t nodes, struct resources *held)
+			 int64_t nodes, struct resources *resources)
 {
 	const struct demand *demand = &placement->demand;
 	int64_t tasks = GREATER(demand->tasks, times(nodes, GREATER(demand->tasks_per_node, 1)));
@@ -505,17 +507,18 @@ void placement_resources(const struct placement *placement, const struct node_ki
 	    demand->tasks > 1 && placement->unit == UNIT_CORE)
 		tasks = divide_up(tasks, kind->cpus_per_core) * kind->cpus_per_core;
 
-	held->nodes = nodes;
-	held->node_list = NULL;
-	held->gpus = 0;
-	held->others = 0;
+	resources->nodes = nodes;
+	resources->node_list = NULL;
+	resources->gpus = 0;
+	resources->billing = 0;
+	resources->others = 0;
 	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++) {
 		int64_t total = total_of(want, nodes, tasks);
 
 		gpus += want_is_gpu(want) ? total : 0;
-		resources_add(held, want->name, total);
+		resources_add(resources, want->name, total);
 	}
-	resources_add(held, TRES_GPU, gpus);
+	resources_add(resources, TRES_GPU, gpus);
 	raise_to(&tasks, times(gpus, demand->tasks_per_gpu));
 	/* An overcommitted job gets one task's CPUs, and the other thread of a core that it has
 	 * begun. */
@@ -528,9 +531,9 @@ void placement_resources(const struct placement *placement, const struct node_ki
 	struct share all = { nodes, tasks, demand->overcommit ? 0 : demand->cpus, gpus };
 	struct share each = { 1, tasks / nodes, 0, divide_up(gpus, nodes) };
 
-	held->cpus = is_even(placement, all) ? times(nodes, cpus_held(placement, kind, each))
-					     : cpus_held(placement, kind, all);
+	resources->cpus = is_even(placement, all) ? times(nodes, cpus_given(placement, kind, each))
+						  : cpus_given(placement, kind, all);
 	if (placement->unit == UNIT_NODE)
-		add_whole_nodes(kind, held);
-	held->memory_mib = memory_held(placement, kind, held);
+		add_whole_nodes(kind, resources);
+	resources->memory_mib = memory_given(placement, kind, resources);
 }

@@ -27,7 +27,7 @@ void placement_prepare(struct placement *placement, const struct demand *demand,
 		       int64_t largest_mib);
 
 /* What a node of this kind lacks for its part of the job, or NULL. */
-const char *placement_lack(const struct placement *placement, const struct node_kind *kind);
+const char *placement_shortage(const struct placement *placement, const struct node_kind *kind);
 
 struct node_range {
 	int64_t fewest, most;
@@ -38,6 +38,6 @@ struct node_range placement_nodes(const struct placement *placement, const struc
 
 /* GPUs and other resources that are asked for with no type are left with none. */
 void placement_resources(const struct placement *placement, const struct node_kind *kind,
-			 int64_t nodes, struct resources *held);
+			 int64_t nodes, struct resources *resources);
 
 #endif

@@ -1,5 +1,6 @@
 #include "common/pricing/resources.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -19,8 +20,8 @@ static int64_t typed_count(const struct resources *resources, const char *family
 	int64_t count = 0;
 
 	for (size_t i = 0; i < resources->others; i++)
-		count +=
-			tres_type(resources->other[i].name, family) ? resources->other[i].count : 0;
+		if (tres_type(resources->other[i].name, family))
+			count += resources->other[i].count;
 	return count;
 }
 
@@ -42,12 +43,14 @@ static void add_other(struct resources *resources, const char *tres, int64_t cou
 
 void resources_add(struct resources *resources, const char *tres, int64_t count)
 {
-	if (count <= 0 || !strcasecmp(tres, "billing") || !strcasecmp(tres, "energy"))
+	if (count <= 0 || !strcasecmp(tres, "energy"))
 		return;
 	if (!strcasecmp(tres, "cpu")) {
 		resources->cpus = count;
 	} else if (!strcasecmp(tres, "mem")) {
 		resources->memory_mib = count;
+	} else if (!strcasecmp(tres, "billing")) {
+		resources->billing = count;
 	} else if (!strcasecmp(tres, "node")) {
 		resources->nodes = count;
 	} else if (!strcasecmp(tres, TRES_GPU)) {
@@ -73,12 +76,30 @@ int64_t resources_count(const struct resources *resources, const char *tres)
 	int64_t count = 0;
 
 	for (size_t i = 0; i < resources->others; i++)
-		count += strncmp(resources->other[i].name, tres, TRES_NAME_MAX - 1)
-				 ? 0
-				 : resources->other[i].count;
+		if (!strncmp(resources->other[i].name, tres, TRES_NAME_MAX - 1))
+			count += resources->other[i].count;
 	int64_t typed = typed_count(resources, tres);
 
 	return GREATER(count, typed);
+}
+
+void resources_add_family(struct resources *resources, const struct resources *more,
+			  const char *family)
+{
+	for (size_t i = 0; i < more->others; i++)
+		if (tres_type(more->other[i].name, family))
+			resources_add(resources, more->other[i].name, more->other[i].count);
+	resources_add(resources, family, resources_count(more, family));
+}
+
+int64_t resources_untyped(const struct resources *resources, const char *family)
+{
+	return resources_count(resources, family) - typed_count(resources, family);
+}
+
+static bool is_size(const char *tres)
+{
+	return !strcasecmp(tres, "mem") || !strncasecmp(tres, "bb/", strlen("bb/"));
 }
 
 bool resources_parse(const char *text, struct resources *resources)
@@ -96,13 +117,36 @@ bool resources_parse(const char *text, struct resources *resources)
 			return false;
 		text_copy_part(name, sizeof(name), text, name_length);
 		text += length + (text[length] == ',');
-		if (!strcasecmp(name, "energy") || !strcasecmp(name, "billing"))
-			continue;
-		if (!(!strcasecmp(name, "mem") || !strncasecmp(name, "bb/", 3)
-			      ? parse_size
-			      : parse_scaled)(value, &count))
+		if (is_size(name) ? parse_size(value, &count) : parse_scaled(value, &count))
+			resources_add(resources, name, count);
+		/* Some releases print nonsense for these two. */
+		else if (strcasecmp(name, "energy") != 0 && strcasecmp(name, "billing") != 0)
 			return false;
-		resources_add(resources, name, count);
 	}
 	return true;
+}
+
+static void append(struct tres_text *list, const char *tres, int64_t count)
+{
+	size_t used = strlen(list->text);
+
+	if (count)
+		snprintf(list->text + used, sizeof(list->text) - used, "%s%s=%ld", used ? "," : "",
+			 tres, (long)count);
+}
+
+void resources_write_others(const struct resources *resources, struct tres_text *list)
+{
+	*list->text = '\0';
+	append(list, "billing", resources->billing);
+	for (size_t i = 0; i < resources->others; i++)
+		append(list, resources->other[i].name, resources->other[i].count);
+}
+
+void resources_write(const struct resources *resources, struct tres_text *list)
+{
+	resources_write_others(resources, list);
+	append(list, "cpu", resources->cpus);
+	append(list, "mem", resources->memory_mib);
+	append(list, TRES_GPU, resources->gpus);
 }

@@ -21,12 +21,14 @@ struct pricing pricing_for(struct price_book book, const char *partition, const 
 		.book = book,
 		.partition = hardware_partition(book.hardware, partition),
 		.weights = billing_weights(book.billing, partition),
-		.tariff =
-			section == NOWHERE ? &tariffs->others : &tariffs->partitions.items[section],
-		.qos_factor = qos_section == NOWHERE ? billing_usage_factor(book.billing, qos)
-						     : tariffs->qos_factors.items[qos_section],
+		.tariff = &tariffs->others,
+		.qos_factor = billing_usage_factor(book.billing, qos),
 	};
 
+	if (section != NOWHERE)
+		pricing.tariff = &tariffs->partitions.items[section];
+	if (qos_section != NOWHERE)
+		pricing.qos_factor = tariffs->qos_factors.items[qos_section];
 	for (uint8_t i = 1; i < book.units->count; i++)
 		if (book.units->at[i].key == pricing.tariff->unit)
 			pricing.unit = i;
@@ -50,21 +52,6 @@ static int64_t times(int64_t a, int64_t b)
 	return money_scale(a, b, 1);
 }
 
-static struct capacity capacity_of(const struct node_kind *kind, int64_t nodes)
-{
-	if (!kind)
-		return (struct capacity){ .model = "" };
-	const struct capacity *node = &kind->capacity;
-
-	return (struct capacity){ times(node->cores, nodes),
-				  times(node->cpus, nodes),
-				  times(node->memory_mib, nodes),
-				  times(node->cards, nodes),
-				  times(node->shards, nodes),
-				  times(node->mps, nodes),
-				  node->model };
-}
-
 /* The settings' figures overrule those of the nodes themselves. */
 static struct capacity as_tariff_sees(const struct tariff *tariff, struct capacity all,
 				      int64_t nodes)
@@ -86,8 +73,9 @@ static struct capacity as_tariff_sees(const struct tariff *tariff, struct capaci
 
 static const struct node_kind *usual_kind(const struct pricing *pricing)
 {
-	return pricing->partition ? hardware_usual_kind(pricing->book.hardware, pricing->partition)
-				  : NULL;
+	if (!pricing->partition)
+		return NULL;
+	return hardware_usual_kind(pricing->book.hardware, pricing->partition);
 }
 
 struct capacity pricing_node(const struct pricing *pricing)
@@ -98,7 +86,7 @@ struct capacity pricing_node(const struct pricing *pricing)
 /* A run, and the nodes that it is on. */
 struct run {
 	const struct pricing *pricing;
-	const struct resources *held;
+	const struct resources *resources;
 	int64_t nodes;
 	struct capacity all;
 	bool may_exceed;
@@ -151,33 +139,34 @@ static void take_larger(struct price *price, micro_su rate, enum basis basis)
 
 static micro_su part_of(const struct run *run, micro_su whole, int64_t taken, int64_t available)
 {
-	return available > 0
-		       ? money_scale(whole, run->may_exceed ? taken : LESSER(taken, available),
-				     available)
-		       : 0;
+	if (available <= 0)
+		return 0;
+	if (!run->may_exceed)
+		taken = LESSER(taken, available);
+	return money_scale(whole, taken, available);
 }
 
 static struct price by_fraction(const struct run *run)
 {
-	const struct tariff *tariff = run->pricing->tariff;
-	const struct resources *held = run->held;
+	const struct resources *resources = run->resources;
 	struct capacity all = run->all;
-	micro_su whole = tariff->node_rate == UNSET ? times(MICRO, all.cores)
-						    : times(tariff->node_rate, run->nodes);
-	struct price price = { .rate = part_of(run, whole, run->nodes, all.cores),
-			       .basis = BY_CORES };
+	micro_su node_rate = run->pricing->tariff->node_rate;
+	micro_su whole = times(MICRO, all.cores);
+	struct price price = { .rate = times(MICRO, resources->cpus), .basis = BY_CPUS_ALONE };
 
-	if (!all.cores)
-		price = (struct price){ .rate = times(MICRO, held->cpus), .basis = BY_CPUS_ALONE };
-	take_larger(&price,
-		    money_add(run->model_rates,
-			      all.cores ? part_of(run, whole, run->other_cards, all.cards) : 0),
-		    BY_GPUS);
-	if (all.cores) {
-		take_larger(&price, part_of(run, whole, held->cpus, all.cpus), BY_CORES);
-		take_larger(&price, part_of(run, whole, held->memory_mib, all.memory_mib),
-			    BY_MEMORY);
+	if (!all.cores) {
+		take_larger(&price, run->model_rates, BY_GPUS);
+		return price;
 	}
+	if (node_rate != UNSET)
+		whole = times(node_rate, run->nodes);
+	price = (struct price){ .rate = part_of(run, whole, run->nodes, all.cores),
+				.basis = BY_CORES };
+	take_larger(&price,
+		    money_add(run->model_rates, part_of(run, whole, run->other_cards, all.cards)),
+		    BY_GPUS);
+	take_larger(&price, part_of(run, whole, resources->cpus, all.cpus), BY_CORES);
+	take_larger(&price, part_of(run, whole, resources->memory_mib, all.memory_mib), BY_MEMORY);
 	return price;
 }
 
@@ -189,21 +178,26 @@ static micro_su in_slices(micro_su rate, int64_t amount, int64_t unit, int64_t s
 	return times(or_else(rate, 0), (amount + slice - 1) / slice);
 }
 
+/* Rounded up; among unlike nodes, by their mean of threads on a core. */
+static int64_t cores_taken(const struct run *run)
+{
+	int64_t cpus = run->resources->cpus;
+	int64_t threads = or_else(run->pricing->tariff->threads, 1);
+
+	if (!run->all.cores)
+		return (cpus + threads - 1) / threads;
+	return (int64_t)(((__int128)cpus * run->all.cores + run->all.cpus - 1) / run->all.cpus);
+}
+
 static struct price by_rates(const struct run *run, bool sum)
 {
 	const struct tariff *tariff = run->pricing->tariff;
-	const struct resources *held = run->held;
+	const struct resources *resources = run->resources;
 	int64_t nodes = run->nodes;
-	int64_t threads = or_else(tariff->threads, 1);
-	/* Rounded up; among unlike nodes, by their mean of threads on a core. */
-	int64_t cores =
-		run->all.cores
-			? (int64_t)(((__int128)held->cpus * run->all.cores + run->all.cpus - 1) /
-				    run->all.cpus)
-			: (held->cpus + threads - 1) / threads;
+	int64_t cores = cores_taken(run);
 	const micro_su terms[] = {
 		[BY_CORES] = in_slices(tariff->core_rate, cores, 1, tariff->core_slice),
-		[BY_MEMORY] = in_slices(tariff->memory_rate, held->memory_mib, 1024,
+		[BY_MEMORY] = in_slices(tariff->memory_rate, resources->memory_mib, 1024,
 					tariff->memory_slice_mib),
 		[BY_GPUS] = money_add(run->model_rates,
 				      in_slices(tariff->gpu_rate, run->other_cards, CARD, UNSET)),
@@ -225,15 +219,13 @@ static struct price by_rates(const struct run *run, bool sum)
 static double weighed_count(const struct run *run, const char *tres)
 {
 	static const char *const families[] = { TRES_GPU, TRES_SHARD, TRES_MPS };
-	double count = (double)resources_count(run->held, tres);
+	double count = (double)resources_count(run->resources, tres);
 
 	for (size_t i = 0; run->rated_cards && i < COUNT_OF(families); i++) {
 		const char *type = tres_type(tres, families[i]);
 
-		if (type)
-			return card_rate(run->pricing->book.tariffs, type, run->all.model) == UNSET
-				       ? count
-				       : 0;
+		if (type && card_rate(run->pricing->book.tariffs, type, run->all.model) != UNSET)
+			return 0;
 		if (!strcmp(tres, families[i]))
 			return count * (double)run->other_cards /
 			       (double)(run->other_cards + run->rated_cards);
@@ -241,54 +233,91 @@ static double weighed_count(const struct run *run, const char *tres)
 	return count;
 }
 
-/* As Slurm bills, but with no rounding down to a whole number. */
-static struct price by_weights(const struct run *run)
+/* A term that belongs to a node is one of those that MAX_TRES takes the largest of. */
+static bool belongs_to_node(const char *tres, enum weighing weighing)
+{
+	if (text_starts(tres, "gres/"))
+		return weighing == WEIGH_MAX;
+	return weighing != WEIGH_SUM && !strchr(tres, '/');
+}
+
+/* As Slurm bills, before it rounds down. */
+static double weighed(const struct run *run)
 {
 	enum weighing weighing = run->pricing->book.billing->weighing;
-	double largest = weighing == WEIGH_MAX ? money_in_su(run->model_rates) : 0;
-	double sum = weighing == WEIGH_MAX ? 0 : money_in_su(run->model_rates);
+	double largest = 0;
+	double sum = 0;
 
 	if (!run->pricing->weights)
-		return (struct price){ .rate = money_add(times(MICRO, run->held->cpus),
-							 run->model_rates),
-				       .basis = BY_CPUS_ALONE };
+		return (double)run->resources->cpus + money_in_su(run->model_rates);
+	if (weighing == WEIGH_MAX)
+		largest = money_in_su(run->model_rates);
+	else
+		sum = money_in_su(run->model_rates);
 	VEC_EACH (weight, run->pricing->weights->terms) {
 		double term = weight->su_per_hour * weighed_count(run, weight->tres);
-		bool on_node = text_starts(weight->tres, "gres/") ? weighing == WEIGH_MAX
-								  : !strchr(weight->tres, '/');
 
-		if (on_node && weighing != WEIGH_SUM)
+		if (belongs_to_node(weight->tres, weighing))
 			largest = fmax(largest, term);
 		else
 			sum += term;
 	}
-	return (struct price){ .rate = money_round(fmax(largest + sum, 0) * (double)MICRO),
-			       .basis = BY_WEIGHTS };
+	return fmax(largest + sum, 0);
+}
+
+static struct price by_weights(const struct run *run)
+{
+	return (struct price){ .rate = money_round(weighed(run) * (double)MICRO),
+			       .basis = run->pricing->weights ? BY_WEIGHTS : BY_CPUS_ALONE };
+}
+
+/* Slurm knows nothing of [gpu] sections. */
+static struct price by_billing(struct run run)
+{
+	double billing = (double)run.resources->billing;
+
+	run.model_rates = run.rated_cards = 0;
+	if (!run.resources->billing)
+		billing = floor(weighed(&run));
+	return (struct price){ .rate = money_round(billing * (double)MICRO), .basis = BY_WEIGHTS };
+}
+
+static struct price by_rule(const struct run *run)
+{
+	const struct tariff *tariff = run->pricing->tariff;
+	int64_t rule = tariff_rule(tariff, run->pricing->weights);
+
+	switch (rule) {
+	case RULE_WEIGHTS:
+		return by_weights(run);
+	case RULE_BILLING:
+		return by_billing(*run);
+	case RULE_NODES:
+		return (struct price){ .rate = times(or_else(tariff->node_rate, MICRO), run->nodes),
+				       .basis = BY_NODES };
+	case RULE_FRACTION:
+		return by_fraction(run);
+	default:
+		return by_rates(run, rule == RULE_SUM);
+	}
 }
 
 static micro_su with_factor(micro_su rate, int64_t factor)
 {
-	return money_valid(rate) ? money_scale(rate, or_else(factor, MICRO), MICRO) : rate;
+	if (!money_valid(rate))
+		return rate;
+	return money_scale(rate, or_else(factor, MICRO), MICRO);
 }
 
 static struct price price_of(struct run run)
 {
 	const struct pricing *pricing = run.pricing;
 	const struct tariff *tariff = pricing->tariff;
-	int64_t rule = tariff_rule(tariff, pricing->weights);
-	struct price price;
 
 	run.all = as_tariff_sees(tariff, run.all, run.nodes);
-	if (run.held->gpus || run.held->others)
-		gpus_each(run.held, &run.all, add_gpus, &run);
-	if (rule == RULE_WEIGHTS)
-		price = by_weights(&run);
-	else if (rule == RULE_NODES)
-		price = (struct price){ .rate = times(or_else(tariff->node_rate, MICRO), run.nodes),
-					.basis = BY_NODES };
-	else
-		price = rule == RULE_FRACTION ? by_fraction(&run)
-					      : by_rates(&run, rule == RULE_SUM);
+	if (run.resources->gpus || run.resources->others)
+		gpus_each(run.resources, &run.all, add_gpus, &run);
+	struct price price = by_rule(&run);
 
 	price.rate = with_factor(with_factor(price.rate, tariff->factor), pricing->qos_factor);
 	if (tariff->large_job_nodes != UNSET && run.nodes >= tariff->large_job_nodes)
@@ -297,26 +326,45 @@ static struct price price_of(struct run run)
 	return price;
 }
 
-struct price tariff_price(const struct pricing *pricing, const struct resources *held)
+int64_t pricing_nodes(const struct pricing *pricing, const struct resources *resources)
 {
-	struct run run = { pricing, held, held->nodes, .all.model = "" };
+	if (resources->nodes)
+		return resources->nodes;
+	int64_t node_cpus = pricing_node(pricing).cpus;
 
-	if (!run.nodes) {
-		int64_t node_cpus = pricing_node(pricing).cpus;
-
-		run.nodes = node_cpus ? GREATER((held->cpus + node_cpus - 1) / node_cpus, 1) : 1;
-	}
-	if (held->node_list && !(pricing->partition && pricing->partition->groups.count == 1))
-		run.all = hardware_sum(pricing->book.hardware, held->node_list);
-	if (!run.all.cores)
-		run.all = capacity_of(usual_kind(pricing), run.nodes);
-	return price_of(run);
+	if (!node_cpus)
+		return 1;
+	return GREATER((resources->cpus + node_cpus - 1) / node_cpus, 1);
 }
 
-struct price tariff_price_on(const struct pricing *pricing, const struct resources *held,
+struct price tariff_price_in(const struct pricing *pricing, const struct resources *resources,
+			     struct capacity nodes)
+{
+	return price_of((struct run){ .pricing = pricing,
+				      .resources = resources,
+				      .nodes = pricing_nodes(pricing, resources),
+				      .all = nodes });
+}
+
+struct price tariff_price(const struct pricing *pricing, const struct resources *resources)
+{
+	bool nodes_are_alike = pricing->partition && pricing->partition->groups.count == 1;
+	struct capacity nodes = { .model = "" };
+
+	if (resources->node_list && !nodes_are_alike)
+		nodes = hardware_sum(pricing->book.hardware, resources->node_list);
+	if (!nodes.cores)
+		nodes = capacity_of(usual_kind(pricing), pricing_nodes(pricing, resources));
+	return tariff_price_in(pricing, resources, nodes);
+}
+
+struct price tariff_price_on(const struct pricing *pricing, const struct resources *resources,
 			     const struct node_kind *kind, bool may_exceed)
 {
-	return price_of((struct run){ pricing, held, held->nodes, capacity_of(kind, held->nodes),
+	return price_of((struct run){ .pricing = pricing,
+				      .resources = resources,
+				      .nodes = resources->nodes,
+				      .all = capacity_of(kind, resources->nodes),
 				      .may_exceed = may_exceed });
 }
 
@@ -324,8 +372,13 @@ micro_su price_over(struct price price, int64_t seconds)
 {
 	if (seconds <= 0)
 		return 0;
-	return money_valid(price.rate) ? money_over(price.rate, GREATER(seconds, price.minimum_s))
-				       : price.rate;
+	if (!money_valid(price.rate))
+		return price.rate;
+	if (!price.ran_before_s)
+		return money_over(price.rate, GREATER(seconds, price.minimum_s));
+	int64_t paid_ahead_s = GREATER(price.minimum_s - price.ran_before_s, 0);
+
+	return money_over(price.rate, GREATER(seconds - paid_ahead_s, 0));
 }
 
 micro_su tariff_cluster_rate(struct price_book book)
@@ -344,7 +397,8 @@ micro_su tariff_cluster_rate(struct price_book book)
 			const struct node_kind *kind = hardware->kinds.items[group->kind];
 			struct resources whole = kind->whole;
 
-			whole.memory_mib = partition->counts_memory ? whole.memory_mib : 0;
+			if (!partition->counts_memory)
+				whole.memory_mib = 0;
 			of_kind[group->kind] =
 				unit_in_su(book.units, pricing.unit,
 					   tariff_price_on(&pricing, &whole, kind, false).rate);

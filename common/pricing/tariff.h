@@ -10,7 +10,7 @@
 
 #define UNSET INT64_C(-1)
 
-enum { RULE_FRACTION, RULE_MAX, RULE_SUM, RULE_NODES, RULE_WEIGHTS };
+enum { RULE_FRACTION, RULE_MAX, RULE_SUM, RULE_NODES, RULE_WEIGHTS, RULE_BILLING };
 
 /* One [partition] section. Any value may be UNSET; factors are in millionths. */
 struct tariff {
@@ -48,6 +48,7 @@ struct price {
 	micro_su rate; /* per hour, in the partition's unit */
 	int64_t minimum_s;
 	enum basis basis;
+	int64_t ran_before_s; /* in the job's earlier sizes, the first of which paid the minimum */
 };
 
 /* The book, opened at a partition and a QOS. */
@@ -65,17 +66,30 @@ struct pricing pricing_for(struct price_book book, const char *partition, const 
 /* The rule in force, given the keys that are set. */
 int64_t tariff_rule(const struct tariff *tariff, bool has_weights);
 
+/* Does the rule go by Slurm's TRESBillingWeights? */
+static inline bool rule_uses_weights(int64_t rule)
+{
+	return rule == RULE_WEIGHTS || rule == RULE_BILLING;
+}
+
 /* The partition's usual node as its tariff sees it; no cores if unknown. */
 struct capacity pricing_node(const struct pricing *pricing);
 
+/* The run's count of nodes; where that is unknown, the fewest usual ones that have its CPUs. */
+int64_t pricing_nodes(const struct pricing *pricing, const struct resources *resources);
+
 /* The price of a run, on the nodes that it lists or else on the partition's usual ones. */
-struct price tariff_price(const struct pricing *pricing, const struct resources *held);
+struct price tariff_price(const struct pricing *pricing, const struct resources *resources);
+
+/* The same on nodes that come to `nodes` together. */
+struct price tariff_price_in(const struct pricing *pricing, const struct resources *resources,
+			     struct capacity nodes);
 
 /*
  * The same if all its nodes are of this kind. With `may_exceed`, a fraction of them can be over 1:
  * that bounds the price on a mixture of these nodes and larger ones.
  */
-struct price tariff_price_on(const struct pricing *pricing, const struct resources *held,
+struct price tariff_price_on(const struct pricing *pricing, const struct resources *resources,
 			     const struct node_kind *kind, bool may_exceed);
 
 /* What `seconds` at this price come to. Nothing for no time, whatever the minimum. */
