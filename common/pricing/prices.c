@@ -76,13 +76,14 @@ time_t prices_later_rise(const struct prices *prices, const struct job_request *
 	time_t first = 0;
 
 	VEC_EACH (tariffs, prices_latest(prices)->settings->tariffs) {
+		time_t from = zone_moment(tariffs->from);
 		struct estimate then;
 
-		if (tariffs->from <= after)
+		if (from <= after)
 			continue;
-		estimate_job(prices_at(prices, tariffs->from), request, &then);
+		estimate_job(prices_at(prices, from), request, &then);
 		if (!first && then.price.rate > present)
-			first = tariffs->from;
+			first = from;
 		*rate = GREATER(*rate, then.price.rate);
 	}
 	return first;

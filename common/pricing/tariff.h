@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "common/base/zone.h"
 #include "common/pricing/billing.h"
 #include "common/pricing/hardware.h"
 #include "common/settings/unit_list.h"
@@ -25,7 +26,7 @@ struct tariff {
 
 /* All of sledger.conf's prices from one date until the next. */
 struct tariffs {
-	time_t from; /* 0 for those with no date */
+	wall_time from; /* 0 for those with no date; zone_moment() says when that is */
 	struct names partition_names, qos_names, gpu_names;
 	VEC(struct tariff) partitions;
 	VEC(int64_t) qos_factors;

@@ -166,7 +166,7 @@ const struct tariffs *settings_tariffs(const struct settings *settings, time_t w
 {
 	const struct tariffs *tariffs = &settings->tariffs.items[settings->tariffs.count - 1];
 
-	while (tariffs->from > when && tariffs > settings->tariffs.items)
+	while (tariffs > settings->tariffs.items && zone_moment(tariffs->from) > when)
 		tariffs--;
 	return tariffs;
 }

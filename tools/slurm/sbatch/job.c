@@ -234,24 +234,10 @@ static bool read_time(const struct request *options, int64_t *limit_s, struct fa
 
 static time_t read_begin(const struct request *options)
 {
-	static const struct {
-		char letter;
-		int64_t seconds;
-	} units[] = { { '\0', 1 },   { 's', 1 },   { 'm', MINUTE },
-		      { 'h', HOUR }, { 'd', DAY }, { 'w', 7 * DAY } };
-	const char *text = request_text(options, "begin");
 	struct fault ignored;
 	time_t when = 0;
-	char *unit;
 
-	if (!text || strncasecmp(text, "now+", strlen("now+")) != 0)
-		return request_time(options, "begin", &when, &ignored) ? when : -1;
-	int64_t count = strtol(text + strlen("now+"), &unit, 10);
-
-	for (size_t i = 0; i < COUNT_OF(units) && count >= 0 && count <= INT32_MAX; i++)
-		if (units[i].letter == tolower((unsigned char)*unit))
-			return time(NULL) + count * units[i].seconds;
-	return -1;
+	return request_coming_time(options, "begin", &when, &ignored) ? when : -1;
 }
 
 bool sbatch_job(const struct request *options, struct sbatch_job *job, struct fault *fault)
