@@ -5,6 +5,25 @@
 #include "common/base/text.h"
 #include "common/ledger/sql.h"
 
+void catalog_create_tables(struct ledger *ledger)
+{
+	sql_script(
+		ledger,
+		"CREATE TABLE IF NOT EXISTS settings (since INTEGER NOT NULL, text TEXT NOT NULL);"
+		"CREATE TABLE IF NOT EXISTS qos (name TEXT, usage_factor INTEGER);"
+		"CREATE TABLE IF NOT EXISTS nodes (name TEXT, cores INTEGER, cpus INTEGER,"
+		" memory_mib INTEGER, gpus INTEGER);"
+		"CREATE TABLE IF NOT EXISTS partitions (name TEXT, weights TEXT, is_default "
+		"INTEGER,"
+		" is_exclusive INTEGER, default_time_s INTEGER, default_mib_per_cpu INTEGER,"
+		" default_mib_per_node INTEGER, nodes TEXT)");
+}
+
+void catalog_upgrade(struct ledger *ledger)
+{
+	catalog_create_tables(ledger);
+}
+
 /* The first move after a closing shows where the account stood in the months that are closed. */
 static void note_moves(struct ledger *ledger, const struct tree *tree)
 {

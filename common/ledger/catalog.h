@@ -6,6 +6,12 @@
 #include "common/ledger/ledger.h"
 #include "common/pricing/prices.h"
 
+/* For a new ledger, once it has its journal. */
+void catalog_create_tables(struct ledger *ledger);
+
+/* Likewise for a ledger of format 1 or 2, whose records it converts. */
+void catalog_upgrade(struct ledger *ledger);
+
 void catalog_save_tree(struct ledger *ledger, const struct tree *tree);
 
 /* The tree is left unfinished, so that more can be added. It has no people or job defaults. */

@@ -22,20 +22,30 @@ struct billing {
 	enum weighing weighing;
 	struct names partition_names, qos_names;
 	VEC(struct weights) weights;
-	VEC(int64_t) usage_factors; /* in millionths; only those that are not 1 */
+	VEC(int64_t) usage_factors; /* in millionths */
 };
 
 struct billing *billing_create(void);
 void billing_destroy(struct billing *billing);
 
-/* `text` is as Slurm has accepted it, or NULL. */
+struct billing *billing_copy(const struct billing *billing);
+bool billing_equals(const struct billing *a, const struct billing *b);
+
+/* Adds the partitions and QOS that only `more` has. */
+void billing_add_missing(struct billing *billing, const struct billing *more);
+
+/* `text` is as Slurm has accepted it, or NULL. Of two for one name, the first counts. */
 void billing_add_weights(struct billing *billing, const char *partition, const char *text);
 void billing_add_qos(struct billing *billing, const char *name, int64_t usage_factor);
 
 /* NULL for a partition that has none. */
 const struct weights *billing_weights(const struct billing *billing, const char *partition);
 
+/* 1 for a QOS that is unknown. */
 int64_t billing_usage_factor(const struct billing *billing, const char *qos);
+
+/* Is any usage factor not 1? */
+bool billing_has_factors(const struct billing *billing);
 
 /*
  * The ledger keeps it as comment lines after the settings of the same moment. The text is to be

@@ -11,7 +11,9 @@ struct price_store {
 
 	struct guard guard;
 	struct prices prices;
-	bool billing_is_provisional; /* the latest list has the last run's, until Slurm's is read */
+	uint64_t hardware_hash;	  /* of what the refresher last gave */
+	bool has_billing;	  /* Slurm's has been read since the start */
+	size_t provisional_lists; /* the latest ones, made before that with an earlier list's */
 	size_t saved_lists;
 };
 
@@ -24,7 +26,6 @@ struct price_store *price_store_create(struct ledger *ledger)
 	if (ledger)
 		catalog_load_price_lists(ledger, &store->prices);
 	store->saved_lists = store->prices.lists.count;
-	store->billing_is_provisional = true;
 	return store;
 }
 
@@ -81,13 +82,26 @@ unsigned price_store_version(const struct price_store *store)
 	return store->version;
 }
 
-static struct billing *copy_billing(const struct billing *billing)
+/* Inside the guard. Takes over the settings. */
+static void take_settings(struct price_store *store, struct settings *settings)
 {
-	char *text = billing_text(billing);
-	struct billing *copy = billing_from_text(text);
+	struct prices *prices = &store->prices;
 
-	free(text);
-	return copy;
+	store->version++;
+	if (!prices->lists.count) {
+		prices_add(prices, time(NULL), settings, billing_create());
+		store->provisional_lists++;
+		return;
+	}
+	const struct price_list *latest = prices_latest(prices);
+	bool is_our_list = store->has_billing || store->provisional_lists;
+
+	if (is_our_list && !strcmp(latest->settings->text, settings->text)) {
+		settings_destroy(settings);
+		return;
+	}
+	prices_add(prices, time(NULL), settings, billing_copy(latest->billing));
+	store->provisional_lists += !store->has_billing;
 }
 
 enum settings_outcome price_store_read_settings(struct price_store *store, struct fault *fault)
@@ -96,65 +110,62 @@ enum settings_outcome price_store_read_settings(struct price_store *store, struc
 	char *path = ctld_settings_path();
 
 	guard_take(&store->guard);
-	bool had_file = prices->lists.count && *prices_latest(prices)->settings->text;
 	bool has_last = prices->lists.count;
+	bool had_file = has_last && *prices_latest(prices)->settings->text;
 
 	guard_release(&store->guard);
-	/* A file that has gone is a fault, since the defaults would reset tariffs and release
-	 * holds. */
+	/* A file that has gone is a fault: the defaults would reset tariffs and release holds. */
 	struct settings *settings = settings_load(path, had_file, fault);
 	enum settings_outcome outcome = settings ? SETTINGS_TAKEN : SETTINGS_KEPT;
 
 	free(path);
-	if (settings && settings->withdrawn)
-		ctld_log(LOG_AS_ERROR, "%s", settings->withdrawn);
 	if (!settings && !has_last)
 		return SETTINGS_LACKING;
 	guard_take(&store->guard);
-	const struct settings *last = has_last ? prices_latest(prices)->settings : NULL;
-
-	settings = settings ? settings : settings_copy(last);
-	if (last && !store->billing_is_provisional && !strcmp(last->text, settings->text))
-		settings_destroy(settings);
-	else
-		prices_add(prices, time(NULL), settings,
-			   last ? copy_billing(prices_latest(prices)->billing) : billing_create());
-	store->version++;
+	take_settings(store, settings ? settings : settings_copy(prices_latest(prices)->settings));
 	guard_release(&store->guard);
 	return outcome;
 }
 
+/* Slurm's billing cannot be read while it loads us, so the lists made until then get it now. */
 static void take_billing(struct price_store *store, struct billing *billing)
 {
 	struct price_list *latest = prices_latest(&store->prices);
-	char *before = billing_text(latest->billing);
-	char *after = billing_text(billing);
-	bool is_new = strcmp(before, after) != 0;
 
-	if (!is_new) {
+	if (billing_equals(latest->billing, billing)) {
 		billing_destroy(billing);
-	} else if (store->billing_is_provisional) {
-		billing_destroy(latest->billing);
-		latest->billing = billing;
-	} else {
-		prices_add(&store->prices, time(NULL), settings_copy(latest->settings), billing);
+		return;
 	}
-	store->version += is_new;
-	free(before);
-	free(after);
+	store->version++;
+	if (store->has_billing) {
+		prices_add(&store->prices, time(NULL), settings_copy(latest->settings), billing);
+		return;
+	}
+	for (size_t back = 0; back < store->provisional_lists; back++) {
+		struct price_list *list = latest - back;
+
+		billing_destroy(list->billing);
+		list->billing = billing_copy(billing);
+	}
+	billing_destroy(billing);
 }
 
-void price_store_take_site(struct price_store *store, struct hardware *hardware,
+bool price_store_take_site(struct price_store *store, struct hardware *hardware,
 			   struct billing *billing)
 {
+	uint64_t hash = hardware_hash(hardware);
+
 	guard_take(&store->guard);
 	struct hardware *old = store->prices.hardware;
+	bool has_changed = hash != store->hardware_hash;
 
 	store->prices.hardware = hardware;
+	store->hardware_hash = hash;
 	take_billing(store, billing);
-	store->billing_is_provisional = false;
+	store->has_billing = true;
 	guard_release(&store->guard);
 	hardware_destroy(old);
+	return has_changed;
 }
 
 void price_store_catch_up(struct price_store *store, struct job_billing job)
@@ -186,7 +197,11 @@ size_t price_store_save(struct price_store *store, struct ledger *ledger)
 	struct price_list *lists =
 		memory_copy(store->prices.lists.items + store->saved_lists, count, sizeof(*lists));
 
+	char *hardware = hardware_text(store->prices.hardware);
+
 	guard_release(&store->guard);
+	catalog_save_hardware(ledger, hardware);
+	free(hardware);
 	for (size_t i = 0; i < count; i++)
 		catalog_save_price_list(ledger, &lists[i]);
 	free(lists);

@@ -24,8 +24,8 @@ enum settings_outcome { SETTINGS_TAKEN, SETTINGS_KEPT, SETTINGS_LACKING };
 /* Reads sledger.conf. The fault says why, unless it is taken. */
 enum settings_outcome price_store_read_settings(struct price_store *store, struct fault *fault);
 
-/* Takes over both. */
-void price_store_take_site(struct price_store *store, struct hardware *hardware,
+/* Takes over both. Returns whether the hardware has changed. */
+bool price_store_take_site(struct price_store *store, struct hardware *hardware,
 			   struct billing *billing);
 
 /* Raised by each new list, and by any other change to the latest. */

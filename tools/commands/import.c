@@ -80,7 +80,7 @@ static bool has_whole_names(const struct import *import, const struct sacct_job 
 	unsigned needed = import->dry ? 0 : 1U << CLUSTER | 1U << ACCOUNT | 1U << USER;
 
 	needed |= prices_by_partition(import) ? 1U << PARTITION : 0;
-	needed |= book.tariffs->qos_factors.count || book.billing->usage_factors.count ? 1U << QOS
+	needed |= book.tariffs->qos_factors.count || billing_has_factors(book.billing) ? 1U << QOS
 										       : 0;
 	return !(job->cut_names & needed) ||
 	       FAIL(fault, "the table cuts a name short (\"%s\"); " SACCT_EXPORT_UNCUT,
