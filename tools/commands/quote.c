@@ -63,9 +63,8 @@ static char *choose_partitions(const struct quotation *quotation, const struct r
 	return NULL;
 }
 
-static struct defaults defaults_of_association(const struct quotation *quotation,
-					       const struct request *options,
-					       const char *partitions)
+static struct defaults association_defaults(const struct quotation *quotation,
+					    const struct request *options, const char *partitions)
 {
 	const char *asked = request_text(options, "account");
 	struct defaults defaults = { 0 };
@@ -233,7 +232,7 @@ static bool price_part(const struct quotation *quotation, const struct request *
 
 	if (!partitions)
 		return false;
-	struct defaults defaults = defaults_of_association(quotation, options, partitions);
+	struct defaults defaults = association_defaults(quotation, options, partitions);
 
 	job.request.partitions = partitions;
 	job.request.qos = job.request.qos ? job.request.qos : defaults.qos;

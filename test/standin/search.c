@@ -1,0 +1,3 @@
+/* The stand-in's slurmdbd. */
+#include "plugins/controller/run_search.h"
+#include "test/standin/world.h"
