@@ -10,7 +10,8 @@
 /* The writer's own. */
 struct lost_runs {
 	struct session *session;
-	time_t first_served; /* nothing before it is ours to charge */
+	struct ledger *ledger; /* the writer's, once it has been claimed */
+	time_t first_served;   /* nothing before it is ours to charge */
 	struct search *search;
 	time_t to; /* where that search ends */
 	bool is_last, is_answered;
