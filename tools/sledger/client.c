@@ -131,7 +131,7 @@ static long fetch(const char *url, const char *credential, const char *posted, c
 static enum answer ask_host(const struct site *site, const char *host, const char *target,
 			    const char *posted, json_object **result, struct fault *fault)
 {
-	long port = site->settings ? (long)site->settings->port : SETTINGS_DEFAULT_PORT;
+	long port = (long)site->server->port;
 	char *url = text_format(strchr(host, ':') ? "http://[%s]:%ld%s" : "http://%s:%ld%s", host,
 				port, target);
 	char *credential = protocol_sign(site, target, posted, fault);
@@ -164,8 +164,7 @@ enum answer client_ask(const struct site *site, const struct command *command,
 		       const struct request *request, json_object **result, struct fault *fault)
 {
 	char *hosts =
-		text_copy(site->settings && site->settings->servers ? site->settings->servers
-								    : site->slurm.controllers);
+		text_copy(site->server->servers ? site->server->servers : site->slurm.controllers);
 	json_object *parameters = parameters_of(command, request);
 	const char *posted = command->posted ? body_of(parameters, fault) : NULL;
 	char *target = target_of(command, posted ? NULL : parameters);

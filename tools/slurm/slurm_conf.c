@@ -95,6 +95,15 @@ bool slurm_conf_ask(struct slurm_conf *conf, struct fault *fault)
 	return done;
 }
 
+enum mode slurm_conf_mode(const struct slurm_conf *conf)
+{
+	if (conf->facts.sets_priorities)
+		return MODE_ENFORCE;
+	if (slurm_mentions(&conf->lines.general, "JobCompType", "sledger"))
+		return MODE_CHARGE;
+	return MODE_WATCH;
+}
+
 void slurm_conf_free(struct slurm_conf *conf)
 {
 	free(conf->cluster);

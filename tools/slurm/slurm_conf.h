@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "common/settings/policy.h"
 #include "tools/slurm/slurm_hardware.h"
 
 /* Strings are NULL where the file says nothing. */
@@ -23,6 +24,9 @@ bool slurm_conf_read(const char *path, struct slurm_conf *conf, struct fault *fa
 
 /* Has scontrol find the controller, as on a configless node. That gives no nodes or partitions. */
 bool slurm_conf_ask(struct slurm_conf *conf, struct fault *fault);
+
+/* Which of our plugins it has slurmctld load. */
+enum mode slurm_conf_mode(const struct slurm_conf *conf);
 
 void slurm_conf_free(struct slurm_conf *conf);
 

@@ -139,12 +139,45 @@ micro_su wallets_value(const struct wallets *wallets, uint32_t association, time
 			 -wallets->paid[wallet]);
 }
 
-void snapshot_describe(const struct snapshot *snapshot, json_object *result)
+static void describe_mode(const struct policy *policy, json_object *result)
+{
+	static const char *const names[] = {
+		[MODE_ENFORCE] = "enforce", [MODE_CHARGE] = "charge", [MODE_WATCH] = "watch"
+	};
+
+	put_text(result, "mode", names[policy->mode]);
+	put_flag(result, "enforced", policy_enforces(policy));
+	if (!policy_enforces(policy))
+		add_note(result,
+			 "Nothing is enforced: sledger only %s here, and Slurm's own order and "
+			 "limits apply.",
+			 policy->mode == MODE_WATCH ? "watches" : "charges");
+}
+
+bool snapshot_watch_is_fresh(const struct snapshot *snapshot)
+{
+	const struct site_facts *facts = &snapshot->view.header.facts;
+
+	return facts->is_watched && !snapshot->controller &&
+	       snapshot->now - facts->runs_seen_at <= WATCH_STALE_S;
+}
+
+static void describe_watch(const struct snapshot *snapshot, json_object *result)
+{
+	time_t seen_at = snapshot->view.header.facts.runs_seen_at;
+
+	if (snapshot_watch_is_fresh(snapshot))
+		return;
+	if (!seen_at)
+		seen_at = snapshot->state.whole_until;
+	add_note(result, "Slurm's jobs were last read at %s, so later use may be missing.",
+		 moment_text(seen_at).text);
+}
+
+static void describe_controller(const struct snapshot *snapshot, json_object *result)
 {
 	const struct fault *issues = snapshot->view.header.health.issues;
 
-	put_flag(result, "live", snapshot->live);
-	clusters_describe(snapshot, result);
 	if (snapshot->live && (*issues[ISSUE_STORE].text || *issues[ISSUE_LEDGER_LOAD].text ||
 			       *issues[ISSUE_WRITER_STALLED].text))
 		add_note(result, "slurmctld has trouble with the ledger; an administrator "
@@ -157,6 +190,19 @@ void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 			 "slurmctld is not running on the ledger's host, so queued and running "
 			 "jobs are %s.",
 			 snapshot->view.header.at ? "as it last saw them" : "left out");
+}
+
+void snapshot_describe(const struct snapshot *snapshot, json_object *result)
+{
+	const struct policy *policy = &snapshot->settings->policy;
+
+	put_flag(result, "live", snapshot->live || snapshot_watch_is_fresh(snapshot));
+	describe_mode(policy, result);
+	clusters_describe(snapshot, result);
+	if (policy->mode == MODE_WATCH)
+		describe_watch(snapshot, result);
+	else
+		describe_controller(snapshot, result);
 }
 
 bool snapshot_days_asked(const struct snapshot *snapshot, const struct request *request,
@@ -192,7 +238,7 @@ size_t snapshot_unit(const struct snapshot *snapshot, const struct request *requ
 	size_t unit = unit_find(&snapshot->settings->policy.units, name ? name : "");
 
 	if (unit == UNITS_MAX)
-		fault_set(fault, "there is no unit \"%s\"", name);
+		(void)FAIL_AS(fault, FAULT_UNKNOWN, "there is no unit \"%s\"", name);
 	return unit;
 }
 
@@ -201,6 +247,6 @@ uint32_t snapshot_account(const struct snapshot *snapshot, const char *name, str
 	uint32_t account = tree_find_account(snapshot->tree, name);
 
 	if (account == NOWHERE)
-		fault_set(fault, "there is no account \"%s\"", name);
+		(void)FAIL_AS(fault, FAULT_UNKNOWN, "there is no account \"%s\"", name);
 	return account;
 }

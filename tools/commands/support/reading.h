@@ -38,7 +38,11 @@ void wallets_free(struct wallets *wallets);
 /* Settled, less all unspent payments. */
 micro_su wallets_value(const struct wallets *wallets, uint32_t association, time_t now);
 
-/* Sets "live", and says so if live jobs are unknown. */
+/* Does sledgerd watch a stock Slurm, and has it read its jobs lately? */
+bool snapshot_watch_is_fresh(const struct snapshot *snapshot);
+
+/* Sets "live", "mode" and "enforced". Notes say if nothing is enforced, or live jobs are unknown.
+ */
 void snapshot_describe(const struct snapshot *snapshot, json_object *result);
 
 /*

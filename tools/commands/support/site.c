@@ -7,6 +7,7 @@
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
+#include "tools/commands/support/salvage.h"
 
 static const char *find_slurm_conf(void)
 {
@@ -45,46 +46,87 @@ static void use_ledgers_zone(const struct site *site)
 		ledger_close(ledger_open(site->ledger_path, LEDGER_READ, &ignored));
 }
 
-struct site *site_open(const char *settings_path, const char *ledger_path, bool may_ask,
-		       struct fault *fault)
+/* Inside a job, SLURM_CONF may name the configless copy, which nobody has chosen. */
+static bool is_chosen(const char *slurm_conf)
 {
-	struct site *site = NEW(struct site, 1);
-	const char *slurm_conf = find_slurm_conf();
-	bool sound = true;
+	return getenv("SLURM_CONF") && slurm_conf && !strstr(slurm_conf, "/conf-cache/") &&
+	       !text_starts(slurm_conf, "/run/");
+}
 
-	if (slurm_conf) {
-		site->knows_slurm = slurm_conf_read(slurm_conf, &site->slurm, fault);
-		sound = site->knows_slurm || settings_path || ledger_path;
-	} else if (may_ask && !settings_path && !ledger_path) {
-		site->knows_slurm = slurm_conf_ask(&site->slurm, fault);
-		slurm_conf = slurm_value(&site->slurm.lines.general, "SLURM_CONF");
-	}
-	/* Inside a job, SLURM_CONF may name the configless copy. */
-	bool is_chosen = getenv("SLURM_CONF") && slurm_conf &&
-			 !strstr(slurm_conf, "/conf-cache/") && !text_starts(slurm_conf, "/run/");
-
-	site->settings_given = settings_path;
+static void read_settings(struct site *site, const char *given, const char *slurm_conf)
+{
+	site->settings_given = given;
 	site->settings_path =
-		settings_path ? text_copy(settings_path) : find_settings(slurm_conf, is_chosen);
+		given ? text_copy(given) : find_settings(slurm_conf, is_chosen(slurm_conf));
 	site->settings_exist = !access(site->settings_path, F_OK);
 	site->settings =
 		settings_load(site->settings_path, site->settings_given, &site->settings_fault);
-	site->ledger_given = ledger_path;
-	if (ledger_path)
-		site->ledger_path = text_copy(ledger_path);
+	site->server = site->settings ? site->settings : settings_salvage(site->settings_path);
+}
+
+static void find_ledger(struct site *site, const char *given)
+{
+	const char *folder = site->slurm.state_folder ? site->slurm.state_folder : "/var/spool";
+
+	site->ledger_given = given;
+	if (given)
+		site->ledger_path = text_copy(given);
 	else if (site->knows_slurm)
-		site->ledger_path = text_format("%s/sledger.db", site->slurm.state_folder
-									 ? site->slurm.state_folder
-									 : "/var/spool");
-	if (settings_path && !site->settings)
-		sound = FAIL(fault, "%s", site->settings_fault.text);
-	if (sound) {
-		*fault->text = '\0';
-		use_ledgers_zone(site);
-		return site;
+		site->ledger_path = text_format("%s/sledger.db", folder);
+}
+
+static struct site *find_site(const char *settings_path, const char *ledger_path, bool may_ask,
+			      struct fault *fault)
+{
+	struct site *site = NEW(struct site, 1);
+	const char *slurm_conf = find_slurm_conf();
+	bool needs_slurm = !settings_path && !ledger_path;
+
+	if (slurm_conf) {
+		site->knows_slurm = slurm_conf_read(slurm_conf, &site->slurm, fault);
+		if (!site->knows_slurm && needs_slurm) {
+			site_close(site);
+			return NULL;
+		}
+	} else if (may_ask && needs_slurm) {
+		site->knows_slurm = slurm_conf_ask(&site->slurm, fault);
+		slurm_conf = slurm_value(&site->slurm.lines.general, "SLURM_CONF");
 	}
+	read_settings(site, settings_path, slurm_conf);
+	find_ledger(site, ledger_path);
+	use_ledgers_zone(site);
+	*fault->text = '\0';
+	return site;
+}
+
+static struct site *refuse_settings(struct site *site, struct fault *fault)
+{
+	fault_set(fault, "%s", site->settings_fault.text);
 	site_close(site);
 	return NULL;
+}
+
+struct site *site_open(const char *settings_path, const char *ledger_path, bool may_ask,
+		       struct fault *fault)
+{
+	struct site *site = find_site(settings_path, ledger_path, may_ask, fault);
+
+	if (site && settings_path && !site->settings)
+		return refuse_settings(site, fault);
+	return site;
+}
+
+struct site *site_open_for_server(const char *settings_path, const char *ledger_path,
+				  struct fault *fault)
+{
+	struct site *site = find_site(settings_path, ledger_path, false, fault);
+
+	if (!site)
+		return NULL;
+	if (!site->settings && access(site->settings_path, R_OK))
+		return refuse_settings(site, fault);
+	site->prefers_recorded_settings = !site->settings || site->server->watches;
+	return site;
 }
 
 void site_close(struct site *site)
@@ -92,7 +134,7 @@ void site_close(struct site *site)
 	if (!site)
 		return;
 	slurm_conf_free(&site->slurm);
-	settings_destroy(site->settings);
+	settings_destroy(site->server);
 	free(site->settings_path);
 	free(site->ledger_path);
 	free(site);
@@ -115,10 +157,14 @@ bool site_ledger_is_elsewhere(const struct site *site)
 
 struct settings_file site_settings(const struct site *site)
 {
+	bool counts = !site->prefers_recorded_settings;
+
 	return (struct settings_file){ .settings = site->settings,
 				       .fault = &site->settings_fault,
-				       .exists = site->settings_exist,
-				       .is_chosen = site->settings_given };
+				       .exists = counts && site->settings_exist,
+				       .is_chosen = counts && site->settings_given,
+				       .mode = site->knows_slurm ? slurm_conf_mode(&site->slurm)
+								 : MODE_ENFORCE };
 }
 
 /* A slurmctld of an earlier release could no longer write to it, and ours upgrades it by itself. */

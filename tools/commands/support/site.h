@@ -14,6 +14,10 @@ struct site {
 	bool settings_given, settings_exist;
 	struct settings *settings; /* NULL if the file is bad, for the reason in `settings_fault` */
 	struct fault settings_fault;
+	/* Never NULL: the same, or what a bad file still says in [server], [notices] and [shared].
+	 */
+	struct settings *server;
+	bool prefers_recorded_settings; /* the ledger's copy is newer or sounder than `settings` */
 
 	char *ledger_path; /* NULL if unknown */
 	bool ledger_given;
@@ -25,6 +29,10 @@ struct site {
  */
 struct site *site_open(const char *settings_path, const char *ledger_path, bool may_ask,
 		       struct fault *fault);
+
+/* Likewise for sledgerd, which runs for long, and starts on any settings file that it can read. */
+struct site *site_open_for_server(const char *settings_path, const char *ledger_path,
+				  struct fault *fault);
 void site_close(struct site *site);
 
 /* As on a login node, or for a plain user. */
