@@ -1,5 +1,5 @@
-# "make rpm" defines slurm_source, slurm_version, slurm_confdir and slurm_plugindir.
-%{!?slurm_version:%{error:define slurm_version and slurm_source, or use "make rpm"}}
+# With slurm_source and slurm_version, which "make rpm" defines, this builds sledger and
+# sledger-controller. Without them it builds sledger-watch, which has no plugin.
 %{!?slurm_confdir:%global slurm_confdir /etc/slurm}
 %{!?slurm_plugindir:%global slurm_plugindir %{_libdir}/slurm}
 
@@ -11,14 +11,17 @@
 
 Name:           sledger
 Version:        1.1.0
-Release:        1.slurm%{slurm_version}%{?dist}
+Release:        1%{?slurm_version:.slurm%{slurm_version}}%{?dist}
 Summary:        Fair share and allocations for Slurm, for every node
 License:        GPL-2.0-or-later
 Source0:        sledger-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig(sqlite3) pkgconfig(inih) pkgconfig(json-c) pkgconfig(smartcols)
 BuildRequires:  pkgconfig(zlib) pkgconfig(libcurl) pkgconfig(munge) pkgconfig(nettle) pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libmariadb)
+%if %{defined slurm_version}
 Requires:       (slurm = %{slurm_version} or slurm-ohpc = %{slurm_version})
+Obsoletes:      sledger-watch <= %{version}
+%endif
 
 %description
 One ledger of Service Units is a cluster's bank and its fair share. This
@@ -31,16 +34,24 @@ Requires:       sledger = %{version}-%{release}
 %description controller
 The job_submit plugin, and the daemon that serves reports to login nodes.
 
+%package watch
+Summary:        Fair share and allocations for Slurm, without the plugins
+
+%description watch
+The command and the daemon. They keep the ledger from Slurm's accounting, work
+with any release of Slurm, and enforce nothing.
+
 %prep
 %setup -q
 
 %build
-%configure --with-slurm-source=%{slurm_source} --with-slurm-confdir=%{slurm_confdir} --with-slurm-plugindir=%{slurm_plugindir}
+%configure --with-slurm-confdir=%{slurm_confdir} %{?slurm_version:--with-slurm-source=%{slurm_source} --with-slurm-plugindir=%{slurm_plugindir}}
 make %{?_smp_mflags}
 
 %install
 make install DESTDIR=%{buildroot}
 
+%if %{defined slurm_version}
 %files
 %license COPYING
 %{_bindir}/sledger
@@ -58,3 +69,14 @@ make install DESTDIR=%{buildroot}
 %{slurm_plugindir}/job_submit_sledger.so
 %{_prefix}/lib/systemd/system/sledgerd.service
 %{_mandir}/man8/*
+%else
+%files watch
+%license COPYING
+%{_bindir}/sledger
+%{_bindir}/pawseyAccountBalance
+%{_sbindir}/sledgerd
+%{_prefix}/lib/systemd/system/sledgerd.service
+%{_datadir}/bash-completion/completions/sledger
+%{_datadir}/doc/sledger
+%{_mandir}/man[158]/*
+%endif

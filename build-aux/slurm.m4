@@ -7,7 +7,7 @@ AC_ARG_WITH([slurm-source],
 AC_ARG_WITH([slurm-plugindir],
   [AS_HELP_STRING([--with-slurm-plugindir=DIR], [where to install the plugins @<:@Slurm's own folder@:>@])],
   [slurmplugindir=$withval])
-AC_ARG_VAR([SACCT], [Slurm's sacct, which the controller runs to find lost runs])
+AC_ARG_VAR([SACCT], [Slurm's sacct, which the controller runs; sledgerd looks for Slurm's commands beside it])
 AC_ARG_VAR([SLURM_PROGRAM], [an installed Slurm program, whose release the source must match])
 
 AS_IF([test "$with_slurm_source" != no], [
@@ -37,7 +37,8 @@ $how_to_get])])
 
   AC_MSG_CHECKING([for Slurm's plugin folder])
   slurm_prefix=`AS_DIRNAME(["$SLURM_PROGRAM"])`/..
-  for folder in "$slurm_prefix"/lib*/slurm "$slurm_prefix"/lib/*/slurm-wlm; do
+  dnl Slurm's own build and RPMs, SchedMD's Debian packages, and Debian's.
+  for folder in "$slurm_prefix"/lib*/slurm "$slurm_prefix"/lib/*/slurm "$slurm_prefix"/lib/*/slurm-wlm; do
     AS_IF([test -z "$slurmplugindir" && test -f "$folder/priority_multifactor.so"],
       [slurmplugindir=`cd "$folder" && pwd`])
   done
@@ -46,7 +47,12 @@ $how_to_get])])
 
   AC_PATH_PROG([SACCT], [sacct], [], [`cd "$slurm_prefix" && pwd`/bin:$PATH])
   AS_IF([test -z "$SACCT"], [AC_MSG_ERROR([sacct is not installed here. Install it, or set SACCT=/path/to/sacct.])])
-], [AC_MSG_NOTICE([no --with-slurm-source: building the command and sledgerd, but no plugin])])
+], [
+  AC_MSG_NOTICE([no --with-slurm-source: building the command and sledgerd, but no plugin])
+  AC_PATH_PROG([SACCT], [sacct], [/usr/bin/sacct])
+])
+dnl systemd gives a service a PATH of its own, which lacks a Slurm in /opt.
+AC_SUBST([slurmbindir], [`AS_DIRNAME(["$SACCT"])`])
 
 AM_CONDITIONAL([WITH_PLUGINS], [test "$with_slurm_source" != no])
 AC_SUBST([SLURM_SOURCE])
