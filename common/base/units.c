@@ -10,6 +10,7 @@
 
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/base/zone.h"
 
 static bool take_number(const char **text, int64_t *number)
 {
@@ -192,20 +193,18 @@ bool parse_scaled(const char *text, int64_t *count)
 struct short_text date_text(time_t when)
 {
 	struct short_text out = { "" };
-	struct tm local;
+	struct tm local = zone_fields(when);
+	bool is_midnight = !local.tm_hour && !local.tm_min && !local.tm_sec;
 
-	if (localtime_r(&when, &local))
-		strftime(out.text, sizeof(out.text),
-			 local.tm_hour || local.tm_min || local.tm_sec ? "%FT%T" : "%F", &local);
+	strftime(out.text, sizeof(out.text), is_midnight ? "%F" : "%FT%T", &local);
 	return out;
 }
 
 struct short_text moment_text(time_t when)
 {
 	struct short_text out = { "" };
-	struct tm local;
+	struct tm local = zone_fields(when);
 
-	if (localtime_r(&when, &local))
-		strftime(out.text, sizeof(out.text), "%FT%T", &local);
+	strftime(out.text, sizeof(out.text), "%FT%T", &local);
 	return out;
 }

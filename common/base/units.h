@@ -41,10 +41,10 @@ struct short_text {
 
 struct short_text duration_text(int64_t seconds);
 
-/* 2026-12-25T09:30:00, in this process's time zone. */
+/* 2026-12-25T09:30:00, in the zone that zone.h has in force. */
 struct short_text moment_text(time_t when);
 
-/* In this process's time zone, and with the time unless that is midnight. */
+/* Likewise, and with the time unless that is midnight. */
 struct short_text date_text(time_t when);
 
 #endif

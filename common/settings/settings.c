@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/moment.h"
 #include "common/base/text.h"
 #include "common/settings/tariff_sections.h"
 
@@ -251,26 +252,8 @@ static bool unknown_key(struct fault *fault, const char *kind, const char *secti
 /* A heading such as [partition work from 2027-01-01]. */
 struct heading {
 	char kind[HEADING_MAX], subject[HEADING_MAX], date[HEADING_MAX];
-	time_t from;
+	wall_time from;
 };
-
-/* Midnight, or the time given, in this process's time zone. */
-static bool parse_date(const char *text, time_t *when)
-{
-	static const char *const formats[] = { "%Y-%m-%d",	    "%Y/%m/%d",
-					       "%Y-%m-%dT%H:%M",    "%Y-%m-%d %H:%M",
-					       "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S" };
-
-	for (size_t i = 0; i < COUNT_OF(formats); i++) {
-		struct tm date = { .tm_isdst = -1 };
-		const char *end = strptime(text, formats[i], &date);
-		int day = date.tm_mday;
-
-		if (end && !*end)
-			return (*when = mktime(&date)) > 0 && date.tm_mday == day;
-	}
-	return false;
-}
 
 static bool parse_heading(const char *text, struct heading *heading, struct fault *fault)
 {
@@ -288,11 +271,10 @@ static bool parse_heading(const char *text, struct heading *heading, struct faul
 	if (strchr(heading->subject, ',') || (goes_on && strcasecmp(word, "from") != 0))
 		return FAIL(fault, "[%s] names more than one; give each a section", text);
 	text_copy_part(heading->date, sizeof(heading->date), rest, strlen(rest));
-	return !goes_on || parse_date(text_trim(heading->date), &heading->from) ||
-	       FAIL(fault,
-		    "[%s] has no such date; write it with the year first, as in \"from "
-		    "2027-01-31\"",
-		    text);
+	const char *why =
+		goes_on ? moment_parse_wall(text_trim(heading->date), &heading->from) : NULL;
+
+	return !why || FAIL(fault, "[%s] has no such date: %s", text, why);
 }
 
 /* What the key's offset counts from. */
