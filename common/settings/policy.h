@@ -23,7 +23,6 @@ struct policy {
 	int64_t cap_s;
 	int64_t debt_half_life_s; /* 0: debt does not fade */
 	int64_t unlimited_time_s;
-	int64_t array_window;
 	micro_su cluster_rate; /* 0: from the nodes and tariffs */
 
 	int64_t period_months, exhausted;

@@ -14,7 +14,6 @@ static const struct policy default_policy = {
 	.cap_s = 28 * DAY,
 	.debt_half_life_s = 7 * DAY,
 	.unlimited_time_s = 7 * DAY,
-	.array_window = 64,
 	.period_months = 3,
 	.refund_node_failure = true,
 	.ladder = INHERITED_LADDER,
@@ -99,12 +98,13 @@ KIND(exhaustions, "demote, hold, refuse or ignore",
 		{ "ignore", EXHAUSTED_IGNORE } });
 KIND(sayings, "always, warnings or never",
      .words = { { "always", SAY_ALWAYS }, { "warnings", SAY_WARNINGS }, { "never", SAY_NEVER } });
-KIND(rules, "fraction, max, sum, nodes or weights",
+KIND(rules, "fraction, max, sum, nodes, weights or billing",
      .words = { { "fraction", RULE_FRACTION },
 		{ "max", RULE_MAX },
 		{ "sum", RULE_SUM },
 		{ "nodes", RULE_NODES },
-		{ "weights", RULE_WEIGHTS } });
+		{ "weights", RULE_WEIGHTS },
+		{ "billing", RULE_BILLING } });
 
 #define SETTING(member) offsetof(struct settings, member)
 #define TARIFF(member) offsetof(struct tariff, member)
