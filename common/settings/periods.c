@@ -1,5 +1,6 @@
 #include "common/settings/periods.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
