@@ -49,6 +49,9 @@ struct change {
 
 void change_release(struct change *change);
 
+/* Those of the settings in force, for reading a file before its change is made. */
+bool change_units(struct change *change, struct unit_list *units, struct fault *fault);
+
 /* With no period and no days, a grant is for the current period. */
 struct grant_order {
 	const char *account, *unit, *period, *reason, *key; /* all but the account may be NULL */

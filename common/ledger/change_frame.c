@@ -23,6 +23,19 @@ void change_release(struct change *change)
 	VEC_FREE(change->effects);
 }
 
+bool change_units(struct change *change, struct unit_list *units, struct fault *fault)
+{
+	struct snapshot snapshot;
+	bool done = snapshot_take(&snapshot, change->ledger, LEDGER_READ, &change->settings,
+				  (struct extent){ .without_tree = true }, fault);
+
+	if (done)
+		*units = snapshot.settings->policy.units;
+	done &= ledger_end(change->ledger, fault);
+	snapshot_release(&snapshot);
+	return done;
+}
+
 void work_note(struct work *work, const char *format, ...)
 {
 	char text[1024];

@@ -186,6 +186,8 @@ static bool grant(struct granting *granting, const struct grant_order *order)
 		return false;
 	if (is_known)
 		return true;
+	if (!order->every_months && (order->ahead || order->carried))
+		return FAIL_IN(work->fault, "every", "--ahead and --carry go with --every");
 	if (has_days && order->period && *order->period)
 		return FAIL(work->fault, "give a period or dates, not both");
 	if (!work_entry(work, ENTRY_GRANT, (struct target){ order->account, .unit = order->unit },

@@ -108,6 +108,23 @@ static void read_stored(const uint8_t *bytes, size_t size)
 	free(text);
 }
 
+static void read_grants(const char *path)
+{
+	static const struct grant_order options = { 0 };
+	struct grant_file file = { 0 };
+	struct unit_list units = { 0 };
+	struct fault fault;
+	char *text = sheet_file_text(path, NULL, &fault);
+
+	unit_add(&units, "");
+	unit_add(&units, "gpu");
+	if (text)
+		grants_read((struct sheet_source){ .name = path, .text = text }, &units, &options,
+			    &file, &fault);
+	grants_free(&file);
+	free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	int choice = size ? *bytes : 0;
@@ -117,13 +134,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	bool is_site = choice == 'n' && !memmem(bytes, size, "nclude", 6) &&
 		       !memmem(bytes, size, "NCLUDE", 6);
 	struct prices prices = prices_of(is_site ? path : site);
-	grant_vec grants = { 0 };
 	struct fault fault;
 
-	struct input *sheet = choice == 'g' ? input_open(path, &fault) : NULL;
-
-	if (sheet)
-		grants_read(sheet, &grants, &fault);
+	if (choice == 'g')
+		read_grants(path);
 	else if (choice == 's')
 		settings_destroy(settings_load(path, true, &fault));
 	else if (choice == 'j')
@@ -137,8 +151,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 			   choice == 'c' ? "JobID,JobName,User,Comment,Start,End,NCPUS" : NULL,
 			   &prices);
 	prices_free(&prices);
-	input_close(sheet);
-	grants_free(&grants);
 	close(files[0]);
 	close(files[1]);
 	free(site);

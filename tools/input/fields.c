@@ -94,9 +94,14 @@ bool fields_are_empty(const field_vec *fields)
 
 bool heading_is(const char *heading, const char *name)
 {
-	for (; *heading; heading++)
-		if (!strchr(" _-", *heading) &&
-		    tolower((unsigned char)*heading) != tolower((unsigned char)*name++))
+	for (;; heading++, name++) {
+		while (*heading == ' ' || *heading == '_' || *heading == '-')
+			heading++;
+		while (*name == ' ' || *name == '_' || *name == '-')
+			name++;
+		if (tolower((unsigned char)*heading) != tolower((unsigned char)*name))
 			return false;
-	return !*name;
+		if (!*heading)
+			return true;
+	}
 }

@@ -1,286 +1,186 @@
 #include "tools/input/grants.h"
 
-#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
-#include "common/base/moment.h"
 #include "common/base/text.h"
-#include "tools/input/fields.h"
-#include "tools/input/input.h"
 
-enum part {
-	PART_ACCOUNT,
-	PART_SU,
-	PART_PERIOD,
-	PART_REASON,
-	PART_FROM,
-	PART_UNTIL,
-	PART_UNIT,
-	PART_KEY,
-	PARTS
+/* After these comes a column for each of the site's other units, headed by its name. */
+enum grant_column {
+	GRANT_ACCOUNT,
+	GRANT_AMOUNT,
+	GRANT_PERIOD,
+	GRANT_REASON,
+	GRANT_FROM,
+	GRANT_UNTIL,
+	GRANT_UNIT,
+	GRANT_KEY,
+	GRANT_EVERY,
+	GRANT_AHEAD,
+	GRANT_CARRY,
+	GRANT_COLUMNS
 };
 
-static const char *const headings[PARTS][12] = {
-	{ "account", "project", "projectid" },
-	{ "su", "sus", "amount", "allocation", "serviceunits", "grant" },
-	{ "period", "allocationperiod", "quarter", "qtr", "month", "year" },
-	{ "reason", "comment", "note" },
-	{ "from", "start", "startdate", "starts", "begin", "begins", "firstday", "validfrom",
-	  "fromdate", "datefrom" },
-	{ "until", "end", "enddate", "ends", "to", "lastday", "validuntil", "validto", "expires",
-	  "expiry", "expirydate" },
-	{ "unit", "units" },
-	{ "key", "grantkey" },
+static const struct sheet_column fixed_columns[GRANT_COLUMNS] = {
+	[GRANT_ACCOUNT] = { COLUMN_ACCOUNT, ACCOUNT_HEADINGS },
+	[GRANT_AMOUNT] = { COLUMN_AMOUNT, "amount su sus allocation serviceunits grant" },
+	[GRANT_PERIOD] = { COLUMN_TEXT, "period allocationperiod quarter qtr month year" },
+	[GRANT_REASON] = { COLUMN_TEXT, REASON_HEADINGS },
+	[GRANT_FROM] = { COLUMN_DAY, FROM_HEADINGS },
+	[GRANT_UNTIL] = { COLUMN_DAY, UNTIL_HEADINGS },
+	[GRANT_UNIT] = { COLUMN_TEXT, "unit units resource" },
+	[GRANT_KEY] = { COLUMN_TEXT, "key grantkey" },
+	[GRANT_EVERY] = { COLUMN_TEXT, "every" },
+	[GRANT_AHEAD] = { COLUMN_TEXT, "ahead" },
+	[GRANT_CARRY] = { COLUMN_TEXT, "carry" },
 };
 
-struct sheet {
-	struct dialect dialect;
-	field_vec fields;
-	size_t columns[PARTS]; /* counted from 1; 0 for none */
-	size_t width;	       /* 0 until the header is found */
-	VEC(char *) dates;     /* two for each grant; read at the end, when their order is known */
-	enum date_order order;
-};
+_Static_assert(GRANT_COLUMNS + UNITS_MAX <= SHEET_COLUMNS_MAX, "each unit can have a column");
 
-static bool looks_like_dates(const char *heading)
+static size_t column_of_unit(size_t unit)
 {
-	static const char *const words[] = { "start", "valid",	  "expir",
-					     "until", "end date", "end_date" };
+	return GRANT_COLUMNS + unit - 1;
+}
 
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (strcasestr(heading, words[i]))
+static bool take_every(const char *text, int *months, struct fault *fault)
+{
+	static const struct {
+		const char *name;
+		int months;
+	} steps[] = { { "month", 1 }, { "quarter", 3 }, { "half", 6 }, { "year", 12 } };
+
+	if (!text || !*text)
+		return true;
+	for (size_t i = 0; i < COUNT_OF(steps); i++) {
+		if (!strcasecmp(text, steps[i].name)) {
+			*months = steps[i].months;
 			return true;
-	return false;
-}
-
-static bool take_header(struct sheet *sheet, char *line, struct fault *fault)
-{
-	size_t columns[PARTS] = { 0 };
-	const char *twice = NULL;
-	const char *date = NULL;
-
-	if (!dialect_from_header(line, &sheet->dialect) ||
-	    !fields_split(line, &sheet->dialect, &sheet->fields))
-		return true;
-	for (size_t i = 0; i < sheet->fields.count; i++) {
-		/*
-		 * A period under a heading that we do not know must not pass for the current one.
-		 */
-		if (strcasestr(sheet->fields.items[i], "period") &&
-		    !heading_is(sheet->fields.items[i], "period") &&
-		    !heading_is(sheet->fields.items[i], "allocationperiod"))
-			twice = "period";
-		bool is_known = false;
-
-		for (size_t part = 0; part < PARTS; part++) {
-			for (const char *const *name = headings[part]; *name; name++) {
-				if (!heading_is(sheet->fields.items[i], *name))
-					continue;
-				twice = columns[part] ? headings[part][0] : twice;
-				columns[part] = i + 1;
-				is_known = true;
-			}
 		}
-		if (!is_known && looks_like_dates(sheet->fields.items[i]))
-			date = sheet->fields.items[i];
 	}
-	if (!columns[PART_ACCOUNT] || !columns[PART_SU])
-		return true;
-	memcpy(sheet->columns, columns, sizeof(columns));
-	sheet->width = sheet->fields.count;
-	if (date && !columns[PART_UNTIL] && !columns[PART_PERIOD])
-		return FAIL(fault,
-			    "the column \"%s\" may hold the grants' dates; head those \"from\" and "
-			    "\"until\", or remove it",
-			    date);
-	return !twice ||
-	       FAIL(fault, "it is unclear which column is the %s; keep one, under that heading",
-		    twice);
+	return FAIL_IN(fault, "every", "every cannot be \"%s\"; write month, quarter, half or year",
+		       text);
 }
 
-/* Is every mark followed by exactly three digits, as thousands are? */
-static bool groups_thousands(const char *text, char mark)
+static bool take_steps(const char *name, const char *text, int *steps, struct fault *fault)
 {
-	for (const char *at = text; (at = strchr(at, mark)); at++)
-		if (at == text || strspn(at + 1, "0123456789") != 3)
+	int64_t count;
+
+	if (!text || !*text)
+		return true;
+	if (!parse_count(text, &count))
+		return FAIL_IN(fault, name, "%s cannot be \"%s\"; write a whole number", name,
+			       text);
+	*steps = (int)LESSER(count, CALENDAR_MONTHS);
+	return true;
+}
+
+bool grant_take_recurrence(const char *every, const char *ahead, const char *carry,
+			   struct grant_order *order, struct fault *fault)
+{
+	return take_every(every, &order->every_months, fault) &&
+	       take_steps("ahead", ahead, &order->ahead, fault) &&
+	       take_steps("carry", carry, &order->carried, fault);
+}
+
+static bool take_terms(const struct sheet *sheet, const struct sheet_row *row,
+		       struct grant_order *order, struct fault *fault)
+{
+	char *const *cells = row->cells;
+
+	order->line = row->line;
+	order->account = cells[GRANT_ACCOUNT];
+	order->reason = cells[GRANT_REASON];
+	order->key = cells[GRANT_KEY];
+	if (*cells[GRANT_UNIT])
+		order->unit = cells[GRANT_UNIT];
+	if (*cells[GRANT_PERIOD] || *cells[GRANT_FROM] || *cells[GRANT_UNTIL]) {
+		order->period = cells[GRANT_PERIOD];
+		order->first_day = 0;
+		order->last_day = 0;
+	}
+	if (!grant_take_recurrence(cells[GRANT_EVERY], cells[GRANT_AHEAD], cells[GRANT_CARRY],
+				   order, fault))
+		return sheet_blame(sheet, row, fault);
+	if (!strcasecmp(cells[GRANT_UNTIL], "none"))
+		order->last_day = NO_LAST_DAY;
+	else if (!sheet_day(sheet, row, GRANT_UNTIL, &order->last_day, fault))
+		return false;
+	return sheet_day(sheet, row, GRANT_FROM, &order->first_day, fault);
+}
+
+/* Each amount of a row is a grant, so each needs a key of its own. */
+static bool take_unit_column(struct grant_file *file, const struct sheet_row *row,
+			     struct grant_order order, const struct unit_list *units, size_t unit,
+			     struct fault *fault)
+{
+	if (order.unit && unit_find(units, order.unit)) {
+		fault_set(fault,
+			  "the file has a column for %s, so its other amounts are in SU, not in %s",
+			  units->at[unit].name, order.unit);
+		return sheet_blame(&file->sheet, row, fault);
+	}
+	if (!*row->cells[column_of_unit(unit)])
+		return true;
+	if (!sheet_amount(&file->sheet, row, column_of_unit(unit), &order.amount, fault))
+		return false;
+	order.unit = units->at[unit].name;
+	if (*order.key) {
+		char *key = text_format("%s/%s", order.key, order.unit);
+
+		VEC_PUSH(file->keys, key);
+		order.key = key;
+	}
+	VEC_PUSH(file->orders, order);
+	return true;
+}
+
+static bool take_row(struct grant_file *file, const struct sheet_row *row,
+		     const struct unit_list *units, struct grant_order order, struct fault *fault)
+{
+	bool has_other_amounts = false;
+
+	if (!take_terms(&file->sheet, row, &order, fault))
+		return false;
+	for (size_t unit = 1; unit < units->count; unit++)
+		has_other_amounts |= *row->cells[column_of_unit(unit)] != '\0';
+	if (*row->cells[GRANT_AMOUNT] || !has_other_amounts) {
+		if (!sheet_amount(&file->sheet, row, GRANT_AMOUNT, &order.amount, fault))
+			return false;
+		VEC_PUSH(file->orders, order);
+	}
+	for (size_t unit = 1; unit < units->count; unit++)
+		if (file->sheet.has[column_of_unit(unit)] &&
+		    !take_unit_column(file, row, order, units, unit, fault))
 			return false;
 	return true;
 }
 
-/* A spreadsheet that separates by commas has a decimal point; in any other, 1,000 could be one. */
-static bool parse_amount(const char *text, bool decimal_point, micro_su *su, struct fault *fault)
+bool grants_read(struct sheet_source source, const struct unit_list *units,
+		 const struct grant_order *options, struct grant_file *file, struct fault *fault)
 {
-	char plain[48] = "";
-	size_t length = 0;
-	const char *last = NULL;
+	struct sheet_column columns[SHEET_COLUMNS_MAX];
+	struct sheet_form form = { .columns = columns,
+				   .count = column_of_unit(units->count),
+				   .example = "account,amount,from,until,unit,key,reason" };
 
-	for (const char *at = text; *at; at++)
-		last = *at == ',' || *at == '.' ? at : last;
-
-	char mark = *(last ? last : ".");
-	char other = mark == '.' ? ',' : '.';
-	bool thousands =
-		last && !strchr(text, other) && groups_thousands(text, mark) && *text != '0';
-
-	if (strcasestr(text, "e+"))
-		return FAIL(fault,
-			    "\"%s\" has an exponent, and may have lost digits; format the column "
-			    "as plain numbers",
-			    text);
-	if (thousands && strchr(text, mark) == last && !decimal_point)
-		return FAIL(fault,
-			    "\"%s\" could be thousands or a fraction; write it without a "
-			    "separator, or with another number of places",
-			    text);
-	if (thousands && (mark == ',' || strchr(text, mark) != last)) {
-		other = mark;
-		mark = '\0';
-	}
-	for (const char *at = text; *at && length + 1 < sizeof(plain); at++) {
-		/* Spaces, their unbreakable kinds and apostrophes only ever group digits. */
-		if (*at != other && !strchr(" '\xc2\xa0\xe2\x80\xaf", *at))
-			plain[length++] = *(*at == mark ? "." : at);
-	}
-	return (groups_thousands(text, other) && money_parse(plain, su)) ||
-	       FAIL(fault, "\"%s\" is not an amount of SU", text);
-}
-
-static const char *field(const struct sheet *sheet, enum part part)
-{
-	size_t column = sheet->columns[part];
-
-	return column && column <= sheet->fields.count ? sheet->fields.items[column - 1] : "";
-}
-
-static bool take_row(struct sheet *sheet, int64_t line, grant_vec *grants, struct fault *fault)
-{
-	micro_su su;
-
-	if (fields_are_empty(&sheet->fields))
-		return true;
-	for (size_t i = sheet->width; i < sheet->fields.count; i++)
-		if (*sheet->fields.items[i])
-			return FAIL(fault,
-				    "the row has more fields than the header; put quotes round one "
-				    "that holds \"%s\"",
-				    sheet->dialect.delimiter);
-	size_t after = sheet->columns[PART_SU];
-
-	if (*sheet->dialect.delimiter == ',' && after < sheet->fields.count &&
-	    strlen(sheet->fields.items[after]) == 3 &&
-	    strspn(sheet->fields.items[after], "0123456789") == 3 &&
-	    strlen(field(sheet, PART_SU)) <= 3)
-		return FAIL(
-			fault,
-			"\"%s,%s\" could be one amount; write it without the comma, or in quotes",
-			field(sheet, PART_SU), sheet->fields.items[after]);
-	if (grants->count == GRANTS_MAX)
-		return FAIL(fault, "a file may hold at most %d grants", GRANTS_MAX);
-	if (!*field(sheet, PART_ACCOUNT))
-		return FAIL(fault, "the row has no account");
-	if (heading_is(field(sheet, PART_ACCOUNT), "total") ||
-	    heading_is(field(sheet, PART_ACCOUNT), "grandtotal") ||
-	    heading_is(field(sheet, PART_ACCOUNT), "sum"))
-		return FAIL(fault,
-			    "this looks like the sheet's total, and not a grant; remove the row");
-	if (!parse_amount(field(sheet, PART_SU), !strcmp(sheet->dialect.delimiter, ","), &su,
-			  fault))
+	memcpy(columns, fixed_columns, sizeof(fixed_columns));
+	for (size_t unit = 1; unit < units->count; unit++)
+		columns[column_of_unit(unit)] =
+			(struct sheet_column){ .kind = COLUMN_AMOUNT,
+					       .headings = units->at[unit].name };
+	if (!sheet_read(source, form, &file->sheet, fault))
 		return false;
-	VEC_PUSH(*grants,
-		 (struct grant_order){
-			 text_copy(field(sheet, PART_ACCOUNT)), text_copy(field(sheet, PART_UNIT)),
-			 text_copy(field(sheet, PART_PERIOD)), text_copy(field(sheet, PART_REASON)),
-			 text_copy(field(sheet, PART_KEY)), su, .line = line });
-	for (enum part part = PART_FROM; part <= PART_UNTIL; part++) {
-		VEC_PUSH(sheet->dates, text_copy(field(sheet, part)));
-		if (sheet->order <= DATES_IN_DOUBT)
-			sheet->order = moment_order_of(field(sheet, part));
-	}
+	VEC_EACH (row, file->sheet.rows)
+		if (!take_row(file, row, units, *options, fault))
+			return false;
 	return true;
 }
 
-static bool read_dates(const struct sheet *sheet, const char *name, grant_vec *grants,
-		       struct fault *fault)
+void grants_free(struct grant_file *file)
 {
-	const char *why = NULL;
-
-	moment_use_order(sheet->order);
-	for (size_t i = 0; i < sheet->dates.count && !why; i++) {
-		struct grant_order *grant = &grants->items[i / 2];
-		const char *text = sheet->dates.items[i];
-
-		if (*text &&
-		    (why = moment_parse_day(text, i % 2 ? &grant->last_day : &grant->first_day)))
-			fault_set(fault, "%s:%ld: \"%s\" cannot be read: %s", name,
-				  (long)grant->line, text, why);
-	}
-	moment_use_order(DATES_YEAR_FIRST);
-	return !why;
-}
-
-/* A quoted field may go on over several lines. */
-static bool read_row(struct sheet *sheet, struct input *input, const char *first, grant_vec *grants,
-		     struct fault *fault)
-{
-	int64_t line = input->line;
-	char *row = text_copy(first);
-	char *split = text_copy(row);
-	bool whole;
-
-	for (const char *more; !(whole = fields_split(split, &sheet->dialect, &sheet->fields)) &&
-			       input->line < line + 100 && (more = input_line(input));) {
-		free(split);
-		split = text_format("%s %s", row, more);
-		free(row);
-		row = text_copy(split);
-	}
-
-	bool done = whole ? take_row(sheet, line, grants, fault)
-			  : FAIL(fault, "a quote is never closed");
-
-	free(split);
-	free(row);
-	return done;
-}
-
-bool grants_read(struct input *input, grant_vec *grants, struct fault *fault)
-{
-	struct sheet sheet = { 0 };
-	bool done = true;
-
-	for (char *text;
-	     done && (sheet.width || input->line < 100) && (text = input_line(input));) {
-		int64_t line = input->line;
-
-		done = sheet.width ? read_row(&sheet, input, text, grants, fault)
-				   : take_header(&sheet, text, fault);
-		if (!done)
-			fault_prefix(fault, "%s:%ld: ", input->name, (long)line);
-	}
-	if (input->failed)
-		done = FAIL(fault, "%s", input->fault.text);
-	else if (done && !grants->count)
-		done = FAIL(fault,
-			    sheet.width ? "%s has no grants under its header"
-					: "%s has no header with the columns account and su, as "
-					  "in: account,su,period,reason",
-			    input->name);
-	done = done && read_dates(&sheet, input->name, grants, fault);
-	VEC_EACH (date, sheet.dates)
-		free(*date);
-	free(sheet.dates.items);
-	free(sheet.fields.items);
-	return done;
-}
-
-void grants_free(grant_vec *grants)
-{
-	VEC_EACH (grant, *grants) {
-		const char *texts[] = { grant->account, grant->unit, grant->period, grant->reason,
-					grant->key };
-
-		for (size_t i = 0; i < COUNT_OF(texts); i++)
-			free((char *)texts[i]);
-	}
-	VEC_FREE(*grants);
+	VEC_EACH (key, file->keys)
+		free(*key);
+	VEC_FREE(file->keys);
+	VEC_FREE(file->orders);
+	sheet_free(&file->sheet);
 }

@@ -1,17 +1,28 @@
-/* A spreadsheet of grants: account and su, and if you like period, from, until, unit, key and
- * reason. */
+/* A spreadsheet of grants. doc/allocations.md lists its columns. */
 #ifndef SLEDGER_INPUT_GRANTS_H
 #define SLEDGER_INPUT_GRANTS_H
 
 #include "common/ledger/change.h"
-#include "tools/input/input.h"
+#include "tools/input/sheet.h"
 
-enum { GRANTS_MAX = 50000 };
+struct grant_file {
+	VEC(struct grant_order) orders;
 
-typedef VEC(struct grant_order) grant_vec;
+	/* What the orders' texts belong to. */
+	struct sheet sheet;
+	VEC(char *) keys;
+};
 
-/* `grants` starts zeroed, and is to be freed whatever the outcome. */
-bool grants_read(struct input *input, grant_vec *grants, struct fault *fault);
-void grants_free(grant_vec *grants);
+/*
+ * `options` fill in what a row leaves empty. They and the units must last as long as the file,
+ * which starts zeroed and is to be freed whatever the outcome.
+ */
+bool grants_read(struct sheet_source source, const struct unit_list *units,
+		 const struct grant_order *options, struct grant_file *file, struct fault *fault);
+void grants_free(struct grant_file *file);
+
+/* Sets those of the three that are neither NULL nor empty, from a row or from options. */
+bool grant_take_recurrence(const char *every, const char *ahead, const char *carry,
+			   struct grant_order *order, struct fault *fault);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "common/base/text.h"
 #include "tools/commands/support/entry_row.h"
 #include "tools/commands/support/rights.h"
 #include "tools/output/result.h"
@@ -82,6 +83,19 @@ bool change_end(struct change *change, bool done, json_object *result)
 	else
 		free((char *)change->author);
 	return done;
+}
+
+char *change_file(const struct request *request, struct sheet_source *source, struct fault *fault)
+{
+	const char *name = request_text(request, "file");
+	char *text = request->remote
+			     ? text_copy(request_text(request, "file-text"))
+			     : sheet_file_text(name, request_text(request, "encoding"), fault);
+
+	*source = (struct sheet_source){ .name = name,
+					 .text = text,
+					 .ignored = request_text(request, "ignore-columns") };
+	return text;
 }
 
 struct target change_target(const struct request *request, const char *account)
