@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "common/allocation/entry.h"
 #include "common/base/memory.h"
 #include "common/settings/policy.h"
 
@@ -12,12 +13,21 @@ enum job_phase { PHASE_GONE, PHASE_PENDING, PHASE_RUNNING, PHASE_SUSPENDED };
 enum job_flag {
 	STUCK = 1, /* it cannot start now, so it stands ahead only of others that cannot */
 	DEMOTED = 2,
-	HELD_BY_US = 4,
-	HELD_BY_OTHERS = 8,
+	HELD_BY_US = 4,	     /* Slurm has been told to start none of it */
+	HELD_BY_OTHERS = 8,  /* or stopped by Slurm until somebody changes it */
 	PRIORITY_FIXED = 16, /* by an administrator */
 	NOT_ADMITTED = 32,   /* it waits for its allocation, and has paid nothing */
 	PROBE = 64,	     /* not a job: it finds where a user's next one would stand */
+	CANNOT_RUN = 128,    /* as it is, and so it pays nothing */
+	UNDERPAID = 256,     /* it has started, and may cost more than it was admitted for */
 };
+
+/* A part of a run that a suspension has ended, in seconds from the run's start. */
+struct past_span {
+	uint32_t from_s, to_s, ran_s;
+};
+
+enum { PAST_SPANS_MAX = 3 };
 
 struct job {
 	uint32_t id;
@@ -25,10 +35,14 @@ struct job {
 	uint32_t association;	       /* position in the tree */
 	uint32_t tasks;		       /* over 1 only for a pending array */
 	uint32_t tasks_allowed;	       /* by its throttle */
+	uint32_t tasks_waiting; /* of an admitted array: those that the money does not reach */
 	int32_t nice;
-	uint32_t limit_s; /* of this run: less than the job's after a resize */
-	uint32_t ran_s;	  /* as of `since` */
-	uint8_t phase, flags;
+	uint32_t limit_s;	   /* of this run: less than the job's after a resize */
+	uint32_t ran_s;		   /* as of `since` */
+	uint32_t limit_cut_from_s; /* the time limit before its allocation cut it; or 0 */
+	struct past_span past[PAST_SPANS_MAX]; /* they add up to `ran_s` */
+	uint16_t flags;
+	uint8_t phase;
 	uint8_t part; /* of a pending heterogeneous job, from 1; the parts have consecutive ids */
 	uint8_t unit; /* of its rate and payment */
 	unit_set other_units; /* that its other partitions draw on */
@@ -62,10 +76,61 @@ static inline bool job_is_demoted(const struct job *job, unit_set demoted)
 	return demoted & (job->other_units | 1U << job->unit);
 }
 
-/* For all its tasks. */
+/* The times in which the run has really run. */
+static inline struct run_spans job_spans(const struct job *job, time_t now)
+{
+	struct run_spans spans = { 0 };
+	int64_t unplaced_s = job->ran_s;
+
+	for (const struct past_span *past = job->past;
+	     past < job->past + PAST_SPANS_MAX && past->ran_s; past++) {
+		spans.at[spans.count++] = (struct run_span){ .from = job->started + past->from_s,
+							     .to = job->started + past->to_s,
+							     .ran_s = past->ran_s };
+		unplaced_s -= past->ran_s;
+	}
+	if (!spans.count && unplaced_s > 0)
+		spans.at[spans.count++] = (struct run_span){ .from = job->started,
+							     .to = job->since,
+							     .ran_s = unplaced_s };
+	if (job->phase == PHASE_RUNNING)
+		run_spans_add(&spans, job->since, now);
+	return spans;
+}
+
+static inline uint32_t job_tasks_admitted(const struct job *job)
+{
+	return job->flags & NOT_ADMITTED ? 0 : job->tasks - job->tasks_waiting;
+}
+
+static inline void job_admit_tasks(struct job *job, uint32_t tasks)
+{
+	if (tasks) {
+		job->flags &= (uint16_t)~NOT_ADMITTED;
+		job->tasks_waiting = job->tasks - tasks;
+	} else {
+		job->flags |= NOT_ADMITTED;
+		job->tasks_waiting = 0;
+	}
+}
+
+static inline micro_su job_payment_for(const struct job *job, uint32_t tasks)
+{
+	return tasks == 1 ? job->payment : money_scale(job->payment, tasks, 1);
+}
+
+/* For all its tasks, but those of an admitted array that still wait. */
 static inline micro_su job_whole_payment(const struct job *job)
 {
-	return job->tasks == 1 ? job->payment : money_scale(job->payment, job->tasks, 1);
+	return job_payment_for(job, job->tasks - job->tasks_waiting);
+}
+
+/* What its tasks that wait for their allocation would pay. */
+static inline micro_su job_waiting_payment(const struct job *job)
+{
+	if (job->phase != PHASE_PENDING || (job->flags & CANNOT_RUN))
+		return 0;
+	return job_payment_for(job, job->tasks - job_tasks_admitted(job));
 }
 
 /* An amount of its unit, as wallets count it. */
@@ -91,9 +156,10 @@ static inline micro_su job_unspent(const struct job *job, const struct policy *p
 
 		return GREATER(left, 0);
 	}
-	return policy->payment == PAYMENT_AT_START || (job->flags & NOT_ADMITTED) || job->is_sibling
-		       ? 0
-		       : job_whole_payment(job);
+	if (policy->payment == PAYMENT_AT_START || (job->flags & (NOT_ADMITTED | CANNOT_RUN)) ||
+	    job->is_sibling)
+		return 0;
+	return job_whole_payment(job);
 }
 
 #endif

@@ -153,6 +153,7 @@ struct submission {
 	struct job_billing billing;
 	struct job_request request;
 	int64_t tasks;
+	int64_t tasks_at_once; /* by an array's throttle; 0 for all */
 	time_t begins;
 	bool is_later_part; /* of a heterogeneous job */
 };

@@ -459,7 +459,6 @@ void ledger_sync_update(struct ledger_sync *sync, struct job_table *table, bool 
 static size_t save_catalog(struct ledger_sync *sync)
 {
 	catalog_save_tree(sync->ledger, sync->tree);
-	catalog_save_hardware(sync->ledger, sync->hardware_text);
 	return price_store_save(sync->session->prices, sync->ledger);
 }
 
@@ -495,7 +494,6 @@ void ledger_sync_free(struct ledger_sync *sync)
 	tree_destroy(sync->peer_accounts);
 	wallet_set_destroy(sync->wallet_set);
 	allocations_destroy(sync->booked);
-	free(sync->hardware_text);
 	free(sync->holds.list.items);
 	view_free(&sync->last_view);
 	tree_destroy(sync->tree);

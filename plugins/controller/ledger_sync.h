@@ -40,7 +40,6 @@ struct ledger_sync {
 	time_t checkpoint_at, started_at;
 	double retry_at;
 
-	char *hardware_text;
 	bool catalog_is_due;
 	struct saved_holds holds;
 };

@@ -81,10 +81,8 @@ static bool look_at_site(struct refresher *self, time_t now, bool tree_has_chang
 	    session->is_stopping || !ctld_lock(LOCKS_TO_READ_SITE))
 		return false;
 	ctld_lock_associations();
-	struct hardware *hardware = ctld_hardware();
-	char *text = hardware_text(hardware);
-
-	price_store_take_site(session->prices, hardware, ctld_billing());
+	bool has_new_hardware =
+		price_store_take_site(session->prices, ctld_hardware(), ctld_billing());
 	unsigned version = price_store_version(session->prices);
 
 	self->publisher.facts = ctld_site_facts();
@@ -92,11 +90,8 @@ static bool look_at_site(struct refresher *self, time_t now, bool tree_has_chang
 	self->calc_period_s = ctld_config().calc_period_s;
 	session->configured_at = ctld_counters().configured;
 	ctld_unlock(LOCKS_TO_READ_SITE);
-	bool has_changed = version != self->prices_version || !self->sync.hardware_text ||
-			   strcmp(text, self->sync.hardware_text) != 0;
+	bool has_changed = has_new_hardware || version != self->prices_version;
 
-	free(self->sync.hardware_text);
-	self->sync.hardware_text = text;
 	self->prices_version = version;
 	self->site_at = now;
 	return has_changed;

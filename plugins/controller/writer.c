@@ -95,6 +95,7 @@ static bool claim(struct writer *self, struct fault *fault)
 		return false;
 	self->whole_until = state.whole_until;
 	self->lost_runs.first_served = state.first_served;
+	self->lost_runs.ledger = self->ledger;
 	lost_runs_abandon(&self->lost_runs);
 	charge_queue_open_gap(self->session->charges, LESSER(state.whole_until, time(NULL)));
 	if (store->is_fenced) {

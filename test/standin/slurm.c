@@ -356,9 +356,9 @@ enum search_state ctld_search_continue(struct search *search,
 					     .started = run->started,
 					     .ended = run->ended,
 					     .elapsed_s = LESSER(run->elapsed_s, run->limit_s),
-					     .names = { "standin", payers[run->owner].account,
-							payers[run->owner].user, "work", "",
-							"slurmdbd", "", "", "" } },
+					     .names = RUN_NAMES(
+						     "standin", payers[run->owner].account,
+						     payers[run->owner].user, "work", "") },
 					   { .nodes = 1, .cpus = run->cpus },
 					   .limit_s = run->limit_s };
 
