@@ -1,102 +1,13 @@
 #include "common/allocation/budget.h"
 
-#include <math.h>
+#include <string.h>
 
-struct grant_entry {
-	int64_t id;
-	micro_su su;
-	int month, months; /* 0 months if it has days */
-	int first, last, not_before;
-	bool lifts; /* it takes away all earlier grants for its months */
-};
+#include "common/base/invariant.h"
 
-void budget_add_entry(struct budget *budget, const struct entry *entry)
-{
-	VEC_PUSH(budget->entries,
-		 (struct grant_entry){ entry->id, entry->su, (int)entry->month, (int)entry->months,
-				       (int)entry->first_day, (int)entry->last_day,
-				       (int)entry->moved_before,
-				       entry->kind == ENTRY_SET_UNLIMITED });
-}
-
-/* Is the month lifted by an entry from this one on? */
-static bool is_lifted(const struct budget *budget, const struct grant_entry *from, int month)
-{
-	for (; from < budget->entries.items + budget->entries.count; from++)
-		if (from->lifts && from->month <= month && month < from->month + from->months)
-			return true;
-	return false;
-}
-
-static void add_periodic(struct budget *budget, const struct grant_entry *entry, int months,
-			 bool any_lifts)
-{
-	const struct entry whole = { .su = entry->su, .months = entry->months };
-
-	for (int start = entry->month - entry->month % months; start < entry->month + entry->months;
-	     start += months) {
-		struct grant grant = { .id = entry->id,
-				       .rank = (uint32_t)(entry - budget->entries.items + 1),
-				       .first = GREATER(first_day_of(start), entry->not_before),
-				       .last = first_day_of(start + months) - 1,
-				       .is_periodic = true,
-				       .is_void = true };
-
-		for (int month = GREATER(start, entry->month);
-		     month < LESSER(start + months, entry->month + entry->months); month++) {
-			if (any_lifts && is_lifted(budget, entry, month))
-				continue;
-			grant.given += entry_in_months(&whole, month - entry->month,
-						       month - entry->month + 1);
-			grant.is_void = false;
-		}
-		if (!grant.is_void && grant.first <= grant.last)
-			VEC_PUSH(budget->grants, grant);
-	}
-}
-
-/* Returns the first day of any grant. */
-static int add_grants(struct budget *budget, const struct policy *policy, struct period period)
-{
-	int first_periodic = CALENDAR_DAYS;
-	int first = CALENDAR_DAYS;
-	bool any_lifts = false;
-
-	VEC_EACH (entry, budget->entries)
-		any_lifts |= entry->lifts;
-	VEC_EACH (entry, budget->entries) {
-		if (!entry->months)
-			VEC_PUSH(budget->grants,
-				 (struct grant){
-					 .id = entry->id,
-					 .rank = (uint32_t)(entry - budget->entries.items + 1),
-					 .given = entry->su,
-					 .first = GREATER(entry->first, entry->not_before),
-					 .last = entry->last });
-		else if (!entry->lifts)
-			add_periodic(budget, entry, period.months, any_lifts);
-		first = LESSER(first, entry->months ? first_day_of(entry->month) : entry->first);
-		if (entry->months)
-			first_periodic = LESSER(first_periodic, first_day_of(entry->month));
-	}
-	for (int month = period.month + period.months;
-	     policy->carry_over && first_day_of(month) > first_periodic; month -= period.months)
-		VEC_PUSH(budget->grants,
-			 (struct grant){ .first = first_day_of(month),
-					 .last = first_day_of(month + period.months) - 1,
-					 .is_periodic = true });
-	return first;
-}
-
-static int in_drawing_order(const void *left, const void *right)
-{
-	const struct grant *a = left;
-	const struct grant *b = right;
-
-	return a->last != b->last ? COMPARE(a->last, b->last) : COMPARE(a->rank, b->rank);
-}
-
-/* A grant that ended before the oldest that matters began has no effect on it. */
+/*
+ * A grant that ended before the oldest that matters began has no effect on it, unless it carried
+ * over. Returns the first day whose use matters.
+ */
 static int drop_old_grants(struct budget *budget, int horizon)
 {
 	size_t from = budget->grants.count;
@@ -105,7 +16,9 @@ static int drop_old_grants(struct budget *budget, int horizon)
 	for (; from && budget->grants.items[from - 1].last >= horizon; from--) {
 		const struct grant *grant = &budget->grants.items[from - 1];
 
-		horizon = LESSER(horizon, grant->first - grant_is_carried(grant));
+		horizon = LESSER(horizon, grant->began);
+		if (grant_is_carried(grant))
+			horizon = LESSER(horizon, grant->first - 1);
 	}
 	while (from < budget->grants.count)
 		budget->grants.items[kept++] = budget->grants.items[from++];
@@ -115,223 +28,268 @@ static int drop_old_grants(struct budget *budget, int horizon)
 
 static int by_first_day(const void *left, const void *right)
 {
-	return COMPARE(((const struct stretch *)left)->first,
-		       ((const struct stretch *)right)->first);
+	return COMPARE(((const struct window *)left)->first, ((const struct window *)right)->first);
 }
 
 static void cut_at(struct budget *budget, int day)
 {
-	VEC_PUSH(budget->stretches, (struct stretch){ .first = day });
+	bool is_first = !budget->windows.count;
+
+	if (is_first || (day > budget->windows.items[0].first && day < CALENDAR_DAYS))
+		VEC_PUSH(budget->windows, (struct window){ .first = day });
 }
 
-static void add_stretches(struct budget *budget, struct period period, int horizon)
+static bool is_for_whole_period(const struct grant *grant, struct period period)
+{
+	return grant->is_periodic && !grant->replaced_on &&
+	       grant->began == first_day_of(month_of(grant->last) + 1 - period.months);
+}
+
+static void cut_windows(struct budget *budget, const struct granted *granted, struct period period,
+			int horizon)
 {
 	size_t kept = 1;
 
 	cut_at(budget, horizon);
-	cut_at(budget, first_day_of(period.month));
-	cut_at(budget, first_day_of(period.month + period.months));
+	for (int i = 0; i <= 2; i++)
+		cut_at(budget, first_day_of(period.month + i * period.months));
+	if (granted->first_awarded < granted->first_granted)
+		cut_at(budget, granted->first_awarded);
+	VEC_EACH (days, granted->lifted) {
+		cut_at(budget, days->first);
+		cut_at(budget, days->end);
+	}
 	VEC_EACH (grant, budget->grants) {
 		cut_at(budget, grant->first);
-		cut_at(budget, grant->last + 1);
+		cut_at(budget, grant_last_valid_day(grant) + 1);
+		budget->has_dates |= !is_for_whole_period(grant, period);
+	}
+	VEC_SORT(budget->windows, by_first_day);
+	VEC_EACH (window, budget->windows)
+		if (window->first != budget->windows.items[kept - 1].first)
+			budget->windows.items[kept++] = *window;
+	budget->windows.count = kept;
+	for (size_t i = 1; i < kept; i++) {
+		int first = budget->windows.items[i].first;
+
 		budget->has_dates |=
-			!grant->is_periodic ||
-			grant->first != first_day_of(month_of(grant->last) + 1 - period.months);
+			first != first_day_of(period_start_like(period, month_of(first)));
 	}
-	VEC_SORT(budget->stretches, by_first_day);
-	VEC_EACH (stretch, budget->stretches)
-		if (stretch->first != budget->stretches.items[kept - 1].first)
-			budget->stretches.items[kept++] = *stretch;
-	budget->stretches.count = kept;
 }
 
-void budget_plan(struct budget *budget, const struct policy *policy, const struct budget_days *days)
+/* Grants are in the order of their last days, so each window needs only a slice of them. */
+static void find_slices(struct budget *budget)
 {
-	struct period period = days->period;
-	int first_granted = add_grants(budget, policy, period);
-	int horizon = first_day_of(period.month);
+	const struct grant *grants = budget->grants.items;
+	uint32_t from = 0;
+	uint32_t to = (uint32_t)budget->grants.count;
 
-	VEC_SORT(budget->grants, in_drawing_order);
-	add_stretches(
-		budget, period,
-		drop_old_grants(budget, days->first ? LESSER(horizon, days->first) : horizon));
-	VEC_EACH (stretch, budget->stretches) {
-		int start = month_of(stretch->first) - month_of(stretch->first) % period.months;
-
-		if (policy->lapsed_is_exhausted && first_granted < stretch->first)
-			stretch->limit = LIMIT_SET;
-		for (int month = start; month < start + period.months; month++)
-			if (is_lifted(budget, budget->entries.items, month))
-				stretch->limit = LIMIT_LIFTED;
+	VEC_EACH (window, budget->windows) {
+		while (from < budget->grants.count && grants[from].last < window->first - 1)
+			from++;
+		window->from = from;
 	}
-	budget->today = budget_stretch(budget, days->today);
-	VEC_FREE(budget->entries);
+	for (size_t i = budget->windows.count; i > 0; i--) {
+		struct window *window = &budget->windows.items[i - 1];
+
+		while (to > 0 && grants[to - 1].first > window->first)
+			to--;
+		window->to = GREATER(to, window->from);
+	}
 }
 
-size_t budget_stretch(const struct budget *budget, int day)
+static struct grant_slice slice_of(struct grant *grants, const struct window *window)
+{
+	if (!grants)
+		return (struct grant_slice){ 0 };
+	return (struct grant_slice){ .start = grants + window->from, .end = grants + window->to };
+}
+
+static enum limit limit_without_grant(const struct granted *granted, const struct policy *policy,
+				      int day)
+{
+	VEC_EACH (days, granted->lifted)
+		if (days->first <= day && day < days->end)
+			return LIMIT_LIFTED;
+	if (granted->first_granted <= day && policy->lapsed_is_exhausted)
+		return LIMIT_SET;
+	if (LESSER(granted->first_awarded, granted->first_granted) <= day)
+		return LIMIT_DORMANT;
+	return LIMIT_NONE;
+}
+
+static void mark_grants_of_today(struct budget *budget, int today)
+{
+	VEC_EACH (grant, budget->grants) {
+		if (grant->first > today || grant_last_valid_day(grant) < today)
+			continue;
+		grant->counts_today = true;
+		for (size_t i = 0; grant->began < grant->first && i < budget->grants.count; i++)
+			if (budget->grants.items[i].id == grant->id)
+				budget->grants.items[i].counts_today = true;
+	}
+}
+
+void budget_plan(struct budget *budget, const struct policy *policy,
+		 const struct calendar *calendar, const struct budget_days *days)
+{
+	struct granted granted =
+		awards_resolve(&budget->awards, days->period, policy->carry_over != 0, days->last);
+	int horizon = first_day_of(days->period.month);
+
+	if (days->first)
+		horizon = LESSER(horizon, days->first);
+	budget->grants = granted.grants;
+	budget->carry_over = policy->carry_over;
+	horizon = drop_old_grants(budget, horizon);
+	cut_windows(budget, &granted, days->period, horizon);
+	find_slices(budget);
+	mark_grants_of_today(budget, days->today);
+	VEC_EACH (window, budget->windows) {
+		window->start = calendar_start(calendar, window->first);
+		window->limit = limit_without_grant(&granted, policy, window->first);
+	}
+	budget->today = budget_window(budget, days->today);
+	VEC_FREE(budget->awards);
+	free(granted.lifted.items);
+}
+
+size_t budget_window(const struct budget *budget, int day)
 {
 	size_t low = 0;
+	size_t high = budget->windows.count;
 
-	for (size_t high = budget->stretches.count; high - low > 1;) {
+	while (high - low > 1) {
 		size_t middle = (low + high) / 2;
 
-		*(budget->stretches.items[middle].first <= day ? &low : &high) = middle;
+		if (budget->windows.items[middle].first <= day)
+			low = middle;
+		else
+			high = middle;
 	}
 	return low;
 }
 
-static void carry_over(struct budget *budget, const struct policy *policy,
-		       const struct stretch *stretch, struct grant *carried)
+int budget_window_end(const struct budget *budget, size_t window)
 {
-	bool is_lifted = stretch->limit == LIMIT_LIFTED;
-	micro_su left = 0;
+	if (window + 1 < budget->windows.count)
+		return budget->windows.items[window + 1].first;
+	return CALENDAR_DAYS;
+}
 
-	VEC_EACH (grant, budget->grants) {
-		if (grant->is_periodic && grant->last == carried->first - 1 &&
-		    !(policy->carry_over == CARRY_ONCE && grant_is_carried(grant)))
-			left = money_add(left, grant->amount - grant->drawn);
-		is_lifted &=
-			!(grant->is_periodic && grant->last == carried->last && grant != carried);
+/* An amended grant starts with what was drawn from its old terms, or taken back from them. */
+static void inherit(struct budget *budget, struct grant *heir)
+{
+	VEC_EACH (old, budget->grants) {
+		if (old->id != heir->id || old->replaced_on != heir->first)
+			continue;
+		heir->drawn = money_add(heir->drawn, old->drawn);
+		heir->amount -= LESSER(old->given - old->amount, heir->amount);
 	}
-	if (left > 0 && !is_lifted)
-		carried->given = policy->carry_over == CARRY_ONCE
-					 ? left
-					 : money_scale(left, policy->carry_over, MICRO);
-	carried->is_void = !carried->given;
+	heir->inherited = heir->drawn + heir->given - heir->amount;
 }
 
-/* From the latest grants that end with it, and first what has not been used. */
-static void take_back(struct budget *budget, struct grant *negative)
+static void describe_window(struct budget *budget, size_t index, const struct budget_days *days)
 {
-	for (int pass = 0; pass < 2; pass++) {
-		for (struct grant *grant = budget->grants.items + budget->grants.count;
-		     grant-- > budget->grants.items;) {
-			micro_su part =
-				LESSER(grant->amount - (pass ? 0 : GREATER(grant->drawn, 0)),
-				       -negative->amount);
+	struct window *window = &budget->windows.items[index];
+	struct grant_slice grants = slice_of(budget->grants.items, window);
 
-			if (grant->last == negative->last && part > 0) {
-				grant->amount -= part;
-				negative->amount += part;
-			}
-		}
+	window->counts_from = window->first;
+	window->last_day = budget_window_end(budget, index) - 1;
+	for (const struct grant *grant = grants.start; grant < grants.end; grant++) {
+		if (!grant_is_valid(grant, window->first))
+			continue;
+		if (!grant_is_carried(grant) || grant->first <= days->today)
+			window->granted = money_add(window->granted, grant->amount);
+		window->counts_from = LESSER(window->counts_from, grant->began);
+		window->last_day = GREATER(window->last_day, grant_last_valid_day(grant));
 	}
+	if (window->limit != LIMIT_SET)
+		window->counts_from =
+			first_day_of(period_start_like(days->period, month_of(window->first)));
 }
 
-static void start_grants(struct budget *budget, const struct policy *policy,
-			 const struct stretch *stretch)
+static void draw_window(struct budget *budget, size_t index)
 {
-	VEC_EACH (grant, budget->grants) {
-		if (grant->first == stretch->first && grant_is_carried(grant))
-			carry_over(budget, policy, stretch, grant);
-		if (grant->first == stretch->first)
-			grant->amount = grant->given;
-	}
-	VEC_EACH (grant, budget->grants)
-		if (grant->first == stretch->first && grant->amount < 0)
-			take_back(budget, grant);
+	struct window *window = &budget->windows.items[index];
+	struct grant_slice grants = slice_of(budget->grants.items, window);
+
+	for (struct grant *grant = grants.start; grant < grants.end; grant++)
+		if (grant->first == window->first && grant->began < grant->first)
+			inherit(budget, grant);
+	if (index == budget->today)
+		budget->before_today = memory_copy(budget->grants.items, budget->grants.count,
+						   sizeof(struct grant));
+	grants_begin_day(grants, window->first, budget->carry_over);
+	struct grant_sums before = grants_sum(grants, window->first);
+
+	window->counted_today = grants_draw(grants, window->first, window->use);
+	struct grant_sums after = grants_sum(grants, window->first);
+
+	INVARIANT(!after.has_any || !money_valid(2 * after.drawn) ||
+		  !money_valid(2 * window->use) || after.drawn - before.drawn == window->use);
 }
 
-static void draw_on(struct grant *grant, struct stretch *stretch, micro_su amount, int today)
+void budget_draw(struct budget *budget, const struct budget_days *days)
 {
-	grant->drawn = money_add(grant->drawn, amount);
-	if (grant_is_valid(grant, today))
-		stretch->counted = money_add(stretch->counted, amount);
-}
-
-/* A credit undoes the draws in the opposite order, and what is over goes to the first grant. */
-static void draw_stretch(struct budget *budget, struct stretch *stretch, int today)
-{
-	size_t count = budget->grants.count;
-	micro_su rest = stretch->use;
-	struct grant *final = NULL;
+	struct window *windows = budget->windows.items;
+	size_t count = budget->windows.count;
 
 	for (size_t i = 0; i < count; i++) {
-		struct grant *grant = &budget->grants.items[stretch->use < 0 ? count - 1 - i : i];
-
-		if (!grant_is_valid(grant, stretch->first))
-			continue;
-		micro_su most =
-			GREATER(stretch->use < 0 ? grant->drawn : grant->amount - grant->drawn, 0);
-		micro_su part = stretch->use < 0 ? GREATER(rest, -most) : LESSER(rest, most);
-
-		draw_on(grant, stretch, part, today);
-		rest -= part;
-		final = !final || grant->given >= 0 ? grant : final;
+		if (windows[i].first <= days->last || i <= budget->today)
+			draw_window(budget, i);
+		windows[i].has_grant =
+			grants_sum(slice_of(budget->grants.items, &windows[i]), windows[i].first)
+				.has_any;
+		if (windows[i].has_grant)
+			windows[i].limit = LIMIT_SET;
+		if (i >= budget->today)
+			describe_window(budget, i, days);
 	}
-	if (!final)
-		return;
-	draw_on(final, stretch, rest, today);
-	stretch->limit = LIMIT_SET;
-}
-
-void budget_draw(struct budget *budget, const struct policy *policy, const struct budget_days *days)
-{
-	VEC_EACH (stretch, budget->stretches) {
-		if (stretch->first > days->last)
-			break;
-		start_grants(budget, policy, stretch);
-		draw_stretch(budget, stretch, days->today);
+	for (size_t i = count; i > 0; i--) {
+		if (i < count && windows[i].limit == windows[i - 1].limit)
+			windows[i - 1].limit_until = windows[i].limit_until;
+		else
+			windows[i - 1].limit_until = budget_window_end(budget, i - 1);
 	}
-	VEC_EACH (grant, budget->grants)
-		if (grant->first > days->last)
-			grant->amount = grant->given;
-}
+	const struct window *today = &windows[budget->today];
+	struct grant_sums sums = grants_sum(slice_of(budget->grants.items, today), today->first);
 
-/* In units a second. Sets `end` to the day after the last of today's grants. */
-static double pace_so_far(const struct budget *budget, const struct calendar *calendar, int today,
-			  time_t now, int *end)
-{
-	int first = today;
-	micro_su use = 0;
-
-	VEC_EACH (grant, budget->grants) {
-		if (grant_is_valid(grant, today)) {
-			first = LESSER(first, grant->first);
-			*end = GREATER(*end, grant->last + 1);
-		}
-	}
-	VEC_EACH (stretch, budget->stretches)
-		if (first <= stretch->first && stretch->first <= today)
-			use = money_add(use, stretch->use);
-	time_t elapsed = now - calendar_start(calendar, first);
-
-	return use > 0 && elapsed > 0 ? (double)use / (double)elapsed : 0;
-}
-
-time_t budget_forecast(struct budget *budget, const struct calendar *calendar, int today,
-		       time_t now)
-{
-	int end = 0;
-	double pace = pace_so_far(budget, calendar, today, now, &end);
-	time_t runs_out = 0;
-
-	VEC_EACH (grant, budget->grants)
-		grant->unused = GREATER(grant->amount - grant->drawn, 0);
-	for (size_t i = budget->today; i + 1 < budget->stretches.count && pace > 0; i++) {
-		int first = budget->stretches.items[i].first;
-		time_t from = GREATER(calendar_start(calendar, first), now);
-		time_t to = calendar_start(calendar, budget->stretches.items[i + 1].first);
-		micro_su need = money_round(pace * (double)GREATER(to - from, 0));
-		micro_su had = 0;
-
-		VEC_EACH (grant, budget->grants) {
-			micro_su part = grant_is_valid(grant, first)
-						? LESSER(grant->unused, need - had)
-						: 0;
-
-			grant->unused -= part;
-			had += part;
-		}
-		if (had < need && !runs_out && first < end)
-			runs_out = from + llround((double)had / pace);
-	}
-	return runs_out > now ? runs_out : 0;
+	budget->allocation = sums.amount;
+	budget->used = sums.has_any ? sums.drawn : today->use;
 }
 
 void budget_free(struct budget *budget)
 {
-	VEC_FREE(budget->entries);
+	VEC_FREE(budget->awards);
 	VEC_FREE(budget->grants);
-	VEC_FREE(budget->stretches);
+	VEC_FREE(budget->windows);
+	free(budget->before_today);
+}
+
+void projection_start(struct projection *projection, const struct budget *budget, size_t windows)
+{
+	uint32_t from = budget->windows.items[budget->today].from;
+	uint32_t to = budget->windows.items[budget->today + windows - 1].to;
+
+	projection->budget = budget;
+	projection->window = budget->today;
+	VEC_RESERVE(projection->grants, to + 1);
+	memcpy(projection->grants.items + from, budget->before_today + from,
+	       (to - from) * sizeof(struct grant));
+}
+
+struct grant_sums projection_next(struct projection *projection, micro_su more_use)
+{
+	const struct window *window = &projection->budget->windows.items[projection->window++];
+	struct grant_slice grants = slice_of(projection->grants.items, window);
+	micro_su use = money_add(window->use, more_use);
+
+	grants_begin_day(grants, window->first, projection->budget->carry_over);
+	grants_draw(grants, window->first, use);
+	struct grant_sums sums = grants_sum(grants, window->first);
+
+	if (!sums.has_any)
+		sums.drawn = use;
+	return sums;
 }

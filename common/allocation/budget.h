@@ -1,47 +1,54 @@
 /*
  * One account's grants in one unit, and what its use has drawn from each.
  *
- * A day's use is taken from the grants that are valid on that day: earliest last day first, then
- * oldest. What they cannot cover overdraws the last of them, and lapses with it. Nothing of this is
- * stored, so the result does not depend on the order in which entries arrived.
+ * Between two days on which a grant starts or ends, the order of use makes no difference. So time
+ * is cut into windows there, and use is kept only as a sum for each. For example, grants for
+ * January to March and for February to December make the windows January, February to March, and
+ * April to December. Going through those gives exactly what going day by day would.
  *
- * Between two days on which a grant starts or ends, the order of use makes no difference. So use
- * is kept only as a sum for each such stretch.
+ * A projection goes through the windows from today on once more, with use added. The forecast adds
+ * use at the pace so far, and admission adds what jobs will spend. So both see the figures that
+ * `balance` would show on that day.
  */
 #ifndef SLEDGER_ALLOCATION_BUDGET_H
 #define SLEDGER_ALLOCATION_BUDGET_H
 
-#include "common/allocation/entry.h"
+#include "common/allocation/awards.h"
 #include "common/settings/policy.h"
 
-struct grant {
-	int64_t id;	 /* of its entry; 0 for what is carried over */
-	micro_su given;	 /* as entered; a negative one comes off the others that end with it */
-	micro_su amount; /* after that */
-	micro_su drawn;
-	micro_su unused; /* at its end, by budget_forecast() */
-	int first, last;
-	uint32_t rank;	  /* of its entry among the account's, from 1 */
-	bool is_periodic; /* its dates are those of an allocation period */
-	bool is_void;	  /* there was nothing to carry over */
+enum limit {
+	LIMIT_NONE,    /* the account has never had a grant */
+	LIMIT_DORMANT, /* it has, but none limits it: they are revoked, to come, or excused */
+	LIMIT_LIFTED,  /* by an administrator */
+	LIMIT_SET,     /* to its grants, or to nothing once they have ended */
 };
 
-enum limit { LIMIT_NONE, LIMIT_LIFTED /* by an administrator */, LIMIT_SET };
-
-struct stretch {
+struct window {
 	int first; /* it ends where the next begins */
+	time_t start;
 	enum limit limit;
+	int limit_until;   /* the first day with another */
+	uint32_t from, to; /* the grants among which are all that are valid, or ended just now */
 	micro_su use;
-	micro_su counted; /* the part that is drawn from today's grants */
+	micro_su counted_today; /* the part that is drawn from today's grants */
+
+	/* Of the grants that are valid in it. These are set from today's window on. */
+	bool has_grant;
+	micro_su granted; /* without what is yet to be carried over */
+	int counts_from;  /* the first day whose use can be part of the balance */
+	int last_day;	  /* of the grants; without any, of the window */
 };
 
 /* Starts zeroed. */
 struct budget {
-	VEC(struct grant_entry) entries; /* until it is planned */
-	VEC(struct grant) grants;	 /* in the order in which they are drawn on */
-	VEC(struct stretch) stretches;	 /* the last has no end */
-	size_t today;			 /* the stretch */
-	bool has_dates;			 /* some grant is not periodic */
+	award_vec awards;	    /* until it is planned */
+	grant_list grants;	    /* in the order in which they are drawn on */
+	struct grant *before_today; /* the same, as they stood when today's window began */
+	VEC(struct window) windows; /* the last has no end */
+	size_t today;		    /* the window */
+	int64_t carry_over;
+	bool has_dates;		   /* some grant or window is not a whole period */
+	micro_su allocation, used; /* as today's balance shows them, if the limit is set */
 };
 
 /* The days that are asked about. */
@@ -52,37 +59,32 @@ struct budget_days {
 	int last;	      /* later use is left out */
 };
 
-/* Takes those that change an allocation, oldest first, but none that has been revoked. */
-void budget_add_entry(struct budget *budget, const struct entry *entry);
-
-/* Makes the grants and stretches. Use before the first stretch has no effect on the rest. */
+/* Makes the grants and windows. Use before the first window has no effect on the rest. */
 void budget_plan(struct budget *budget, const struct policy *policy,
-		 const struct budget_days *days);
+		 const struct calendar *calendar, const struct budget_days *days);
 
-/* The stretch that has the day, or the first. */
-size_t budget_stretch(const struct budget *budget, int day);
+/* The window that has the day, or the first. */
+size_t budget_window(const struct budget *budget, int day);
 
-/* Once every stretch has its use. */
-void budget_draw(struct budget *budget, const struct policy *policy,
-		 const struct budget_days *days);
+/* The first day after the window. */
+int budget_window_end(const struct budget *budget, size_t window);
 
-static inline bool grant_is_valid(const struct grant *grant, int day)
-{
-	return grant->first <= day && day <= grant->last && !grant->is_void;
-}
-
-static inline bool grant_is_carried(const struct grant *grant)
-{
-	return !grant->id;
-}
-
-/*
- * Goes on at the pace of use since the oldest of today's grants began, and sets each grant's
- * `unused`. Returns when nothing will be left, if that is before today's grants end; otherwise 0.
- */
-time_t budget_forecast(struct budget *budget, const struct calendar *calendar, int today,
-		       time_t now);
+/* Once every window has its use. */
+void budget_draw(struct budget *budget, const struct budget_days *days);
 
 void budget_free(struct budget *budget);
+
+/* Starts zeroed, and may be started again and again. Its grants are to be freed. */
+struct projection {
+	const struct budget *budget;
+	grant_list grants; /* parallel to the budget's */
+	size_t window;	   /* the next */
+};
+
+/* For so many windows, from today's. */
+void projection_start(struct projection *projection, const struct budget *budget, size_t windows);
+
+/* Draws the next window's use and `more_use`. Returns the balance at its end. */
+struct grant_sums projection_next(struct projection *projection, micro_su more_use);
 
 #endif

@@ -27,44 +27,29 @@ void sbatch_line_write_cost(FILE *out, const struct prices *prices, const struct
 			money_ceiling(later).text, unit, date_text(rise).text);
 }
 
-char *sbatch_line_balance(const struct allocations *all, struct claim claim,
-			  struct binding_limit lack, bool is_private)
+char *sbatch_line_balance(struct limit_answer answer, bool is_private)
 {
-	const struct association *owner = tree_at(all->tree, claim.association);
-	size_t unit = lack.position == NOWHERE ? claim.unit : lack.unit;
-	const struct balance *balances = &all->balances[allocation_at(all, unit, ROOT)];
-	uint32_t own = *owner->user ? owner->parent : NOWHERE;
-	uint32_t shown = lack.position != NOWHERE
-				 ? lack.position
-				 : balances_tightest(balances, all->tree, claim.association);
-	char *text = NULL;
+	const struct allocations *all = answer.all;
+	uint32_t association = answer.claim.association;
+	const struct association *owner = tree_at(all->tree, association);
+	const struct balance *balances =
+		&all->balances[allocation_at(all, answer.claim.unit, ROOT)];
+	uint32_t shown = balances_tightest(balances, all->tree, association);
 
-	if (is_private && shown != own && shown != owner->member) {
-		shown = lack.position == NOWHERE ? own : NOWHERE;
-		text = lack.position == NOWHERE ? NULL
-						: text_copy("that is more than is available");
+	if (answer.spendable.limit.position != NOWHERE) {
+		answer.is_hidden =
+			is_private && !limit_is_own(all->tree, association, answer.spendable.limit);
+		return limit_text(&answer);
 	}
-	if (shown != NOWHERE && lack.position != NOWHERE &&
-	    (lack.is_ungranted || !balances[shown].limited ||
-	     claim.amount <= balance_available(&balances[shown]))) {
-		char *why = binding_limit_text(all, lack);
-
-		text = text_format("%s%s", lack.is_ungranted ? "" : "that is ", why);
-		free(why);
-	} else if (shown != NOWHERE && balances[shown].limited) {
-		text = text_format("%s%s has %s of %s %s available %s", tree_name(all->tree, shown),
-				   shown == owner->member && *owner->user ? "'s cap" : "",
-				   money_brief(balance_available(&balances[shown])).text,
-				   money_brief(balances[shown].allocation).text,
-				   unit_label(all->policy.units.at[unit].name),
-				   allocations_term(all, &balances[shown]).text);
-	}
-	if (lack.awaits_lease) {
-		char *longer = text_format("%s%sit will wait until this cluster has a lease for it",
-					   text ? text : "", text ? "; " : "");
-
-		free(text);
-		text = longer;
-	}
-	return text ? text_make_printable(text) : NULL;
+	if (is_private && shown != owner->member)
+		shown = *owner->user ? owner->parent : NOWHERE;
+	if (shown == NOWHERE || !balances[shown].limited)
+		return NULL;
+	return text_make_printable(
+		text_format("%s%s has %s of %s %s available %s", tree_name(all->tree, shown),
+			    shown == owner->member && *owner->user ? "'s cap" : "",
+			    money_brief(balance_available(&balances[shown])).text,
+			    money_brief(balances[shown].allocation).text,
+			    unit_label(all->policy.units.at[answer.claim.unit].name),
+			    allocations_term(all, &balances[shown]).text));
 }

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "common/allocation/admission.h"
+#include "common/allocation/limit_words.h"
 #include "common/pricing/prices.h"
 
 struct quoted_job {
@@ -19,7 +19,6 @@ void sbatch_line_write_cost(FILE *out, const struct prices *prices, const struct
 
 /* NULL if there is nothing to say. With `is_private`, it tells nothing of the accounts above. To be
  * freed. */
-char *sbatch_line_balance(const struct allocations *all, struct claim claim,
-			  struct binding_limit lack, bool is_private);
+char *sbatch_line_balance(struct limit_answer answer, bool is_private);
 
 #endif

@@ -14,8 +14,8 @@ static void free_arrays(struct ranking *ranking)
 {
 	free(ranking->balances);
 	free(ranking->paid);
-	admission_destroy(ranking->admission);
-	admission_destroy(ranking->unpaid_admission);
+	funds_destroy(ranking->funds);
+	funds_destroy(ranking->unpaid_funds);
 	free(ranking->inputs);
 	free(ranking->lease_uses);
 
@@ -81,7 +81,7 @@ static enum precedence precedence_of(const struct job *job)
 struct judging {
 	struct ranking *ranking;
 	const struct allocations *booked;
-	struct admission *admission;
+	struct funds *funds;
 	time_t now;
 	job_vec *jobs;
 	struct id_index parts; /* of heterogeneous jobs that are still to be judged */
@@ -129,18 +129,18 @@ static bool fits(struct judging *judging, const struct job *job, bool is_wanting
 	struct claim claim = claim_of_job(job, judging->now);
 	enum precedence precedence = precedence_of(job);
 
-	if (!claim.amount || precedence == CLASS_FIXED)
+	if (precedence == CLASS_FIXED)
 		return true;
 	/* A lease for it would keep another cluster's jobs waiting, to which it could not give way.
 	 */
-	if (precedence == CLASS_HELD_BY_OTHERS && judging->booked->leases)
+	if (precedence == CLASS_HELD_BY_OTHERS && judging->booked->leases && claim.amount)
 		return false;
 	if (judging->ranking->admits_none)
-		return precedence == CLASS_ADMITTED;
-	return admission_binding_limit(judging->admission, claim,
-				       is_wanting		      ? BY_WHOLE_BUDGET
-				       : precedence == CLASS_ADMITTED ? BY_OWN_LEASE
-								      : BY_ALL_LEASES)
+		return precedence == CLASS_ADMITTED || !claim.amount;
+	return funds_binding_limit(judging->funds, claim,
+				   is_wanting			  ? BY_WHOLE_BUDGET
+				   : precedence == CLASS_ADMITTED ? BY_OWN_LEASE
+								  : BY_ALL_LEASES)
 		       .position == NOWHERE;
 }
 
@@ -157,8 +157,8 @@ static void admit(struct judging *judging, struct job *job, bool is_wanting)
 		struct claim claim = claim_of_job(parts[taken], judging->now);
 
 		if (is_wanting && recall.position == NOWHERE)
-			recall = admission_lease_to_recall(judging->admission, claim);
-		admission_take(judging->admission, claim);
+			recall = funds_lease_to_recall(judging->funds, claim);
+		funds_take(judging->funds, claim);
 	}
 	if (taken == count && recall.position != NOWHERE)
 		judging->ranking
@@ -170,8 +170,7 @@ static void admit(struct judging *judging, struct job *job, bool is_wanting)
 				(uint8_t)(taken == count ? parts[i]->flags & ~NOT_ADMITTED
 							 : parts[i]->flags | NOT_ADMITTED);
 		if (i < taken && taken < count)
-			admission_give_back(judging->admission,
-					    claim_of_job(parts[i], judging->now));
+			funds_give_back(judging->funds, claim_of_job(parts[i], judging->now));
 	}
 }
 
@@ -192,33 +191,32 @@ static void admit_in_order(struct judging judging, job_pointer_vec jobs, bool ar
 /* Mostly all that have been admitted still fit, and then their order does not matter. */
 static bool readmit(struct ranking *ranking, job_vec *jobs, time_t now)
 {
-	struct admission *admission = admission_copy(ranking->admission);
+	struct funds *funds = funds_copy(ranking->funds);
 
 	VEC_EACH (job, *jobs) {
 		if (job->phase != PHASE_PENDING || precedence_of(job) > CLASS_ADMITTED || job->part)
 			continue;
 		struct claim claim = claim_of_job(job, now);
 
-		if (admission_binding_limit(admission, claim, BY_OWN_LEASE).position != NOWHERE) {
-			admission_destroy(admission);
+		if (funds_binding_limit(funds, claim, BY_OWN_LEASE).position != NOWHERE) {
+			funds_destroy(funds);
 			return false;
 		}
-		admission_take(admission, claim);
+		funds_take(funds, claim);
 		job->flags &= (uint8_t)~NOT_ADMITTED;
 	}
-	admission_destroy(ranking->admission);
-	ranking->admission = admission;
+	funds_destroy(ranking->funds);
+	ranking->funds = funds;
 	return true;
 }
 
 /* Returns the room that would be left if every lease that is wanted were granted; NULL unless the
  * budget is shared. */
-static struct admission *admit_all_that_fit(struct ranking *ranking,
-					    const struct allocations *booked, job_vec *jobs,
-					    time_t now)
+static struct funds *admit_all_that_fit(struct ranking *ranking, const struct allocations *booked,
+					job_vec *jobs, time_t now)
 {
 	bool are_readmitted = readmit(ranking, jobs, now);
-	struct judging judging = { ranking, booked, ranking->admission, now, .jobs = jobs };
+	struct judging judging = { ranking, booked, ranking->funds, now, .jobs = jobs };
 	job_pointer_vec rest = { 0 };
 
 	VEC_EACH (job, *jobs)
@@ -227,11 +225,11 @@ static struct admission *admit_all_that_fit(struct ranking *ranking,
 			VEC_PUSH(rest, job);
 	VEC_SORT(rest, in_order_of_admission);
 	admit_in_order(judging, rest, false);
-	judging.admission = booked->leases ? admission_copy(ranking->admission) : NULL;
-	if (judging.admission)
+	judging.funds = booked->leases ? funds_copy(ranking->funds) : NULL;
+	if (judging.funds)
 		admit_in_order(judging, rest, true);
 	free(rest.items);
-	return judging.admission;
+	return judging.funds;
 }
 
 static void add_use(struct ranking *ranking, const struct allocations *booked, const job_vec *jobs,
@@ -239,12 +237,7 @@ static void add_use(struct ranking *ranking, const struct allocations *booked, c
 {
 	ranking->balances =
 		memory_copy(booked->balances, allocations_size(booked), sizeof(struct balance));
-	VEC_EACH (job, *jobs)
-		if (job_is_under_way(job))
-			balances_add_use(booked, ranking->balances, job->association, job->unit,
-					 &(struct entry){ .su = job_spent(job, now),
-							  .started = job->started,
-							  .ended = now });
+	balances_add_running(booked, ranking->balances, jobs, now);
 }
 
 static void find_demoted(struct ranking *ranking, const struct allocations *booked, job_vec *jobs)
@@ -345,31 +338,25 @@ static void put_in_order(struct ranking *ranking, const struct wallet_set *walle
 static void judge(struct ranking *ranking, const struct allocations *booked, job_vec *jobs,
 		  time_t now)
 {
-	struct admission *wanted_admission = NULL;
+	struct funds *wanted_funds = NULL;
 
-	ranking->admission = admission_create(booked, ranking->balances);
-	VEC_EACH (job, *jobs) {
-		if (!job_is_under_way(job))
-			continue;
-		admission_take(ranking->admission, claim_of_job(job, now));
-		admission_spend_lease(ranking->admission, job->unit, job->association,
-				      job_spent(job, now));
-	}
+	ranking->funds = funds_create(booked, ranking->balances);
+	funds_take_running(ranking->funds, jobs, now);
 	if (booked->policy.payment == PAYMENT_AT_START)
-		ranking->unpaid_admission = admission_copy(ranking->admission);
+		ranking->unpaid_funds = funds_copy(ranking->funds);
 	if (!ranking->admits_all) {
-		wanted_admission = admit_all_that_fit(ranking, booked, jobs, now);
+		wanted_funds = admit_all_that_fit(ranking, booked, jobs, now);
 	} else {
 		VEC_EACH (job, *jobs)
 			if (job->phase == PHASE_PENDING)
-				admission_take(ranking->admission, claim_of_job(job, now));
+				funds_take(ranking->funds, claim_of_job(job, now));
 	}
-	if (!ranking->unpaid_admission)
-		ranking->unpaid_admission = admission_copy(ranking->admission);
+	if (!ranking->unpaid_funds)
+		ranking->unpaid_funds = funds_copy(ranking->funds);
 	if (booked->leases)
-		leases_find_uses(ranking->lease_uses, booked, jobs, ranking->admission,
-				 wanted_admission ? wanted_admission : ranking->admission);
-	admission_destroy(wanted_admission);
+		leases_find_uses(ranking->lease_uses, booked, jobs, ranking->funds,
+				 wanted_funds ? wanted_funds : ranking->funds);
+	funds_destroy(wanted_funds);
 }
 
 void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
@@ -380,7 +367,7 @@ void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 	bool stops = booked->stops_jobs;
 
 	free_arrays(ranking);
-	ranking->admission = ranking->unpaid_admission = NULL;
+	ranking->funds = ranking->unpaid_funds = NULL;
 	ranking->paid = NEW(micro_su, size);
 	ranking->inputs = NEW(struct wallet_input, size);
 

@@ -2,19 +2,18 @@
 #ifndef SLEDGER_FAIRSHARE_RANKING_H
 #define SLEDGER_FAIRSHARE_RANKING_H
 
-#include "common/allocation/admission.h"
 #include "common/fairshare/order.h"
 #include "common/fairshare/wallet_set.h"
+#include "common/leases/funds.h"
 #include "common/leases/leases.h"
 
 /* The arrays run parallel to the tree. Starts zeroed; may be updated again and again. */
 struct ranking {
-	struct balance *balances; /* with live jobs; for each unit */
-	micro_su *paid;		  /* the worth of all unspent payments at or below each */
-	struct admission
-		*admission; /* after running and admitted jobs; NULL if nothing stops any */
-	struct admission *unpaid_admission; /* after the payments that have been made */
-	struct lease_use *lease_uses;	    /* for each unit; NULL unless the budget is shared */
+	struct balance *balances;   /* with live jobs; for each unit */
+	micro_su *paid;		    /* the worth of all unspent payments at or below each */
+	struct funds *funds;	    /* after running and admitted jobs; NULL if nothing stops any */
+	struct funds *unpaid_funds; /* after the payments that have been made */
+	struct lease_use *lease_uses; /* for each unit; NULL unless the budget is shared */
 	struct wallet_input *inputs;
 	double *next_standing; /* of a job submitted now; for an account, the best under it */
 	unit_set *demoted;

@@ -2,6 +2,7 @@
 #ifndef SLEDGER_LEDGER_LOAD_H
 #define SLEDGER_LEDGER_LOAD_H
 
+#include "common/allocation/allocation.h"
 #include "common/fairshare/wallet_set.h"
 #include "common/ledger/ledger.h"
 
@@ -20,6 +21,9 @@ void ledger_load_units(struct ledger *ledger, struct unit_list *units);
  * `is_part` of the site's, only users of its accounts are added.
  */
 void ledger_extend_tree(struct ledger *ledger, struct tree *tree, bool is_part);
+
+/* The parents that accounts had in closed months. */
+struct moves ledger_load_moves(struct ledger *ledger, const struct tree *tree);
 
 struct ledger_part {
 	uint32_t top;

@@ -23,7 +23,7 @@ static void add_payers(struct ledger *ledger, struct tree *tree, sqlite3_stmt *r
 }
 
 #define PAYERS "SELECT account, user FROM payers WHERE +batch IN published_batches"
-#define CAPPED "SELECT account, user FROM " SQL_TERMS " AND kind IN (12, 13)"
+#define CAPPED "SELECT account, user FROM " SQL_TERMS " AND " SQL_IS_CAP
 
 void ledger_extend_tree(struct ledger *ledger, struct tree *tree, bool is_part)
 {
@@ -67,14 +67,19 @@ static void add_total(const struct total *total, void *context)
 	const struct loading *loading = context;
 	struct allocations *all = loading->all;
 	size_t unit = unit_find(&all->policy.units, total->names[UNIT]);
-	uint32_t payer = loading->account == NOWHERE
-				 ? ROOT
-				 : tree_member(all->tree, loading->account, total->names[USER]);
+	int first = first_day_of(total->month);
+	uint32_t payer = ROOT;
 
+	if (loading->account != NOWHERE)
+		payer = tree_member(all->tree, loading->account, total->names[USER]);
 	if (unit < UNITS_MAX &&
 	    (!loading->cluster || !strcmp(loading->cluster, total->names[CLUSTER])))
-		allocations_add_use(all, payer, unit, first_day_of(total->month), total->used,
-				    first_day_of(total->month + 1) - first_day_of(total->month));
+		allocations_add_use(
+			all, (struct daily_use){ .payer = payer,
+						 .unit = unit,
+						 .first_day = first,
+						 .days = first_day_of(total->month + 1) - first,
+						 .amounts = total->used });
 }
 
 static void add_use(struct ledger *ledger, struct allocations *all, const char *name,
@@ -87,43 +92,66 @@ static void add_use(struct ledger *ledger, struct allocations *all, const char *
 		    &(struct loading){ all, account, cluster });
 }
 
+struct moves ledger_load_moves(struct ledger *ledger, const struct tree *tree)
+{
+	struct moves moves = { .tree = tree };
+	sqlite3_stmt *rows = sql_query(
+		ledger, "SELECT account, parent, month FROM moves ORDER BY month", NO_ARGS);
+
+	while (sql_row(ledger, rows))
+		moves_add(&moves, sql_text(rows, 0), sql_text(rows, 1), (int)sql_number(rows, 2));
+	return moves;
+}
+
+/* A grant that has been revoked still shows that its account is not meant to be unlimited. */
+#define TERMS                                                                                      \
+	"SELECT * FROM " SQL_TERMS " AND (" SQL_IS_ALLOCATION " OR kind = " SQL_REVOKE             \
+	" OR " SQL_STANDS ")"
+
+static void load_whole(struct ledger *ledger, struct allocations *all, const char *cluster)
+{
+	add_terms(ledger, all,
+		  sql_query(ledger, TERMS " ORDER BY account, " SQL_OLDEST_FIRST, NO_ARGS));
+	allocations_plan(all);
+	sqlite3_stmt *rows = sql_query(ledger, "SELECT DISTINCT account FROM payers", NO_ARGS);
+
+	while (sql_row(ledger, rows))
+		add_use(ledger, all, sql_text(rows, 0), cluster);
+}
+
+/* Those above `top` give it its ladder, and say whether it needs a grant of its own. */
+static void load_branch(struct ledger *ledger, struct allocations *all, uint32_t top,
+			const char *cluster)
+{
+	const struct tree *tree = all->tree;
+
+	for (uint32_t i = ROOT; i < tree_at(tree, top)->end; i++)
+		if (!*tree_at(tree, i)->user && tree_at(tree, i)->end > top)
+			add_terms(ledger, all,
+				  sql_query(ledger,
+					    TERMS " AND account = ? ORDER BY " SQL_OLDEST_FIRST,
+					    ARGS(TEXT(tree_at(tree, i)->account))));
+	allocations_plan(all);
+	for (uint32_t i = top; i < tree_at(tree, top)->end; i++)
+		if (!*tree_at(tree, i)->user)
+			add_use(ledger, all, tree_at(tree, i)->account, cluster);
+}
+
 struct allocations *ledger_load_allocations(struct ledger *ledger, const struct tree *tree,
 					    struct ledger_part part, const struct policy *policy,
 					    struct budget_days days)
 {
-	uint32_t top = part.top;
 	struct allocations *all = allocations_create(tree, policy, &ledger->calendar, days);
-	sqlite3_stmt *rows = sql_query(
-		ledger, "SELECT account, parent, month FROM moves ORDER BY month", NO_ARGS);
 
 	all->first_open_day = first_day_of((int)meta_number(ledger, "first_open_month"));
-	while (sql_row(ledger, rows))
-		allocations_add_move(all, sql_text(rows, 0), sql_text(rows, 1),
-				     (int)sql_number(rows, 2));
-	bool is_whole = (top == ROOT && !part.tree_is_part) || all->moves.count;
+	all->moves = ledger_load_moves(ledger, tree);
+	bool is_whole = (part.top == ROOT && !part.tree_is_part) || all->moves.by_month.count;
 
 	if (is_whole)
-		add_terms(ledger, all,
-			  sql_query(ledger,
-				    "SELECT * FROM " SQL_STANDING_TERMS
-				    " ORDER BY account, " SQL_OLDEST_FIRST,
-				    NO_ARGS));
-	for (uint32_t i = top; !is_whole && i < tree_at(tree, top)->end; i++)
-		if (!*tree_at(tree, i)->user)
-			add_terms(ledger, all,
-				  sql_query(ledger,
-					    "SELECT * FROM " SQL_STANDING_TERMS
-					    " AND account = ? ORDER BY " SQL_OLDEST_FIRST,
-					    ARGS(TEXT(tree_at(tree, i)->account))));
-	allocations_plan(all);
-	for (rows = is_whole ? sql_query(ledger, "SELECT DISTINCT account FROM payers", NO_ARGS)
-			     : NULL;
-	     sql_row(ledger, rows);)
-		add_use(ledger, all, sql_text(rows, 0), part.cluster);
-	for (uint32_t i = top; !is_whole && i < tree_at(tree, top)->end; i++)
-		if (!*tree_at(tree, i)->user)
-			add_use(ledger, all, tree_at(tree, i)->account, part.cluster);
+		load_whole(ledger, all, part.cluster);
+	else
+		load_branch(ledger, all, part.top, part.cluster);
 	if (meta_number(ledger, "shared"))
-		leases_load(ledger, all, is_whole ? NOWHERE : top, part.cluster);
+		leases_load(ledger, all, is_whole ? NOWHERE : part.top, part.cluster);
 	return all;
 }

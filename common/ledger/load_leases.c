@@ -1,7 +1,7 @@
 /* The clusters' leases, into allocations that have yet to be finished. */
 #include <string.h>
 
-#include "common/allocation/allocation.h"
+#include "common/leases/leases.h"
 #include "common/ledger/sql.h"
 
 /*

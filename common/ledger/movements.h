@@ -13,9 +13,10 @@ enum movement_line {
 	LINE_LAPSED,  /* what was left of grants that ended, on that day or since */
 	LINE_CARRIED,
 	LINE_OVERDRAFT_LAPSED,
-	LINE_GRANTS,
+	LINE_GRANTS, /* with what amendments added or took */
 	LINE_CHARGES,
-	LINE_RUNNING,
+	LINE_RUNNING, /* with what a close took in of running jobs */
+	LINE_ITEMS,
 	LINE_REFUNDS,
 	LINE_ADJUSTMENTS,
 	LINE_UNCOVERED, /* use on days without a grant, which no balance bears */

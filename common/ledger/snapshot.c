@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/journal.h"
+#include "common/settings/periods.h"
 
 uid_t ledger_owner(const struct ledger *ledger)
 {
@@ -124,22 +125,28 @@ struct budget_days snapshot_days_in(const struct snapshot *snapshot, struct peri
 	int first = first_day_of(period.month);
 	int last = first_day_of(period.month + period.months) - 1;
 
-	if (first <= today && today <= last)
-		return (struct budget_days){ period, today, 0, CALENDAR_DAYS };
-	return (struct budget_days){ period, today < first ? first : last, 0, last };
+	if (today < first)
+		return (struct budget_days){ .period = period, .today = first, .last = last };
+	if (today > last)
+		return (struct budget_days){ .period = period, .today = last, .last = last };
+	return (struct budget_days){ .period = period, .today = today, .last = CALENDAR_DAYS };
 }
 
 static bool choose_days(struct snapshot *snapshot, const struct extent *extent, struct fault *fault)
 {
 	const struct calendar *calendar = ledger_calendar(snapshot->ledger);
-	struct period period = period_at(
-		calendar, extent->day ? calendar_start(calendar, extent->day) : snapshot->now,
-		(int)snapshot->settings->policy.period_months);
+	const struct policy *policy = &snapshot->settings->policy;
+	int day = extent->day ? extent->day : calendar_day(calendar, snapshot->now);
+	struct period period = policy_period(policy, calendar, month_of(day));
 
-	if (extent->period && !period_parse(calendar, extent->period, &period, fault))
+	if (extent->period &&
+	    !policy_parse_period(policy, calendar, extent->period, &period, fault))
 		return false;
-	snapshot->days = extent->day ? (struct budget_days){ period, extent->day, 0, extent->day }
-				     : snapshot_days_in(snapshot, period);
+	if (extent->day)
+		snapshot->days =
+			(struct budget_days){ .period = period, .today = day, .last = day };
+	else
+		snapshot->days = snapshot_days_in(snapshot, period);
 	snapshot->days.first = extent->first_day;
 	return true;
 }
@@ -234,8 +241,10 @@ struct allocations *snapshot_cluster_allocations(const struct snapshot *snapshot
 		&snapshot->settings->policy, days);
 
 	if (only.is_ours) {
-		VEC_EACH (charge, snapshot->unsaved)
+		VEC_EACH (charge, snapshot->unsaved) {
 			allocations_add_charge(all, charge);
+			leases_add_charge(all, charge);
+		}
 		allocations_add_running(all, &snapshot->running, snapshot->now, true);
 	}
 	allocations_finish(all);
@@ -245,6 +254,18 @@ struct allocations *snapshot_cluster_allocations(const struct snapshot *snapshot
 	if (only.is_ours)
 		add_payments(snapshot, all);
 	return all;
+}
+
+struct funds *snapshot_funds(const struct snapshot *snapshot, const struct allocations *all,
+			     uint32_t without_job)
+{
+	struct funds *funds = funds_create(all, all->balances);
+
+	funds_take_running(funds, &snapshot->running, snapshot->now);
+	VEC_EACH (job, snapshot->pending)
+		if (!(job->flags & NOT_ADMITTED) && job->id != without_job)
+			funds_take(funds, claim_of_job(job, snapshot->now));
+	return funds;
 }
 
 void snapshot_await_controller(const struct snapshot *snapshot, int64_t revision)

@@ -66,6 +66,14 @@ struct one_cluster {
 struct allocations *snapshot_cluster_allocations(const struct snapshot *snapshot, uint32_t top,
 						 struct budget_days days, struct one_cluster only);
 
+/*
+ * What jobs can still spend, as the controller judges it: after those that run or have been
+ * admitted, but for the pending one named, which may be 0. The snapshot must be `with_pending`, and
+ * `all` its allocations of today from the root.
+ */
+struct funds *snapshot_funds(const struct snapshot *snapshot, const struct allocations *all,
+			     uint32_t without_job);
+
 uid_t ledger_owner(const struct ledger *ledger);
 
 /* Is a slurmctld running on this host, with this ledger? */

@@ -46,7 +46,8 @@ static inline bool policy_enforces(const struct policy *policy)
 /* Caps and `ungranted` stop jobs, whatever the ladder, unless the site only keeps the books. */
 static inline bool policy_ignores_limits(const struct policy *policy)
 {
-	return policy->exhausted == EXHAUSTED_IGNORE && policy->ladder.stop_at < 0;
+	return !policy_enforces(policy) ||
+	       (policy->exhausted == EXHAUSTED_IGNORE && policy->ladder.stop_at < 0);
 }
 
 /* Can the settings alone stop a job? A cap, or an account's own ladder, can too. */

@@ -15,6 +15,7 @@ static const struct policy default_policy = {
 	.debt_half_life_s = 7 * DAY,
 	.unlimited_time_s = 7 * DAY,
 	.period_months = 3,
+	.lapsed_is_exhausted = true,
 	.refund_node_failure = true,
 	.ladder = INHERITED_LADDER,
 	.units = ONLY_SU,

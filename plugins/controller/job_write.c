@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/allocation/limit_words.h"
 #include "common/base/text.h"
 #include "plugins/controller/holds.h"
 #include "plugins/controller/pricing.h"
@@ -24,17 +25,15 @@ static char *reason_to_wait(const struct verdict *verdict, const struct job *job
 				? "the shared budget has not been read yet, so the allocation is "
 				  "unknown"
 				: "the ledger cannot be read, so the allocation is unknown");
-	struct binding_limit lack = admission_binding_limit(
-		verdict->ranking->admission, claim_of_job(job, verdict->now), BY_ALL_LEASES);
-	char *why = lack.position == NOWHERE ? text_copy("more than is left")
-					     : binding_limit_text(verdict->booked, lack);
-	char *reason = text_format(
-		"%s %s %s, %s", job->part ? "with its other parts, needs over" : "needs",
-		money_brief(job_whole_payment(job)).text,
-		unit_label(verdict->booked->policy.units.at[job->unit].name), why);
+	struct limit_answer answer = { .all = verdict->booked,
+				       .claim = claim_of_job(job, verdict->now) };
 
-	free(why);
-	return text_make_printable(reason);
+	answer.spendable = funds_spendable(verdict->ranking->funds, answer.claim);
+	answer.is_hidden = ctld_config().usage_is_private;
+	if (answer.spendable.limit.position == NOWHERE ||
+	    (job->part && answer.claim.amount <= answer.spendable.amount))
+		return text_copy("with its other parts, needs more than is left");
+	return shortfall_text(&answer);
 }
 
 static void place_hold(struct pass *pass, uint32_t position, struct job_record *record)
@@ -179,7 +178,7 @@ void job_write_holds(struct job_table *table, const struct verdict *verdict)
 	id_vec due = { 0 };
 	int count = 0;
 
-	for (uint32_t i = 0; verdict->ranking->admission && i < table->jobs.count; i++) {
+	for (uint32_t i = 0; verdict->ranking->funds && i < table->jobs.count; i++) {
 		const struct job *job = &table->jobs.items[i];
 
 		if (job->phase == PHASE_PENDING &&

@@ -68,15 +68,8 @@ time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, stru
 
 static void book_charge(struct allocations *booked, const struct entry *charge)
 {
-	uint32_t payer = allocations_payer(booked, charge->names[ACCOUNT], charge->names[USER]);
-	size_t unit = unit_find(&booked->policy.units, charge->names[UNIT]);
-
-	if (!charge->refund_due)
-		balances_add_use(booked, booked->balances, payer, unit, charge);
-	if (booked->leases && unit < UNITS_MAX)
-		booked->leases[allocation_at(booked, unit,
-					     allocations_lease_holder(booked, unit, payer))]
-			.spent += charge->su;
+	balances_add_charge(booked, booked->balances, charge);
+	leases_add_charge(booked, charge);
 }
 
 static void take_balance(struct allocations *booked, uint32_t position, const char *unit,
@@ -309,8 +302,10 @@ static struct allocations *load_balances(struct ledger_sync *sync, const struct 
 		sync->ledger, sync->tree, (struct ledger_part){ ROOT, false, NULL }, policy,
 		allocations_days(policy, ledger_calendar(sync->ledger), now));
 
-	VEC_EACH (charge, *unsaved)
+	VEC_EACH (charge, *unsaved) {
 		allocations_add_charge(booked, charge);
+		leases_add_charge(booked, charge);
+	}
 	allocations_add_running(booked, &table->jobs, now, false);
 	allocations_finish(booked);
 	return booked;

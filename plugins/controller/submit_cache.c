@@ -17,7 +17,7 @@ struct tail {
 struct contents {
 	const struct tree *tree;
 	struct allocations *allocations;
-	struct admission *admission, *unpaid_admission; /* as the ranking has them */
+	struct funds *funds, *unpaid_funds; /* as the ranking has them */
 	struct tail *tails;
 	bool any_demoted, admits_none;
 };
@@ -44,8 +44,8 @@ struct submit_cache *submit_cache_create(bool has_own_limits, struct wakeup *ref
 static void contents_free(struct contents *contents)
 {
 	allocations_destroy(contents->allocations);
-	admission_destroy(contents->admission);
-	admission_destroy(contents->unpaid_admission);
+	funds_destroy(contents->funds);
+	funds_destroy(contents->unpaid_funds);
 	free(contents->tails);
 }
 
@@ -73,19 +73,14 @@ static void apply(struct contents *contents, struct money_change change)
 	claim.association = find(contents, change.association_id, NULL);
 	if (claim.association == NOWHERE || claim.unit >= all->policy.units.count)
 		return;
-	for (uint32_t at = tree_at(all->tree, claim.association)->member; at != NOWHERE;
-	     at = tree_at(all->tree, at)->parent) {
-		struct balance *balance = &all->balances[allocation_at(all, claim.unit, at)];
-
-		if (claim.start < balance->until)
-			balance->paid = money_add(balance->paid, change.paid);
-	}
-	if (!contents->admission)
+	claim.amount = change.paid;
+	balances_add_paid(all, all->balances, claim);
+	if (!contents->funds)
 		return;
 	claim.amount = change.admitted;
-	admission_take(contents->admission, claim);
+	funds_take(contents->funds, claim);
 	claim.amount = change.paid;
-	admission_take(contents->unpaid_admission, claim);
+	funds_take(contents->unpaid_funds, claim);
 }
 
 /* Releases the lock. */
@@ -137,10 +132,9 @@ static double place(struct submit_cache *cache, const struct policy *policy, con
 
 static bool has_room(const struct contents *contents, struct claim claim)
 {
-	return !contents->admission ||
+	return !contents->funds ||
 	       (!contents->admits_none &&
-		admission_binding_limit(contents->admission, claim, BY_ALL_LEASES).position ==
-			NOWHERE);
+		funds_binding_limit(contents->funds, claim, BY_ALL_LEASES).position == NOWHERE);
 }
 
 /* A job that may not fit waits for the refresher's word. */
@@ -148,9 +142,9 @@ static bool must_wait(const struct submit_cache *cache, const struct policy *pol
 		      const struct job_facts *facts, struct claim claim)
 {
 	bool may_stop = policy_holds_jobs(policy) ||
-			(cache->now.tree ? cache->now.admission != NULL : cache->has_own_limits);
+			(cache->now.tree ? cache->now.funds != NULL : cache->has_own_limits);
 
-	if (!may_stop || !claim.amount)
+	if (!may_stop)
 		return false;
 	if (claim.association == NOWHERE)
 		return facts->has_association || !cache->now.tree;
@@ -198,16 +192,19 @@ bool submit_cache_judge(struct submit_cache *cache, const struct policy *policy,
 	bool is_known =
 		claim.association != NOWHERE && claim.unit < now->allocations->policy.units.count;
 
-	if (is_known && now->unpaid_admission && policy->exhausted == EXHAUSTED_REFUSE)
-		lack = admission_binding_limit(now->unpaid_admission, claim, BY_WHOLE_BUDGET);
-	bool awaits_lease =
-		is_known && now->admission && now->allocations->leases &&
-		admission_binding_limit(now->admission, claim, BY_ALL_LEASES).awaits_lease;
+	if (is_known && now->unpaid_funds && policy->exhausted == EXHAUSTED_REFUSE)
+		lack = funds_binding_limit(now->unpaid_funds, claim, BY_WHOLE_BUDGET);
+	if (lack.kind == LIMIT_UNDECIDED)
+		lack = NOTHING_BINDS;
+	struct limit_answer answer = { .all = now->allocations,
+				       .claim = claim,
+				       .spendable.limit = NOTHING_BINDS };
 
-	lack.awaits_lease = awaits_lease && lack.position == NOWHERE;
-	*balance = is_known ? sbatch_line_balance(now->allocations, claim, lack,
-						  ctld_config().usage_is_private)
-			    : NULL;
+	if (lack.position != NOWHERE)
+		answer.spendable = funds_spendable(now->unpaid_funds, claim);
+	else if (is_known && now->funds && !has_room(now, claim))
+		answer.spendable = funds_spendable(now->funds, claim);
+	*balance = is_known ? sbatch_line_balance(answer, ctld_config().usage_is_private) : NULL;
 	guard_release(&cache->guard);
 	return lack.position == NOWHERE;
 }
@@ -237,14 +234,17 @@ static struct contents contents_of(const struct allocations *booked, const struc
 	struct contents contents = {
 		.tree = tree,
 		.allocations = allocations_outline(booked, ranking->balances),
-		.admission = ranking->admission ? admission_copy(ranking->admission) : NULL,
-		.unpaid_admission =
-			ranking->admission ? admission_copy(ranking->unpaid_admission) : NULL,
+		.funds = ranking->funds ? funds_copy(ranking->funds) : NULL,
+		.unpaid_funds = ranking->funds ? funds_copy(ranking->unpaid_funds) : NULL,
 		.tails = NEW(struct tail, tree_size(tree)),
 		.any_demoted = ranking->any_demoted,
 		.admits_none = ranking->admits_none,
 	};
 
+	if (contents.funds) {
+		funds_bound_work(contents.funds);
+		funds_bound_work(contents.unpaid_funds);
+	}
 	for (uint32_t i = 0; i < tree_size(tree); i++) {
 		const struct wallet_input *top = &ranking->inputs[tree_top(tree, i)];
 
@@ -295,10 +295,14 @@ bool submit_cache_still_has_room(struct submit_cache *cache, struct claim claim)
 	bool fits = true;
 
 	guard_take(&cache->guard);
-	if (cache->now.admission && claim.amount) {
-		admission_give_back(cache->now.admission, claim);
-		fits = has_room(&cache->now, claim);
-		admission_take(cache->now.admission, claim);
+	if (cache->now.funds && claim.amount) {
+		funds_give_back(cache->now.funds, claim);
+		struct binding_limit limit =
+			funds_binding_limit(cache->now.funds, claim, BY_ALL_LEASES);
+
+		fits = !cache->now.admits_none &&
+		       (limit.position == NOWHERE || limit.kind == LIMIT_UNDECIDED);
+		funds_take(cache->now.funds, claim);
 	}
 	guard_release(&cache->guard);
 	return fits;

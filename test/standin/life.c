@@ -120,10 +120,12 @@ static void raise_limit(enum payer payer)
 	is_bystander = true;
 	char *path = text_format("%s/sledger.db", world->folder);
 	struct settings *settings = settings_parse("", "", &fault);
-	struct change change = { ledger_open(path, LEDGER_CREATE, &fault),
-				 { settings, &fault, true, true },
-				 "test",
-				 .force = true };
+	struct change change = {
+		ledger_open(path, LEDGER_CREATE, &fault),
+		{ .settings = settings, .fault = &fault, .exists = true, .is_chosen = true },
+		"test",
+		.force = true
+	};
 	struct short_text cap = money_text(world->limits[payer] + amount);
 
 	/* With threads, the controller could use it before we noted it. */

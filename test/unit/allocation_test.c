@@ -406,8 +406,7 @@ TEST(jobs_that_are_admitted_overdraw_nothing_when_they_run_as_they_were_judged)
 			claim.seconds = 1 + draw(world, 14 * (int)DAY);
 			claim.amount = money_over(rate, claim.seconds);
 			bool fits =
-				admission_binding_limit(admission, claim, BY_ALL_LEASES).position ==
-				NOWHERE;
+				admission_binding_limit(admission, claim, NULL).position == NOWHERE;
 
 			outcomes[fits]++;
 			if (!fits)

@@ -1,12 +1,12 @@
 /* balance: each account's allocation, use and payments in one period. */
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "common/allocation/forecast.h"
+#include "common/settings/periods.h"
 #include "tools/commands/list.h"
-#include "tools/commands/report/ondemand.h"
-#include "tools/commands/support/access.h"
+#include "tools/commands/report/balance_table.h"
 #include "tools/commands/support/clusters.h"
+#include "tools/commands/support/spendable.h"
 
 static int most_used_first(const void *left, const void *right)
 {
@@ -25,11 +25,25 @@ struct report {
 	size_t unit;
 	const char *user; /* the only one to show, with their accounts; or NULL */
 	bool with_other_units;
-	bool is_brief;			    /* without users */
-	const struct allocations *own_part; /* one cluster's use and payments, to show in place of
-					       the whole; or NULL */
-	bool is_now;			    /* the balances are today's */
+	bool is_brief; /* without users */
+	bool is_now;   /* the balances are today's */
+	/* One cluster's use and payments, to show in place of the whole; or NULL. */
+	struct allocations *own_part;
+	struct funds *funds; /* NULL unless the balances are today's, and something can stop jobs */
 };
+
+/* For a job that starts now, and ends before any grant does. */
+static struct limit_answer spendable_now(const struct report *report, size_t unit,
+					 uint32_t position)
+{
+	struct claim claim = { .association = position,
+			       .unit = (uint8_t)unit,
+			       .start = report->snapshot->now };
+
+	if (!report->funds)
+		return (struct limit_answer){ .spendable.limit = NOTHING_BINDS };
+	return spendable_answer(report->all, report->funds, report->access, claim);
+}
 
 static const struct balance *balances_in(const struct report *report, size_t unit)
 {
@@ -51,9 +65,10 @@ static void put_use(json_object *row, const struct report *report, const struct 
 		put_null(row, "percent");
 }
 
-static void put_users(json_object *users, const struct report *report,
-		      const struct balance *balances, uint32_t account)
+static void put_users(json_object *users, const struct report *report, size_t unit,
+		      uint32_t account)
 {
+	const struct balance *balances = balances_in(report, unit);
 	const struct tree *tree = report->snapshot->tree;
 
 	for (uint32_t i = account + 1; i < tree_at(tree, account)->end && *tree_at(tree, i)->user;
@@ -68,8 +83,10 @@ static void put_users(json_object *users, const struct report *report,
 		    !access_sees(report->access, i))
 			continue;
 		json_object *row = add_row(users);
+		struct limit_answer answer = spendable_now(report, unit, i);
 
 		put_text(row, "user", member->user);
+		put_spendable(row, &answer);
 		put_use(row, report, &balances[i], &balances[account]);
 		if (balances[i].limited) {
 			put_money(row, "cap", balances[i].allocation);
@@ -84,59 +101,110 @@ static void put_grant(json_object *row, const struct grant *grant, bool with_for
 	json_object_object_add(row, "id",
 			       grant_is_carried(grant) ? NULL : json_object_new_int64(grant->id));
 	put_money(row, "amount", grant->amount);
-	put_text(row, "from", day_text(grant->first).text);
-	put_text(row, "until", day_text(grant->last).text);
+	put_text(row, "from", day_text(grant->began).text);
+	put_null(row, "until");
+	if (grant->last != NO_LAST_DAY)
+		put_text(row, "until", day_text(grant->last).text);
 	put_money(row, "left", grant->amount - grant->drawn);
 	if (with_forecast)
-		put_money(row, "will_lapse", grant->unused);
+		put_money(row, "will_lapse", grant->will_lapse);
 	if (grant_is_carried(grant))
 		put_flag(row, "carried", true);
+}
+
+static bool is_worth_listing(const struct grant *grant, int today)
+{
+	bool is_taken_back = grant->given < 0 && !grant->amount && !grant->drawn;
+	bool is_yet_to_be_carried = grant->first > today && grant_is_carried(grant);
+
+	return grant_last_valid_day(grant) >= today && !grant->is_void && !is_taken_back &&
+	       !is_yet_to_be_carried;
 }
 
 static void put_grants(json_object *row, const struct report *report, struct budget *budget)
 {
 	int today = report->all->days.today;
 	json_object *grants = put_list(row, "grants");
-	json_object *later = NULL;
-	micro_su will_lapse = 0;
+	struct forecast forecast = { 0 };
 
-	put_time(row, "runs_out",
-		 budget && report->is_now ? budget_forecast(budget, &report->all->calendar, today,
-							    report->snapshot->now)
-					  : 0);
+	if (budget && report->is_now)
+		forecast = budget_forecast(budget, &report->all->calendar, report->snapshot->now);
+	put_time(row, "runs_out", forecast.runs_out);
+	put_null(row, "will_lapse");
+	put_null(row, "lapses_on");
 	for (size_t i = 0; budget && i < budget->grants.count; i++) {
 		const struct grant *grant = &budget->grants.items[i];
 
-		if (grant->last < today || grant->is_void ||
-		    (grant->given < 0 && !grant->amount && !grant->drawn) ||
-		    (grant->first > today && grant_is_carried(grant)))
+		if (!is_worth_listing(grant, today))
 			continue;
-		if (grant->first > today && !later)
-			later = put_list(row, "later_grants");
-		put_grant(add_row(grant->first > today ? later : grants), grant, report->is_now);
-		will_lapse = money_add(will_lapse, grant->first > today ? 0 : grant->unused);
+		if (grant->first > today && !get_item(row, "later_grants"))
+			put_list(row, "later_grants");
+		put_grant(add_row(get_item(row, grant->first > today ? "later_grants" : "grants")),
+			  grant, report->is_now);
+		if (grant->first <= today && grant->will_lapse && !get_item(row, "lapses_on"))
+			put_text(row, "lapses_on", day_text(grant->last).text);
 	}
-	put_null(row, "will_lapse");
 	if (report->is_now && json_object_array_length(grants))
-		put_money(row, "will_lapse", will_lapse);
+		put_money(row, "will_lapse", forecast.will_lapse);
 }
 
-static const char *step_of(const struct ladder *ladder, const struct balance *balance)
+/* An account with sub-accounts and no members has no jobs of its own that could lack a grant. */
+static bool only_groups_others(const struct tree *tree, uint32_t account)
 {
-	if (!balance->limited)
-		return balance->ungranted ? "stopped" : "";
-	if (step_is_reached(ladder->stop_at, balance->used, balance->allocation))
+	return account + 1 < tree_at(tree, account)->end && !*tree_at(tree, account + 1)->user;
+}
+
+static bool needs_a_grant(const struct report *report, const struct balance *balance)
+{
+	const struct policy *policy = &report->all->policy;
+
+	return balance->ungranted && policy->ungranted_is_exhausted &&
+	       !policy_ignores_limits(policy);
+}
+
+static const char *step_of(const struct report *report, const struct balance *balance,
+			   uint32_t account)
+{
+	if (balance->ungranted && only_groups_others(report->snapshot->tree, account))
+		return "";
+	if (needs_a_grant(report, balance) || !balance->stop_at)
 		return "stopped";
-	if (step_is_reached(ladder->demote_at, balance->used, balance->allocation))
+	if (!balance->limited)
+		return "";
+	if (step_is_reached(balance->stop_at, balance->used, balance->allocation))
+		return "stopped";
+	if (step_is_reached(balance->demote_at, balance->used, balance->allocation))
 		return "demoted";
-	return ladder_warning(ladder, balance->used, balance->allocation) >= 0 ? "warned" : "";
+	if (ladder_warning(allocations_ladder(report->all, account), balance->used,
+			   balance->allocation) >= 0)
+		return "warned";
+	return "";
+}
+
+/* What becomes of its jobs at 100%. */
+static const char *when_used_up(const struct report *report, const struct balance *balance)
+{
+	if (needs_a_grant(report, balance) || (balance->stop_at >= 0 && balance->stop_at <= MICRO))
+		return "stop";
+	if (balance->demote_at >= 0 && balance->demote_at <= MICRO)
+		return "demote";
+	return "nothing";
+}
+
+static bool is_exhausted(const struct report *report, size_t unit, uint32_t account)
+{
+	const struct balance *balances = balances_in(report, unit);
+
+	if (balances[account].ungranted)
+		return !only_groups_others(report->snapshot->tree, account);
+	return balances_exhausted(balances, report->snapshot->tree, account) != NOWHERE;
 }
 
 static void put_figures(json_object *row, const struct report *report, size_t unit,
 			uint32_t account)
 {
-	const struct balance *balances = balances_in(report, unit);
-	const struct balance *balance = &balances[account];
+	const struct balance *balance = &balances_in(report, unit)[account];
+	struct limit_answer answer = spendable_now(report, unit, account);
 
 	put_null(row, "allocation");
 	put_use(row, report, balance, balance);
@@ -145,15 +213,15 @@ static void put_figures(json_object *row, const struct report *report, size_t un
 		put_money(row, "allocation", balance->allocation);
 		put_money(row, "available", balance_available(balance));
 	}
+	put_spendable(row, &answer);
 	put_money(row, "carried", balance->carried);
-	put_flag(row, "exhausted",
-		 balance->ungranted ||
-			 balances_exhausted(balances, report->snapshot->tree, account) != NOWHERE);
-	put_name(row, "step", step_of(allocations_ladder(report->all, account), balance));
+	put_flag(row, "exhausted", is_exhausted(report, unit, account));
+	put_name(row, "step", step_of(report, balance, account));
+	put_text(row, "when_used_up", when_used_up(report, balance));
 	put_text(row, "unit", unit_name(report->all->policy.units.at[unit].name));
 	put_grants(row, report, allocations_budget(report->all, unit, account));
 	if (!report->is_brief)
-		put_users(put_list(row, "users"), report, balances, account);
+		put_users(put_list(row, "users"), report, unit, account);
 }
 
 static bool is_idle(const struct balance *balance)
@@ -205,12 +273,22 @@ static const char *user_named_instead(const struct access *access, const struct 
 	return user;
 }
 
+static void add_limit_note(json_object *result, const struct limit_answer *answer)
+{
+	char *text = limit_text(answer);
+
+	add_note(result, "For a new job in %s, %s.",
+		 tree_at(answer->all->tree, answer->claim.association)->account, text);
+	free(text);
+}
+
 static void add_notes(json_object *result, const struct report *report, uint32_t account)
 {
 	const struct tree *tree = report->snapshot->tree;
 	const struct balance *balances = balances_in(report, report->unit);
 	const char *name = tree_at(tree, account)->account;
 	uint32_t exhausted = balances_exhausted(balances, tree, account);
+	struct limit_answer answer = spendable_now(report, report->unit, account);
 
 	if (balances[account].waiting)
 		add_note(result,
@@ -222,6 +300,9 @@ static void add_notes(json_object *result, const struct report *report, uint32_t
 	else if (exhausted != NOWHERE && exhausted != account)
 		add_note(result, "Account %s, above %s, has used its allocation.",
 			 tree_at(tree, exhausted)->account, name);
+	else if (answer.spendable.limit.position != NOWHERE &&
+		 answer.spendable.limit.position != account)
+		add_limit_note(result, &answer);
 }
 
 static bool is_listed(const struct report *report, uint32_t account, uint32_t top, bool named)
@@ -266,173 +347,78 @@ static void put_accounts(json_object *result, const struct report *report, uint3
 	free(depth_below);
 }
 
-static bool run(const struct site *site, const struct request *request, json_object *result,
-		struct fault *fault)
+static void put_balances(json_object *result, struct report *report, struct one_cluster only,
+			 uint32_t top, bool named)
 {
-	struct extent extent = { .period = request_text(request, "period"),
-				 .account = request_text(request, "account") };
-	struct snapshot snapshot;
+	const struct snapshot *snapshot = report->snapshot;
 
-	if (extent.period && request_text(request, "at"))
-		return FAIL(fault, "give --period or --at, not both");
-	if (!request_day(request, "at", &extent.day, fault) ||
-	    !snapshot_open(&snapshot, site, extent, fault))
-		return false;
-	struct access access = access_for(&snapshot, site, request);
-	struct report report = {
-		&snapshot,
-		&access,
-		NULL,
-		snapshot_unit(&snapshot, request, fault),
-		NULL,
-		!request_text(request, "unit"),
-		request_text(request, "brief"),
-		NULL,
-		snapshot.days.today == calendar_day(ledger_calendar(snapshot.ledger), snapshot.now)
-	};
-	uint32_t top = report.unit == UNITS_MAX
-			       ? NOWHERE
-			       : choose_account(&snapshot, &access, request, fault);
-
-	if (top == NOWHERE && report.unit < UNITS_MAX &&
-	    (report.user = user_named_instead(&access, request)))
-		top = ROOT;
-
-	put_text(result, "period",
-		 period_text(snapshot.days.period.month, snapshot.days.period.months).text);
-	put_time(result, "start", snapshot.days.period.start);
-	put_time(result, "end", snapshot.days.period.end);
-	put_text(result, "at", day_text(snapshot.days.today).text);
-	struct one_cluster only = cluster_asked(site, request);
-	struct allocations *own_part =
-		top != NOWHERE && only.name
-			? snapshot_cluster_allocations(&snapshot, ROOT, snapshot.days, only)
-			: NULL;
-
-	if (own_part)
+	if (only.name) {
+		report->own_part =
+			snapshot_cluster_allocations(snapshot, ROOT, snapshot->days, only);
 		add_note(result,
 			 "What is used and paid is on %s alone. What is available is for all "
 			 "clusters.",
 			 only.name);
-	if (top != NOWHERE) {
-		report.own_part = own_part;
-		report.all = snapshot_allocations(&snapshot, ROOT, snapshot.days);
-		put_accounts(result, &report, top,
-			     extent.account || request_text(request, "default"));
 	}
-	if (snapshot.days.period.months != snapshot.settings->policy.period_months)
+	report->all = snapshot_allocations(snapshot, ROOT, snapshot->days);
+	if (report->is_now && report->all->stops_jobs)
+		report->funds = snapshot_funds(snapshot, report->all, 0);
+	put_accounts(result, report, top, named);
+	funds_destroy(report->funds);
+	allocations_destroy(report->all);
+	allocations_destroy(report->own_part);
+}
+
+static void put_period(json_object *result, const struct snapshot *snapshot)
+{
+	const struct policy *policy = &snapshot->settings->policy;
+	struct period period = snapshot->days.period;
+
+	put_text(result, "period", policy_period_text(policy, period.month, period.months).text);
+	put_time(result, "start", period.start);
+	put_time(result, "end", period.end);
+	put_text(result, "at", day_text(snapshot->days.today).text);
+	if (period.months != policy->period_months)
 		add_note(result, "This site's periods have another length, so grants are cut or "
 				 "joined to fit this one. For the balance on a day, use --at.");
+}
+
+static bool run(const struct site *site, const struct request *request, json_object *result,
+		struct fault *fault)
+{
+	struct extent extent = { .period = request_text(request, "period"),
+				 .account = request_text(request, "account"),
+				 .with_pending = true };
+	struct snapshot snapshot;
+	uint32_t top = NOWHERE;
+
+	if (extent.period && request_text(request, "at"))
+		return FAIL_IN(fault, "at", "give --period or --at, not both");
+	if (!request_day(request, "at", &extent.day, fault) ||
+	    !snapshot_open(&snapshot, site, extent, fault))
+		return false;
+	struct access access = access_for(&snapshot, site, request);
+	int today = calendar_day(ledger_calendar(snapshot.ledger), snapshot.now);
+	struct report report = { .snapshot = &snapshot,
+				 .access = &access,
+				 .unit = snapshot_unit(&snapshot, request, fault),
+				 .with_other_units = !request_text(request, "unit"),
+				 .is_brief = request_text(request, "brief"),
+				 .is_now = snapshot.days.today == today };
+
+	if (report.unit < UNITS_MAX)
+		top = choose_account(&snapshot, &access, request, fault);
+	if (report.unit < UNITS_MAX && top == NOWHERE)
+		report.user = user_named_instead(&access, request);
+	if (report.user)
+		top = ROOT;
+	put_period(result, &snapshot);
+	if (top != NOWHERE)
+		put_balances(result, &report, cluster_asked(site, request), top,
+			     extent.account || request_text(request, "default"));
 	snapshot_describe(&snapshot, result);
-	allocations_destroy(report.all);
-	allocations_destroy(own_part);
 	access_free(&access);
 	return snapshot_close(&snapshot, top != NOWHERE, fault);
-}
-
-/* "#" for used and "+" for held. */
-static void put_bar(json_object *row)
-{
-	enum { WIDTH = 20 };
-	double allocation = (double)get_money(row, "allocation");
-	double used = (double)get_money(row, "used");
-	double taken = used + (double)get_money(row, "held");
-	char bar[WIDTH + 3] = "[";
-
-	for (int i = 0; i < WIDTH; i++) {
-		double middle = allocation * (i + 0.5) / WIDTH;
-
-		bar[i + 1] = *(middle <= used ? "#" : middle <= taken ? "+" : ".");
-	}
-	bar[WIDTH + 1] = ']';
-	put_name(row, "use", get_item(row, "allocation") ? bar : "");
-}
-
-static void add_rows(json_object *rows, json_object *figures, const char *account,
-		     const struct request *request)
-{
-	json_object *grants = get_item(figures, "grants");
-	size_t count = grants ? json_object_array_length(grants) : 0;
-
-	put_bar(figures);
-	put_name(figures, "until",
-		 count ? get_text(json_object_array_get_idx(grants, count - 1), "until") : "");
-	json_object_array_add(rows, json_object_get(figures));
-	JSON_EACH (user, request_text(request, "users") ? get_item(figures, "users") : NULL) {
-		json_object *row = add_row(rows);
-
-		json_object_object_foreach (user, key, value)
-			if (strcmp(key, "available") != 0 || !table_is_parsable(request))
-				json_object_object_add(row, key, json_object_get(value));
-		put_name(row, "account", table_is_parsable(request) ? account : "");
-	}
-}
-
-static void print_grants(json_object *account, const struct request *request)
-{
-	json_object *rows = json_object_new_array();
-
-	JSON_EACH (grant, get_item(account, "grants"))
-		json_object_array_add(rows, json_object_get(grant));
-	JSON_EACH (grant, get_item(account, "later_grants"))
-		json_object_array_add(rows, json_object_get(grant));
-	if (json_object_array_length(rows)) {
-		printf("\nGrants of %s\n", get_text(account, "account"));
-		table_print(rows,
-			    COLUMNS({ "id", CELL_NUMBER }, { "from", CELL_TEXT },
-				    { "until", CELL_TEXT }, { "amount", CELL_MONEY },
-				    { "left", CELL_MONEY },
-				    { "will_lapse", CELL_MONEY | CELL_OPTIONAL }),
-			    request);
-	}
-	json_object_put(rows);
-}
-
-static void print(json_object *result, const struct request *request)
-{
-	if (request_text(request, "ondemand")) {
-		ondemand_print(result, request_text(request, "unit") ? request_text(request, "unit")
-								     : "SU");
-		json_object_object_del(result, "notes");
-		return;
-	}
-	bool parsable = table_is_parsable(request);
-	json_object *rows = json_object_new_array();
-	struct column columns[16] = { { "account", CELL_TEXT }, { "user", CELL_TEXT } };
-	const struct column figures[] = { { "allocation", CELL_MONEY },
-					  { "used", CELL_MONEY },
-					  { "held=paid", CELL_MONEY },
-					  { "available", CELL_MONEY },
-					  { "percent", CELL_NUMBER | CELL_SPARE },
-					  { "runs_out", CELL_TIME | CELL_OPTIONAL | CELL_SPARE },
-					  { "unit", CELL_UNIT },
-					  { "until", CELL_TEXT | CELL_OPTIONAL | CELL_SPARE },
-					  { "cap", CELL_MONEY | CELL_OPTIONAL },
-					  { "step", CELL_TEXT | CELL_OPTIONAL },
-					  { "will_lapse",
-					    CELL_MONEY | CELL_OPTIONAL | CELL_SPARE } };
-	struct column *last =
-		mempcpy(&columns[request_text(request, "users") ? 2 : 1], figures, sizeof(figures));
-
-	if (!parsable && isatty(STDOUT_FILENO))
-		*last = (struct column){ "use", CELL_TEXT | CELL_SPARE };
-	JSON_EACH (account, get_item(result, "accounts")) {
-		add_rows(rows, account, get_text(account, "account"), request);
-		JSON_EACH (other, request_text(request, "parsable2")
-					  ? NULL
-					  : get_item(account, "other_units")) {
-			put_name(other, "account", parsable ? get_text(account, "account") : "");
-			add_rows(rows, other, get_text(account, "account"), request);
-		}
-	}
-	if (!parsable)
-		printf(request_text(request, "at") ? "Allocations at the end of %s\n"
-						   : "Service Units in %s\n",
-		       get_text(result, request_text(request, "at") ? "at" : "period"));
-	table_print(rows, columns, request);
-	if (!parsable && (request_text(request, "account") || request_text(request, "default")))
-		print_grants(json_object_array_get_idx(get_item(result, "accounts"), 0), request);
-	json_object_put(rows);
 }
 
 const struct command balance_command = {
@@ -440,7 +426,7 @@ const struct command balance_command = {
 	.operands = "[ACCOUNT]",
 	.summary = "Show allocations: granted, used, paid and available",
 	.details = "USED includes running jobs so far. PAID is what queued and running "
-		   "jobs have paid and not yet used.\nAn account with no allocation is not "
+		   "jobs have paid and not yet used.\nAn account that never had a grant is not "
 		   "limited. RUNS_OUT and "
 		   "WILL_LAPSE are at the pace so far.",
 	.flags = FLAGS(
@@ -455,5 +441,5 @@ const struct command balance_command = {
 		{ "brief", 0, NULL, NULL }),
 	.served = true,
 	.run = run,
-	.print = print,
+	.print = balance_print,
 };

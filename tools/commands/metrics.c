@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/allocation/forecast.h"
 #include "tools/commands/list.h"
 #include "tools/commands/support/access.h"
 #include "tools/commands/support/clusters.h"
@@ -66,14 +67,12 @@ static void put_forecast(json_object *row, const struct allocations *all, uint32
 			 time_t now)
 {
 	struct budget *budget = allocations_budget(all, 0, account);
-	micro_su will_lapse = 0;
+	struct forecast forecast = { 0 };
 
-	put_time(row, "runs_out_timestamp_seconds",
-		 budget_forecast(budget, &all->calendar, all->days.today, now));
-	VEC_EACH (grant, budget->grants)
-		will_lapse = money_add(will_lapse,
-				       grant_is_valid(grant, all->days.today) ? grant->unused : 0);
-	put_money(row, "will_lapse_su", will_lapse);
+	if (budget)
+		forecast = budget_forecast(budget, &all->calendar, now);
+	put_time(row, "runs_out_timestamp_seconds", forecast.runs_out);
+	put_money(row, "will_lapse_su", forecast.will_lapse);
 }
 
 static void put_account(json_object *row, const struct wallets *wallets, uint32_t account,

@@ -18,6 +18,7 @@ static const struct {
 	[LINE_GRANTS] = { "grants", "Grants", true },
 	[LINE_CHARGES] = { "charges", "Charges", true },
 	[LINE_RUNNING] = { "running", "Running jobs so far", false },
+	[LINE_ITEMS] = { "items", "Items", false },
 	[LINE_REFUNDS] = { "refunds", "Refunds", false },
 	[LINE_ADJUSTMENTS] = { "adjustments", "Adjustments", false },
 	[LINE_UNCOVERED] = { "uncovered", "Used on days without a grant", false },
