@@ -105,7 +105,7 @@ a_quarter() {
 	sledger grant astro 500 --key award
 	sledger revoke 1
 	shows '.repeated == 1 and any(.notes[]; contains("stays revoked"))' grant astro 500 --key award
-	shows '.accounts[0].allocation == null' balance astro
+	shows '.accounts[0].allocation == 0' balance astro
 	sledger revoke "$(sledger grant astro 500 --key award --again --json | jq -r .batch)"
 	sledger grant astro 600 --key award
 	shows '.accounts[0].allocation == 600' balance astro
