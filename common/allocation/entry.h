@@ -111,6 +111,12 @@ struct entry {
 	/* Use before the one day counts on the other. A grant is not valid before the first. */
 	int64_t moved_before, moved_to;
 	int64_t change; /* the administrator's change that made it, or 0 */
+	/*
+	 * The journal sets these. An administrator's entry gets the time in microseconds, but more
+	 * than any that the ledger has, so that all clusters sort them alike however their clocks
+	 * go. A refund gets the number of its run's refunds before it.
+	 */
+	int64_t sequence, earlier_refunds;
 	/* The ledger that made it and its id there, if it came through a shared budget, or 0. */
 	int64_t origin, origin_id;
 };

@@ -49,12 +49,31 @@ static void take_total(const struct total *total, void *context)
 					       .runs = -total->runs[day] });
 }
 
+static bool is_as_written(struct ledger *ledger, struct entry_tally written,
+			  struct entry_tally found, struct fault *fault)
+{
+	if (found.entries != written.entries)
+		return FAIL(fault,
+			    "sledger wrote %ld entries, and the journal has %ld; restore a backup",
+			    (long)written.entries, (long)found.entries);
+	if (found.sum != written.sum)
+		return FAIL(fault,
+			    "an entry has been changed since sledger wrote it; restore a backup");
+	if (!schema_has_guards(ledger))
+		return FAIL(fault,
+			    "a trigger that keeps entries from being changed has been removed or "
+			    "altered; restore a backup");
+	return true;
+}
+
 size_t totals_audit(struct ledger *ledger, int64_t *entries, struct fault *first)
 {
 	struct differences differences = { 0 };
 	int64_t last_id = sql_run(ledger, "SELECT max(id) FROM journal", NO_ARGS);
 	int64_t last_batch = sql_run(ledger, "SELECT max(batch) FROM published", NO_ARGS);
 	sqlite3_stmt *rows = sql_query(ledger, "SELECT DISTINCT account FROM payers", NO_ARGS);
+	struct entry_tally written = tally_read(ledger);
+	struct entry_tally found = { 0 };
 	struct entry entry;
 	size_t wrong = 0;
 
@@ -62,26 +81,33 @@ size_t totals_audit(struct ledger *ledger, int64_t *entries, struct fault *first
 		totals_each(ledger, sql_text(rows, 0), 0, CALENDAR_MONTHS, take_total,
 			    &differences);
 	/* From the end, where the ids of an unfinished import's rows could be used again. */
-	for (*entries = 0; last_id > 0; last_id -= ENTRIES_AT_ONCE) {
+	for (; last_id > 0; last_id -= ENTRIES_AT_ONCE) {
 		rows = sql_query(
 			ledger,
 			"SELECT * FROM entries WHERE id <= ?1 AND id > ?1 - ?2 AND batch <= ?3",
 			ARGS(NUM(last_id), NUM(ENTRIES_AT_ONCE), NUM(last_batch)));
-		for (; journal_next(ledger, rows, &entry); ++*entries)
+		while (journal_next(ledger, rows, &entry)) {
 			entry_each_day(&entry, &ledger->calendar, add_day, &differences);
+			found.entries++;
+			found.sum += tally_hash(&entry);
+		}
 		ledger_let_others_in(ledger);
 	}
 	for (size_t i = 0; i < differences.sums.count; i++) {
 		const struct difference *sum = &differences.sums.items[i];
+		const char *key = differences.keys.list.items[i];
 
-		if ((sum->used || sum->spread) && !wrong++)
-			fault_set(
-				first,
-				sum->used
-					? "for the %s, the journal has %s more used than the totals"
-					: "for the %s, the days differ",
-				differences.keys.list.items[i], money_text(sum->used).text);
+		if ((!sum->used && !sum->spread) || wrong++)
+			continue;
+		if (sum->used)
+			fault_set(first, "for the %s, the journal has %s more used than the totals",
+				  key, money_text(sum->used).text);
+		else
+			fault_set(first, "for the %s, the days differ", key);
 	}
+	if (!wrong && !is_as_written(ledger, written, found, first))
+		wrong++;
+	*entries = found.entries;
 	names_free(&differences.keys);
 	free(differences.sums.items);
 	return wrong;

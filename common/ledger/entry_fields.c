@@ -17,6 +17,29 @@
 		.name = (column), .offset = offsetof(struct entry, names[index]), .is_name = true  \
 	}
 
+static const char *const kind_words[ENTRY_KINDS + 1] = {
+	[0] = "",
+	[ENTRY_CHARGE] = "charge",
+	[ENTRY_REFUND] = "refund",
+	[ENTRY_ADJUST] = "adjust",
+	[ENTRY_GRANT] = "grant",
+	[ENTRY_TRANSFER] = "transfer",
+	[ENTRY_SET_ALLOCATION] = "set_allocation",
+	[ENTRY_SET_VALUE] = "set_value",
+	[ENTRY_SET_RECOVERY] = "set_recovery",
+	[ENTRY_SET_TIMEZONE] = "set_timezone",
+	[ENTRY_SET_UNLIMITED] = "set_unlimited",
+	[ENTRY_REVOKE] = "revoke",
+	[ENTRY_SET_CAP] = "set_cap",
+	[ENTRY_SET_CAP_PART] = "set_cap_part",
+	[ENTRY_SET_LADDER] = "set_ladder",
+	[ENTRY_CLOSE] = "close",
+	[ENTRY_ITEM] = "item",
+	[ENTRY_AMEND] = "amend",
+	[ENTRY_SET_PRICE] = "set_price",
+	[ENTRY_ACCRUAL] = "accrual",
+};
+
 const struct entry_field entry_fields[] = {
 	NUMBER(id),
 	NUMBER(kind),
@@ -30,6 +53,7 @@ const struct entry_field entry_fields[] = {
 	NUMBER_AS("mends", corrects_id),
 	NUMBER(revokes_id),
 	NUMBER(change),
+	NUMBER(sequence),
 	NUMBER(origin),
 	NUMBER(origin_id),
 
@@ -65,6 +89,7 @@ const struct entry_field entry_fields[] = {
 
 	NAME("item", ITEM_NAME),
 	NUMBER(quantity),
+	NUMBER(earlier_refunds),
 	NAME("currency", CURRENCY),
 	NAME("term", TERM_NAME),
 	NAME("term_value", TERM_VALUE),
@@ -75,6 +100,24 @@ const struct entry_field entry_fields[] = {
 };
 
 _Static_assert(COUNT_OF(entry_fields) == ENTRY_FIELDS, "each member of an entry needs its line");
+
+static int64_t number_of_word(const char *const *words, const char *word)
+{
+	for (int64_t number = 1; words[number]; number++)
+		if (!strcmp(words[number], word))
+			return number;
+	return 0;
+}
+
+const char *entry_kind_word(int64_t kind)
+{
+	return kind_words[kind];
+}
+
+int64_t entry_kind_of_word(const char *word)
+{
+	return number_of_word(kind_words, word);
+}
 
 const struct entry_field *entry_field_named(const char *name)
 {
@@ -112,13 +155,8 @@ bool entry_set_text(struct entry *entry, const struct entry_field *field, const 
 		*(const char **)((char *)entry + field->offset) = text;
 		return true;
 	}
-	for (int64_t number = 1; field->words[number]; number++) {
-		if (!strcmp(field->words[number], text)) {
-			entry_set_number(entry, field, number);
-			return true;
-		}
-	}
-	return false;
+	entry_set_number(entry, field, number_of_word(field->words, text));
+	return entry_number(entry, field);
 }
 
 bool entry_parse_field(struct entry *entry, const struct entry_field *field, const char *text)

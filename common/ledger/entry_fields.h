@@ -20,6 +20,10 @@ enum { ENTRY_FIELDS = sizeof(struct entry) / sizeof(int64_t) - 1 };
 
 extern const struct entry_field entry_fields[];
 
+/* As tables have a kind. A word that is none gives 0. */
+const char *entry_kind_word(int64_t kind);
+int64_t entry_kind_of_word(const char *word);
+
 /* NULL if there is none of that name. */
 const struct entry_field *entry_field_named(const char *name);
 

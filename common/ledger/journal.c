@@ -1,5 +1,6 @@
 #include "common/ledger/journal.h"
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/entry_fields.h"
 #include "common/ledger/sql.h"
@@ -32,10 +33,6 @@ static void insert(struct ledger *ledger, struct entry *entry, int64_t batch)
 	if (*entry->names[UNIT])
 		sql_run(ledger, "INSERT OR IGNORE INTO units VALUES (?)",
 			ARGS(TEXT(entry->names[UNIT])));
-	if (entry->kind == ENTRY_REVOKE)
-		entry->revokes_id = entry->corrects_id;
-	if (entry->kind == ENTRY_REFUND && !entry->quantity)
-		entry->quantity = MICRO;
 	for (size_t i = 0; i < ENTRY_FIELDS; i++) {
 		if (entry_field_is_text(&entry_fields[i]))
 			values[i] = META_TEXT(entry_text(entry, &entry_fields[i]));
@@ -45,13 +42,43 @@ static void insert(struct ledger *ledger, struct entry *entry, int64_t batch)
 	values[ENTRY_FIELDS] = META_NUM(batch);
 	sql_run(ledger, insertion(ledger), values, ENTRY_FIELDS + 1);
 	entry->id = sqlite3_last_insert_rowid(ledger->db);
-	if (!ledger->failed)
-		totals_add(ledger, entry, batch, 1);
+	if (ledger->failed)
+		return;
+	totals_add(ledger, entry, batch, 1);
+	tally_add(ledger, entry, batch, 1);
+	if (entry->sequence && entry->sequence > meta_number(ledger, "last_sequence"))
+		meta_set(ledger, "last_sequence", META_NUM(entry->sequence));
+}
+
+static int64_t next_sequence(struct ledger *ledger)
+{
+	int64_t now = (int64_t)(clock_read(CLOCK_REALTIME) * 1e6);
+	int64_t last = meta_number(ledger, "last_sequence");
+
+	return GREATER(now, last + 1);
+}
+
+static void complete_refund(struct ledger *ledger, struct entry *refund)
+{
+	if (!refund->quantity)
+		refund->quantity = MICRO;
+	refund->earlier_refunds =
+		sql_run(ledger,
+			"SELECT count(*) FROM journal WHERE job_id = ? AND started = ? AND mends = "
+			"? AND kind = " SQL_REFUND,
+			ARGS(NUM(refund->job_id), NUM(refund->started), NUM(refund->corrects_id)));
 }
 
 void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)
 {
 	entry->id = entry->origin = entry->origin_id = 0;
+	entry->sequence = entry->earlier_refunds = 0;
+	if (entry->source == FROM_ADMIN)
+		entry->sequence = next_sequence(ledger);
+	if (entry->kind == ENTRY_REFUND)
+		complete_refund(ledger, entry);
+	if (entry->kind == ENTRY_REVOKE)
+		entry->revokes_id = entry->corrects_id;
 	if (entry_keep_out_of_closed_months(entry, &ledger->calendar, ledger->first_open_day,
 					    calendar_day(&ledger->calendar, time(NULL))) &&
 	    entry->source != FROM_IMPORT)
@@ -130,6 +157,7 @@ static void unstage(struct ledger *ledger, sqlite3_stmt *rows)
 
 	while (journal_next(ledger, rows, &staged)) {
 		totals_add(ledger, &staged, sql_number(rows, ENTRY_FIELDS), -1);
+		tally_add(ledger, &staged, sql_number(rows, ENTRY_FIELDS), -1);
 		sql_run(ledger, "DELETE FROM journal WHERE id = ?", ARGS(NUM(staged.id)));
 	}
 }

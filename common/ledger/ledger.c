@@ -15,6 +15,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/base/zone.h"
 #include "common/ledger/sql.h"
 
 void ledger_refuse(struct ledger *ledger, const char *format, ...)
@@ -127,7 +128,11 @@ static void check_format(struct ledger *ledger)
 		return;
 	ledger->format = format;
 	read_calendar(ledger);
-	ledger->calendar_version = ledger->failed ? -1 : calendar_version;
+	ledger->calendar_version = -1;
+	if (ledger->failed)
+		return;
+	ledger->calendar_version = calendar_version;
+	zone_use(&ledger->calendar);
 }
 
 /*

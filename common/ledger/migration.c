@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/ledger/catalog.h"
 #include "common/ledger/sql.h"
 
 /* clang-format off */
@@ -28,6 +29,7 @@ static const char from_format_2[] =
 	"DROP TABLE totals; DROP TABLE IF EXISTS payers;"
 	"DROP TRIGGER IF EXISTS journal_never_changes; DROP TRIGGER IF EXISTS journal_never_shrinks;"
 	"DROP VIEW entries; DROP VIEW published_batches;"
+	"ALTER TABLE wallets RENAME TO old_wallets;"
 	"ALTER TABLE journal RENAME TO old_journal;";
 
 /*
@@ -42,7 +44,7 @@ static const char copy_old_journal[] =
 	" array_task, started, ended, elapsed_s, charged_s, nodes, cpus, memory_mib, gpus, rate, paid,"
 	" cluster, account, user, partition_name, qos, author, reason, batch, unit, worth, first_day,"
 	" last_day, moved_before, moved_to, change, origin, origin_id, revokes_id, quantity, end_state,"
-	" other_tres, node_list, term, term_value, detail)"
+	" other_tres, node_list, term, term_value, detail, sequence)"
 	" SELECT id, kind, source, at, su, month, months, mends, job_id, array_id,"
 	" array_task, started, ended, elapsed_s, charged_s, nodes, cpus, memory_mib, gpus, rate, paid,"
 	" cluster, account, user, partition_name, qos, author, reason, batch, coalesce(unit, ''),"
@@ -55,9 +57,12 @@ static const char copy_old_journal[] =
 	" CASE kind WHEN 14 THEN '' ELSE " SECOND_PART " END,"
 	" CASE kind WHEN 14 THEN " FIRST_PART " ELSE '' END,"
 	" CASE kind WHEN 14 THEN " SECOND_PART " ELSE '' END,"
-	" CASE kind WHEN 14 THEN detail ELSE '' END"
+	" CASE kind WHEN 14 THEN detail ELSE '' END,"
+	" CASE source WHEN 4 THEN coalesce(nullif(origin_id, 0), id) ELSE 0 END"
 	" FROM old_journal WHERE batch IN (SELECT batch FROM published) ORDER BY id;"
-	"DROP TABLE old_journal;";
+	"DROP TABLE old_journal;"
+	"REPLACE INTO meta SELECT 'last_sequence', coalesce(max(sequence), 0) FROM journal;"
+	"INSERT INTO wallets SELECT *, 0 FROM old_wallets; DROP TABLE old_wallets;";
 /* clang-format on */
 
 /* Format 1 has only the starts of months. */
@@ -104,6 +109,7 @@ static void migrate(struct ledger *ledger)
 	schema_create_journal(ledger);
 	sql_script(ledger, copy_old_journal);
 	schema_guard_journal(ledger);
+	catalog_upgrade(ledger);
 	complete_calendar(ledger);
 	schema_write_calendar(ledger);
 	meta_set(ledger, "staged_from", META_NUM(0));

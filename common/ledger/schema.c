@@ -1,10 +1,12 @@
 /* The ledger's tables, as they are in this format. migration.c brings older ledgers to them. */
 #include "common/base/text.h"
+#include "common/base/zone.h"
+#include "common/ledger/catalog.h"
 #include "common/ledger/entry_fields.h"
 #include "common/ledger/sql.h"
 
 /* clang-format off */
-static const char journal_guards[] =
+static const char journal_indexes[] =
 	"CREATE INDEX journal_by_job ON journal (job_id, started);"
 	"CREATE INDEX journal_by_time ON journal (at);"
 	"CREATE INDEX journal_by_array ON journal (array_id, array_task) WHERE array_id > 0;"
@@ -16,12 +18,16 @@ static const char journal_guards[] =
 	"CREATE INDEX journal_terms ON journal (account) WHERE " SQL_IS_TERM ";"
 	"CREATE INDEX journal_revoked ON journal (mends) WHERE kind = " SQL_REVOKE ";"
 	"CREATE VIEW published_batches AS SELECT batch FROM published;"
-	"CREATE VIEW entries AS SELECT * FROM journal WHERE +batch IN published_batches;"
+	"CREATE VIEW entries AS SELECT * FROM journal WHERE +batch IN published_batches;";
+
+/* As SQLite keeps their texts. */
+static const char *const triggers[] = {
 	"CREATE TRIGGER journal_never_changes BEFORE UPDATE ON journal"
-	" BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;"
+	" BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END",
 	"CREATE TRIGGER journal_never_shrinks BEFORE DELETE ON journal"
 	" WHEN old.batch IN published_batches"
-	" BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;";
+	" BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END",
+};
 
 /* A migration drops or alters what has changed, and then has these made where they are missing. */
 #define TABLE "CREATE TABLE IF NOT EXISTS "
@@ -29,7 +35,6 @@ static const char journal_guards[] =
 
 static const char *const tables[] = {
 	TABLE "meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID",
-	TABLE "settings (since INTEGER NOT NULL, text TEXT NOT NULL)",
 
 	/* An import's rows carry its batch, and count once that is in `published`. */
 	TABLE "published (batch INTEGER PRIMARY KEY, at INTEGER, author TEXT, what TEXT)",
@@ -45,18 +50,20 @@ static const char *const tables[] = {
 	INDEX "keys_by_entry ON keys (last_id)",
 
 	/* Sums of the journal's use. totals.c describes `days`. */
-	TABLE "totals (account TEXT, month INTEGER, unit TEXT, user TEXT,"
-	" partition_name TEXT, qos TEXT, cluster TEXT, kind INTEGER, batch INTEGER, days BLOB,"
-	" PRIMARY KEY (account, month, unit, user, partition_name, qos, cluster, kind, batch))"
-	" WITHOUT ROWID",
+	TABLE "totals (account TEXT, month INTEGER, unit TEXT, user TEXT, partition_name TEXT,"
+	" qos TEXT, cluster TEXT, item TEXT, reservation TEXT, kind TEXT, batch INTEGER, days BLOB,"
+	" PRIMARY KEY (account, month, unit, user, partition_name, qos, cluster, item, reservation,"
+	" kind, batch)) WITHOUT ROWID",
 	TABLE "payers (account TEXT, user TEXT, batch INTEGER, PRIMARY KEY (account, user, batch))"
 	" WITHOUT ROWID",
 
+	TABLE "tallies (batch INTEGER PRIMARY KEY, entries INTEGER, sum INTEGER)",
 	/* Each seal covers the entries up to `last_id`. */
 	TABLE "seals (last_id INTEGER PRIMARY KEY, month INTEGER, seal TEXT)",
 
 	/* The checkpoint: how far each wallet that is not full stood below its cap. */
-	TABLE "wallets (account TEXT, user TEXT, partition_name TEXT, shortfall INTEGER)",
+	TABLE "wallets (account TEXT, user TEXT, partition_name TEXT, shortfall INTEGER,"
+	" lag INTEGER NOT NULL DEFAULT 0)",
 	/* Ends that Slurm reported for runs that had ended already. slurmdbd keeps the last. */
 	TABLE "repeats (job_id INTEGER, ended INTEGER, PRIMARY KEY (job_id, ended)) WITHOUT ROWID",
 	TABLE "holds (job_id INTEGER PRIMARY KEY, submitted INTEGER)",
@@ -70,11 +77,6 @@ static const char *const tables[] = {
 	INDEX "accounts_by_parent ON associations (parent_account) WHERE user = ''",
 	TABLE "people (name TEXT, uid INTEGER, is_operator INTEGER, default_account TEXT,"
 	" coordinates TEXT)",
-	TABLE "qos (name TEXT, usage_factor INTEGER)",
-	TABLE "nodes (name TEXT, cores INTEGER, cpus INTEGER, memory_mib INTEGER, gpus INTEGER)",
-	TABLE "partitions (name TEXT, weights TEXT, is_default INTEGER, is_exclusive INTEGER,"
-	" default_time_s INTEGER, default_mib_per_cpu INTEGER, default_mib_per_node INTEGER,"
-	" nodes TEXT)",
 	/* The parent that an account had in the months before this one, which were closed. */
 	TABLE "moves (month INTEGER, account TEXT, parent TEXT, PRIMARY KEY (month, account))"
 	" WITHOUT ROWID",
@@ -117,7 +119,18 @@ void schema_create_journal(struct ledger *ledger)
 
 void schema_guard_journal(struct ledger *ledger)
 {
-	sql_script(ledger, journal_guards);
+	sql_script(ledger, journal_indexes);
+	for (size_t i = 0; i < COUNT_OF(triggers); i++)
+		sql_script(ledger, triggers[i]);
+}
+
+bool schema_has_guards(struct ledger *ledger)
+{
+	for (size_t i = 0; i < COUNT_OF(triggers); i++)
+		if (!sql_run(ledger, "SELECT 1 FROM sqlite_master WHERE sql = ?",
+			     ARGS(TEXT(triggers[i]))))
+			return false;
+	return true;
 }
 
 void schema_write_calendar(struct ledger *ledger)
@@ -141,8 +154,12 @@ void schema_create(struct ledger *ledger)
 	schema_create_tables(ledger);
 	schema_create_journal(ledger);
 	schema_guard_journal(ledger);
+	catalog_create_tables(ledger);
 	sqlite3_randomness(sizeof(id), &id);
 	meta_set(ledger, "ledger_id", META_NUM(id >> 1 | 1));
-	calendar_from_local_zone(&ledger->calendar);
+	if (zone_calendar())
+		ledger->calendar = *zone_calendar();
+	else
+		calendar_from_local_zone(&ledger->calendar);
 	schema_write_calendar(ledger);
 }

@@ -8,6 +8,11 @@
 #include "common/base/index.h"
 #include "common/ledger/ledger.h"
 
+struct entry_tally {
+	int64_t batch, entries;
+	uint64_t sum;
+};
+
 struct ledger {
 	sqlite3 *db;
 	char *path;
@@ -32,6 +37,7 @@ struct ledger {
 	/* Changes to the totals, summed here and written as the transaction ends. */
 	struct names total_keys;
 	VEC(struct pending_total *) totals;
+	VEC(struct entry_tally) tallies;
 	bool totals_wait; /* for totals_write() */
 };
 
@@ -126,12 +132,12 @@ void ledger_announce(struct ledger *ledger);
 #define SQL_STANDING_TERMS SQL_TERMS " AND " SQL_STANDS
 
 /* Every cluster of a shared budget puts those in the same order, whichever it heard of first. */
-#define SQL_OLDEST_FIRST                                                                           \
-	"coalesce(nullif(origin_id, 0), id), coalesce(nullif(origin, 0), (SELECT value FROM meta " \
-	"WHERE key = 'ledger_id'))"
+#define SQL_MAKER "coalesce(nullif(origin, 0), (SELECT value FROM meta WHERE key = 'ledger_id'))"
+#define SQL_OLDEST_FIRST "sequence, " SQL_MAKER
+#define SQL_LATEST_FIRST "sequence DESC, " SQL_MAKER " DESC"
 
 #define SQL_PEERS "(SELECT cluster FROM peers)"
-#define SQL_IS_OWN "NOT coalesce(origin, 0)"
+#define SQL_IS_OWN "origin = 0"
 
 /* Other clusters' entries may have come in between those that a key has made. */
 #define SQL_KEYED(first, last)                                                                     \
@@ -144,6 +150,7 @@ void schema_create(struct ledger *ledger);
 void schema_create_journal(struct ledger *ledger);
 void schema_guard_journal(struct ledger *ledger);
 void schema_create_tables(struct ledger *ledger);
+bool schema_has_guards(struct ledger *ledger);
 void schema_write_calendar(struct ledger *ledger);
 
 /* migration.c */
@@ -164,6 +171,12 @@ struct allocations;
 void leases_load(struct ledger *ledger, struct allocations *all, uint32_t top,
 		 const char *only_cluster);
 
+/* tally.c. What is added is written and forgotten along with the totals. */
+uint64_t tally_hash(const struct entry *entry);
+void tally_add(struct ledger *ledger, const struct entry *entry, int64_t batch, int sign);
+void tally_write(struct ledger *ledger);
+struct entry_tally tally_read(struct ledger *ledger); /* of all that is published */
+
 /* totals.c */
 void totals_add(struct ledger *ledger, const struct entry *entry, int64_t batch, int sign);
 void totals_forget(struct ledger *ledger);
@@ -171,7 +184,11 @@ void totals_forget(struct ledger *ledger);
 /* Writes what has been added, for about that long. Returns whether any is left. */
 bool totals_write(struct ledger *ledger, double seconds);
 
-/* Replaces them all from the journal, under the ledger's calendar. */
+/* Deletes those of an import that was given up. */
+void totals_drop_unpublished(struct ledger *ledger);
+
+/* Replaces them all from the journal, under the ledger's calendar. Starts a tally if there is none.
+ */
 void totals_rebuild(struct ledger *ledger);
 
 #endif

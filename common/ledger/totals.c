@@ -1,151 +1,242 @@
 /*
- * A row of `totals` has one month. Its `days` has a record for each day with any use: the day of
- * the month from 0 in one byte, the use in eight and the runs in four, least significant first.
+ * A row of `totals` has one month. Its days are packed into one value, because a row for each day
+ * would make every balance several times slower.
+ *
+ * `days` is a series of records, each of six numbers: the day of the month from 0, the use, the
+ * runs, and the seconds of CPUs, GPUs and nodes. They are written as Protocol Buffers write a
+ * sint64. Records of the same day add up.
  */
 #include "common/ledger/totals.h"
 
-#include <endian.h>
 #include <math.h>
 #include <string.h>
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/ledger/entry_fields.h"
 #include "common/ledger/sql.h"
 
-enum { RECORD_SIZE = 13, REBUILT_AT_ONCE = 150000 };
+enum { REBUILT_AT_ONCE = 150000, PENDING_BYTES_MAX = 2048 };
 
-static const enum entry_name key_names[] = { ACCOUNT, UNIT, USER, PARTITION, QOS, CLUSTER };
+static const enum entry_name key_names[] = { ACCOUNT, UNIT,    USER,	  PARTITION,
+					     QOS,     CLUSTER, ITEM_NAME, RESERVATION_NAME };
 
+typedef VEC(uint8_t) byte_vec;
+
+/* What is yet to be added to one row. */
 struct pending_total {
-	struct total total;
-	int64_t batch;
-	char names[];
+	int64_t month, kind, batch;
+	byte_vec days;
+	char names[]; /* those of the key, one after another */
 };
 
-struct posting {
-	struct ledger *ledger;
-	int64_t batch;
-	int sign;
-	struct total *total; /* of the last day */
+struct day_record {
+	int64_t day, used, runs, cpu_s, gpu_s, node_s;
 };
 
-/* Past the limit of money, so that a charge can always be added, and taken away again. */
-static micro_su add_wide(micro_su a, micro_su b)
+static void pack_number(byte_vec *bytes, int64_t number)
 {
-	return LESSER(GREATER(a + b, -4 * MONEY_LIMIT), 4 * MONEY_LIMIT);
+	uint64_t rest = (uint64_t)number << 1;
+
+	if (number < 0)
+		rest = ~rest;
+	for (; rest >= 0x80; rest >>= 7)
+		VEC_PUSH(*bytes, (uint8_t)(rest | 0x80));
+	VEC_PUSH(*bytes, (uint8_t)rest);
 }
 
-static struct total *find_pending(struct ledger *ledger, const struct entry *entry, int month,
-				  int64_t batch)
+static int64_t unpack_number(const uint8_t **next, const uint8_t *end)
+{
+	uint64_t bits = 0;
+
+	for (unsigned shift = 0; *next < end && shift < 64; shift += 7) {
+		uint8_t byte = *(*next)++;
+
+		bits |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			break;
+	}
+	if (bits & 1)
+		return (int64_t) ~(bits >> 1);
+	return (int64_t)(bits >> 1);
+}
+
+static void pack_record(byte_vec *bytes, struct day_record record)
+{
+	if (!record.used && !record.runs && !record.cpu_s && !record.gpu_s && !record.node_s)
+		return;
+	pack_number(bytes, record.day);
+	pack_number(bytes, record.used);
+	pack_number(bytes, record.runs);
+	pack_number(bytes, record.cpu_s);
+	pack_number(bytes, record.gpu_s);
+	pack_number(bytes, record.node_s);
+}
+
+static int64_t within(int64_t number, int64_t limit)
+{
+	return LESSER(GREATER(number, -limit), limit);
+}
+
+/* Past the limit of money, so that a charge can always be added, and taken away again. */
+static int64_t add_wide(int64_t a, int64_t b)
+{
+	return within(a + within(b, 4 * MONEY_LIMIT), 4 * MONEY_LIMIT);
+}
+
+static void add_packed_days(struct total *total, const uint8_t *next, size_t size)
+{
+	if (!size)
+		return;
+	const uint8_t *end = next + size;
+
+	while (next < end) {
+		size_t day = (size_t)unpack_number(&next, end) % MONTH_DAYS_MAX;
+
+		total->used[day] = add_wide(total->used[day], unpack_number(&next, end));
+		total->runs[day] = (int32_t)add_wide(total->runs[day], unpack_number(&next, end));
+		total->cpu_s[day] = add_wide(total->cpu_s[day], unpack_number(&next, end));
+		total->gpu_s[day] = add_wide(total->gpu_s[day], unpack_number(&next, end));
+		total->node_s[day] = add_wide(total->node_s[day], unpack_number(&next, end));
+	}
+}
+
+static void add_stored_days(struct total *total, sqlite3_stmt *rows, int column)
+{
+	const uint8_t *bytes = sqlite3_column_blob(rows, column);
+
+	add_packed_days(total, bytes, (size_t)sqlite3_column_bytes(rows, column));
+}
+
+/* Leaves one record for each day, with the sum of its own and of what `sum` has already. */
+static void merge_days(byte_vec *days, struct total *sum)
+{
+	add_packed_days(sum, days->items, days->count);
+	days->count = 0;
+	for (int day = 0; day < MONTH_DAYS_MAX; day++)
+		pack_record(days, (struct day_record){ .day = day,
+						       .used = sum->used[day],
+						       .runs = sum->runs[day],
+						       .cpu_s = sum->cpu_s[day],
+						       .gpu_s = sum->gpu_s[day],
+						       .node_s = sum->node_s[day] });
+}
+
+static struct pending_total *find_pending(struct ledger *ledger, const struct entry *entry,
+					  int month, int64_t batch)
 {
 	size_t size = 0;
 
 	for (size_t i = 0; i < COUNT_OF(key_names); i++)
 		size += strlen(entry->names[key_names[i]]) + 1;
-	char *key = NEW(char, size + 24);
+	char *key = NEW(char, size + 64);
 	char *end = key;
 
 	for (size_t i = 0; i < COUNT_OF(key_names); i++)
 		end = stpcpy(stpcpy(end, entry->names[key_names[i]]), "\n");
-	for (uint64_t rest = ((uint64_t)batch * CALENDAR_MONTHS + (uint64_t)month) * ENTRY_KINDS +
-			     (uint64_t)entry->kind;
-	     rest; rest /= 64)
-		*end++ = (char)('0' + rest % 64);
+	snprintf(end, 64, "%d %d %ld", month, (int)entry->kind, (long)batch);
 	uint32_t index = names_add(&ledger->total_keys, key);
 
 	free(key);
 	if (index < ledger->totals.count)
-		return &ledger->totals.items[index]->total;
+		return ledger->totals.items[index];
 	struct pending_total *pending = memory_new(1, sizeof(*pending) + size);
 
-	*pending = (struct pending_total){ { NO_NAMES, month, entry->kind, { 0 }, { 0 } }, batch };
+	*pending = (struct pending_total){ .month = month, .kind = entry->kind, .batch = batch };
 	end = pending->names;
-	for (size_t i = 0; i < COUNT_OF(key_names); i++) {
-		pending->total.names[key_names[i]] = end;
+	for (size_t i = 0; i < COUNT_OF(key_names); i++)
 		end = stpcpy(end, entry->names[key_names[i]]) + 1;
-	}
 	VEC_PUSH(ledger->totals, pending);
-	return &pending->total;
+	return pending;
 }
+
+struct posting {
+	struct ledger *ledger;
+	int64_t batch;
+	int sign;
+	struct pending_total *pending; /* of the last day */
+};
 
 static void post(const struct entry *entry, struct day_use use, void *context)
 {
 	struct posting *posting = context;
 	int month = month_of(use.day);
-	int day = use.day - first_day_of(month);
+	int64_t seconds = posting->sign * use.elapsed_s;
 
-	if (!posting->total || posting->total->month != month)
-		posting->total = find_pending(posting->ledger, entry, month, posting->batch);
-	posting->total->used[day] = add_wide(posting->total->used[day], posting->sign * use.used);
-	posting->total->runs[day] += posting->sign * use.runs;
+	if (!posting->pending || posting->pending->month != month)
+		posting->pending = find_pending(posting->ledger, entry, month, posting->batch);
+	byte_vec *days = &posting->pending->days;
+
+	pack_record(days, (struct day_record){ .day = use.day - first_day_of(month),
+					       .used = posting->sign * use.used,
+					       .runs = (int64_t)posting->sign * use.runs,
+					       .cpu_s = money_scale(seconds, entry->cpus, 1),
+					       .gpu_s = money_scale(seconds, entry->gpus, 1),
+					       .node_s = money_scale(seconds, entry->nodes, 1) });
+	if (days->count > PENDING_BYTES_MAX)
+		merge_days(days, &(struct total){ 0 });
 }
 
 void totals_add(struct ledger *ledger, const struct entry *entry, int64_t batch, int sign)
 {
-	entry_each_day(entry, &ledger->calendar, post,
-		       &(struct posting){ ledger, batch, sign, NULL });
+	struct posting posting = { .ledger = ledger, .batch = batch, .sign = sign };
+
+	entry_each_day(entry, &ledger->calendar, post, &posting);
+}
+
+static void pending_destroy(struct pending_total *pending)
+{
+	VEC_FREE(pending->days);
+	free(pending);
 }
 
 void totals_forget(struct ledger *ledger)
 {
 	VEC_EACH (pending, ledger->totals)
-		free(*pending);
+		pending_destroy(*pending);
 	VEC_FREE(ledger->totals);
 	names_free(&ledger->total_keys);
+	VEC_FREE(ledger->tallies);
 }
 
-static void add_stored_days(struct total *total, sqlite3_stmt *rows, int column)
-{
-	const uint8_t *record = sqlite3_column_blob(rows, column);
+#define KEY_COLUMNS                                                                                \
+	"account, unit, user, partition_name, qos, cluster, item, reservation, month, kind"
 
-	for (int left = sqlite3_column_bytes(rows, column); left >= RECORD_SIZE;
-	     left -= RECORD_SIZE, record += RECORD_SIZE) {
-		size_t day = *record % MONTH_DAYS_MAX;
-		uint64_t used;
-		uint32_t runs;
-
-		memcpy(&used, record + 1, sizeof(used));
-		memcpy(&runs, record + 9, sizeof(runs));
-		total->used[day] = add_wide(total->used[day], (micro_su)le64toh(used));
-		total->runs[day] += (int32_t)le32toh(runs);
-	}
-}
-
-#define KEY(pending)                                                                               \
-	TEXT(names[ACCOUNT]), NUM(total->month), TEXT(names[UNIT]), TEXT(names[USER]),             \
-		TEXT(names[PARTITION]), TEXT(names[QOS]), TEXT(names[CLUSTER]), NUM(total->kind),  \
-		NUM((pending)->batch)
+enum { MONTH_COLUMN = COUNT_OF(key_names), KIND_COLUMN, BATCH_COLUMN, DAYS_COLUMN };
 
 static void write_total(struct ledger *ledger, struct pending_total *pending)
 {
-	struct total *total = &pending->total;
-	const char *const *names = total->names;
-	sqlite3_stmt *rows = sql_query(
-		ledger,
-		"SELECT days FROM totals WHERE account = ? AND month = ? AND unit = ? AND user = ? "
-		"AND "
-		"partition_name = ? AND qos = ? AND cluster = ? AND kind = ? AND batch = ?",
-		ARGS(KEY(pending)));
-	uint8_t days[MONTH_DAYS_MAX * RECORD_SIZE] = { 0 };
-	uint8_t *end = days;
+	struct sql_value values[DAYS_COLUMN + 1];
+	const char *name = pending->names;
+	struct total sum = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(key_names); i++) {
+		values[i] = META_TEXT(name);
+		sum.names[key_names[i]] = name;
+		name += strlen(name) + 1;
+	}
+	values[MONTH_COLUMN] = META_NUM(pending->month);
+	values[KIND_COLUMN] = META_TEXT(entry_kind_word(pending->kind));
+	values[BATCH_COLUMN] = META_NUM(pending->batch);
+	sqlite3_stmt *rows = sql_query(ledger,
+				       "SELECT days FROM totals WHERE (" KEY_COLUMNS
+				       ", batch) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+				       values, DAYS_COLUMN);
 
 	if (sql_row(ledger, rows))
-		add_stored_days(total, rows, 0);
+		add_stored_days(&sum, rows, 0);
 	else
 		sql_run(ledger, "INSERT OR IGNORE INTO payers VALUES (?, ?, ?)",
-			ARGS(TEXT(names[ACCOUNT]), TEXT(names[USER]), NUM(pending->batch)));
+			ARGS(TEXT(sum.names[ACCOUNT]), TEXT(sum.names[USER]), NUM(pending->batch)));
 	sqlite3_reset(rows);
-	for (int day = 0; day < MONTH_DAYS_MAX; day++) {
-		if (!total->used[day] && !total->runs[day])
-			continue;
-		*end = (uint8_t)day;
-		end = mempcpy(end + 1, &(uint64_t){ htole64((uint64_t)total->used[day]) },
-			      sizeof(uint64_t));
-		end = mempcpy(end, &(uint32_t){ htole32((uint32_t)total->runs[day]) },
-			      sizeof(uint32_t));
-	}
-	sql_run(ledger, "REPLACE INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		ARGS(KEY(pending), BYTES(days, end - days)));
+	merge_days(&pending->days, &sum);
+	values[DAYS_COLUMN] = (struct sql_value)BYTES(pending->days.items, pending->days.count);
+	if (!pending->days.count)
+		values[DAYS_COLUMN] = META_TEXT("");
+	sql_run(ledger,
+		"REPLACE INTO totals (" KEY_COLUMNS
+		", batch, days) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		values, COUNT_OF(values));
 }
 
 static int last_account_first(const void *left, const void *right)
@@ -159,6 +250,7 @@ bool totals_write(struct ledger *ledger, double seconds)
 {
 	double deadline = clock_seconds() + seconds;
 
+	tally_write(ledger);
 	if (ledger->total_keys.list.count)
 		VEC_SORT(ledger->totals, last_account_first);
 	names_free(&ledger->total_keys);
@@ -166,24 +258,35 @@ bool totals_write(struct ledger *ledger, double seconds)
 		struct pending_total *pending = ledger->totals.items[--ledger->totals.count];
 
 		write_total(ledger, pending);
-		free(pending);
+		pending_destroy(pending);
 		if (clock_seconds() > deadline)
 			break;
 	}
 	return ledger->totals.count;
 }
 
+void totals_drop_unpublished(struct ledger *ledger)
+{
+	sql_script(ledger, "DELETE FROM totals WHERE batch NOT IN published_batches;"
+			   "DELETE FROM payers WHERE batch NOT IN published_batches;"
+			   "DELETE FROM tallies WHERE batch NOT IN published_batches");
+}
+
 void totals_rebuild(struct ledger *ledger)
 {
+	bool has_tally = sql_run(ledger, "SELECT count(*) FROM tallies", NO_ARGS);
 	struct entry entry;
 
 	if (meta_number(ledger, "staged_from"))
 		ledger_refuse(ledger,
 			      "an import is unfinished; let it end, or run it again, first");
+	totals_write(ledger, HUGE_VAL);
 	sql_script(ledger, "DELETE FROM totals; DELETE FROM payers");
 	for (sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM entries", NO_ARGS);
 	     journal_next(ledger, rows, &entry);) {
 		totals_add(ledger, &entry, 0, 1);
+		if (!has_tally)
+			tally_add(ledger, &entry, 0, 1);
 		if (ledger->totals.count >= REBUILT_AT_ONCE)
 			totals_write(ledger, HUGE_VAL);
 	}
@@ -194,23 +297,21 @@ void totals_each(struct ledger *ledger, const char *account, int first, int end,
 {
 	sqlite3_stmt *rows = sql_query(
 		ledger,
-		"SELECT unit, user, partition_name, qos, cluster, month, kind, days FROM totals "
-		"WHERE account = ? AND month >= ? AND month < ? AND (NOT batch OR +batch IN "
-		"published_batches)",
+		"SELECT " KEY_COLUMNS ", 0, days FROM totals WHERE account = ? AND month >= ?"
+		" AND month < ? AND (NOT batch OR +batch IN published_batches)",
 		ARGS(TEXT(account), NUM(first), NUM(end)));
 
 	while (sql_row(ledger, rows)) {
-		struct total total = {
-			NO_NAMES, (int)sql_number(rows, 5), sql_number(rows, 6), { 0 }, { 0 }
-		};
+		struct total total = { .names = NO_NAMES,
+				       .month = (int)sql_number(rows, MONTH_COLUMN),
+				       .kind = entry_kind_of_word(sql_text(rows, KIND_COLUMN)) };
 
 		total.names[ACCOUNT] = account;
-		for (size_t i = 1; i < COUNT_OF(key_names); i++)
-			total.names[key_names[i]] = sql_text(rows, (int)i - 1);
-		add_stored_days(&total, rows, 7);
+		for (int i = 1; i < MONTH_COLUMN; i++)
+			total.names[key_names[i]] = sql_text(rows, i);
+		add_stored_days(&total, rows, DAYS_COLUMN);
 		for (int day = 0; day < MONTH_DAYS_MAX; day++)
-			total.used[day] =
-				LESSER(GREATER(total.used[day], -MONEY_LIMIT), MONEY_LIMIT);
+			total.used[day] = within(total.used[day], MONEY_LIMIT);
 		visit(&total, context);
 	}
 }

@@ -1,4 +1,11 @@
-/* The journal's use, summed by month and day, so that no report need read every entry. */
+/*
+ * The journal's use, summed by month and day, so that no report need read every entry.
+ *
+ * The totals hold nothing that the journal does not. They are written in the same transaction as
+ * the entries that they sum, by entry_each_day(), and totals_audit() proves that they still agree.
+ * A run of 48 SU on 2 cores from noon on 31 May to noon on 1 June adds to two totals: 24 SU and
+ * 86,400 core-seconds on the last day of May's, and the same and one run on the first of June's.
+ */
 #ifndef SLEDGER_LEDGER_TOTALS_H
 #define SLEDGER_LEDGER_TOTALS_H
 
@@ -9,11 +16,12 @@ enum { MONTH_DAYS_MAX = 31 };
 
 /* Several may have the same names, month and kind. */
 struct total {
-	const char *names[ENTRY_NAMES]; /* CLUSTER to QOS, and UNIT */
+	const char *names[ENTRY_NAMES]; /* CLUSTER to QOS, UNIT, ITEM_NAME and RESERVATION_NAME */
 	int month;
-	int64_t kind; /* charge, refund or adjustment */
+	int64_t kind; /* of the entries, which change use */
 	micro_su used[MONTH_DAYS_MAX];
 	int32_t runs[MONTH_DAYS_MAX];
+	int64_t cpu_s[MONTH_DAYS_MAX], gpu_s[MONTH_DAYS_MAX], node_s[MONTH_DAYS_MAX];
 };
 
 typedef void total_visitor(const struct total *total, void *context);
@@ -26,7 +34,8 @@ void totals_each(struct ledger *ledger, const char *account, int first, int end,
 /*
  * Adds the journal up again, and compares each account's, user's and month's sum with its totals.
  * It starts new transactions as it goes, so that a long journal holds up no writer. Returns how
- * many differ; `first` describes one.
+ * many differ; `first` describes one. It counts as one more if the entries are not those that
+ * sledger wrote, or if the journal has lost a guard against changes.
  */
 size_t totals_audit(struct ledger *ledger, int64_t *entries, struct fault *first);
 

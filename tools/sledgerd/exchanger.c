@@ -43,7 +43,7 @@ static void *keep_exchanging(void *context)
 
 struct exchanger *exchanger_start(const struct site *site)
 {
-	if (!site->settings->shared_options)
+	if (!site->server->shared_options)
 		return NULL;
 	struct exchanger *self = NEW(struct exchanger, 1);
 

@@ -80,7 +80,7 @@ static bool try_notice(struct notifier *self, json_object *notice)
 
 	if (index != NOWHERE && clock_seconds() < self->retries.items[index].at)
 		return false;
-	if (send_notice(self->site->settings->notice_program, notice, &fault))
+	if (send_notice(self->site->server->notice_program, notice, &fault))
 		return true;
 	fprintf(stderr, "sledgerd: the notice that %s was not sent: %s\n",
 		get_text(notice, "subject"), fault.text);
@@ -158,7 +158,7 @@ static bool make_round(struct notifier *self, double *work_s, struct fault *faul
 		    snapshot_open(&snapshot, self->site, WHOLE_SITE, fault);
 
 	if (done) {
-		found = is_to_send(&snapshot) ? causes_find(&snapshot, self->site->settings) : NULL;
+		found = is_to_send(&snapshot) ? causes_find(&snapshot, self->site->server) : NULL;
 		ledger_load_sent(snapshot.ledger, &sent);
 		done = snapshot_close(&snapshot, true, fault);
 	}
@@ -196,7 +196,7 @@ static void *keep_sending(void *context)
 
 struct notifier *notifier_start(const struct site *site)
 {
-	if (!site->settings->notice_program)
+	if (!site->server->notice_program)
 		return NULL;
 	struct notifier *self = NEW(struct notifier, 1);
 	struct fault ignored;

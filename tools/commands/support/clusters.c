@@ -13,7 +13,7 @@ enum { CLOCKS_APART_S = 10 };
 struct exchange site_exchange(const struct site *site)
 {
 	return (struct exchange){ site->ledger_path, site->slurm.cluster,
-				  .settings = site->settings };
+				  .settings = site->server };
 }
 
 struct one_cluster cluster_asked(const struct site *site, const struct request *request)
