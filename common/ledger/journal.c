@@ -391,7 +391,7 @@ void journal_each_cap(struct ledger *ledger, const char *account,
 {
 	sqlite3_stmt *rows = sql_query(ledger,
 				       "SELECT * FROM " SQL_TERMS " AND account = ? AND " SQL_IS_CAP
-				       " ORDER BY id DESC",
+				       " ORDER BY " SQL_LATEST_FIRST,
 				       ARGS(TEXT(account)));
 
 	for (struct entry entry; journal_next(ledger, rows, &entry) && visit(&entry, context);)

@@ -123,8 +123,8 @@ void ledger_announce(struct ledger *ledger);
 
 /* An entry stands if it has not been taken back, and takes none back itself. */
 #define SQL_IS_REVOKED                                                                             \
-	"id IN (SELECT revokes_id FROM journal AS revoker INDEXED BY journal_by_revoked WHERE "    \
-	"revokes_id > 0)"
+	"EXISTS (SELECT 1 FROM (SELECT revokes_id AS revoked FROM journal INDEXED BY "             \
+	"journal_by_revoked WHERE revokes_id > 0) WHERE revoked = id)"
 #define SQL_STANDS "(NOT revokes_id AND NOT " SQL_IS_REVOKED ")"
 
 /* The entries that grant or set something, and those of them that stand. */
