@@ -25,6 +25,9 @@ void ledger_extend_tree(struct ledger *ledger, struct tree *tree, bool is_part);
 /* The parents that accounts had in closed months. */
 struct moves ledger_load_moves(struct ledger *ledger, const struct tree *tree);
 
+/* Adds the entries that grant and limit, as allocations_add_entry() takes them. To be released. */
+void ledger_load_terms(struct ledger *ledger, entry_vec *terms);
+
 struct ledger_part {
 	uint32_t top;
 	bool tree_is_part;

@@ -108,10 +108,22 @@ struct moves ledger_load_moves(struct ledger *ledger, const struct tree *tree)
 	"SELECT * FROM " SQL_TERMS " AND (" SQL_IS_ALLOCATION " OR kind = " SQL_REVOKE             \
 	" OR " SQL_STANDS ")"
 
+#define ALL_TERMS TERMS " ORDER BY account, " SQL_OLDEST_FIRST
+
+void ledger_load_terms(struct ledger *ledger, entry_vec *terms)
+{
+	sqlite3_stmt *rows = sql_query(ledger, ALL_TERMS, NO_ARGS);
+	struct entry entry;
+
+	while (journal_next(ledger, rows, &entry)) {
+		entry_keep(&entry);
+		VEC_PUSH(*terms, entry);
+	}
+}
+
 static void load_whole(struct ledger *ledger, struct allocations *all, const char *cluster)
 {
-	add_terms(ledger, all,
-		  sql_query(ledger, TERMS " ORDER BY account, " SQL_OLDEST_FIRST, NO_ARGS));
+	add_terms(ledger, all, sql_query(ledger, ALL_TERMS, NO_ARGS));
 	allocations_plan(all);
 	sqlite3_stmt *rows = sql_query(ledger, "SELECT DISTINCT account FROM payers", NO_ARGS);
 
