@@ -26,6 +26,18 @@ enum ledger_mode {
 struct ledger *ledger_open(const char *path, enum ledger_mode mode, struct fault *fault);
 void ledger_close(struct ledger *ledger);
 
+/* Does the file have an earlier format, so that it must be upgraded before it is opened? */
+bool ledger_file_is_old(const char *path);
+
+/*
+ * All or nothing, and leaves a copy of the old file beside it. Gives up once `stop`, if any, is
+ * set. A file that has been upgraded meanwhile is left as it is.
+ */
+bool ledger_file_upgrade(const char *path, const atomic_bool *stop, struct fault *fault);
+
+/* Is a slurmctld, of any release, running on this host with that file? Not for slurmctld to ask. */
+bool ledger_file_has_controller(const char *path);
+
 bool ledger_is_outdated(const struct ledger *ledger);
 
 /* All or nothing, and leaves a copy of the old file beside it. Gives up once `stop`, if any, is

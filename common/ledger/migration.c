@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/sql.h"
+#include "common/segment/segment.h"
 
 /* clang-format off */
 static const char from_format_1[] =
@@ -167,4 +168,35 @@ bool ledger_upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault
 	if (!done)
 		fault_prefix(fault, "the ledger was not upgraded to format %d: ", LEDGER_FORMAT);
 	return done;
+}
+
+bool ledger_file_upgrade(const char *path, const atomic_bool *stop, struct fault *fault)
+{
+	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, fault);
+	bool done = ledger && ledger_upgrade(ledger, stop, fault);
+
+	ledger_close(ledger);
+	return done;
+}
+
+bool ledger_file_is_old(const char *path)
+{
+	struct ledger *ledger = ledger_open(path, LEDGER_READ, &(struct fault){ 0 });
+	bool is_old = ledger && ledger_is_outdated(ledger);
+
+	ledger_close(ledger);
+	return is_old;
+}
+
+bool ledger_file_has_controller(const char *path)
+{
+	char *segment = segment_path(path, NULL);
+	struct stat file = { 0 };
+
+	stat(path, &file);
+	struct backlog backlog = backlog_read(segment, file.st_uid);
+
+	entries_release(&backlog.charges);
+	free(segment);
+	return backlog.controller;
 }
