@@ -198,12 +198,16 @@ static bool ends_lift(const struct award *award, const struct award *lift)
 }
 
 static struct day_range lifted_days(const award_vec *awards, const struct award *lift,
-				    struct period period)
+				    const struct policy *policy, struct period period)
 {
 	struct day_range days = { .first = first_day_of(period_start_like(period, lift->month)),
 				  .end = CALENDAR_DAYS };
 
 	days.first = GREATER(days.first, lift->not_before);
+	/* Before format 3, a lift was made for its period alone. */
+	if (lift->entered_on < policy->strict_from)
+		days.end = first_day_of(period_start_like(period, month_of(lift->last)) +
+					period.months);
 	VEC_EACH (award, *awards)
 		if (ends_lift(award, lift))
 			days.end = LESSER(days.end, first_valid_day(award));
@@ -248,7 +252,7 @@ static int in_drawing_order(const void *left, const void *right)
 	return COMPARE(a->first, b->first);
 }
 
-struct granted awards_resolve(award_vec *awards, struct period period, bool carries_over,
+struct granted awards_resolve(award_vec *awards, const struct policy *policy, struct period period,
 			      int last_day)
 {
 	struct granted granted = { .first_granted = CALENDAR_DAYS, .first_awarded = CALENDAR_DAYS };
@@ -261,7 +265,7 @@ struct granted awards_resolve(award_vec *awards, struct period period, bool carr
 		    award->not_before <= last_day)
 			VEC_PUSH(lifts, *award);
 	VEC_EACH (lift, lifts)
-		VEC_PUSH(granted.lifted, lifted_days(awards, lift, period));
+		VEC_PUSH(granted.lifted, lifted_days(awards, lift, policy, period));
 	VEC_EACH (award, *awards) {
 		int since = GREATER(LESSER(award->first, award->entered_on), award->not_before);
 
@@ -274,7 +278,7 @@ struct granted awards_resolve(award_vec *awards, struct period period, bool carr
 			first_periodic = LESSER(first_periodic, award->first);
 	}
 	for (int month = period.month + period.months;
-	     carries_over && first_day_of(month) > first_periodic; month -= period.months)
+	     policy->carry_over && first_day_of(month) > first_periodic; month -= period.months)
 		add_carried(&granted, &lifts, period, month);
 	VEC_SORT(granted.grants, in_drawing_order);
 	free(lifts.items);

@@ -11,6 +11,7 @@
 
 #include "common/allocation/entry.h"
 #include "common/allocation/grants.h"
+#include "common/settings/policy.h"
 
 typedef VEC(struct award) award_vec;
 typedef VEC(struct grant) grant_list;
@@ -33,10 +34,10 @@ struct granted {
 void awards_add(award_vec *awards, const struct entry *entry, const struct calendar *calendar);
 
 /*
- * Periods are as long as `period`, and in step with it. With `carries_over`, each up to the one
+ * Periods are as long as `period`, and in step with it. With `carry_over`, each up to the one
  * after it gets an empty grant for that. What takes effect only after `last_day` is left out.
  */
-struct granted awards_resolve(award_vec *awards, struct period period, bool carries_over,
+struct granted awards_resolve(award_vec *awards, const struct policy *policy, struct period period,
 			      int last_day);
 
 /* The first month of the period that has `month`, in step with `period`. */

@@ -45,16 +45,25 @@ static bool is_for_whole_period(const struct grant *grant, struct period period)
 	       grant->began == first_day_of(month_of(grant->last) + 1 - period.months);
 }
 
-static void cut_windows(struct budget *budget, const struct granted *granted, struct period period,
-			int horizon)
+static void cut_where_limit_begins(struct budget *budget, const struct granted *granted,
+				   const struct policy *policy)
+{
+	struct grant_slice all = { .start = budget->grants.items, .end = budget->grants.items };
+
+	if (budget->grants.count)
+		all.end += budget->grants.count;
+	if (granted->first_awarded < granted->first_granted)
+		cut_at(budget, granted->first_awarded);
+	if (!policy->lapsed_is_written && !grants_sum(all, policy->strict_from).has_any)
+		cut_at(budget, policy->strict_from);
+}
+
+static void cut_windows(struct budget *budget, const struct granted *granted, struct period period)
 {
 	size_t kept = 1;
 
-	cut_at(budget, horizon);
 	for (int i = 0; i <= 2; i++)
 		cut_at(budget, first_day_of(period.month + i * period.months));
-	if (granted->first_awarded < granted->first_granted)
-		cut_at(budget, granted->first_awarded);
 	VEC_EACH (days, granted->lifted) {
 		cut_at(budget, days->first);
 		cut_at(budget, days->end);
@@ -111,7 +120,7 @@ static enum limit limit_without_grant(const struct granted *granted, const struc
 	VEC_EACH (days, granted->lifted)
 		if (days->first <= day && day < days->end)
 			return LIMIT_LIFTED;
-	if (granted->first_granted <= day && policy->lapsed_is_exhausted)
+	if (granted->first_granted <= day && policy_limits_lapsed(policy, day))
 		return LIMIT_SET;
 	if (LESSER(granted->first_awarded, granted->first_granted) <= day)
 		return LIMIT_DORMANT;
@@ -133,8 +142,7 @@ static void mark_grants_of_today(struct budget *budget, int today)
 void budget_plan(struct budget *budget, const struct policy *policy,
 		 const struct calendar *calendar, const struct budget_days *days)
 {
-	struct granted granted =
-		awards_resolve(&budget->awards, days->period, policy->carry_over != 0, days->last);
+	struct granted granted = awards_resolve(&budget->awards, policy, days->period, days->last);
 	int horizon = first_day_of(days->period.month);
 
 	if (days->first)
@@ -142,7 +150,9 @@ void budget_plan(struct budget *budget, const struct policy *policy,
 	budget->grants = granted.grants;
 	budget->carry_over = policy->carry_over;
 	horizon = drop_old_grants(budget, horizon);
-	cut_windows(budget, &granted, days->period, horizon);
+	cut_at(budget, horizon);
+	cut_where_limit_begins(budget, &granted, policy);
+	cut_windows(budget, &granted, days->period);
 	find_slices(budget);
 	mark_grants_of_today(budget, days->today);
 	VEC_EACH (window, budget->windows) {

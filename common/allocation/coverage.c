@@ -42,6 +42,10 @@ struct coverage coverage_on(const struct allocations *all, size_t unit, uint32_t
 	if (limit == LIMIT_SET || limit == LIMIT_LIFTED)
 		return coverage;
 	coverage.is_required = all->policy.ungranted_is_exhausted;
+	if (day < all->policy.strict_from) {
+		coverage.changes_on = LESSER(coverage.changes_on, all->policy.strict_from);
+		return coverage;
+	}
 	coverage.has_nothing = is_limited(all, limit);
 	if (limit == LIMIT_DORMANT || all->policy.units.at[unit].is_free)
 		return coverage;

@@ -22,6 +22,9 @@ void ledger_load_units(struct ledger *ledger, struct unit_list *units);
  */
 void ledger_extend_tree(struct ledger *ledger, struct tree *tree, bool is_part);
 
+/* When it was brought to the present format, or 0 if it was made in that. */
+time_t ledger_upgraded_at(struct ledger *ledger);
+
 /* The parents that accounts had in closed months. */
 struct moves ledger_load_moves(struct ledger *ledger, const struct tree *tree);
 

@@ -92,6 +92,11 @@ static void add_use(struct ledger *ledger, struct allocations *all, const char *
 		    &(struct loading){ all, account, cluster });
 }
 
+time_t ledger_upgraded_at(struct ledger *ledger)
+{
+	return meta_number(ledger, "upgraded_at");
+}
+
 struct moves ledger_load_moves(struct ledger *ledger, const struct tree *tree)
 {
 	struct moves moves = { .tree = tree };
@@ -155,6 +160,9 @@ struct allocations *ledger_load_allocations(struct ledger *ledger, const struct 
 {
 	struct allocations *all = allocations_create(tree, policy, &ledger->calendar, days);
 
+	if (!policy->strict_from && ledger_upgraded_at(ledger))
+		all->policy.strict_from =
+			calendar_day(&ledger->calendar, ledger_upgraded_at(ledger));
 	all->first_open_day = first_day_of((int)meta_number(ledger, "first_open_month"));
 	all->moves = ledger_load_moves(ledger, tree);
 	bool is_whole = (part.top == ROOT && !part.tree_is_part) || all->moves.by_month.count;

@@ -34,8 +34,22 @@ struct policy {
 
 	int64_t submit_say; /* what sbatch prints */
 
+	/*
+	 * No setting either: the day on which the ledger was upgraded to format 3, or 0. The days
+	 * before it stay as they were lived, when an account with no valid grant was not limited
+	 * unless the site had written `lapsed = exhausted`.
+	 */
+	int strict_from;
+	bool lapsed_is_written;
+
 	enum mode mode; /* no setting: a snapshot finds it out */
 };
+
+static inline bool policy_limits_lapsed(const struct policy *policy, int day)
+{
+	return policy->lapsed_is_exhausted &&
+	       (policy->lapsed_is_written || day >= policy->strict_from);
+}
 
 /* If not, no report may say that a job is demoted, held or stopped. */
 static inline bool policy_enforces(const struct policy *policy)

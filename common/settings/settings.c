@@ -15,7 +15,7 @@ static const struct policy default_policy = {
 	.debt_half_life_s = 7 * DAY,
 	.unlimited_time_s = 7 * DAY,
 	.period_months = 3,
-	.lapsed_is_exhausted = true,
+	.lapsed_is_exhausted = UNSET,
 	.refund_node_failure = true,
 	.ladder = INHERITED_LADDER,
 	.units = ONLY_SU,
@@ -508,6 +508,9 @@ struct settings *settings_parse(const char *text, const char *origin, struct fau
 		fault_set(fault, "expected \"key = value\" or a [heading]; start a comment with ;");
 		reading.fault_line = bad_line;
 	}
+	settings->policy.lapsed_is_written = settings->policy.lapsed_is_exhausted != UNSET;
+	if (!settings->policy.lapsed_is_written)
+		settings->policy.lapsed_is_exhausted = true;
 	finish_ladder(&settings->policy);
 	check_units(&reading);
 	if (!reading.fault_line)

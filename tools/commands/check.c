@@ -6,6 +6,7 @@
 #include "common/ledger/catalog.h"
 #include "common/ledger/totals.h"
 #include "tools/commands/list.h"
+#include "tools/commands/report/new_limits.h"
 #include "tools/commands/support/advice.h"
 #include "tools/commands/support/clusters.h"
 #include "tools/commands/support/reading.h"
@@ -64,6 +65,15 @@ static void check_store(json_object *result, struct ledger *ledger, bool thoroug
 			      (long)entries);
 }
 
+/* Of the last row: since when it has been so, if that is known. */
+static void put_since(json_object *result, time_t since)
+{
+	json_object *checks = get_item(result, "checks");
+
+	put_time(json_object_array_get_idx(checks, json_object_array_length(checks) - 1), "since",
+		 since);
+}
+
 static void check_controller(json_object *result, const struct snapshot *snapshot)
 {
 	static const char *const subjects[HEALTH_ISSUES] = { "settings", "store",  "books",
@@ -71,22 +81,28 @@ static void check_controller(json_object *result, const struct snapshot *snapsho
 							     "charges",	 "writer", "refresher" };
 	const struct view_header *header = &snapshot->view.header;
 
+	if (!snapshot->controller && !snapshot->tree_is_slurms) {
+		advice_report(result, FINE, "slurmctld", "no slurmctld has used this ledger yet");
+		return;
+	}
 	if (!snapshot->controller) {
-		advice_report(result, snapshot->tree_is_slurms ? WARNING : FINE, "slurmctld",
-			      snapshot->tree_is_slurms
-				      ? "it is not running with jobcomp/sledger on this host"
-				      : "none has used this ledger yet");
+		advice_report(result, WARNING, "slurmctld",
+			      "slurmctld is not running with jobcomp/sledger on this host");
+		put_since(result, header->at);
 		return;
 	}
 	if (!snapshot->live) {
-		advice_report(result, WARNING, "slurmctld",
-			      "it is running, but has published no recent values; see its log");
+		advice_report(
+			result, WARNING, "slurmctld",
+			"slurmctld is running, but has published no recent values; see its log");
+		put_since(result, header->at);
 		return;
 	}
-	advice_report(result, FINE, "slurmctld",
-		      "%lu running and %lu pending jobs; the last refresh took %.1f ms",
-		      (unsigned long)header->running, (unsigned long)header->pending,
-		      1000 * header->health.refresh_s);
+	advice_report(
+		result, FINE, "slurmctld",
+		"slurmctld has %lu running and %lu pending jobs; the last refresh took %.1f ms",
+		(unsigned long)header->running, (unsigned long)header->pending,
+		1000 * header->health.refresh_s);
 	for (size_t i = 0; i < HEALTH_ISSUES; i++)
 		if (*header->health.issues[i].text)
 			advice_report(result,
@@ -116,6 +132,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		check_configuration(result, site, &snapshot);
 		check_store(result, snapshot.ledger, !request_text(request, "quick"));
 		check_controller(result, &snapshot);
+		check_new_limits(result, &snapshot);
 		clusters_check(result, site, &snapshot);
 		if (snapshot.unsaved.count)
 			advice_report(result, FINE, "segment",
