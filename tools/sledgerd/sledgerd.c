@@ -1,5 +1,7 @@
-/* sledgerd: serves the command's reports and changes over HTTP, and the web pages. It also sends
- * notices, and exchanges with other clusters. */
+/*
+ * sledgerd: serves the command's reports and changes over HTTP, and the web pages. It also sends
+ * notices, exchanges with other clusters, and watches a Slurm that has none of our plugins.
+ */
 #include <errno.h>
 #include <grp.h>
 #include <microhttpd.h>
@@ -19,14 +21,17 @@
 #include "tools/sledgerd/connection_limits.h"
 #include "tools/sledgerd/exchanger.h"
 #include "tools/sledgerd/notifier.h"
+#include "tools/sledgerd/watcher.h"
 #include "tools/sledgerd/web/web.h"
+#include "tools/watch/round.h"
 
 enum { NICENESS = 5 };
 
 static const struct command usage = {
 	.name = "",
 	.summary = "Serve login nodes and web pages, send notices, and share a budget",
-	.flags = NO_FLAGS
+	.flags = FLAGS(
+		{ "watch-once", 0, NULL, "bring the ledger up to date from slurmdbd, and exit" }),
 };
 
 static int listen_on(const struct settings *settings, struct fault *fault)
@@ -101,22 +106,18 @@ static bool become_slurm_user(const struct site *site, struct fault *fault)
 
 static bool serve(struct site *site, struct fault *fault)
 {
+	const struct settings *settings = site->server;
+	int listener = listen_on(settings, fault);
+	int web_listener = -1;
 	sigset_t stops;
 
-	if (!site->settings)
-		return FAIL(fault, "%s", site->settings_fault.text);
-	if (!site->knows_slurm)
-		return FAIL(fault, "there is no slurm.conf; set SLURM_CONF");
-
-	int listener = listen_on(site->settings, fault);
-
-	int web_listener = listener >= 0 && site->settings->web_socket
-				   ? listen_for_web_server(site->settings, fault)
-				   : -1;
-
-	if (listener < 0 || (site->settings->web_socket && web_listener < 0) ||
+	if (listener < 0 ||
+	    (settings->web_socket && (web_listener = listen_for_web_server(settings, fault)) < 0) ||
 	    !become_slurm_user(site, fault))
 		return false;
+	if (!site->settings)
+		fprintf(stderr, "sledgerd: the ledger's copy of the settings stays in force: %s\n",
+			site->settings_fault.text);
 	/* slurmctld comes first for the CPU. */
 	(void)!nice(NICENESS);
 	signal(SIGPIPE, SIG_IGN);
@@ -135,11 +136,15 @@ static bool serve(struct site *site, struct fault *fault)
 		return FAIL(fault, "cannot start the HTTP server");
 	struct notifier *notifier = notifier_start(site);
 	struct exchanger *exchanger = exchanger_start(site);
+	struct watcher watcher = { .site = site };
 
 	fprintf(stderr, "sledgerd: serving %s on port %ld\n", site->ledger_path,
-		(long)site->settings->port);
-	while (sigtimedwait(&stops, NULL, &(struct timespec){ .tv_nsec = 250000000 }) < 0)
+		(long)settings->port);
+	while (sigtimedwait(&stops, NULL, &(struct timespec){ .tv_nsec = 250000000 }) < 0) {
 		connection_limits_evict_late();
+		watcher_tend(&watcher);
+	}
+	watcher_stop(&watcher);
 	MHD_stop_daemon(server);
 	if (web_server)
 		MHD_stop_daemon(web_server);
@@ -148,10 +153,27 @@ static bool serve(struct site *site, struct fault *fault)
 	return true;
 }
 
+static bool run(const struct request *request, struct fault *fault)
+{
+	struct site *site = site_open_for_server(request_text(request, "config"),
+						 request_text(request, "ledger"), fault);
+	bool done;
+
+	if (!site)
+		return false;
+	if (!site->knows_slurm)
+		done = FAIL(fault, "there is no slurm.conf; set SLURM_CONF");
+	else if (request_text(request, "watch-once"))
+		done = become_slurm_user(site, fault) && watch_round(site, fault);
+	else
+		done = serve(site, fault);
+	site_close(site);
+	return done;
+}
+
 int main(int count, char **arguments)
 {
 	struct request request = { .values = json_object_new_object() };
-	struct site *site = NULL;
 	struct fault fault;
 	bool done = options_parse_for(&usage, count, arguments, &request, &fault);
 
@@ -161,12 +183,9 @@ int main(int count, char **arguments)
 	else if (done && request_text(&request, "version"))
 		puts("sledgerd " PACKAGE_VERSION);
 	else if (done)
-		done = (site = site_open(request_text(&request, "config"),
-					 request_text(&request, "ledger"), false, &fault)) &&
-		       serve(site, &fault);
+		done = run(&request, &fault);
 	if (!done)
 		fprintf(stderr, "sledgerd: %s\n", fault.text);
-	site_close(site);
 	json_object_put(request.values);
 	return !done;
 }
