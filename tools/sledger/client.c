@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/base/zone.h"
-#include "tools/input/input.h"
+#include "tools/input/sheet.h"
 #include "tools/sledgerd/protocol.h"
 
 static void write_parameter(FILE *target, char *separator, const char *name, const char *value)
@@ -44,22 +44,14 @@ static char *target_of(const struct command *command, json_object *parameters)
 
 static bool add_file_text(json_object *parameters, struct fault *fault)
 {
-	struct input *input = input_open(get_text(parameters, "file"), fault);
-	struct text_stream stream;
+	char *text = sheet_file_text(get_text(parameters, "file"), get_text(parameters, "encoding"),
+				     fault);
 
-	if (!input)
+	if (!text)
 		return false;
-	FILE *copy = text_stream_open(&stream);
-
-	for (char *line; ftell(copy) <= PROTOCOL_BODY_MAX && (line = input_line(input));)
-		fprintf(copy, "%s\n", line);
-	char *text = text_stream_close(&stream);
-	bool done = !input->failed || FAIL(fault, "%s", input->fault.text);
-
 	json_object_object_add(parameters, "file-text", json_object_new_string(text));
 	free(text);
-	input_close(input);
-	return done;
+	return true;
 }
 
 /* A change always has a key, since it goes to the backup controller too if the first does not
