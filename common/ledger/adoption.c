@@ -28,18 +28,17 @@ static bool start_entry(const struct adopter *adopter, enum entry_kind kind, con
 
 	if (!work_entry(adopter->work, kind, target, entry))
 		return false;
-	entry->names[DETAIL] = ENTRY_ADOPTED;
+	entry->names[TERM_NAME] = ENTRY_ADOPTED;
 	return true;
 }
 
 /* What this cluster has adopted before, for today or later. Returns how many entries that took. */
 static int find_adopted(struct work *work, const struct entry *like, struct entry *sum)
 {
-	sqlite3_stmt *rows =
-		sql_query(work->ledger,
-			  "SELECT * FROM " SQL_STANDING_TERMS " AND account = ? AND "
-			  "detail = '" ENTRY_ADOPTED "' AND " SQL_IS_OWN " ORDER BY id",
-			  ARGS(TEXT(like->names[ACCOUNT])));
+	sqlite3_stmt *rows = sql_query(work->ledger,
+				       "SELECT * FROM " SQL_STANDING_TERMS " AND account = ? AND "
+				       "term = '" ENTRY_ADOPTED "' AND " SQL_IS_OWN " ORDER BY id",
+				       ARGS(TEXT(like->names[ACCOUNT])));
 	int count = 0;
 
 	*sum = (struct entry){ 0 };
@@ -160,7 +159,7 @@ static bool find_aims(const struct adopter *adopter, const struct allocations *a
 static int day_of_use(const struct adopter *adopter, const struct balance *balance, micro_su credit)
 {
 	const struct work *work = adopter->work;
-	int first = calendar_day(&work->ledger->calendar, balance->since);
+	int first = balance->since_day;
 
 	if (credit > 0)
 		return work->today;
@@ -196,12 +195,9 @@ static bool book_difference(const struct adopter *adopter, const struct allocati
 /* Takes running jobs back to the moment up to which Slurm has counted them. */
 static void wind_back(job_vec *running, time_t now, time_t until)
 {
-	VEC_EACH (job, *running) {
-		if (job->phase != PHASE_RUNNING)
-			continue;
-		job->ran_s = (uint32_t)GREATER(job_ran(job, now) - GREATER(now - until, 0), 0);
-		job->since = now;
-	}
+	VEC_EACH (job, *running)
+		if (job->phase == PHASE_RUNNING)
+			job->since = LESSER(job->since + GREATER(now - until, 0), now);
 }
 
 static bool take_use(const struct adopter *adopter)

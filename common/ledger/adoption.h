@@ -17,7 +17,7 @@
 
 #include "common/ledger/change.h"
 
-/* The detail of every entry that an adoption makes. It is stored. */
+/* The TERM_NAME of every entry that an adoption makes. It is stored. */
 #define ENTRY_ADOPTED "adopted"
 
 enum budget_fate {

@@ -283,7 +283,8 @@ static bool read_slurm(struct plan *plan, const struct site *site, struct fault 
 {
 	slurm_budgets_free(&plan->slurm);
 	plan->slurm = (struct slurm_budgets){ 0 };
-	if (!slurm_budgets_read(&plan->slurm, &site->slurm, fault))
+	if (!slurm_budgets_read_owners(&plan->slurm, &site->slurm, fault) ||
+	    !slurm_limits_read(&plan->slurm.limits, fault))
 		return false;
 	plan->adoption.counted_until = time(NULL);
 	return true;

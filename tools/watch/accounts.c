@@ -278,3 +278,10 @@ const struct slurm_qos *slurm_accounts_qos(const struct slurm_accounts *accounts
 
 	return index == NOWHERE ? NULL : &accounts->qos.items[index];
 }
+
+void slurm_accounts_add_factors(const struct slurm_accounts *accounts, struct billing *billing)
+{
+	for (size_t i = 0; i < accounts->qos.count; i++)
+		billing_add_qos(billing, accounts->qos_names.list.items[i],
+				accounts->qos.items[i].usage_factor);
+}

@@ -6,6 +6,7 @@
 
 #include "common/base/fault.h"
 #include "common/base/tree.h"
+#include "common/pricing/billing.h"
 
 struct slurm_qos {
 	int64_t usage_factor; /* in millionths */
@@ -44,5 +45,8 @@ bool qos_choice_allows(const struct qos_choice *choice, const char *qos);
 
 /* NULL if there is none of that name. */
 const struct slurm_qos *slurm_accounts_qos(const struct slurm_accounts *accounts, const char *name);
+
+/* Gives the billing each QOS that it lacks. */
+void slurm_accounts_add_factors(const struct slurm_accounts *accounts, struct billing *billing);
 
 #endif

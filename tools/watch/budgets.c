@@ -8,13 +8,12 @@
 #include "common/base/text.h"
 #include "tools/watch/answer.h"
 
-bool slurm_budgets_read(struct slurm_budgets *budgets, const struct slurm_conf *file,
-			struct fault *fault)
+bool slurm_budgets_read_owners(struct slurm_budgets *budgets, const struct slurm_conf *file,
+			       struct fault *fault)
 {
 	budgets->file = file;
 	return slurm_accounts_read(&budgets->accounts, file->cluster, file->user, fault) &&
-	       slurm_conf_ask(&budgets->running, fault) &&
-	       slurm_limits_read(&budgets->limits, fault);
+	       slurm_conf_ask(&budgets->running, fault);
 }
 
 void slurm_budgets_free(struct slurm_budgets *budgets)

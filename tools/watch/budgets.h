@@ -19,9 +19,9 @@ struct slurm_budgets {
 	struct slurm_limits limits;
 };
 
-/* `budgets` starts zeroed, and is to be freed whatever the outcome. */
-bool slurm_budgets_read(struct slurm_budgets *budgets, const struct slurm_conf *file,
-			struct fault *fault);
+/* Reads all but the limits. `budgets` starts zeroed, and is to be freed whatever the outcome. */
+bool slurm_budgets_read_owners(struct slurm_budgets *budgets, const struct slurm_conf *file,
+			       struct fault *fault);
 void slurm_budgets_free(struct slurm_budgets *budgets);
 
 struct budget_home {

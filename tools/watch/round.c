@@ -81,9 +81,7 @@ static bool load_prices(struct round *round, time_t now, struct fault *fault)
 	}
 	if (!site->settings)
 		round->header.health.issues[ISSUE_SETTINGS] = site->settings_fault;
-	for (size_t i = 0; i < round->accounts.qos.count; i++)
-		billing_add_qos(billing, round->accounts.qos_names.list.items[i],
-				round->accounts.qos.items[i].usage_factor);
+	slurm_accounts_add_factors(&round->accounts, billing);
 	prices_add(&round->prices, now, settings_copy(settings), billing);
 	return true;
 }

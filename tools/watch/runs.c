@@ -83,13 +83,13 @@ static void add_running(struct run_watch *watch, const struct sacct_job *seen,
 		.tasks = 1,
 		.tasks_allowed = 1,
 		.limit_s = (uint32_t)limit_s,
-		.ran_s = (uint32_t)seen->elapsed_s,
 		.phase = PHASE_RUNNING,
 		.unit = (uint8_t)unit,
 		.rate = so_far->rate,
 		.payment = money_over(so_far->rate, limit_s),
 		.started = seen->started,
-		.since = GREATER(watch->asked_at, seen->started + seen->elapsed_s),
+		/* sacct does not say when it was suspended, only for how long in all. */
+		.since = GREATER(watch->asked_at - seen->elapsed_s, seen->started),
 	};
 
 	VEC_PUSH(watch->running, job);

@@ -6,7 +6,6 @@
 #include "common/base/text.h"
 #include "common/fairshare/turn.h"
 #include "common/pricing/gpus.h"
-#include "common/pricing/job_defaults.h"
 #include "tools/output/result.h"
 
 enum { LEAST_WEIGHT = 1000000 };
@@ -55,9 +54,9 @@ static bool some_gpu_is_called(const struct hardware *hardware, const char *mode
 
 void advise_on_tariffs(json_object *result, const struct prices *prices, const char *job_defaults)
 {
+	(void)job_defaults;
 	/* The last date's tariffs have every section. */
 	struct price_book book = prices_at(prices, INT64_MAX);
-	struct defaults unused;
 
 	VEC_EACH (name, book.tariffs->partition_names.list)
 		if (book.hardware->partitions.count && strcmp(*name, "DEFAULT") != 0 &&
@@ -67,7 +66,8 @@ void advise_on_tariffs(json_object *result, const struct prices *prices, const c
 				      "tariff prices no job",
 				      *name);
 	VEC_EACH (name, book.tariffs->qos_names.list)
-		if (*job_defaults && !job_defaults_find(job_defaults, *name, &unused))
+		if (book.billing->qos_names.list.count &&
+		    names_find(&book.billing->qos_names, *name) == NOWHERE)
 			advice_report(
 				result, WARNING, "settings",
 				"[qos %s] is not one of Slurm's QOS, so its factor scales no job",
@@ -123,16 +123,16 @@ static void advise_on_partition(json_object *result, const struct pricing *prici
 {
 	const struct partition *partition = pricing->partition;
 	int64_t rule = tariff_rule(pricing->tariff, pricing->weights);
-	bool names_memory = rule == RULE_WEIGHTS ? is_weighed(pricing->weights, "mem")
-						 : pricing->tariff->memory_rate != UNSET;
-	const char *free_gpu = rule == RULE_WEIGHTS ? unweighed_gpu(pricing) : NULL;
+	bool names_memory = rule_uses_weights(rule) ? is_weighed(pricing->weights, "mem")
+						    : pricing->tariff->memory_rate != UNSET;
+	const char *free_gpu = rule_uses_weights(rule) ? unweighed_gpu(pricing) : NULL;
 
 	if (free_gpu)
 		advice_report(result, WARNING, "slurm.conf",
 			      "%s costs nothing in partition %s; add it to that line's "
 			      "TRESBillingWeights",
 			      free_gpu, partition->name);
-	if (rule == RULE_WEIGHTS && is_weighed(pricing->weights, "bb/"))
+	if (rule_uses_weights(rule) && is_weighed(pricing->weights, "bb/"))
 		advice_report(result, WARNING, "slurm.conf",
 			      "partition %s charges for burst buffers, which no job pays for in "
 			      "advance; take them "

@@ -168,21 +168,20 @@ struct settings_file site_settings(const struct site *site)
 }
 
 /* A slurmctld of an earlier release could no longer write to it, and ours upgrades it by itself. */
-static struct ledger *upgraded(struct ledger *ledger, struct fault *fault)
+static bool upgrade(const char *path, struct fault *fault)
 {
-	if (!ledger || !ledger_is_outdated(ledger))
-		return ledger;
-	if (ledger_has_controller(ledger))
+	if (!ledger_file_is_old(path))
+		return true;
+	if (ledger_file_has_controller(path))
 		fault_set(fault,
 			  "the ledger %s has an earlier format, and slurmctld is using it. Restart "
-			  "slurmctld with this release, "
-			  "and wait until its log says that it has upgraded the ledger",
-			  ledger_path(ledger));
-	else if (ledger_upgrade(ledger, NULL, fault))
-		return ledger;
+			  "slurmctld with this release, and wait until its log says that it has "
+			  "upgraded the ledger",
+			  path);
+	else if (ledger_file_upgrade(path, NULL, fault))
+		return true;
 	fault->code = FAULT_UNAVAILABLE;
-	ledger_close(ledger);
-	return NULL;
+	return false;
 }
 
 struct ledger *site_open_ledger(const struct site *site, enum ledger_mode mode, struct fault *fault)
@@ -200,8 +199,8 @@ struct ledger *site_open_ledger(const struct site *site, enum ledger_mode mode, 
 		fault_set(fault,
 			  "there is no ledger at %s; slurmctld, an import or a grant starts one",
 			  site->ledger_path);
-	else
-		return upgraded(ledger_open(site->ledger_path, mode, fault), fault);
+	else if (upgrade(site->ledger_path, fault))
+		return ledger_open(site->ledger_path, mode, fault);
 	return NULL;
 }
 
