@@ -25,9 +25,12 @@ static void pass_on(const struct total *whole, void *context)
 	bool has_any = false;
 
 	for (int day = 0; day < MONTH_DAYS_MAX; day++) {
-		if (first + day < walk->days.first || first + day >= walk->days.end)
-			total.used[day] = total.runs[day] = 0;
-		has_any |= total.used[day] || total.runs[day];
+		if (first + day < walk->days.first || first + day >= walk->days.end) {
+			total.used[day] = 0;
+			total.runs[day] = 0;
+			total.cpu_s[day] = total.gpu_s[day] = total.node_s[day] = 0;
+		}
+		has_any |= total.used[day] || total.runs[day] || total.cpu_s[day];
 	}
 	if (has_any && moves_is_under(&walk->moves, walk->account, walk->top, total.month))
 		walk->visit(&total, walk->account, walk->context);
@@ -43,6 +46,11 @@ static void pass_on_live_day(const struct entry *entry, struct day_use use, void
 	total.used[day] = walk->kind == ENTRY_REFUND ? -use.used : use.used;
 	if (walk->kind == ENTRY_CHARGE)
 		total.runs[day] = use.runs;
+	if (walk->kind != ENTRY_REFUND) {
+		total.cpu_s[day] = use.elapsed_s * entry->cpus;
+		total.gpu_s[day] = use.elapsed_s * entry->gpus;
+		total.node_s[day] = use.elapsed_s * entry->nodes;
+	}
 	pass_on(&total, walk);
 }
 

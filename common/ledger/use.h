@@ -5,7 +5,7 @@
 #include "common/ledger/snapshot.h"
 #include "common/ledger/totals.h"
 
-/* The kind of a total that is a running job's use so far. It has no partition, QOS or cluster. */
+/* The kind of a total that is a running job's use so far. */
 enum { USE_RUNNING = 0 };
 
 /* `account` is the total's own. Its days outside the range are zero. */

@@ -199,8 +199,6 @@ static void inherit(struct reservation_rule *rule, const struct reservation_rule
 
 struct reservation_rule reservation_rule_for(const struct item_sections *sections, const char *name)
 {
-	static const struct reservation_rule otherwise = { .charge = RESERVATION_FREE,
-							   .factor = MICRO };
 	struct reservation_rule rule = { .factor = UNSET };
 
 	VEC_EACH (section, sections->reservations)
@@ -212,14 +210,15 @@ struct reservation_rule reservation_rule_for(const struct item_sections *section
 	VEC_EACH (section, sections->reservations)
 		if (!strcmp(section->pattern, "DEFAULT"))
 			inherit(&rule, section);
-	inherit(&rule, &otherwise);
+	if (rule.factor == UNSET)
+		rule.factor = MICRO;
 	return rule;
 }
 
 bool reservations_are_charged(const struct item_sections *sections)
 {
 	VEC_EACH (section, sections->reservations)
-		if (section->charge == RESERVATION_IDLE || section->charge == RESERVATION_WHOLE)
+		if (reservation_rule_charges(section))
 			return true;
 	return false;
 }

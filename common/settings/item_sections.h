@@ -80,10 +80,15 @@ const struct item *item_find(const struct item_sections *sections, const char *n
 
 /*
  * Each key is from the section with the reservation's very name, or else from the first whose
- * pattern matches it, or else from [reservation DEFAULT].
+ * pattern matches it, or else from [reservation DEFAULT]. The charge stays unset if none says.
  */
 struct reservation_rule reservation_rule_for(const struct item_sections *sections,
 					     const char *name);
+
+static inline bool reservation_rule_charges(const struct reservation_rule *rule)
+{
+	return rule->charge == RESERVATION_IDLE || rule->charge == RESERVATION_WHOLE;
+}
 
 /* Does any section charge for a reservation? */
 bool reservations_are_charged(const struct item_sections *sections);

@@ -1,26 +1,51 @@
-/* close: fixes the figures of a month and all before it. */
+/* close: fixes the figures of a month and all before it, and seals them. */
+#include "common/ledger/closing.h"
 #include "tools/commands/list.h"
 #include "tools/commands/support/changing.h"
+#include "tools/finance/reservation_charging.h"
+
+static bool charge_reservations(const void *site, struct fault *fault)
+{
+	return reservations_charge(site, (struct reservation_round){ 0 }, fault);
+}
 
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
+	struct closing_order order = { .period = request_text(request, "month"),
+				       .prepare = charge_reservations,
+				       .context = site };
 	struct change change;
+	struct seal seal;
 
-	return change_begin(&change, site, request, fault) &&
-	       change_end(&change,
-			  ledger_close_months(&change, request_text(request, "month"), fault),
-			  result);
+	if (!change_begin(&change, site, request, fault) ||
+	    !change_end(&change, ledger_close_and_seal(&change, order, &seal, fault), result))
+		return false;
+	put_name(result, "seal", seal.hex);
+	return true;
+}
+
+static void print(json_object *result, const struct request *request)
+{
+	if (table_is_parsable(request) || !get_item(result, "seal")) {
+		change_print(result, request);
+		return;
+	}
+	printf("The books are closed. Keep this seal where this host's administrators cannot "
+	       "change it:\n%s\n",
+	       get_text(result, "seal"));
 }
 
 const struct command close_command = {
 	.name = "close",
 	.operands = "MONTH",
 	.summary = "Fix the figures of a month, such as 2026-11, and of all before it",
-	.details = "A later charge, refund or correction for a closed month counts on the day on "
-		   "which it is made.\nThis cannot be undone.",
+	.details = "The month keeps its prices, and what running jobs have used in it. A later "
+		   "charge, refund or\ncorrection for it counts in an open month. This cannot be "
+		   "undone. It prints a seal, by which\ncheck --seal can tell later that no entry "
+		   "has been changed.",
 	.flags = FLAGS(CHANGE_FLAGS),
 	.posted = true,
 	.run = run,
-	.print = change_print,
+	.print = print,
 };

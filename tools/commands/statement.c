@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/ledger/closed_rules.h"
 #include "common/ledger/movements.h"
 #include "tools/commands/list.h"
 #include "tools/commands/report/entry_list.h"
@@ -17,7 +18,7 @@ static const struct {
 	[LINE_OVERDRAFT_LAPSED] = { "overdraft_lapsed", "Overdraft of grants that ended", false },
 	[LINE_GRANTS] = { "grants", "Grants", true },
 	[LINE_CHARGES] = { "charges", "Charges", true },
-	[LINE_RUNNING] = { "running", "Running jobs so far", false },
+	[LINE_RUNNING] = { "running", "Jobs that were still running", false },
 	[LINE_ITEMS] = { "items", "Items", false },
 	[LINE_REFUNDS] = { "refunds", "Refunds", false },
 	[LINE_ADJUSTMENTS] = { "adjustments", "Adjustments", false },
@@ -26,17 +27,35 @@ static const struct {
 };
 
 /* Only a bare listing for people, or one with a limit, keeps to the latest entries. */
-static const char *paged_list(const struct request *request)
+static bool lists_all(const struct request *request)
 {
 	const char *limit = request_text(request, "limit");
-	int64_t count = 1;
+	int64_t count;
 
-	if (limit ? parse_count(limit, &count) && !count
-		  : request_text(request, "start") || request_text(request, "end") ||
-			    request_text(request, "period") || table_is_parsable(request))
-		return request_text(request, "summary") || request_text(request, "job") ? NULL
-											: "entries";
-	return NULL;
+	if (limit)
+		return parse_count(limit, &count) && !count;
+	return request_text(request, "start") || request_text(request, "end") ||
+	       request_text(request, "period") || table_is_parsable(request);
+}
+
+static const char *paged_list(const struct request *request)
+{
+	if (!lists_all(request) || request_text(request, "summary") || request_text(request, "job"))
+		return NULL;
+	return "entries";
+}
+
+/* Those that people are shown. */
+static void put_lines(json_object *list, const micro_su *amounts)
+{
+	for (size_t line = 0; line < LINES; line++) {
+		if (!lines[line].is_always_shown && !amounts[line])
+			continue;
+		json_object *row = add_row(list);
+
+		put_text(row, "label", lines[line].label);
+		put_money(row, "amount", amounts[line]);
+	}
 }
 
 static void put_summary(json_object *list, const struct snapshot *snapshot, uint32_t account,
@@ -45,6 +64,7 @@ static void put_summary(json_object *list, const struct snapshot *snapshot, uint
 	const struct unit_list *units = &snapshot->settings->policy.units;
 	struct movements movements;
 
+	closed_rules_apply(snapshot->ledger, month_of(days.end - 1), &snapshot->settings->policy);
 	snapshot_movements(snapshot, account, days, &movements);
 	for (size_t unit = 0; unit < units->count; unit++) {
 		if (unit &&
@@ -58,6 +78,7 @@ static void put_summary(json_object *list, const struct snapshot *snapshot, uint
 		put_text(row, "until", day_text(days.end - 1).text);
 		for (size_t line = 0; line < LINES; line++)
 			put_money(row, lines[line].key, movements.of[unit][line]);
+		put_lines(put_list(row, "lines"), movements.of[unit]);
 	}
 }
 
@@ -65,14 +86,14 @@ static void put_summary(json_object *list, const struct snapshot *snapshot, uint
 static struct day_range whole_days(const struct snapshot *snapshot, const struct entry_query *query)
 {
 	const struct calendar *calendar = ledger_calendar(snapshot->ledger);
-	struct day_range days = { calendar_day(calendar, query->start),
-				  calendar_day(calendar, query->end) };
+	struct day_range days = { .first = calendar_day(calendar, query->start),
+				  .end = calendar_day(calendar, query->end) };
 
-	return calendar_start(calendar, days.first) == query->start &&
-			       calendar_start(calendar, days.end) == query->end && days.first &&
-			       days.first < days.end
-		       ? days
-		       : (struct day_range){ 0 };
+	if (calendar_start(calendar, days.first) != query->start ||
+	    calendar_start(calendar, days.end) != query->end || !days.first ||
+	    days.first >= days.end)
+		return (struct day_range){ 0 };
+	return days;
 }
 
 static bool read_query(struct entry_query *query, const struct snapshot *snapshot,
@@ -80,11 +101,14 @@ static bool read_query(struct entry_query *query, const struct snapshot *snapsho
 		       const struct request *request, struct fault *fault)
 {
 	const char *job = request_text(request, "job");
+	const char *kinds = request_text(request, "kind");
 	bool has_times = request_text(request, "start") || request_text(request, "end");
 
 	*query = (struct entry_query){ .top = access_account(access, snapshot, request, fault),
 				       .end = INT64_MAX,
 				       .cluster = cluster_asked(site, request).name,
+				       .author = request_text(request, "author"),
+				       .kinds = ALL_KINDS,
 				       .limit = job && !request->remote ? 0 : SERVED_ENTRIES_MAX,
 				       .page = job ? NULL : request_text(request, "page"),
 				       .only_caps = request_text(request, "caps"),
@@ -93,6 +117,7 @@ static bool read_query(struct entry_query *query, const struct snapshot *snapsho
 	    !request_time(request, "start", &query->start, fault) ||
 	    !request_time(request, "end", &query->end, fault) ||
 	    !request_count(request, "limit", &query->limit, fault) ||
+	    (kinds && !kinds_parse(kinds, &query->kinds, fault)) ||
 	    (job && !job_name_parse(job, &query->job, fault)))
 		return false;
 	if (request_text(request, "period") || (request_text(request, "summary") && !has_times)) {
@@ -110,7 +135,7 @@ static bool add_summary(json_object *result, const struct snapshot *snapshot,
 	struct day_range days = whole_days(snapshot, query);
 
 	if (!days.end || !request_text(request, "account") || query->user || query->job.id ||
-	    query->cluster)
+	    query->cluster || query->author || query->kinds != ALL_KINDS)
 		return !request_text(request, "summary") ||
 		       FAIL(fault, "a summary is of a whole account, for whole days; write: "
 				   "sledger statement ACCOUNT --summary --period 2026-11");
@@ -146,22 +171,13 @@ static bool run(const struct site *site, const struct request *request, json_obj
 
 static void print_summary(json_object *summary, const struct request *request)
 {
-	json_object *rows = json_object_new_array();
 	char *amounts = text_format("amount=%s", get_text(summary, "unit"));
 
-	for (size_t line = 0; line < LINES; line++) {
-		if (!lines[line].is_always_shown && !get_money(summary, lines[line].key))
-			continue;
-		json_object *row = add_row(rows);
-
-		put_text(row, "line", lines[line].label);
-		put_money(row, "amount", get_money(summary, lines[line].key));
-	}
 	printf("Account %s, from %s to %s\n", get_text(summary, "account"),
 	       get_text(summary, "from"), get_text(summary, "until"));
-	table_print(rows, COLUMNS({ "line=", CELL_TEXT }, { amounts, CELL_MONEY }), request);
+	table_print(get_item(summary, "lines"),
+		    COLUMNS({ "label=", CELL_TEXT }, { amounts, CELL_MONEY }), request);
 	free(amounts);
-	json_object_put(rows);
 }
 
 static void print_exact_summaries(json_object *summaries, const struct request *request)
@@ -171,8 +187,14 @@ static void print_exact_summaries(json_object *summaries, const struct request *
 						 { "from", CELL_TEXT },
 						 { "until", CELL_TEXT } };
 
+	size_t count = 4;
+
+	/* The items come last, so that programs find the other columns where they always were. */
 	for (size_t line = 0; line < LINES; line++)
-		columns[4 + line] = (struct column){ lines[line].key, CELL_MONEY };
+		if (line != LINE_ITEMS)
+			columns[count++] =
+				(struct column){ .key = lines[line].key, .cell = CELL_MONEY };
+	columns[count] = (struct column){ .key = lines[LINE_ITEMS].key, .cell = CELL_MONEY };
 	table_print(summaries, columns, request);
 }
 
@@ -196,7 +218,10 @@ static void print(json_object *result, const struct request *request)
 				{ "change", CELL_MONEY },
 				{ "cluster", get_item(result, "clusters")
 						     ? CELL_TEXT | CELL_SPARE
-						     : CELL_TEXT | CELL_EXACT_ONLY }),
+						     : CELL_TEXT | CELL_EXACT_ONLY },
+				{ "item", CELL_TEXT | CELL_OPTIONAL },
+				{ "quantity", CELL_MONEY | EXTRA },
+				{ "reservation", CELL_TEXT | EXTRA }),
 			request);
 	else if (table_is_parsable(request))
 		print_exact_summaries(get_item(result, "summaries"), request);
@@ -215,16 +240,19 @@ const struct command statement_command = {
 		   "PAID\nand what was RETURNED, and its time is the run's end. For an account and "
 		   "whole days, a "
 		   "summary\nleads from the opening balance to the closing one.",
-	.flags = FLAGS({ "account", 'A', "ACCOUNT", "this account and those under it" },
-		       { "user", 'u', "USER", "this user" },
-		       { "job", 'j', "JOB", "this job, array or task" },
-		       { "start", 'S', "TIME", "from this time, such as 2026-10-01" },
-		       { "end", 'E', "TIME", "until just before this time" },
-		       { "period", 0, "PERIOD",
-			 "what counts in a month such as 2026-11, or another period" },
-		       { "summary", 0, NULL, "only the summary" },
-		       { "limit", 0, "COUNT", "the latest so many; 0 for all" }, CLUSTER_FLAG,
-		       CSV_FLAG, { "page", 0, "NEXT", NULL }, { "caps", 0, NULL, NULL }),
+	.flags =
+		FLAGS({ "account", 'A', "ACCOUNT", "this account and those under it" },
+		      { "user", 'u', "USER", "this user" },
+		      { "job", 'j', "JOB", "this job, array or task" },
+		      { "start", 'S', "TIME", "from this time, such as 2026-10-01" },
+		      { "end", 'E', "TIME", "until just before this time" },
+		      { "period", 0, "PERIOD",
+			"what counts in a month such as 2026-11, or another period" },
+		      { "kind", 0, "LIST", "these kinds, such as grant,amend,cap or tariff,price" },
+		      { "author", 0, "NAME", "what this person entered" },
+		      { "summary", 0, NULL, "only the summary" },
+		      { "limit", 0, "COUNT", "the latest so many; 0 for all" }, CLUSTER_FLAG,
+		      CSV_FLAG, { "page", 0, "NEXT", NULL }, { "caps", 0, NULL, NULL }),
 	.served = true,
 	.paged_list = paged_list,
 	.run = run,

@@ -3,12 +3,14 @@
 #define SLEDGER_REPORT_ENTRY_LIST_H
 
 #include "common/base/job_name.h"
+#include "tools/commands/report/entry_kinds.h"
 #include "tools/commands/support/access.h"
 
 struct entry_query {
 	uint32_t top;
-	const char *user, *cluster; /* NULL for any */
-	struct job_name job;	    /* id 0 for any */
+	const char *user, *cluster, *author; /* NULL for any */
+	kind_set kinds;
+	struct job_name job; /* id 0 for any */
 	time_t start, end;
 	/* Unless it is empty, use and grants are listed by the days on which they count, not by
 	 * their time. */

@@ -3,249 +3,382 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/ledger/price_terms.h"
+#include "common/settings/periods.h"
+#include "tools/commands/report/cost.h"
 #include "tools/output/result.h"
 
-const char *const usage_key_names[USAGE_KEYS + 1] = { "account", "user",  "partition", "qos",
-						      "cluster", "month", "week",      "day" };
-
-/* Names come before dates, and dates are kept as the first day of their month, week or day. */
-struct usage_row {
-	uint32_t values[USAGE_KEYS];
-	uint32_t unit;
-	micro_su used;
-	int64_t runs;
+struct figures {
+	micro_su used, running;
+	int64_t runs, cpu_s, gpu_s, node_s;
+	int64_t cost; /* in millionths of the currency */
 };
+
+struct usage_row {
+	uint32_t values[USAGE_KEYS]; /* a name's number, or the first of some days */
+	uint32_t unit;
+	uint32_t currency; /* a name's number; NO_CURRENCY until some of its use has a price */
+	uint32_t arrival;  /* its position before sorting */
+	struct figures figures;
+};
+
+enum { NO_CURRENCY = 0 };
+
+typedef VEC(struct usage_row) row_vec;
 
 struct summing {
 	const struct snapshot *snapshot;
 	const struct access *access;
 	const struct usage_query *query;
+	const struct policy *policy;
+	struct price_terms *prices;
 	struct names names, keys;
-	VEC(struct usage_row) rows; /* parallel to `keys` */
-	micro_su running[UNITS_MAX];
+	row_vec rows; /* parallel to `keys` */
+	cost_vec costs;
 };
 
-bool usage_parse_keys(const char *text, struct usage_query *query, struct fault *fault)
+static void add_figures(struct figures *sum, const struct figures *part)
 {
-	for (char word[32]; text_next_item(&text, ", ", word, sizeof(word));) {
-		enum usage_key key = 0;
-		bool is_new = true;
-
-		while (key < USAGE_KEYS && strcmp(text_lower(word), usage_key_names[key]) != 0)
-			key++;
-		if (key == USAGE_KEYS)
-			return FAIL(fault,
-				    "by cannot be \"%s\"; write any of account, user, partition, "
-				    "qos, cluster, month, week and day, between commas",
-				    word);
-		for (size_t i = 0; i < query->keys; i++)
-			is_new &= query->by[i] != key;
-		if (is_new)
-			query->by[query->keys++] = key;
-	}
-	return true;
+	sum->used = money_add(sum->used, part->used);
+	sum->running = money_add(sum->running, part->running);
+	sum->cost = money_add(sum->cost, part->cost);
+	sum->runs += part->runs;
+	sum->cpu_s = money_add(sum->cpu_s, part->cpu_s);
+	sum->gpu_s = money_add(sum->gpu_s, part->gpu_s);
+	sum->node_s = money_add(sum->node_s, part->node_s);
 }
 
-static bool sees_user(const struct access *access, const struct total *total, uint32_t account)
+static char *add_to_key(char *end, uint32_t number)
 {
-	return access_sees_jobs(access, account, total->names[USER]) ||
-	       (!access->private_usage && access_is_member(access, account));
-}
-
-uint32_t usage_shown_under(const struct snapshot *snapshot, const struct access *access,
-			   const struct usage_query *query, const struct total *total,
-			   uint32_t account)
-{
-	size_t unit = unit_find(&snapshot->settings->policy.units, total->names[UNIT]);
-
-	if (unit == UNITS_MAX ||
-	    (query->cluster && strcmp(query->cluster, total->names[CLUSTER]) != 0) ||
-	    (query->unit < UNITS_MAX && unit != query->unit) ||
-	    (query->user &&
-	     (strcmp(query->user, total->names[USER]) != 0 || !sees_user(access, total, account))))
-		return NOWHERE;
-	if (*total->names[USER] && access_sees_jobs(access, account, total->names[USER]))
-		return account;
-	while (account != NOWHERE && !access_sees(access, account))
-		account = tree_at(access->tree, account)->parent;
-	return account == NOWHERE && query->top != ROOT ? query->top : account;
-}
-
-static void add_to_row(struct summing *summing, const struct usage_row *part)
-{
-	char key[7 * (USAGE_KEYS + 1) + 1];
-	char *end = key;
-
-	for (size_t i = 0; i <= summing->query->keys; i++) {
-		for (uint32_t rest = i ? part->values[i - 1] : part->unit; rest; rest /= 64)
-			*end++ = (char)('0' + rest % 64);
-		*end++ = ' ';
-	}
+	for (; number; number /= 64)
+		*end++ = (char)('0' + number % 64);
+	*end++ = ' ';
 	*end = '\0';
+	return end;
+}
+
+static struct usage_row *row_under(struct summing *summing, const char *key,
+				   const struct usage_row *like)
+{
 	uint32_t index = names_add(&summing->keys, key);
 
 	if (index == summing->rows.count) {
-		VEC_PUSH(summing->rows, *part);
-		return;
+		VEC_PUSH(summing->rows, *like);
+		summing->rows.items[index].arrival = index;
 	}
-	summing->rows.items[index].used = money_add(summing->rows.items[index].used, part->used);
-	summing->rows.items[index].runs += part->runs;
+	return &summing->rows.items[index];
 }
 
-/* Day 0 was a Thursday. */
-static int monday_of(int day)
+/* Can use in the one currency be added to a row in the other? The row then has that currency. */
+static bool join_currency(struct usage_row *row, uint32_t currency)
 {
-	return GREATER(day - (day + 3) % 7, 0);
+	if (row->currency == NO_CURRENCY)
+		row->currency = currency;
+	return currency == NO_CURRENCY || currency == row->currency;
+}
+
+static struct usage_row *find_row(struct summing *summing, const struct usage_row *like)
+{
+	char key[7 * (USAGE_KEYS + 2) + 1];
+	char *end = add_to_key(key, like->unit);
+
+	for (size_t i = 0; i < summing->query->keys; i++)
+		end = add_to_key(end, like->values[i]);
+	struct usage_row *row = row_under(summing, key, like);
+
+	if (join_currency(row, like->currency))
+		return row;
+	add_to_key(end, like->currency);
+	return row_under(summing, key, like);
+}
+
+static uint32_t first_day_for(const struct policy *policy, enum usage_key key, int day)
+{
+	int first = day;
+
+	if (key == BY_YEAR)
+		first = first_day_of(policy_first_month(policy, month_of(day), 12));
+	else if (key == BY_QUARTER)
+		first = first_day_of(policy_first_month(policy, month_of(day), 3));
+	else if (key == BY_MONTH)
+		first = first_day_of(month_of(day));
+	else if (key == BY_WEEK) /* Day 0 was a Thursday. */
+		first = GREATER(day - (day + 3) % 7, 0);
+	return (uint32_t)first;
+}
+
+/* The row of the total's first day, with no figures. */
+static struct usage_row row_like(struct summing *summing, const struct total *total,
+				 uint32_t account, uint32_t shown)
+{
+	const struct usage_query *query = summing->query;
+	bool shows_user = usage_shows_user(summing->access, total, account);
+	const char *names[] = { [BY_ACCOUNT] = tree_at(summing->access->tree, shown)->account,
+				[BY_USER] = shows_user ? total->names[USER] : "",
+				[BY_PARTITION] = total->names[PARTITION],
+				[BY_QOS] = total->names[QOS],
+				[BY_CLUSTER] = total->names[CLUSTER],
+				[BY_ITEM] = total->names[ITEM_NAME],
+				[BY_RESERVATION] = total->names[RESERVATION_NAME] };
+	struct usage_row row = { .unit = (uint32_t)unit_find(&summing->policy->units,
+							     total->names[UNIT]) };
+
+	for (size_t i = 0; i < query->keys; i++) {
+		if (usage_key_is_name(query->by[i]))
+			row.values[i] = names_add(&summing->names, names[query->by[i]]);
+		else
+			row.values[i] = first_day_for(summing->policy, query->by[i],
+						      first_day_of(total->month));
+	}
+	return row;
+}
+
+/* Returns whether that makes it another row. */
+static bool move_to_day(const struct summing *summing, struct usage_row *like, int day)
+{
+	const struct usage_query *query = summing->query;
+	bool has_moved = false;
+
+	for (size_t i = 0; i < query->keys; i++) {
+		if (query->by[i] != BY_WEEK && query->by[i] != BY_DAY)
+			continue;
+		uint32_t first = first_day_for(summing->policy, query->by[i], day);
+
+		has_moved |= first != like->values[i];
+		like->values[i] = first;
+	}
+	return has_moved;
+}
+
+static struct figures figures_on(const struct total *total, int day)
+{
+	return (struct figures){ .used = total->used[day],
+				 .running = total->kind == USE_RUNNING ? total->used[day] : 0,
+				 .runs = total->runs[day],
+				 .cpu_s = total->cpu_s[day],
+				 .gpu_s = total->gpu_s[day],
+				 .node_s = total->node_s[day] };
 }
 
 static void add_total(const struct total *total, uint32_t account, void *context)
 {
 	struct summing *summing = context;
-	const struct usage_query *query = summing->query;
-	uint32_t shown =
-		usage_shown_under(summing->snapshot, summing->access, query, total, account);
+	uint32_t shown = usage_shown_under(summing->snapshot, summing->access, summing->query,
+					   total, account);
 
-	if (shown == NOWHERE || summing->rows.count > query->limit)
+	if (shown == NOWHERE || summing->rows.count > summing->query->limit)
 		return;
-	const char *names[] = { tree_at(summing->access->tree, shown)->account,
-				sees_user(summing->access, total, account) ? total->names[USER]
-									   : "",
-				total->names[PARTITION], total->names[QOS], total->names[CLUSTER] };
-	struct usage_row part = { .unit = (uint32_t)unit_find(
-					  &summing->snapshot->settings->policy.units,
-					  total->names[UNIT]) };
+	struct usage_row like = row_like(summing, total, account, shown);
 	int first = first_day_of(total->month);
-	bool is_daily = false;
+	const struct cash_price *last_price = NULL;
+	struct usage_row *row = NULL;
 
-	for (size_t i = 0; i < query->keys; i++) {
-		part.values[i] = query->by[i] < BY_MONTH
-					 ? names_add(&summing->names, names[query->by[i]])
-					 : (uint32_t)first;
-		is_daily |= query->by[i] > BY_MONTH;
-	}
 	for (int day = 0; day < MONTH_DAYS_MAX; day++) {
-		part.used = money_add(part.used, total->used[day]);
-		part.runs += total->runs[day];
-		if (total->kind == USE_RUNNING)
-			summing->running[part.unit] =
-				money_add(summing->running[part.unit], total->used[day]);
-		if ((!is_daily && day + 1 < MONTH_DAYS_MAX) || (!part.used && !part.runs))
+		struct figures figures = figures_on(total, day);
+
+		if (!figures.used && !figures.runs && !figures.cpu_s)
 			continue;
-		for (size_t i = 0; i < query->keys; i++)
-			if (query->by[i] > BY_MONTH)
-				part.values[i] =
-					(uint32_t)(query->by[i] == BY_WEEK ? monday_of(first + day)
-									   : first + day);
-		add_to_row(summing, &part);
-		part.used = part.runs = 0;
+		const struct cash_price *price =
+			price_terms_find(summing->prices, account, total->names[UNIT], first + day);
+
+		if (move_to_day(summing, &like, first + day) || !row || price != last_price) {
+			like.currency = names_add(&summing->names, price ? price->currency : "");
+			row = find_row(summing, &like);
+			last_price = price;
+		}
+		add_figures(&row->figures, &figures);
+		if (price)
+			costs_add(&summing->costs,
+				  (struct cost_part){ .account = account,
+						      .month = (uint32_t)total->month,
+						      .unit = like.unit,
+						      .currency = like.currency,
+						      .line = row->arrival,
+						      .exact = (__int128)figures.used *
+							       price->amount });
 	}
 }
 
-static int in_order(const void *left, const void *right, void *context)
+static int by_keys(const void *left, const void *right, void *context)
 {
 	const struct summing *summing = context;
 	const struct usage_row *a = left;
 	const struct usage_row *b = right;
 	char *const *names = summing->names.list.items;
-	int order = COMPARE(a->unit, b->unit);
 
-	order = order || !summing->query->most ? order : COMPARE(b->used, a->used);
-	for (size_t i = 0; !order && i < summing->query->keys; i++)
-		if (a->values[i] != b->values[i])
-			order = summing->query->by[i] < BY_MONTH
-					? strcmp(names[a->values[i]], names[b->values[i]])
-					: COMPARE(a->values[i], b->values[i]);
-	return order;
-}
-
-static void put_amounts(json_object *out, const struct usage_row *row, const struct unit *unit)
-{
-	put_money(out, "su", row->used);
-	put_count(out, "runs", row->runs);
-	put_text(out, "unit", unit_name(unit->name));
-	if (*unit->currency) {
-		put_money(out, "cost", money_scale(row->used, unit->price, MICRO));
-		put_text(out, "currency", unit->currency);
+	if (a->unit != b->unit)
+		return COMPARE(a->unit, b->unit);
+	for (size_t i = 0; i < summing->query->keys; i++) {
+		if (a->values[i] == b->values[i])
+			continue;
+		if (usage_key_is_name(summing->query->by[i]))
+			return strcmp(names[a->values[i]], names[b->values[i]]);
+		return COMPARE(a->values[i], b->values[i]);
 	}
+	return strcmp(names[a->currency], names[b->currency]);
 }
 
-static void put_keys(json_object *out, const struct summing *summing, const struct usage_row *row)
+static int largest_first(const void *left, const void *right, void *context)
+{
+	const struct usage_row *a = left;
+	const struct usage_row *b = right;
+
+	if (a->unit == b->unit && a->figures.used != b->figures.used)
+		return COMPARE(b->figures.used, a->figures.used);
+	return by_keys(a, b, context);
+}
+
+/* The rows must be in the order of their keys, so that the same line always gains a hundredth. */
+static void round_costs(struct summing *summing)
+{
+	uint32_t *place = NEW(uint32_t, summing->rows.count);
+
+	for (uint32_t i = 0; i < summing->rows.count; i++)
+		place[summing->rows.items[i].arrival] = i;
+	VEC_EACH (part, summing->costs)
+		part->line = place[part->line];
+	costs_round(&summing->costs);
+	VEC_EACH (part, summing->costs)
+		add_figures(&summing->rows.items[part->line].figures,
+			    &(struct figures){ .cost = part->rounded });
+	free(place);
+}
+
+static void put_hours(json_object *out, const char *key, int64_t seconds)
+{
+	put_money(out, key, money_scale(seconds, MICRO, HOUR));
+}
+
+static void put_figures(json_object *out, const struct summing *summing,
+			const struct usage_row *row)
+{
+	put_money(out, "su", row->figures.used);
+	put_count(out, "runs", row->figures.runs);
+	put_text(out, "unit", unit_name(summing->policy->units.at[row->unit].name));
+	if (row->currency != NO_CURRENCY) {
+		put_money(out, "cost", row->figures.cost);
+		put_text(out, "currency", summing->names.list.items[row->currency]);
+	}
+	put_hours(out, "core_hours", row->figures.cpu_s);
+	put_hours(out, "gpu_hours", row->figures.gpu_s);
+	put_hours(out, "node_hours", row->figures.node_s);
+}
+
+static struct short_text span_text(const struct policy *policy, enum usage_key key, int first_day)
+{
+	if (key == BY_YEAR)
+		return policy_period_text(policy, month_of(first_day), 12);
+	if (key == BY_QUARTER)
+		return policy_period_text(policy, month_of(first_day), 3);
+	if (key == BY_MONTH)
+		return period_text(month_of(first_day), 1);
+	return day_text(first_day);
+}
+
+static void put_row(json_object *out, const struct summing *summing, const struct usage_row *row)
 {
 	for (size_t i = 0; i < summing->query->keys; i++) {
 		enum usage_key key = summing->query->by[i];
-		int day = (int)row->values[i];
 
-		if (key < BY_MONTH)
+		if (usage_key_is_name(key))
 			put_name(out, usage_key_names[key],
 				 summing->names.list.items[row->values[i]]);
 		else
 			put_text(out, usage_key_names[key],
-				 key == BY_MONTH ? period_text(month_of(day), 1).text
-						 : day_text(day).text);
+				 span_text(summing->policy, key, (int)row->values[i]).text);
 	}
+	put_figures(out, summing, row);
 }
 
-/* Takes the rows of one unit, from `row` on, and returns the next unit's first. */
-static const struct usage_row *put_unit(json_object *result, const struct summing *summing,
-					const struct usage_row *row)
+static void add_to_totals(row_vec *totals, const struct usage_row *row)
 {
-	const struct unit *unit = &summing->snapshot->settings->policy.units.at[row->unit];
-	const struct usage_row *end = summing->rows.items + summing->rows.count;
-	json_object *total = add_row(get_item(result, "totals"));
-	struct usage_row sum = { .unit = row->unit };
-	int64_t most = summing->query->most ? summing->query->most : INT64_MAX;
-	int64_t count = 0;
-	micro_su left_out = 0;
-
-	for (; row < end && row->unit == sum.unit; row++) {
-		sum.used = money_add(sum.used, row->used);
-		sum.runs += row->runs;
-		if (count++ >= most) {
-			left_out = money_add(left_out, row->used);
-			continue;
+	VEC_EACH (total, *totals) {
+		if (join_currency(total, row->currency)) {
+			add_figures(&total->figures, &row->figures);
+			return;
 		}
-		json_object *out = add_row(get_item(result, "rows"));
-
-		put_keys(out, summing, row);
-		put_amounts(out, row, unit);
 	}
-	put_amounts(total, &sum, unit);
-	put_money(total, "running", summing->running[sum.unit]);
-	if (!sum.unit || summing->query->unit < UNITS_MAX)
+	VEC_PUSH(*totals, *row);
+}
+
+static void put_unit(json_object *result, const struct summing *summing,
+		     const struct usage_row *rows, size_t count)
+{
+	const char *label = unit_label(summing->policy->units.at[rows->unit].name);
+	size_t shown = count;
+	struct figures sum = { 0 };
+	micro_su left_out = 0;
+	row_vec totals = { 0 };
+
+	if (summing->query->most)
+		shown = LESSER(count, (size_t)summing->query->most);
+	for (size_t i = 0; i < count; i++) {
+		add_figures(&sum, &rows[i].figures);
+		add_to_totals(&totals, &rows[i]);
+		if (i < shown)
+			put_row(add_row(get_item(result, "rows")), summing, &rows[i]);
+		else
+			left_out = money_add(left_out, rows[i].figures.used);
+	}
+	VEC_EACH (total, totals) {
+		json_object *out = add_row(get_item(result, "totals"));
+
+		put_figures(out, summing, total);
+		put_money(out, "running", total->figures.running);
+	}
+	free(totals.items);
+	if (!rows->unit || summing->query->unit < UNITS_MAX)
 		put_money(result, "total", sum.used);
-	if (count > most)
-		add_note(result, "The total includes %ld smaller rows, of %s %s.",
-			 (long)(count - most), money_brief(left_out).text, unit_label(unit->name));
-	if (summing->running[sum.unit])
-		add_note(result,
-			 "Running jobs count as far as they have got: %s %s. They have no "
-			 "partition, QOS or cluster yet.",
-			 money_brief(summing->running[sum.unit]).text, unit_label(unit->name));
-	return row;
+	if (shown < count)
+		add_note(result, "The total includes %zu smaller rows, of %s %s.", count - shown,
+			 money_brief(left_out).text, label);
+	if (sum.running)
+		add_note(result, "Running jobs count as far as they have got: %s %s.",
+			 money_brief(sum.running).text, label);
+}
+
+static void put_units(json_object *result, struct summing *summing)
+{
+	struct usage_row *rows = summing->rows.items;
+	size_t count = summing->rows.count;
+	size_t first = 0;
+
+	qsort_r(rows, count, sizeof(*rows), by_keys, summing);
+	round_costs(summing);
+	if (summing->query->most)
+		qsort_r(rows, count, sizeof(*rows), largest_first, summing);
+	for (size_t end = 1; end <= count; end++) {
+		if (end < count && rows[end].unit == rows[first].unit)
+			continue;
+		put_unit(result, summing, rows + first, end - first);
+		first = end;
+	}
 }
 
 bool usage_put_rows(json_object *result, const struct snapshot *snapshot,
 		    const struct access *access, const struct usage_query *query,
 		    struct fault *fault)
 {
-	struct summing summing = { .snapshot = snapshot, .access = access, .query = query };
+	struct summing summing = { .snapshot = snapshot,
+				   .access = access,
+				   .query = query,
+				   .policy = &snapshot->settings->policy,
+				   .prices = price_terms_load(snapshot) };
 
+	names_add(&summing.names, ""); /* NO_CURRENCY */
 	snapshot_each_use(snapshot, query->top, query->days, add_total, &summing);
 	bool fits = summing.rows.count <= query->limit;
 
 	put_list(result, "rows");
 	put_list(result, "totals");
 	put_money(result, "total", 0);
-	if (fits && summing.rows.count) {
-		qsort_r(summing.rows.items, summing.rows.count, sizeof(*summing.rows.items),
-			in_order, &summing);
-		for (const struct usage_row *row = summing.rows.items;
-		     row < summing.rows.items + summing.rows.count;)
-			row = put_unit(result, &summing, row);
-	}
+	if (fits && summing.rows.count)
+		put_units(result, &summing);
+	price_terms_destroy(summing.prices);
 	names_free(&summing.names);
 	names_free(&summing.keys);
 	free(summing.rows.items);
+	free(summing.costs.items);
 	return fits ||
 	       FAIL(fault,
 		    "that makes over %zu rows; name an account, a shorter range or fewer keys",
