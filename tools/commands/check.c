@@ -10,6 +10,8 @@
 #include "tools/commands/support/advice.h"
 #include "tools/commands/support/clusters.h"
 #include "tools/commands/support/reading.h"
+#include "tools/finance/reservation_check.h"
+#include "tools/finance/seal_check.h"
 
 static void check_settings(json_object *result, const struct site *site)
 {
@@ -131,6 +133,10 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		put_text(result, "segment", snapshot.segment);
 		check_configuration(result, site, &snapshot);
 		check_store(result, snapshot.ledger, !request_text(request, "quick"));
+		seals_check(result, snapshot.ledger, request_text(request, "seal"),
+			    !request_text(request, "quick"));
+		if (!request_text(request, "quick"))
+			reservations_check(result, site, &snapshot);
 		check_controller(result, &snapshot);
 		check_new_limits(result, &snapshot);
 		clusters_check(result, site, &snapshot);
@@ -158,7 +164,9 @@ const struct command check_command = {
 	.name = "check",
 	.summary = "Audit the ledger, and report health and doubtful settings",
 	.details = "Exits with 0 if all is well, 1 for a warning and 2 for a failure.",
-	.flags = FLAGS({ "quick", 0, NULL, "health only; the audit reads the whole ledger" }),
+	.flags = FLAGS({ "quick", 0, NULL, "health only; the audit reads the whole ledger" },
+		       { "seal", 0, "HEX",
+			 "say whether the entries still give this seal, which close printed" }),
 	.run = run,
 	.print = print,
 };
