@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
+#include "common/ledger/closed_rules.h"
 #include "common/ledger/journal.h"
 #include "common/settings/periods.h"
 
@@ -135,13 +136,18 @@ struct budget_days snapshot_days_in(const struct snapshot *snapshot, struct peri
 static bool choose_days(struct snapshot *snapshot, const struct extent *extent, struct fault *fault)
 {
 	const struct calendar *calendar = ledger_calendar(snapshot->ledger);
-	const struct policy *policy = &snapshot->settings->policy;
+	struct policy *policy = &snapshot->settings->policy;
 	int day = extent->day ? extent->day : calendar_day(calendar, snapshot->now);
 	struct period period = policy_period(policy, calendar, month_of(day));
 
 	if (extent->period &&
 	    !policy_parse_period(policy, calendar, extent->period, &period, fault))
 		return false;
+	closed_rules_apply(snapshot->ledger,
+			   extent->period ? period.month + period.months - 1 : month_of(day),
+			   policy);
+	if (!extent->period)
+		period = policy_period(policy, calendar, month_of(day));
 	if (extent->day)
 		snapshot->days =
 			(struct budget_days){ .period = period, .today = day, .last = day };

@@ -12,10 +12,8 @@ typedef uint16_t unit_set;
 struct unit {
 	char name[UNIT_NAME_MAX]; /* "" for SU, as in the journal */
 	int64_t key;		  /* stands for the name in a tariff */
-	int64_t is_free;  /* an account that has grants only in other units is not limited in it */
-	micro_su worth;	  /* of one, in wallets */
-	int64_t price;	  /* of one, in millionths of the currency */
-	char currency[8]; /* "" if it has no price */
+	int64_t is_free; /* an account that has grants only in other units is not limited in it */
+	micro_su worth;	 /* of one, in wallets */
 };
 
 /* SU is always the first. */
