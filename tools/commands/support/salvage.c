@@ -11,7 +11,7 @@ enum { LINES_KEPT_MAX = 100 };
 /* Where the server is must survive a slip in these very keys, or it would be open to all hosts. */
 static const char *mended_key(const char *key)
 {
-	static const char *const addresses[] = { "listen", "port", "servers", NULL };
+	static const char *const addresses[] = { "listen", "port", "hosts", NULL };
 	const char *meant = text_nearest(key, addresses);
 
 	return meant ? meant : key;
