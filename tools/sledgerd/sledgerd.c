@@ -16,6 +16,7 @@
 
 #include "common/base/text.h"
 #include "tools/commands/support/options.h"
+#include "tools/finance/reservation_charging.h"
 #include "tools/output/result.h"
 #include "tools/sledgerd/answer.h"
 #include "tools/sledgerd/connection_limits.h"
@@ -137,6 +138,7 @@ static bool serve(struct site *site, struct fault *fault)
 	struct notifier *notifier = notifier_start(site);
 	struct exchanger *exchanger = exchanger_start(site);
 	struct watcher watcher = { .site = site };
+	struct reservation_charger *charger = reservation_charger_start(site);
 
 	fprintf(stderr, "sledgerd: serving %s on port %ld\n", site->ledger_path,
 		(long)settings->port);
@@ -150,6 +152,7 @@ static bool serve(struct site *site, struct fault *fault)
 		MHD_stop_daemon(web_server);
 	notifier_stop(notifier);
 	exchanger_stop(exchanger);
+	reservation_charger_stop(charger);
 	return true;
 }
 
