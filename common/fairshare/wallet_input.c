@@ -5,16 +5,39 @@
 /* Each second. A lag is half forgotten in two days. */
 #define LAG_FADING (M_LN2 / (2.0 * DAY))
 
-struct lags lags_create(const struct tree *tree, const struct wallet *wallets, time_t now)
+static struct max_min_share *share_by_recovery(const struct tree *tree,
+					       const struct wallet *wallets)
 {
 	double *weights = NEW(double, tree_size(tree));
 
 	for (uint32_t i = 0; i < tree_size(tree); i++)
 		weights[i] = money_in_su(wallets[tree_at(tree, i)->wallet].recovery);
-	struct lags lags = { .share = max_min_create(tree, weights), .epoch = now, .at = now };
+	struct max_min_share *share = max_min_create(tree, weights);
 
 	free(weights);
-	return lags;
+	return share;
+}
+
+struct lags lags_create(const struct tree *tree, const struct wallet *wallets, time_t now)
+{
+	return (struct lags){ .share = share_by_recovery(tree, wallets), .epoch = now, .at = now };
+}
+
+void lags_reweigh(struct lags *lags, const struct tree *tree, const struct wallet *wallets)
+{
+	struct max_min_share *share = share_by_recovery(tree, wallets);
+
+	/* Each has been given what is below it by then, and lacks only its own. */
+	for (uint32_t i = share->count; i--;) {
+		const struct party *old = &lags->share->parties[i];
+		struct party *party = &share->parties[i];
+
+		max_min_change(share, i, old->demand - party->demand,
+			       old->running - party->running);
+		party->owed = old->owed;
+	}
+	max_min_destroy(lags->share);
+	lags->share = share;
 }
 
 /* Later seconds weigh more, so that nothing need be done to let the earlier ones fade. */
@@ -40,6 +63,11 @@ double lags_get(const struct lags *lags, uint32_t position)
 {
 	return -lags->share->parties[position].owed *
 	       exp(LAG_FADING * (double)(lags->epoch - lags->at));
+}
+
+double lags_as_of(const struct lags *lags, uint32_t position, time_t later)
+{
+	return lags_get(lags, position) * exp(LAG_FADING * (double)LESSER(lags->at - later, 0));
 }
 
 void lags_set(struct lags *lags, uint32_t position, double lag)

@@ -27,10 +27,15 @@ struct lags {
 
 /* `wallets` have their recovery, which stands for their shares. */
 struct lags lags_create(const struct tree *tree, const struct wallet *wallets, time_t now);
+
+/* Recoveries have changed. The lags and what runs and waits stay as they are. */
+void lags_reweigh(struct lags *lags, const struct tree *tree, const struct wallet *wallets);
+
 void lags_advance(struct lags *lags, time_t now);
 
 /* In SU an hour times seconds, for keeping it across a restart or a new tree. */
 double lags_get(const struct lags *lags, uint32_t position);
+double lags_as_of(const struct lags *lags, uint32_t position, time_t later); /* faded until then */
 void lags_set(struct lags *lags, uint32_t position, double lag);
 
 /* The unspent payments of a wallet's jobs. */

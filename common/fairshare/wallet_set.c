@@ -39,6 +39,15 @@ void wallet_set_destroy(struct wallet_set *wallet_set)
 	free(wallet_set);
 }
 
+void wallet_set_take_term(struct wallet_set *wallet_set, const struct entry *entry)
+{
+	uint32_t wallet = tree_find(wallet_set->tree, entry->names[ACCOUNT], entry->names[USER],
+				    entry->names[PARTITION]);
+
+	if (entry->kind == ENTRY_SET_RECOVERY && wallet != NOWHERE)
+		wallet_set->fixed_recovery[wallet] = entry->su;
+}
+
 void wallet_set_share_out(struct wallet_set *wallet_set, micro_su cluster_rate,
 			  const micro_su *granted, time_t now)
 {
@@ -69,8 +78,10 @@ void wallet_set_share_out(struct wallet_set *wallet_set, micro_su cluster_rate,
 		wallet_set_recovery(&wallet_set->wallets[i], &wallet_set->policy, now, recovery);
 	}
 	free(shares_below);
-	max_min_destroy(wallet_set->lags.share);
-	wallet_set->lags = lags_create(tree, wallet_set->wallets, now);
+	if (wallet_set->lags.share)
+		lags_reweigh(&wallet_set->lags, tree, wallet_set->wallets);
+	else
+		wallet_set->lags = lags_create(tree, wallet_set->wallets, now);
 }
 
 void wallet_set_move(struct wallet_set *wallet_set, struct movement movement)

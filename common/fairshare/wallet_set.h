@@ -34,6 +34,9 @@ struct wallet_set *wallet_set_create(const struct tree *tree, const struct polic
 				     time_t now);
 void wallet_set_destroy(struct wallet_set *wallet_set);
 
+/* Takes a recovery that an administrator has set, and passes over other entries. Oldest first. */
+void wallet_set_take_term(struct wallet_set *wallet_set, const struct entry *entry);
+
 /* Divides the cluster's SU per hour among the wallets. `granted` is as allocations have it, or
  * NULL. */
 void wallet_set_share_out(struct wallet_set *wallet_set, micro_su cluster_rate,

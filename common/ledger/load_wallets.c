@@ -1,4 +1,14 @@
-/* Wallets from their checkpoint and the entries since. What other clusters ran has no part in them.
+/*
+ * Wallets from their checkpoint and the entries since. What other clusters ran has no part in them.
+ *
+ * The checkpoint has how far below its cap each wallet stood, and its lag. Later entries are
+ * replayed in the order of their times, so the wallets are those that a controller would have had
+ * without a break. For example, a wallet was 100 SU short at noon and recovers 10 an hour. A run
+ * from 11:00 to 13:00 then cost 40. Only its second hour is replayed, so at 14:00 the wallet is
+ * 100 + 20 - 20 short.
+ *
+ * After an import the checkpoint lacks some use, and the wallets are worked out again. Old use has
+ * faded from them, so we start only a few months back, and add most runs a day at a time.
  */
 #include "common/ledger/load.h"
 #include "common/ledger/sql.h"
@@ -15,26 +25,30 @@ static void load_fixed_recoveries(struct ledger *ledger, struct wallet_set *wall
 				       NO_ARGS);
 	struct entry entry;
 
-	while (journal_next(ledger, rows, &entry)) {
-		uint32_t wallet = tree_find(wallet_set->tree, entry.names[ACCOUNT],
-					    entry.names[USER], entry.names[PARTITION]);
-
-		if (wallet != NOWHERE)
-			wallet_set->fixed_recovery[wallet] = entry.su;
-	}
+	while (journal_next(ledger, rows, &entry))
+		wallet_set_take_term(wallet_set, &entry);
 }
 
-static void load_checkpoint(struct ledger *ledger, struct wallet_set *wallet_set)
+/* Lags depend on who waited, which no entry says. So they are taken even when the rest is not. */
+static void load_checkpoint(struct ledger *ledger, struct wallet_set *wallet_set, time_t taken_at,
+			    bool only_lags)
 {
-	sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM wallets", NO_ARGS);
+	sqlite3_stmt *rows = sql_query(
+		ledger, "SELECT account, user, partition_name, shortfall, lag FROM wallets",
+		NO_ARGS);
 
+	lags_advance(&wallet_set->lags, taken_at);
 	while (sql_row(ledger, rows)) {
 		uint32_t wallet = tree_find(wallet_set->tree, sql_text(rows, 0), sql_text(rows, 1),
 					    sql_text(rows, 2));
 
-		if (wallet != NOWHERE)
+		if (wallet == NOWHERE)
+			continue;
+		if (!only_lags)
 			wallet_set->wallets[wallet].settled -= sql_number(rows, 3);
+		lags_set(&wallet_set->lags, wallet, (double)sql_number(rows, 4) * HOUR);
 	}
+	wallet_set->lags.has_past = true;
 }
 
 static int latest_first(const void *left, const void *right)
@@ -69,7 +83,7 @@ static void take_total(const struct total *total, void *context)
 				 total->month,
 				 { 0 } };
 
-	if (total->kind == ENTRY_ADJUST ||
+	if ((total->kind != ENTRY_CHARGE && total->kind != ENTRY_REFUND) ||
 	    names_find(&replay->peers, total->names[CLUSTER]) != NOWHERE || unit == UNITS_MAX)
 		return;
 	for (int day = 0; day < MONTH_DAYS_MAX; day++)
@@ -115,11 +129,10 @@ static void catch_up(struct replay *replay, time_t when)
 	struct wallet_set *wallet_set = replay->wallet_set;
 
 	for (;;) {
-		time_t planned =
-			wallet_set->movements.count
-				? wallet_set->movements.items[wallet_set->movements.count - 1].when
-				: INT64_MAX;
+		time_t planned = INT64_MAX;
 
+		if (wallet_set->movements.count)
+			planned = wallet_set->movements.items[wallet_set->movements.count - 1].when;
 		if (replay->end_day && replay->day <= replay->end_day &&
 		    calendar_start(replay->calendar, replay->day) <= LESSER(when, planned))
 			start_day(replay);
@@ -157,8 +170,11 @@ static time_t load_days(struct ledger *ledger, struct replay *replay, time_t sin
 
 /*
  * A charge burns evenly from its start to its end. SQLite sorts the movements, on disk if need
- * be. The columns are: when, which (0 burn, 1 credit, 2 value), how much, whose, and its worth.
+ * be. The columns are: when, what it does, how much, whose, and its worth.
+ * A reservation takes the machine, so its items count like adjustments. Other items never do.
  */
+enum { MOVES_BURN = 0, MOVES_CREDIT = 1, SETS_VALUE = 2 };
+
 #define WHOSE "account, user, partition_name, id, worth"
 #define BURN "CAST(round(su * 3600.0 / (ended - started)) AS INTEGER)"
 #define OF_THIS_CLUSTER "cluster NOT IN " SQL_PEERS " AND (cluster != '' OR " SQL_IS_OWN ")"
@@ -170,12 +186,14 @@ static const char movements_since[] =
 	", " WHOSE CHARGES " UNION ALL SELECT at, 1, su, " WHOSE
 	" FROM entries WHERE " OF_THIS_CLUSTER " AND at > ?1 AND kind = " SQL_REFUND
 	" AND source != " SQL_FROM_ADMIN
-	" UNION ALL SELECT min(max(at, ?5), ?4), 1 + (kind = " SQL_SET_VALUE "), su, " WHOSE
+	" UNION ALL SELECT min(max(at, ?5), ?4), 1 + (kind = " SQL_SET_VALUE
+	"), CASE kind WHEN " SQL_ITEM " THEN -su ELSE su END, " WHOSE
 	" FROM journal INDEXED BY journal_by_admin"
 	" WHERE " OF_THIS_CLUSTER " AND source = " SQL_FROM_ADMIN
 	" AND coalesce(detail, '') != 'adopted'"
 	" AND id > ?2 AND at > ?3 AND (kind IN (" SQL_ADJUST ", " SQL_SET_VALUE
-	") OR (kind = " SQL_REFUND " AND (?1 = ?5 OR ended > ?1))) ORDER BY 1, 7";
+	") OR (kind = " SQL_ITEM " AND reservation != '') OR (kind = " SQL_REFUND
+	" AND (?1 = ?5 OR ended > ?1))) ORDER BY 1, 7";
 
 static void run_replay(struct ledger *ledger, struct replay *replay, sqlite3_stmt *rows, time_t now)
 {
@@ -194,7 +212,7 @@ static void run_replay(struct ledger *ledger, struct replay *replay, sqlite3_stm
 		catch_up(replay, movement.when);
 		if (payer == NOWHERE)
 			continue;
-		if (which == 2) {
+		if (which == SETS_VALUE) {
 			struct wallet *wallet =
 				&wallet_set->wallets[tree_at(wallet_set->tree, payer)->wallet];
 
@@ -203,7 +221,10 @@ static void run_replay(struct ledger *ledger, struct replay *replay, sqlite3_stm
 							      movement.when));
 			continue;
 		}
-		*(which ? &movement.credit : &movement.burn) = amount;
+		if (which == MOVES_BURN)
+			movement.burn = amount;
+		else
+			movement.credit = amount;
 		wallet_set_move(wallet_set, movement);
 	}
 	catch_up(replay, INT64_MAX);
@@ -219,7 +240,8 @@ struct wallet_set *ledger_load_wallets(struct ledger *ledger, const struct alloc
 {
 	const struct policy *policy = &all->policy;
 	time_t now = live.now;
-	time_t since = meta_number(ledger, "checkpoint_at");
+	time_t checkpoint_at = meta_number(ledger, "checkpoint_at");
+	time_t since = checkpoint_at;
 
 	bookmark->imports = sql_run(ledger, "SELECT count(*) - 1 FROM published", NO_ARGS) +
 			    meta_number(ledger, "late_charges");
@@ -230,10 +252,10 @@ struct wallet_set *ledger_load_wallets(struct ledger *ledger, const struct alloc
 	bool afresh = !since || bookmark->imports != meta_number(ledger, "checkpoint_imports");
 
 	/* After seven half-lives, under 1% of any older debt would be left. */
-	if (afresh)
-		since = policy->debt_half_life_s
-				? now - policy->cap_s - 7 * policy->debt_half_life_s
-				: 0;
+	if (afresh && policy->debt_half_life_s)
+		since = now - policy->cap_s - 7 * policy->debt_half_life_s;
+	else if (afresh)
+		since = 0;
 	/* A checkpoint from the future was made while the clock was wrong. */
 	since = LESSER(since, now + MINUTE);
 	struct wallet_set *wallet_set = wallet_set_create(all->tree, policy, since);
@@ -242,8 +264,7 @@ struct wallet_set *ledger_load_wallets(struct ledger *ledger, const struct alloc
 
 	load_fixed_recoveries(ledger, wallet_set);
 	wallet_set_share_out(wallet_set, cluster_rate, all->recovery, since);
-	if (!afresh)
-		load_checkpoint(ledger, wallet_set);
+	load_checkpoint(ledger, wallet_set, LESSER(checkpoint_at, now), afresh);
 	VEC_EACH (charge, *live.unsaved) {
 		struct entry rest = *charge;
 
@@ -275,13 +296,15 @@ void ledger_save_wallets(struct ledger *ledger, const struct wallet_set *wallet_
 		micro_su shortfall =
 			wallet_set->wallets[i].cap -
 			wallet_settled(&wallet_set->wallets[i], &wallet_set->policy, now);
+		micro_su lag = money_round(lags_as_of(&wallet_set->lags, i, now) / HOUR);
 
-		if (shortfall)
+		if (shortfall || lag)
 			sql_run(ledger,
-				"INSERT INTO wallets (account, user, partition_name, shortfall) "
-				"VALUES (?, ?, ?, ?)",
+				"INSERT INTO wallets (account, user, partition_name, shortfall, "
+				"lag) "
+				"VALUES (?, ?, ?, ?, ?)",
 				ARGS(TEXT(owner->account), TEXT(owner->user),
-				     TEXT(owner->partition), NUM(shortfall)));
+				     TEXT(owner->partition), NUM(shortfall), NUM(lag)));
 	}
 	meta_set(ledger, "checkpoint_at", META_NUM(now));
 	meta_set(ledger, "checkpoint_admin_id", META_NUM(bookmark.admin_id));

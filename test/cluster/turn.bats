@@ -143,5 +143,33 @@ has_sprios_factor() {
 	restart_controller
 	has "$(grep -a 'sledger:' "$CLUSTER_DIR/log/slurmctld.log")" "sledger.conf:$line: delete this line"
 	has "$(sledger check)" "sledger.conf:$((line + 1)): delete this line"
-	shows '.wallets[0] | .cap / .recovery_per_hour | near(24; 0.001)' share
+	eventually shows '.wallets[0] | .cap > 0 and (.cap / .recovery_per_hour | near(24; 0.001))' share
+}
+
+lag_of() {
+	sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT lag FROM wallets WHERE account = '$1' AND user = ''"
+}
+
+has_checkpoint_after() {
+	so "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT value FROM meta WHERE name = 'checkpoint_at'") > $1"
+}
+
+@test "lags survive a reboot, which takes the controller's shared memory" {
+	hers=$(submit alice 600 -N 2 --exclusive)
+	eventually is "$hers" RUNNING
+	his=$(submit bob 600 -N 2 --exclusive)
+	eventually is_past $(($(now) + 3))
+	scancel "$his" "$hers"
+	eventually is_charged "$hers"
+	memory=$(segment)
+	cluster stop slurmctld
+	rm "$memory".view
+	# Whatever the last checkpoint had, this is far more than the jobs since could have added.
+	sqlite3 "$LEDGER" "UPDATE wallets SET lag = lag + 1000e6 WHERE account = 'a' AND user = ''"
+	before=$(lag_of a)
+	stopped=$(now)
+	eventually is_past "$stopped"
+	cluster start slurmctld
+	eventually has_checkpoint_after "$stopped"
+	so "$before >= 1000e6 && ($(lag_of a) / $before - 1) ^ 2 < 0.001 ^ 2"
 }

@@ -10,9 +10,15 @@
 static void submit(struct trace *trace, const char *account, const char *user, int64_t when,
 		   int64_t cores, int64_t run_s, int64_t limit_s)
 {
-	struct trace_record record = {
-		(int64_t)trace->jobs.count, -1, when, -1, cores, run_s, limit_s, account, user
-	};
+	struct trace_record record = { .id = (int64_t)trace->jobs.count,
+				       .array_task = -1,
+				       .submit = when,
+				       .start = -1,
+				       .cores = cores,
+				       .run_s = run_s,
+				       .limit_s = limit_s,
+				       .account = account,
+				       .user = user };
 	struct fault fault;
 
 	assert_true(trace_add(trace, &record, &fault));
@@ -20,14 +26,33 @@ static void submit(struct trace *trace, const char *account, const char *user, i
 
 static struct workload *finish(struct trace *trace, int64_t cores, struct sharing sharing)
 {
-	trace_finish(trace, cores);
-	return workload_create(trace, sharing);
+	struct machine *machine = machine_of_cores(trace, cores);
+
+	trace_finish(trace, machine->need_of_shape);
+	return workload_create(trace, machine, sharing);
 }
 
 static void discard(struct workload *workload, struct trace *trace)
 {
+	machine_destroy((struct machine *)workload->machine);
 	workload_destroy(workload);
 	trace_free(trace);
+}
+
+static struct outcome by_fifo(const struct workload *workload)
+{
+	return outcome_of("", (struct trial){ .costs = costs_create(workload, NULL),
+					      .scheduling = PLAIN_EASY,
+					      .ranker = fifo_create() });
+}
+
+static struct outcome by_fairtree(const struct workload *workload, int64_t half_life_s,
+				  int64_t period_s)
+{
+	struct trial trial = { .costs = costs_create(workload, NULL), .scheduling = PLAIN_EASY };
+
+	trial.ranker = fairtree_create(trial.costs, half_life_s, period_s, true);
+	return outcome_of("", trial);
 }
 
 static int64_t pick(uint64_t *seed, int64_t count)
@@ -68,7 +93,7 @@ struct plain {
 
 static int64_t plain_free_cores(const struct plain *plain, int64_t when)
 {
-	int64_t cores = plain->workload->cores;
+	int64_t cores = plain->workload->machine->cpus;
 
 	VEC_EACH (job, plain->taken)
 		if (job->started <= when && job->started + job->limit_s > when)
@@ -118,7 +143,7 @@ static void plain_order(struct plain *plain, int64_t now)
 				plain->scheduling.age_weight *
 					fmin((double)(now - job->started) / (7.0 * DAY), 1) +
 				plain->scheduling.size_weight * money_in_su(job->rate) /
-					(double)plain->workload->cores;
+					(double)plain->workload->machine->cpus;
 		if (job->phase == PHASE_PENDING)
 			VEC_PUSH(plain->order, copy);
 		else
@@ -162,7 +187,7 @@ static int64_t *plain_replay(const struct workload *workload, struct scheduling 
 	struct plain plain = { workload, scheduling, wallet_set_create(workload->tree, policy, 0),
 			       .starts = NEW(int64_t, workload->count) };
 
-	wallet_set_share_out(plain.wallet_set, workload->cores * MICRO, NULL, 0);
+	wallet_set_share_out(plain.wallet_set, workload->machine->cpus * MICRO, NULL, 0);
 	for (uint32_t next = 0; next < workload->count || plain.jobs.count;) {
 		int64_t now = next < workload->count ? workload->jobs[next].submit : INT64_MAX;
 		size_t kept = 0;
@@ -189,8 +214,9 @@ static int64_t *plain_replay(const struct workload *workload, struct scheduling 
 					       .limit_s = job->limit_s,
 					       .phase = PHASE_PENDING,
 					       .partitions = 1,
-					       .rate = job_rate(job),
-					       .payment = job_payment(job),
+					       .rate = job->cores * MICRO,
+					       .payment =
+						       money_over(job->cores * MICRO, job->limit_s),
 					       .started = now,
 					       .since = now });
 		}
@@ -209,8 +235,10 @@ static void check_against_plain(uint64_t seed, int jobs, struct sharing sharing,
 {
 	struct trace trace = { 0 };
 	struct workload *workload = random_workload(&trace, seed, jobs, sharing);
-	struct outcome outcome =
-		outcome_of(workload, scheduling, "", wallets_create(workload, &policy));
+	struct trial trial = { .costs = costs_create(workload, NULL), .scheduling = scheduling };
+
+	trial.ranker = wallets_create(trial.costs, &policy, NULL);
+	struct outcome outcome = outcome_of("", trial);
 	int64_t *expected = plain_replay(workload, scheduling, &policy);
 
 	assert_true(outcome.mean_wait_s > HOUR);
@@ -283,7 +311,7 @@ static void a_job_fills_a_gap_only_if_it_cannot_delay_the_reservation(void **sta
 	submit(&trace, "a", "a", 4, 1, 500, 500); /* takes the spare core */
 
 	struct workload *workload = finish(&trace, 10, (struct sharing){ 0 });
-	struct outcome outcome = outcome_of(workload, PLAIN_EASY, "", fifo_create());
+	struct outcome outcome = by_fifo(workload);
 
 	assert_memory_equal(outcome.starts, expected, sizeof(expected));
 	assert_near(outcome.mean_wait_s, (99 + 197) / 5.0, 1e-9);
@@ -302,7 +330,7 @@ static double deficit_of_two_jobs(int64_t when)
 	submit(&trace, "b", "b", when, 4, HOUR, HOUR);
 
 	struct workload *workload = finish(&trace, 4, (struct sharing){ 0 });
-	struct outcome outcome = outcome_of(workload, PLAIN_EASY, "", fifo_create());
+	struct outcome outcome = by_fifo(workload);
 
 	outcome_free(&outcome);
 	discard(workload, &trace);
@@ -332,7 +360,10 @@ static void plain_share_out(const struct tree *tree, uint32_t parent, const doub
 			due[i] = fmin(demand[i], level * tree_at(tree, i)->shares);
 			sum += due[i];
 		}
-		*(sum < due[parent] ? &low : &high) = level;
+		if (sum < due[parent])
+			low = level;
+		else
+			high = level;
 	}
 	for (uint32_t i = parent + 1; i < tree_at(tree, parent)->end; i = tree_at(tree, i)->end)
 		plain_share_out(tree, i, demand, due);
@@ -380,7 +411,7 @@ static void the_deficit_is_each_days_shortfall_from_weighted_max_min(void **stat
 		struct workload *workload =
 			random_workload(&trace, seed, 200,
 					(struct sharing){ .flat = seed < 4, .by_use = seed % 2 });
-		struct outcome outcome = outcome_of(workload, PLAIN_EASY, "", fifo_create());
+		struct outcome outcome = by_fifo(workload);
 		double deficit = 0;
 
 		for (int64_t midnight = 0; midnight < outcome.last_end; midnight += DAY) {
@@ -409,8 +440,7 @@ static bool fairtree_prefers_a(int64_t a_ran, int64_t b_ran, int64_t half_life_s
 	submit(&trace, "a", "a", a_ran + 2, 1, 1, 0);
 
 	struct workload *workload = finish(&trace, 1, (struct sharing){ 0 });
-	struct outcome outcome = outcome_of(workload, PLAIN_EASY, "",
-					    fairtree_create(workload, half_life_s, period_s, true));
+	struct outcome outcome = by_fairtree(workload, half_life_s, period_s);
 	bool a_first = outcome.starts[3] < outcome.starts[2];
 
 	outcome_free(&outcome);
@@ -448,8 +478,7 @@ static void fairtree_ranks_all_of_a_better_account_above_all_of_a_worse(void **s
 	submit(&trace, "worn", "twin2", 0, 1, 50, 0);
 
 	struct workload *workload = finish(&trace, 4, (struct sharing){ 0 });
-	struct outcome outcome =
-		outcome_of(workload, PLAIN_EASY, "", fairtree_create(workload, 0, 1, true));
+	struct outcome outcome = by_fairtree(workload, 0, 1);
 	static const double expected[] = { 1, 0.75, 0.5, 0.5 };
 
 	for (uint32_t job = 0; job < workload->count; job++)

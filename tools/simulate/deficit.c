@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "common/fairshare/max_min_share.h"
-#include "tools/simulate/timeline.h"
 
 #define WEEK (7 * DAY)
 
@@ -14,10 +13,20 @@ struct tally {
 	int64_t now;
 };
 
-struct start {
+/* A job joins the queue, starts or ends. In one second they count in that order. */
+enum step_kind { STEP_JOINS, STEP_STARTS, STEP_ENDS };
+
+struct step {
 	int64_t when;
 	uint32_t job;
+	enum step_kind kind;
 };
+
+/* From micro-SU an hour times seconds. */
+static double in_su(double amount)
+{
+	return amount / (double)(MICRO * HOUR);
+}
 
 static void close_day(struct tally *tally)
 {
@@ -25,9 +34,9 @@ static void close_day(struct tally *tally)
 		struct party *party = *listed;
 		size_t position = (size_t)(party - tally->share->parties);
 
-		tally->fairness[position].due += party->owed;
-		tally->fairness[position].deficit += fmax(party->owed, 0);
-		tally->this_week[position] += party->owed;
+		tally->fairness[position].due += in_su(party->owed);
+		tally->fairness[position].deficit += fmax(in_su(party->owed), 0);
+		tally->this_week[position] += in_su(party->owed);
 		party->owed = 0;
 		party->is_listed = false;
 	}
@@ -64,61 +73,62 @@ static void advance(struct tally *tally, int64_t until)
 
 static int by_time(const void *left, const void *right)
 {
-	return COMPARE(((const struct start *)left)->when, ((const struct start *)right)->when);
+	const struct step *a = left;
+	const struct step *b = right;
+
+	return a->when != b->when ? COMPARE(a->when, b->when) : COMPARE(a->kind, b->kind);
 }
 
-static void follow(struct tally *tally, const struct workload *workload, const struct start *starts)
+static void take_step(struct tally *tally, const struct costs *costs, const struct step *step)
 {
-	const struct trace_job *jobs = workload->jobs;
-	struct timeline ends = { 0 };
-	uint32_t submitted = 0;
-	uint32_t started = 0;
+	const struct workload *workload = costs->workload;
+	uint32_t payer = workload_payer(workload, step->job);
+	micro_su rate = costs->of[step->job].in_su.rate;
 
-	for (uint32_t ended = 0; ended < workload->count;) {
-		uint32_t job;
-		int64_t end = timeline_first(&ends, &job);
-		int64_t start = started < workload->count ? starts[started].when : INT64_MAX;
+	advance(tally, step->when);
+	if (step->kind == STEP_JOINS) {
+		max_min_change(tally->share, payer, rate, 0);
+	} else if (step->kind == STEP_STARTS) {
+		max_min_change(tally->share, payer, 0, rate);
+	} else {
+		double received = in_su((double)rate * workload->jobs[step->job].run_s);
 
-		if (submitted < workload->count && jobs[submitted].submit <= LESSER(start, end)) {
-			job = submitted++;
-			advance(tally, jobs[job].submit);
-			max_min_change(tally->share, workload_payer(workload, job), jobs[job].cores,
-				       0);
-		} else if (start < end) {
-			job = starts[started++].job;
-			advance(tally, start);
-			max_min_change(tally->share, workload_payer(workload, job), 0,
-				       jobs[job].cores);
-			timeline_add(&ends, start + jobs[job].run_s, job, 0);
-		} else {
-			ended++;
-			advance(tally, end);
-			max_min_change(tally->share, workload_payer(workload, job),
-				       -(int64_t)jobs[job].cores, -(int64_t)jobs[job].cores);
-			timeline_remove(&ends, end, job);
-		}
+		max_min_change(tally->share, payer, -rate, -rate);
+		for (uint32_t at = payer; at != NOWHERE; at = tree_at(workload->tree, at)->parent)
+			tally->fairness[at].received += received;
 	}
-	close_day(tally);
-	close_week(tally);
-	timeline_free(&ends);
 }
 
-struct fairness *deficit_measure(const struct workload *workload, const int64_t *starts)
+struct fairness *deficit_measure(const struct costs *costs, const struct schedule *schedule)
 {
+	const struct workload *workload = costs->workload;
 	const struct tree *tree = workload->tree;
 	struct tally tally = { .share = max_min_create(tree, NULL),
 			       .this_week = NEW(double, tree_size(tree)),
 			       .fairness = NEW(struct fairness, tree_size(tree)) };
-	struct start *sorted = NEW(struct start, workload->count);
+	VEC(struct step) steps = { 0 };
 
+	for (uint32_t job = 0; job < workload->count; job++) {
+		int64_t start = schedule->starts[job];
+		int64_t end = start + workload->jobs[job].run_s;
+
+		if (start == NEVER)
+			continue;
+		VEC_PUSH(steps, (struct step){ .when = schedule->admissions[job],
+					       .job = job,
+					       .kind = STEP_JOINS });
+		VEC_PUSH(steps, (struct step){ .when = start, .job = job, .kind = STEP_STARTS });
+		VEC_PUSH(steps, (struct step){ .when = end, .job = job, .kind = STEP_ENDS });
+	}
+	VEC_SORT(steps, by_time);
+	VEC_EACH (step, steps)
+		take_step(&tally, costs, step);
+	close_day(&tally);
+	close_week(&tally);
 	for (uint32_t i = 0; i < tree_size(tree); i++)
-		tally.fairness[i].due = workload->use[i];
-	for (uint32_t job = 0; job < workload->count; job++)
-		sorted[job] = (struct start){ starts[job], job };
-	memory_sort(sorted, workload->count, sizeof(*sorted), by_time);
-	follow(&tally, workload, sorted);
+		tally.fairness[i].due += tally.fairness[i].received;
 	max_min_destroy(tally.share);
 	free(tally.this_week);
-	free(sorted);
+	free(steps.items);
 	return tally.fairness;
 }

@@ -3,15 +3,17 @@
  *
  * Slurm ranks all users by a walk down the tree that takes siblings in the order of their level
  * fair share, and pools the children of those that tie. Comparing two users level by level gives
- * the same order. A user's factor is their rank over the number of users.
+ * the same order. A user's factor is their rank over the number of users. Usage is counted at the
+ * site's tariffs, as if TRESBillingWeights said the same.
  */
 #include <math.h>
 
 #include "tools/simulate/ranker.h"
 
 struct usage {
-	double used; /* decayed core-seconds, as of `at` */
-	int64_t at, cores;
+	double used; /* decayed SU an hour x seconds, as of `at` */
+	int64_t at;
+	micro_su rate;
 	double counted; /* as of the calculation at `counted_at` */
 	int64_t counted_at;
 	double part; /* of its siblings' shares */
@@ -22,6 +24,7 @@ struct usage {
 struct fairtree {
 	struct ranker ranker;
 	const struct workload *workload;
+	const struct costs *costs;
 	double decay; /* per second */
 	int64_t period_s;
 	int64_t calculated_at, ranked_at;
@@ -40,12 +43,12 @@ static double used_by(const struct fairtree *fairtree, const struct usage *usage
 	double seconds = (double)(when - usage->at);
 
 	if (fairtree->decay <= 0)
-		return usage->used + (double)usage->cores * seconds;
+		return usage->used + money_in_su(usage->rate) * seconds;
 
 	double faded = -fairtree->decay * seconds;
 
 	return usage->used * exp(faded) -
-	       (usage->cores ? (double)usage->cores * expm1(faded) / fairtree->decay : 0);
+	       (usage->rate ? money_in_su(usage->rate) * expm1(faded) / fairtree->decay : 0);
 }
 
 static double counted(const struct fairtree *fairtree, struct usage *usage)
@@ -57,7 +60,7 @@ static double counted(const struct fairtree *fairtree, struct usage *usage)
 	return usage->counted;
 }
 
-static void change_cores(struct fairtree *fairtree, uint32_t job, int64_t sign, int64_t now)
+static void change_rate(struct fairtree *fairtree, uint32_t job, int64_t sign, int64_t now)
 {
 	const struct workload *workload = fairtree->workload;
 
@@ -70,14 +73,14 @@ static void change_cores(struct fairtree *fairtree, uint32_t job, int64_t sign, 
 		counted(fairtree, usage);
 		usage->used = used_by(fairtree, usage, now);
 		usage->at = now;
-		usage->cores += sign * workload->jobs[job].cores;
+		usage->rate += sign * fairtree->costs->of[job].in_su.rate;
 	}
 }
 
 static void note(struct ranker *ranker, enum event event, uint32_t job, int64_t now)
 {
-	if (event != JOB_SUBMITTED)
-		change_cores((struct fairtree *)ranker, job, event == JOB_STARTED ? 1 : -1, now);
+	if (event == JOB_STARTED || event == JOB_ENDED)
+		change_rate((struct fairtree *)ranker, job, event == JOB_STARTED ? 1 : -1, now);
 }
 
 /* At that depth over the wallet. Below it is infinity, as Slurm has for Fairshare=parent. */
@@ -95,11 +98,10 @@ static double level_fair_share(const struct fairtree *fairtree, uint32_t wallet,
 
 	if (usage->part <= 0)
 		return 0;
-	return used > 0
-		       ? usage->part *
-				 counted(fairtree, &fairtree->usage[tree_at(tree, wallet)->above]) /
-				 used
-		       : HUGE_VAL;
+	if (used <= 0)
+		return HUGE_VAL;
+	return usage->part * counted(fairtree, &fairtree->usage[tree_at(tree, wallet)->above]) /
+	       used;
 }
 
 /* Negative if `a` ranks higher. */
@@ -129,11 +131,13 @@ static void rank_users(struct fairtree *fairtree, uint32_t *wallets, size_t coun
 			wallets[at] = wallets[at - 1];
 		wallets[at] = wallet;
 	}
-	for (size_t i = 0; i < count; i++)
-		fairtree->usage[wallets[i]].factor =
-			i && !compare(fairtree, wallets[i - 1], wallets[i])
-				? fairtree->usage[wallets[i - 1]].factor
-				: (double)(count - i) / (double)count;
+	for (size_t i = 0; i < count; i++) {
+		double factor = (double)(count - i) / (double)count;
+
+		if (i && !compare(fairtree, wallets[i - 1], wallets[i]))
+			factor = fairtree->usage[wallets[i - 1]].factor;
+		fairtree->usage[wallets[i]].factor = factor;
+	}
 }
 
 static void rank_all(struct fairtree *fairtree)
@@ -148,11 +152,10 @@ static int by_rank(const void *left, const void *right, void *fairtree)
 	return compare(fairtree, *(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static void rank(struct ranker *ranker, const struct waitlist *waitlist, job_vec *jobs, int64_t now)
+static void rank(struct ranker *ranker, job_vec *jobs, int64_t now)
 {
 	struct fairtree *fairtree = (struct fairtree *)ranker;
 
-	(void)waitlist;
 	catch_up(fairtree, now);
 	fairtree->waiting.count = 0;
 	VEC_EACH (job, *jobs)
@@ -190,9 +193,10 @@ static void destroy(struct ranker *ranker)
 	free(ranker);
 }
 
-struct ranker *fairtree_create(const struct workload *workload, int64_t half_life_s,
-			       int64_t period_s, bool stands_alone)
+struct ranker *fairtree_create(const struct costs *costs, int64_t half_life_s, int64_t period_s,
+			       bool stands_alone)
 {
+	const struct workload *workload = costs->workload;
 	const struct tree *tree = workload->tree;
 	struct fairtree *fairtree = NEW(struct fairtree, 1);
 	double *shares_below = NEW(double, tree_size(tree));
@@ -203,6 +207,7 @@ struct ranker *fairtree_create(const struct workload *workload, int64_t half_lif
 			    .factors = set_factors,
 			    .destroy = destroy },
 		.workload = workload,
+		.costs = costs,
 		.decay = half_life_s ? M_LN2 / (double)half_life_s : 0,
 		.period_s = period_s,
 		.stands_alone = stands_alone,

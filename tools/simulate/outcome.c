@@ -40,31 +40,67 @@ static int ascending(const void *left, const void *right)
 	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
+static void add_job(struct job_totals *totals, const struct costs *costs, uint32_t job,
+		    int64_t start)
+{
+	const struct workload *workload = costs->workload;
+	const struct trace_job *run = &workload->jobs[job];
+	const struct cost *cost = &costs->of[job];
+	const struct need *need = &workload->machine->needs.items[workload_need(workload, job)];
+
+	if (start == NEVER) {
+		totals->not_run++;
+		return;
+	}
+	waits_add(&totals->waits, run, start);
+	totals->charged = money_add(totals->charged, cost->in_su.charge);
+	totals->charged_in[cost->unit] =
+		money_add(totals->charged_in[cost->unit], cost->own.charge);
+	for (int resource = 0; resource < RESOURCES; resource++)
+		totals->used[resource] += (double)need->whole.of[resource] * run->run_s;
+}
+
+static void add_up(struct outcome *outcome, const struct costs *costs)
+{
+	const struct workload *workload = costs->workload;
+
+	outcome->totals = NEW(struct job_totals, tree_size(workload->tree));
+	outcome->partitions = NEW(struct job_totals, workload->machine->partitions.count);
+	for (uint32_t job = 0; job < workload->count; job++) {
+		int64_t start = outcome->starts[job];
+
+		add_job(&outcome->partitions[workload_partition(workload, job)], costs, job, start);
+		for (uint32_t at = workload_payer(workload, job); at != NOWHERE;
+		     at = tree_at(workload->tree, at)->parent)
+			add_job(&outcome->totals[at], costs, job, start);
+	}
+}
+
 static void measure_waits(struct outcome *outcome, const struct workload *workload)
 {
-	int64_t *waits = NEW(int64_t, workload->count);
+	VEC(int64_t) waits = { 0 };
 	double slowdowns = 0;
 
-	outcome->waits = NEW(struct waits, tree_size(workload->tree));
+	outcome->last_end = workload->jobs[0].submit + 1;
 	for (uint32_t i = 0; i < workload->count; i++) {
 		const struct trace_job *job = &workload->jobs[i];
+		int64_t wait_s = outcome->starts[i] - job->submit;
 
-		waits[i] = outcome->starts[i] - job->submit;
+		if (outcome->starts[i] == NEVER)
+			continue;
+		VEC_PUSH(waits, wait_s);
 		slowdowns +=
-			fmax((double)(waits[i] + job->run_s) / fmax(job->run_s, SHORTEST_RUN_S), 1);
+			fmax((double)(wait_s + job->run_s) / fmax(job->run_s, SHORTEST_RUN_S), 1);
 		outcome->last_end = GREATER(outcome->last_end, outcome->starts[i] + job->run_s);
-		for (uint32_t at = workload_payer(workload, i); at != NOWHERE;
-		     at = tree_at(workload->tree, at)->parent) {
-			outcome->waits[at].jobs++;
-			outcome->waits[at].seconds += (double)waits[i];
-		}
 	}
-	memory_sort(waits, workload->count, sizeof(*waits), ascending);
-	outcome->mean_wait_s = mean_wait(outcome->waits[ROOT]);
-	outcome->p99_wait_s = waits[((size_t)workload->count * 99 - 1) / 100];
-	outcome->longest_wait_s = waits[workload->count - 1];
-	outcome->bounded_slowdown = slowdowns / workload->count;
-	free(waits);
+	if (!waits.count)
+		return;
+	VEC_SORT(waits, ascending);
+	outcome->mean_wait_s = mean_wait(outcome->totals[ROOT].waits);
+	outcome->p99_wait_s = waits.items[(waits.count * 99 - 1) / 100];
+	outcome->longest_wait_s = waits.items[waits.count - 1];
+	outcome->bounded_slowdown = slowdowns / (double)waits.count;
+	free(waits.items);
 }
 
 /* Of the jobs whose users had no other, queued or running, when they submitted them. */
@@ -74,14 +110,14 @@ static double first_job_wait(const struct outcome *outcome, const struct workloa
 	struct waits waits = { 0 };
 
 	for (uint32_t i = 0; i < workload->count; i++) {
+		const struct trace_job *job = &workload->jobs[i];
 		int64_t *until = &busy_until[workload_payer(workload, i)];
 
-		if (*until <= workload->jobs[i].submit)
-			waits = (struct waits){
-				waits.jobs + 1, waits.seconds + (double)(outcome->starts[i] -
-									 workload->jobs[i].submit)
-			};
-		*until = GREATER(*until, outcome->starts[i] + workload->jobs[i].run_s);
+		if (outcome->starts[i] == NEVER)
+			continue;
+		if (*until <= job->submit)
+			waits_add(&waits, job, outcome->starts[i]);
+		*until = GREATER(*until, outcome->starts[i] + job->run_s);
 	}
 	free(busy_until);
 	return mean_wait(waits);
@@ -104,7 +140,7 @@ static double light_user_wait(const struct outcome *outcome, const struct worklo
 	const struct trace *trace = workload->trace;
 	struct user_waits *users = NEW(struct user_waits, trace->owners.count);
 	struct names names = { 0 };
-	double sum = 0;
+	struct waits of_each = { 0 };
 
 	for (uint32_t i = 0; i < workload->count; i++) {
 		const struct trace_job *job = &workload->jobs[i];
@@ -112,53 +148,69 @@ static double light_user_wait(const struct outcome *outcome, const struct worklo
 			&users[names_add(&names, trace->owners.items[job->owner].user)];
 
 		user->core_seconds += core_seconds(job);
-		user->waits.jobs++;
-		user->waits.seconds += (double)(outcome->starts[i] - job->submit);
+		waits_add(&user->waits, job, outcome->starts[i]);
 	}
-	size_t light = GREATER(names.list.count / 2, 1);
-
 	memory_sort(users, names.list.count, sizeof(*users), least_use_first);
-	for (size_t i = 0; i < light; i++)
-		sum += mean_wait(users[i].waits);
+	for (size_t i = 0; i < GREATER(names.list.count / 2, 1); i++) {
+		of_each.jobs += users[i].waits.jobs > 0;
+		of_each.seconds += mean_wait(users[i].waits);
+	}
 	names_free(&names);
 	free(users);
-	return sum / (double)light;
+	return mean_wait(of_each);
 }
 
-static void measure_fairness(struct outcome *outcome, const struct workload *workload)
+static void measure_fairness(struct outcome *outcome, const struct costs *costs,
+			     const struct schedule *schedule)
 {
-	outcome->fairness = deficit_measure(workload, outcome->starts);
-	for (uint32_t i = 0; i < tree_size(workload->tree); i++) {
-		double deficit = outcome->fairness[i].deficit / workload->use[ROOT];
+	const struct tree *tree = costs->workload->tree;
 
-		if (*tree_at(workload->tree, i)->user) {
-			outcome->daily_deficit += deficit;
-			outcome->weekly_deficit +=
-				outcome->fairness[i].weekly_deficit / workload->use[ROOT];
+	outcome->fairness = deficit_measure(costs, schedule);
+	double delivered = outcome->fairness[ROOT].received;
+
+	for (uint32_t i = 0; delivered > 0 && i < tree_size(tree); i++) {
+		const struct fairness *fairness = &outcome->fairness[i];
+
+		if (*tree_at(tree, i)->user) {
+			outcome->daily_deficit += fairness->deficit / delivered;
+			outcome->weekly_deficit += fairness->weekly_deficit / delivered;
 		}
-		if (is_top_level(workload->tree, i))
-			outcome->top_level_deficit += deficit;
+		if (is_top_level(tree, i))
+			outcome->top_level_deficit += fairness->deficit / delivered;
 	}
 }
 
-struct outcome outcome_of(const struct workload *workload, struct scheduling scheduling,
-			  const char *name, struct ranker *ranker)
+struct outcome outcome_of(const char *name, struct trial trial)
 {
-	struct outcome outcome = { .name = text_copy(name), .has_values = ranker->value };
+	const struct workload *workload = trial.costs->workload;
+	struct outcome outcome = { .name = text_copy(name),
+				   .units = ONLY_SU,
+				   .has_values = trial.ranker->value };
 
+	if (trial.costs->prices)
+		outcome.units = prices_latest(trial.costs->prices)->settings->policy.units;
 	outcome.watch.count = busiest_wallets(workload, outcome.watch.wallets, WATCHED_MAX);
-	outcome.starts = replay(workload, scheduling, ranker, &outcome.watch);
+	struct schedule schedule = replay(&trial, &outcome.watch);
+
+	outcome.starts = schedule.starts;
+	add_up(&outcome, trial.costs);
 	measure_waits(&outcome, workload);
 	outcome.first_job_wait_s = first_job_wait(&outcome, workload);
 	outcome.light_user_wait_s = light_user_wait(&outcome, workload);
-	measure_fairness(&outcome, workload);
-	outcome.utilization = workload->use[ROOT] / (double)workload->cores /
+	measure_fairness(&outcome, trial.costs, &schedule);
+	outcome.utilization = outcome.totals[ROOT].used[CPUS] / (double)workload->machine->cpus /
 			      (double)(outcome.last_end - workload->jobs[0].submit);
-	if (ranker->factors) {
+	if (trial.ranker->factors) {
 		outcome.factors = NEW(double, tree_size(workload->tree));
-		ranker->factors(ranker, outcome.factors, outcome.last_end);
+		trial.ranker->factors(trial.ranker, outcome.factors, outcome.last_end);
 	}
-	ranker->destroy(ranker);
+	if (trial.gate)
+		VEC_EACH (run_out, gate_books(trial.gate)->run_outs)
+			VEC_PUSH(outcome.run_outs, *run_out);
+	free(schedule.admissions);
+	trial.ranker->destroy(trial.ranker);
+	gate_destroy(trial.gate);
+	costs_destroy(trial.costs);
 	return outcome;
 }
 
@@ -167,6 +219,8 @@ void outcome_free(struct outcome *outcome)
 	free(outcome->name);
 	free(outcome->starts);
 	free(outcome->fairness);
-	free(outcome->waits);
+	free(outcome->totals);
+	free(outcome->partitions);
+	free(outcome->run_outs.items);
 	free(outcome->factors);
 }

@@ -1,5 +1,5 @@
 /*
- * A pass need not rank a long queue whole. A wallet's jobs keep their order, so only its first few
+ * A pass need not rank a long queue whole. A line's jobs keep their order, so only its first few
  * that could be started or reserved for are ranked. If the pass gets to the last of those, it
  * looks further and ranks again.
  */
@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum {
-	FIRST_LOOK = 64,  /* jobs, over all wallets */
+	FIRST_LOOK = 64,  /* jobs, over all lines */
 	SHORT_QUEUE = 96, /* a policy is shown each of so many jobs by itself */
 };
 
@@ -17,14 +17,18 @@ static const double MAX_AGE_S = 7 * DAY;
 
 struct candidate {
 	double priority;
-	uint32_t job, shown;
-	uint32_t reach; /* of its wallet, if that has more to look at after this; otherwise NOWHERE
-			 */
+	uint32_t job;
+	uint32_t shown, reach; /* positions */
+	bool is_demoted;
+	bool is_last_seen; /* its line has more to look at after it */
 };
 
-/* How far the pass has got in one wallet's queue, and how much further it looks. */
+/* How far the pass has got in one line, and how much further it looks. */
 struct reach {
+	uint32_t line, wallet, partition;
 	uint32_t passed, look;
+	bool is_demoted;
+	bool is_merged; /* with other lines under the same top-level wallet */
 };
 
 static int ascending(const void *left, const void *right)
@@ -33,108 +37,118 @@ static int ascending(const void *left, const void *right)
 }
 
 /* Leaves the next jobs that matter in `found`, in order. Returns whether there are more. */
-static bool find(struct scheduler *self, uint32_t wallet, struct reach reach, bool reserving)
+static bool find(struct scheduler *self, const struct reach *reach)
 {
-	uint32_t count = waitlist_count(self->waitlist, wallet);
+	uint32_t count = waitlist_count(self->waitlist, reach->line);
 
 	self->found.count = 0;
-	if (reserving) {
-		for (uint32_t rank = reach.passed; rank < count && self->found.count < reach.look;
+	if (self->reservations_left.items[reach->partition]) {
+		for (uint32_t rank = reach->passed; rank < count && self->found.count < reach->look;
 		     rank++)
-			VEC_PUSH(self->found, waitlist_job(self->waitlist, wallet, rank));
-		return reach.passed + self->found.count < count;
+			VEC_PUSH(self->found, waitlist_job(self->waitlist, reach->line, rank));
+		return reach->passed + self->found.count < count;
 	}
-	waitlist_find(self->waitlist, wallet, &self->plan, reach.look + 1, &self->found);
+	waitlist_find(self->waitlist, reach->line, self->occupancy, reach->look + 1, &self->found);
 	VEC_SORT(self->found, ascending);
-	bool has_more = self->found.count > reach.look;
+	bool has_more = self->found.count > reach->look;
 
-	self->found.count = LESSER(self->found.count, reach.look);
+	self->found.count = LESSER(self->found.count, reach->look);
 	return has_more;
 }
 
-/* `tasks` is how many jobs it stands for. */
-static void show(struct scheduler *self, uint32_t wallet, uint32_t job, uint32_t rank,
-		 uint32_t count)
+/* It stands for itself and the jobs behind it, which come to `sum`. */
+static void show(struct scheduler *self, const struct reach *reach, uint32_t job,
+		 struct waiting sum)
 {
-	const struct trace_job *first = &self->workload->jobs[job];
-	struct waiting sum = count == 1 ? (struct waiting){ job_payment(first), job_rate(first) }
-					: waitlist_sum(self->waitlist, wallet, rank, rank + count);
-
 	VEC_PUSH(self->shown, (struct job){ .id = job,
-					    .association = wallet,
-					    .tasks = count,
+					    .association = reach->wallet,
+					    .tasks = 1,
 					    .tasks_allowed = 1,
 					    .phase = PHASE_PENDING,
-					    .partitions = 1,
+					    .flags = reach->is_demoted ? DEMOTED : 0,
+					    .partitions = UINT64_C(1) << reach->partition % 64,
 					    .rate = sum.rate,
 					    .payment = sum.payment,
-					    .since = first->submit });
+					    .since = self->costs->workload->jobs[job].submit });
+}
+
+static void show_one(struct scheduler *self, const struct reach *reach, uint32_t job)
+{
+	const struct job_amounts *cost = &self->costs->of[job].in_su;
+
+	show(self, reach, job, (struct waiting){ .payment = cost->payment, .rate = cost->rate });
 }
 
 /* The jobs from one rank to before another. The deeper they are, the more go together. */
-static void show_between(struct scheduler *self, uint32_t wallet, uint32_t from, uint32_t to,
-			 double growth)
+static void show_between(struct scheduler *self, const struct reach *reach, uint32_t from,
+			 uint32_t to, bool is_queue_short)
 {
 	for (uint32_t count; from < to; from += count) {
-		count = (uint32_t)fmin(from ? 1 + growth * from : 1, to - from);
-		show(self, wallet, waitlist_job(self->waitlist, wallet, from), from, count);
+		uint32_t job = waitlist_job(self->waitlist, reach->line, from);
+
+		if (!from || (reach->is_merged && is_queue_short))
+			count = 1;
+		else if (reach->is_merged)
+			count = LESSER(1 + from / 2, to - from);
+		else
+			count = to - from;
+		if (count == 1)
+			show_one(self, reach, job);
+		else
+			show(self, reach, job,
+			     waitlist_sum(self->waitlist, reach->line, from, from + count));
 	}
 }
 
-static bool shares_its_top(const struct tree *tree, const uint32_t *wallets, size_t count, size_t i)
+static void gather_line(struct scheduler *self, const struct reach *reach, bool is_queue_short)
 {
-	uint32_t top = tree_top(tree, wallets[i]);
+	bool by_queue = self->ranker->ranks_by_queue;
+	bool has_more = find(self, reach);
+	uint32_t next = 0;
 
-	return (i && wallets[i - 1] >= top) ||
-	       (i + 1 < count && wallets[i + 1] < tree_at(tree, top)->end);
+	VEC_EACH (job, self->found) {
+		uint32_t rank = by_queue ? waitlist_rank(self->waitlist, *job) : next;
+		bool is_last = job == &self->found.items[self->found.count - 1];
+
+		show_between(self, reach, next, rank, is_queue_short);
+		VEC_PUSH(self->candidates,
+			 (struct candidate){ .job = *job,
+					     .shown = (uint32_t)self->shown.count,
+					     .reach = (uint32_t)(reach - self->reaches.items),
+					     .is_demoted = reach->is_demoted,
+					     .is_last_seen = has_more && is_last });
+		show_one(self, reach, *job);
+		next = rank + 1;
+	}
+	if (reach->is_merged)
+		show_between(self, reach, next, waitlist_count(self->waitlist, reach->line),
+			     is_queue_short);
 }
 
-static void gather(struct scheduler *self, bool reserving)
+static void gather(struct scheduler *self)
 {
-	size_t count;
-	const uint32_t *wallets = waitlist_wallets(self->waitlist, &count);
-	bool by_queue = self->ranker->ranks_by_queue;
 	size_t waiting = 0;
 
-	self->shown.count = self->candidates.count = 0;
-	for (size_t i = 0; i < count; i++)
-		waiting += waitlist_count(self->waitlist, wallets[i]);
-	for (uint32_t i = 0; i < count; i++) {
-		bool has_more = find(self, wallets[i], self->reaches.items[i], reserving);
-		bool is_merged =
-			by_queue && shares_its_top(self->workload->tree, wallets, count, i);
-		double growth = !is_merged ? HUGE_VAL : waiting > SHORT_QUEUE ? 0.5 : 0;
-		uint32_t next = 0;
-
-		VEC_EACH (job, self->found) {
-			uint32_t rank = by_queue ? waitlist_rank(self->waitlist, *job) : next;
-			bool is_last = has_more && job == self->found.items + self->found.count - 1;
-
-			show_between(self, wallets[i], next, rank, growth);
-			VEC_PUSH(self->candidates,
-				 (struct candidate){ 0, *job, (uint32_t)self->shown.count,
-						     is_last ? i : NOWHERE });
-			show(self, wallets[i], *job, rank, 1);
-			next = rank + 1;
-		}
-		if (is_merged)
-			show_between(self, wallets[i], next,
-				     waitlist_count(self->waitlist, wallets[i]), growth);
-	}
+	self->shown.count = 0;
+	self->candidates.count = 0;
+	VEC_EACH (reach, self->reaches)
+		waiting += waitlist_count(self->waitlist, reach->line);
+	VEC_EACH (reach, self->reaches)
+		gather_line(self, reach, waiting <= SHORT_QUEUE);
 }
 
 /* In Slurm the waiting tasks of an array are one record, with one priority. */
 static void join_arrays(struct scheduler *self)
 {
-	const struct trace_job *jobs = self->workload->jobs;
+	const struct trace_job *jobs = self->costs->workload->jobs;
 
-	VEC_EACH (job, self->shown) {
-		bool goes_on = job > self->shown.items && jobs[job->id].array_task >= 0 &&
-			       job->association == job[-1].association &&
-			       jobs[job->id].id == jobs[job[-1].id].id;
+	for (size_t i = 1; i < self->shown.count; i++) {
+		struct job *job = &self->shown.items[i];
+		const struct job *before = &self->shown.items[i - 1];
 
-		if (goes_on)
-			job->standing = job[-1].standing;
+		if (jobs[job->id].array_id && job->association == before->association &&
+		    jobs[job->id].array_id == jobs[before->id].array_id)
+			job->standing = before->standing;
 	}
 }
 
@@ -143,96 +157,136 @@ static int by_priority(const void *left, const void *right)
 	const struct candidate *a = left;
 	const struct candidate *b = right;
 
-	return a->priority != b->priority ? COMPARE(b->priority, a->priority)
-					  : COMPARE(a->job, b->job);
+	if (a->is_demoted != b->is_demoted)
+		return COMPARE(a->is_demoted, b->is_demoted);
+	if (a->priority != b->priority)
+		return COMPARE(b->priority, a->priority);
+	return COMPARE(a->job, b->job);
 }
 
 static void put_in_order(struct scheduler *self)
 {
-	int64_t now = self->plan.now;
+	const struct workload *workload = self->costs->workload;
 
 	if (self->ranker->rank && self->candidates.count > 1) {
-		self->ranker->rank(self->ranker, self->waitlist, &self->shown, now);
-		if (self->ranker->ranks_by_queue)
+		self->ranker->rank(self->ranker, &self->shown, self->now);
+		if (self->ranker->ranks_by_queue && workload->trace->is_sacct)
 			join_arrays(self);
 		VEC_EACH (candidate, self->candidates) {
-			const struct trace_job *job = &self->workload->jobs[candidate->job];
+			const struct trace_job *job = &workload->jobs[candidate->job];
+			double age = fmin((double)(self->now - job->submit) / MAX_AGE_S, 1);
+			double size = job->cores / (double)workload->machine->cpus;
 
-			candidate->priority =
-				self->shown.items[candidate->shown].standing +
-				self->scheduling.age_weight *
-					fmin((double)(now - job->submit) / MAX_AGE_S, 1) +
-				self->scheduling.size_weight * job->cores /
-					(double)self->workload->cores;
+			candidate->priority = self->shown.items[candidate->shown].standing +
+					      self->scheduling.age_weight * age +
+					      self->scheduling.size_weight * size;
 		}
 	}
 	VEC_SORT(self->candidates, by_priority);
 }
 
-static struct reach *reach_of(struct scheduler *self, uint32_t job)
+/* Returns false if there is no room for it. */
+static bool try_to_start(struct scheduler *self, uint32_t job)
 {
-	size_t count;
-	const uint32_t *wallets = waitlist_wallets(self->waitlist, &count);
-	uint32_t wallet = workload_wallet(self->workload, job);
+	const struct workload *workload = self->costs->workload;
 
-	return &self->reaches.items[(const uint32_t *)bsearch(&wallet, wallets, count,
-							      sizeof(wallet), ascending) -
-				    wallets];
+	if (!occupancy_longest(self->occupancy, workload_need(workload, job),
+			       workload->jobs[job].limit_s))
+		return false;
+	waitlist_claim(self->waitlist, job);
+	if (self->gate && !gate_confirm(self->gate, job)) {
+		VEC_PUSH(self->held, job);
+	} else {
+		occupancy_start(self->occupancy, job);
+		VEC_PUSH(self->started, job);
+	}
+	return true;
 }
 
 /* Returns whether it must look further. */
-static bool go_down(struct scheduler *self, int64_t *reservations)
+static bool go_down(struct scheduler *self, uint32_t island)
 {
 	VEC_EACH (candidate, self->candidates) {
-		const struct trace_job *job = &self->workload->jobs[candidate->job];
+		struct reach *reach = &self->reaches.items[candidate->reach];
+		int64_t *reservations = &self->reservations_left.items[reach->partition];
 
 		if (*reservations)
-			reach_of(self, candidate->job)->passed++;
-		if (job->limit_s <= plan_longest(&self->plan, job->cores)) {
-			waitlist_claim(self->waitlist, candidate->job);
-			plan_start(&self->plan, candidate->job, job->cores, job->limit_s);
-			VEC_PUSH(self->started, candidate->job);
-			if (!waitlist_has_job_within(self->waitlist, self->plan.free_cores))
+			reach->passed++;
+		if (try_to_start(self, candidate->job)) {
+			if (!waitlist_has_job_with_room(self->waitlist, island, self->occupancy))
 				return false;
 		} else if (*reservations) {
-			plan_reserve(&self->plan, job->cores, job->limit_s);
+			occupancy_reserve(self->occupancy, candidate->job);
 			--*reservations;
 		}
-		if (candidate->reach != NOWHERE) {
-			self->reaches.items[candidate->reach].look *= *reservations ? 4 : 2;
+		if (candidate->is_last_seen) {
+			reach->look *= *reservations ? 4 : 2;
 			return true;
 		}
 	}
 	return false;
 }
 
-void scheduler_pass(struct scheduler *self, int64_t now)
+static void mark_merged_lines(struct scheduler *self)
 {
-	int64_t reservations = self->scheduling.reservations;
-	size_t count;
+	const struct tree *tree = self->costs->workload->tree;
 
-	self->started.count = 0;
-	if (!waitlist_has_job_within(self->waitlist, self->plan.free_cores))
-		return;
-	waitlist_wallets(self->waitlist, &count);
+	for (size_t i = 1; i < self->reaches.count; i++) {
+		struct reach *reach = &self->reaches.items[i];
+		struct reach *before = &self->reaches.items[i - 1];
+
+		if (before->wallet >= tree_top(tree, reach->wallet)) {
+			before->is_merged = true;
+			reach->is_merged = true;
+		}
+	}
+}
+
+static void list_reaches(struct scheduler *self, uint32_t island)
+{
+	const struct workload *workload = self->costs->workload;
+	const id_vec *lines = waitlist_lines(self->waitlist, island);
+	uint32_t look = (uint32_t)(2 + FIRST_LOOK / lines->count);
+
+	/* With a size weight, a later job of a line can come first. */
+	if (self->scheduling.size_weight != 0)
+		look = TRACE_JOBS_MAX;
 	self->reaches.count = 0;
-	/* With a size weight, a later job of a wallet's can come first. */
-	for (size_t i = 0; i < count; i++)
+	VEC_EACH (line, *lines) {
+		uint32_t job = waitlist_example(self->waitlist, *line);
+
 		VEC_PUSH(self->reaches,
-			 (struct reach){ 0, self->scheduling.size_weight != 0
-						    ? TRACE_JOBS_MAX
-						    : (uint32_t)(2 + FIRST_LOOK / count) });
-	plan_begin(&self->plan, now);
+			 (struct reach){ .line = *line,
+					 .wallet = workload_wallet(workload, job),
+					 .partition = workload_partition(workload, job),
+					 .look = look,
+					 .is_demoted =
+						 self->gate && gate_demotes(self->gate, job) });
+	}
+	if (self->ranker->ranks_by_queue)
+		mark_merged_lines(self);
+}
+
+void scheduler_pass(struct scheduler *self, uint32_t island, int64_t now)
+{
+	if (!waitlist_has_job_with_room(self->waitlist, island, self->occupancy))
+		return;
+	self->now = now;
+	self->reservations_left.count = 0;
+	while (self->reservations_left.count < self->costs->workload->machine->partitions.count)
+		VEC_PUSH(self->reservations_left, self->scheduling.reservations);
+	list_reaches(self, island);
 	do {
-		gather(self, reservations);
+		gather(self);
 		put_in_order(self);
-	} while (go_down(self, &reservations));
+	} while (go_down(self, island));
 }
 
 void scheduler_free(struct scheduler *self)
 {
-	plan_free(&self->plan);
 	free(self->started.items);
+	free(self->held.items);
+	free(self->reservations_left.items);
 	free(self->found.items);
 	free(self->shown.items);
 	free(self->candidates.items);

@@ -1,4 +1,7 @@
-/* Runs a workload on one pool of cores with backfill, in the order that a policy gives. */
+/*
+ * Runs a workload on its machine with backfill, in the order that a policy gives, and as far as
+ * allocations admit its jobs. Each submission and each end is followed by a pass.
+ */
 #ifndef SLEDGER_SIMULATE_REPLAY_H
 #define SLEDGER_SIMULATE_REPLAY_H
 
@@ -15,8 +18,24 @@ struct watch {
 
 int64_t sample_time(const struct workload *workload, size_t sample);
 
-/* Returns each job's start, to free. `watch` may be NULL; it is filled if the policy has values. */
-int64_t *replay(const struct workload *workload, struct scheduling scheduling,
-		struct ranker *ranker, struct watch *watch);
+/* The start of a job that was refused, or held for good. */
+#define NEVER INT64_C(-1)
+
+/* For each job. Both are to be freed. */
+struct schedule {
+	int64_t *admissions; /* when it last joined the queue */
+	int64_t *starts;
+};
+
+/* One policy, ready to be replayed. */
+struct trial {
+	struct costs *costs;
+	struct scheduling scheduling;
+	struct ranker *ranker;
+	struct gate *gate; /* NULL without allocations */
+};
+
+/* `watch` is filled if the policy has values. */
+struct schedule replay(const struct trial *trial, struct watch *watch);
 
 #endif

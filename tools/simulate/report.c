@@ -4,23 +4,15 @@
 #include <math.h>
 
 #include "common/base/text.h"
-#include "tools/output/output_file.h"
 #include "tools/output/plot.h"
 #include "tools/output/result.h"
+#include "tools/output/template.h"
+#include "tools/simulate/findings.h"
 
-enum { ACCOUNTS_SHOWN = 8, SIZES = 8, BINS = 60 };
-
-static const char page_style[] =
-	"body{font:15px/1.4 system-ui,sans-serif;color:#111;background:#fff;max-width:1260px;"
-	"margin:1.5em auto;padding:0 1em}h1{font-size:1.4em;margin:0;overflow-wrap:anywhere}"
-	".notes{color:#555;margin:.3em 0 1em}.table{overflow-x:auto}table{border-collapse:collapse}"
-	"th,td{padding:.3em .9em;text-align:right;border-bottom:1px solid #ddd}"
-	"th:first-child{text-align:left;padding-left:0}td{font-variant-numeric:tabular-nums}"
-	"main{display:grid;gap:1.2em 2em;margin-top:1.5em;"
-	"grid-template-columns:repeat(auto-fill,minmax(min(460px,100%),1fr))}";
+enum { ACCOUNTS_SHOWN = 8, SIZES = 8, BINS = 60, ROWS_SHOWN = 20 };
 
 struct page {
-	FILE *file;
+	json_object *plots;
 	const struct workload *workload;
 	const struct outcome *outcomes;
 	size_t count;
@@ -30,26 +22,6 @@ struct page {
 	uint32_t accounts[ACCOUNTS_SHOWN];
 	char *account_names[ACCOUNTS_SHOWN];
 };
-
-static void write_table(const struct page *page)
-{
-	fputs("<div class=\"table\"><table><tr><th>Policy<th>Utilisation<th>Mean "
-	      "wait<th>99th-percentile wait"
-	      "<th>Longest wait<th>Bounded slowdown<th>Daily deficit\n",
-	      page->file);
-	for (const struct outcome *outcome = page->outcomes; outcome < page->outcomes + page->count;
-	     outcome++) {
-		fputs("<tr><th>", page->file);
-		output_html_text(page->file, outcome->name);
-		fprintf(page->file, "<td>%.1f%%<td>%s<td>%s<td>%s<td>%.1f<td>%.2f%%\n",
-			100 * outcome->utilization,
-			duration_text((int64_t)outcome->mean_wait_s).text,
-			duration_text(outcome->p99_wait_s).text,
-			duration_text(outcome->longest_wait_s).text, outcome->bounded_slowdown,
-			100 * outcome->daily_deficit);
-	}
-	fputs("</table></div>\n", page->file);
-}
 
 /* In UTC, or counted from the trace's zero if it has no date. */
 static struct short_text time_label(const struct workload *workload, int64_t when, int64_t span)
@@ -80,58 +52,66 @@ static void plot_over_time(const struct page *page, struct plot plot, int64_t fr
 		labels[i] = texts[i].text;
 	}
 	plot.labels = labels;
-	plot_lines(page->file, &plot);
+	plot_add_lines(page->plots, &plot);
 }
 
 static void plot_values(const struct page *page, const struct outcome *outcome)
 {
 	char *title = text_format("Wallet values under %s", outcome->name);
 	double values[WATCHED_MAX * SAMPLES];
+	struct plot plot = { .title = title,
+			     .unit = "SU, busiest wallets",
+			     .series = outcome->watch.count,
+			     .points = SAMPLES,
+			     .names = (const char *const *)page->account_names,
+			     .values = values };
 
 	for (size_t i = 0; i < COUNT_OF(values); i++)
 		values[i] = outcome->watch.values[i / SAMPLES][i % SAMPLES];
-	plot_over_time(page,
-		       (struct plot){ title, "SU, busiest wallets", outcome->watch.count, SAMPLES,
-				      (const char *const *)page->account_names, values, NULL,
-				      false },
-		       sample_time(page->workload, 0), sample_time(page->workload, SAMPLES - 1));
+	plot_over_time(page, plot, sample_time(page->workload, 0),
+		       sample_time(page->workload, SAMPLES - 1));
 	free(title);
 }
 
-static double percent_received(const struct workload *workload, const struct outcome *outcome,
-			       uint32_t account)
+static double percent_received(const struct outcome *outcome, uint32_t account)
 {
-	return 100 * workload->use[account] / outcome->fairness[account].due;
+	return 100 * outcome->fairness[account].received / outcome->fairness[account].due;
 }
 
-static double percent_short(const struct workload *workload, const struct outcome *outcome,
-			    uint32_t account)
+static double percent_short(const struct outcome *outcome, uint32_t account)
 {
-	(void)workload;
 	return 100 * outcome->fairness[account].deficit / outcome->fairness[account].due;
 }
 
-static double hours_waited(const struct workload *workload, const struct outcome *outcome,
-			   uint32_t account)
+static double hours_waited(const struct outcome *outcome, uint32_t account)
 {
-	(void)workload;
-	return mean_wait(outcome->waits[account]) / HOUR;
+	return mean_wait(outcome->totals[account].waits) / HOUR;
+}
+
+static double su_charged(const struct outcome *outcome, uint32_t account)
+{
+	return money_in_su(outcome->totals[account].charged);
 }
 
 static void plot_by_account(const struct page *page, const char *title, const char *unit,
-			    double (*figure)(const struct workload *, const struct outcome *,
-					     uint32_t))
+			    double (*figure)(const struct outcome *outcome, uint32_t account))
 {
 	double values[POLICIES_MAX * ACCOUNTS_SHOWN];
 
 	for (size_t i = 0; i < page->count * page->shown; i++) {
-		values[i] = figure(page->workload, &page->outcomes[i / page->shown],
-				   page->accounts[i % page->shown]);
-		values[i] = isfinite(values[i]) ? values[i] : 0;
+		double value =
+			figure(&page->outcomes[i / page->shown], page->accounts[i % page->shown]);
+
+		values[i] = isfinite(value) ? value : 0;
 	}
-	plot_bars(page->file,
-		  &(struct plot){ title, unit, page->count, page->shown, page->policies, values,
-				  (const char *const *)page->account_names, false });
+	plot_add_bars(page->plots,
+		      &(struct plot){ .title = title,
+				      .unit = unit,
+				      .series = page->count,
+				      .points = page->shown,
+				      .names = page->policies,
+				      .values = values,
+				      .labels = (const char *const *)page->account_names });
 }
 
 /* Sizes go up by a power of two, the least that reaches the widest job. */
@@ -156,11 +136,9 @@ static void plot_by_size(const struct page *page)
 		while (1UL << bits * size < workload->jobs[i].cores)
 			size++;
 		sizes = GREATER(sizes, size + 1);
-		for (size_t policy = 0; policy < page->count; policy++) {
-			waits[policy][size].jobs++;
-			waits[policy][size].seconds += (double)(page->outcomes[policy].starts[i] -
-								workload->jobs[i].submit);
-		}
+		for (size_t policy = 0; policy < page->count; policy++)
+			waits_add(&waits[policy][size], &workload->jobs[i],
+				  page->outcomes[policy].starts[i]);
 	}
 	for (size_t size = 0; size < sizes; size++) {
 		snprintf(texts[size].text, sizeof(texts[size].text), "%s%lu", size ? "≤ " : "",
@@ -169,9 +147,13 @@ static void plot_by_size(const struct page *page)
 		for (size_t policy = 0; policy < page->count; policy++)
 			values[policy * sizes + size] = mean_wait(waits[policy][size]) / HOUR;
 	}
-	plot_bars(page->file,
-		  &(struct plot){ "Mean wait by job size", "hours, by cores", page->count, sizes,
-				  page->policies, values, labels, false });
+	plot_add_bars(page->plots, &(struct plot){ .title = "Mean wait by job size",
+						   .unit = "hours, by cores",
+						   .series = page->count,
+						   .points = sizes,
+						   .names = page->policies,
+						   .values = values,
+						   .labels = labels });
 }
 
 static void plot_utilization(const struct page *page)
@@ -188,9 +170,12 @@ static void plot_utilization(const struct page *page)
 
 	for (size_t policy = 0; policy < page->count; policy++) {
 		for (uint32_t i = 0; i < workload->count; i++) {
+			if (page->outcomes[policy].starts[i] == NEVER)
+				continue;
 			double start = (double)(page->outcomes[policy].starts[i] - from) / width;
 			double end = start + workload->jobs[i].run_s / width;
-			double percent = 100.0 * workload->jobs[i].cores / (double)workload->cores;
+			double percent =
+				100.0 * workload->jobs[i].cores / (double)workload->machine->cpus;
 
 			for (size_t bin = (size_t)start; bin < BINS && (double)bin < end; bin++)
 				values[policy * BINS + bin] +=
@@ -199,8 +184,13 @@ static void plot_utilization(const struct page *page)
 		}
 	}
 	plot_over_time(page,
-		       (struct plot){ "Utilisation", "% of cores", page->count, BINS,
-				      page->policies, values, NULL, true },
+		       (struct plot){ .title = "Utilisation",
+				      .unit = "% of cores",
+				      .series = page->count,
+				      .points = BINS,
+				      .names = page->policies,
+				      .values = values,
+				      .coincide = true },
 		       from, to);
 }
 
@@ -213,52 +203,56 @@ static char *wallet_label(const struct association *association)
 	return text_format("%s%s", isdigit((unsigned char)*name) ? kind : "", name);
 }
 
-static void write_head(FILE *file, json_object *result)
+static void add_plots(const struct page *page)
 {
-	fputs("<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
-	      "<meta name=\"viewport\" "
-	      "content=\"width=device-width,initial-scale=1\">\n<title>sledger simulate: ",
-	      file);
-	output_html_text(file, get_text(result, "trace"));
-	fprintf(file, "</title>\n<style>%s%s</style>\n<h1>", page_style, plot_style);
-	output_html_text(file, get_text(result, "trace"));
-	fputs("</h1>\n<p class=\"notes\">", file);
-	JSON_EACH (note, get_item(result, "notes")) {
-		output_html_text(file, json_object_get_string(note));
-		fputc('\n', file);
+	for (size_t i = 0; i < page->count; i++)
+		if (page->outcomes[i].has_values)
+			plot_values(page, &page->outcomes[i]);
+	plot_utilization(page);
+	plot_by_account(page, "Mean wait by account", "hours, busiest wallets", hours_waited);
+	plot_by_account(page, "Charges by account", "SU, busiest wallets", su_charged);
+	plot_by_account(page, "Share received against share due", "% of due, busiest wallets",
+			percent_received);
+	plot_by_account(page, "Shortfall on the days of getting too little",
+			"% of due, busiest wallets", percent_short);
+	plot_by_size(page);
+}
+
+static void add_tables(json_object *list, json_object *result)
+{
+	findings_table_vec tables = findings_tables(result, ROWS_SHOWN);
+
+	VEC_EACH (table, tables) {
+		json_object *row = add_row(list);
+
+		put_text(row, "heading", table->title);
+		put_item(row, "table", table_for_page(table->rows, table->columns));
 	}
-	fputs("</p>\n", file);
+	findings_tables_free(&tables);
 }
 
 bool report_write(const char *path, const struct workload *workload, const struct outcome *outcomes,
 		  size_t count, json_object *result, struct fault *fault)
 {
-	struct page page = { .file = output_open_page(path, fault),
+	json_object *facts = json_object_new_object();
+	struct page page = { .plots = put_list(facts, "plots"),
 			     .workload = workload,
 			     .outcomes = outcomes,
 			     .count = count };
 
-	if (!page.file)
-		return false;
 	for (size_t i = 0; i < count; i++)
 		page.policies[i] = outcomes[i].name;
 	page.shown = busiest_wallets(workload, page.accounts, ACCOUNTS_SHOWN);
 	for (size_t i = 0; i < page.shown; i++)
 		page.account_names[i] = wallet_label(tree_at(workload->tree, page.accounts[i]));
-	write_head(page.file, result);
-	write_table(&page);
-	fputs("<main>\n", page.file);
-	for (size_t i = 0; i < count; i++)
-		if (outcomes[i].has_values)
-			plot_values(&page, &outcomes[i]);
-	plot_utilization(&page);
-	plot_by_account(&page, "Share received against share due", "% of due, busiest wallets",
-			percent_received);
-	plot_by_account(&page, "Daily deficit", "% of due, busiest wallets", percent_short);
-	plot_by_account(&page, "Mean wait by account", "hours, busiest wallets", hours_waited);
-	plot_by_size(&page);
-	fputs("</main>\n</html>\n", page.file);
+	put_format(facts, "title", "A replay of %s", get_text(result, "trace"));
+	put_shared(facts, "result", result);
+	add_tables(put_list(facts, "tables"), result);
+	add_plots(&page);
+	bool done = template_save(path, "simulate", facts, fault);
+
 	for (size_t i = 0; i < page.shown; i++)
 		free(page.account_names[i]);
-	return output_close(page.file, path, fault);
+	json_object_put(facts);
+	return done;
 }

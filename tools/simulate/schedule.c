@@ -14,6 +14,8 @@ static void write_rows(FILE *file, const struct workload *workload, const int64_
 	for (uint32_t i = 0; i < workload->count; i++) {
 		const struct trace_job *job = &workload->jobs[i];
 
+		if (starts[i] == NEVER)
+			continue;
 		fprintf(file, "%" PRId64, job->id);
 		if (job->array_task >= 0)
 			fprintf(file, "_%" PRId64, job->array_task);

@@ -6,7 +6,7 @@
 struct release {
 	int64_t when;
 	uint32_t job, rank;
-	uint32_t cores, all_cores; /* its own, and its subtree's */
+	int64_t amount, sum; /* its own, and its subtree's */
 	uint32_t left, right;
 };
 
@@ -17,8 +17,7 @@ static bool is_before(const struct release *node, int64_t when, uint32_t job)
 
 static uint32_t recount(struct release *nodes, uint32_t at)
 {
-	nodes[at].all_cores = nodes[at].cores + nodes[nodes[at].left].all_cores +
-			      nodes[nodes[at].right].all_cores;
+	nodes[at].sum = nodes[at].amount + nodes[nodes[at].left].sum + nodes[nodes[at].right].sum;
 	return at;
 }
 
@@ -63,7 +62,7 @@ static uint32_t take_node(struct timeline *timeline)
 	return (uint32_t)timeline->nodes.count - 1;
 }
 
-void timeline_add(struct timeline *timeline, int64_t when, uint32_t job, uint32_t cores)
+void timeline_add(struct timeline *timeline, int64_t when, uint32_t job, int64_t amount)
 {
 	uint32_t added = take_node(timeline);
 	struct release *nodes = timeline->nodes.items;
@@ -72,9 +71,9 @@ void timeline_add(struct timeline *timeline, int64_t when, uint32_t job, uint32_
 	nodes[added] = (struct release){ .when = when,
 					 .job = job,
 					 .rank = (uint32_t)hash_number(hash_number(0, job), 0),
-					 .cores = cores };
+					 .amount = amount };
 	while (*link && nodes[*link].rank > nodes[added].rank) {
-		nodes[*link].all_cores += cores;
+		nodes[*link].sum += amount;
 		link = is_before(&nodes[*link], when, job) ? &nodes[*link].right
 							   : &nodes[*link].left;
 	}
@@ -95,7 +94,7 @@ void timeline_remove(struct timeline *timeline, int64_t when, uint32_t job)
 
 	for (uint32_t at = timeline->root; at != removed;
 	     at = is_before(&nodes[at], when, job) ? nodes[at].right : nodes[at].left)
-		nodes[at].all_cores -= nodes[removed].cores;
+		nodes[at].sum -= nodes[removed].amount;
 	*link = join(nodes, nodes[removed].left, nodes[removed].right);
 	nodes[removed].left = timeline->unused;
 	timeline->unused = removed;
@@ -115,35 +114,35 @@ int64_t timeline_first(const struct timeline *timeline, uint32_t *job)
 	return nodes[at].when;
 }
 
-int64_t timeline_when(const struct timeline *timeline, int64_t cores)
+int64_t timeline_when(const struct timeline *timeline, int64_t amount)
 {
 	const struct release *nodes = timeline->nodes.items;
 
 	for (uint32_t at = timeline->root; at;) {
-		int64_t earlier = nodes[nodes[at].left].all_cores;
+		int64_t earlier = nodes[nodes[at].left].sum;
 
-		if (cores <= earlier) {
+		if (amount <= earlier) {
 			at = nodes[at].left;
 			continue;
 		}
-		cores -= earlier + nodes[at].cores;
-		if (cores <= 0)
+		amount -= earlier + nodes[at].amount;
+		if (amount <= 0)
 			return nodes[at].when;
 		at = nodes[at].right;
 	}
 	return INT64_MAX;
 }
 
-int64_t timeline_cores_by(const struct timeline *timeline, int64_t when)
+int64_t timeline_amount_by(const struct timeline *timeline, int64_t when)
 {
 	const struct release *nodes = timeline->nodes.items;
-	int64_t cores = 0;
+	int64_t amount = 0;
 
 	for (uint32_t at = timeline->root; at;
 	     at = nodes[at].when <= when ? nodes[at].right : nodes[at].left)
 		if (nodes[at].when <= when)
-			cores += nodes[at].cores + nodes[nodes[at].left].all_cores;
-	return cores;
+			amount += nodes[at].amount + nodes[nodes[at].left].sum;
+	return amount;
 }
 
 void timeline_free(struct timeline *timeline)

@@ -1,4 +1,4 @@
-/* Running jobs by the time at which each gives its cores back. */
+/* Running jobs by the time at which each gives back what it has of one resource. */
 #ifndef SLEDGER_SIMULATE_TIMELINE_H
 #define SLEDGER_SIMULATE_TIMELINE_H
 
@@ -10,16 +10,16 @@ struct timeline {
 	uint32_t root, unused;
 };
 
-void timeline_add(struct timeline *timeline, int64_t when, uint32_t job, uint32_t cores);
+void timeline_add(struct timeline *timeline, int64_t when, uint32_t job, int64_t amount);
 void timeline_remove(struct timeline *timeline, int64_t when, uint32_t job);
 
 /* The first time, and its job; INT64_MAX if there is none. */
 int64_t timeline_first(const struct timeline *timeline, uint32_t *job);
 
-/* The first time by which `cores` have come back, of which there are that many. */
-int64_t timeline_when(const struct timeline *timeline, int64_t cores);
+/* The first time by which so much has come back; the jobs have at least that much. */
+int64_t timeline_when(const struct timeline *timeline, int64_t amount);
 
-int64_t timeline_cores_by(const struct timeline *timeline, int64_t when);
+int64_t timeline_amount_by(const struct timeline *timeline, int64_t when);
 
 void timeline_free(struct timeline *timeline);
 

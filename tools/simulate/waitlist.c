@@ -5,21 +5,23 @@
 #define ABSENT UINT32_MAX
 
 /*
- * All the jobs of one size that a wallet will ever have, under a binary tree of the shortest limit
+ * All the jobs with one need that a line will ever have, under a binary tree of the shortest limit
  * among those that wait. Node 1 is the root and node `leaves` the first job.
  */
 struct size_class {
-	uint32_t cores, count, leaves;
+	uint32_t need, cores;
+	uint32_t count, leaves;
 	uint32_t *jobs, *shortest;
 };
 
 struct sums {
-	__int128 payment;
-	int64_t cores, jobs;
+	__int128 payment, rate;
+	int64_t jobs;
 };
 
-/* All the jobs that a wallet will ever have. */
+/* All the jobs that an association will ever have in one partition. */
 struct line {
+	uint32_t island, partition;
 	uint32_t count, waiting;
 	uint32_t *jobs;
 	struct sums *sums;		  /* a Fenwick tree of those that wait, from 1 */
@@ -27,61 +29,103 @@ struct line {
 };
 
 struct seat {
-	uint32_t wallet, in_line;
+	uint32_t line, in_line;
 	uint32_t size_class, in_class;
 };
 
 struct waitlist {
 	const struct workload *workload;
-	struct line *lines;
+	const struct costs *costs;
+	VEC(struct line) lines;
 	struct seat *seats;
 	VEC(struct size_class) classes;
-	VEC(uint32_t) wallets;
+	id_vec *waiting_lines; /* for each island */
 };
 
-static void allot_line(struct waitlist *waitlist, struct line *line, struct id_index *class_of_size)
+static void allot_line(struct waitlist *waitlist, struct line *line, struct id_index *class_of_need)
 {
-	id_index_clear(class_of_size);
+	id_index_clear(class_of_need);
 	for (uint32_t i = 0; i < line->count; i++) {
 		struct seat *seat = &waitlist->seats[line->jobs[i]];
 		uint32_t cores = waitlist->workload->jobs[line->jobs[i]].cores;
+		uint32_t need = workload_need(waitlist->workload, line->jobs[i]);
 
-		seat->size_class = id_index_find(class_of_size, cores);
+		seat->size_class = id_index_find(class_of_need, need);
 		if (seat->size_class == NOWHERE) {
 			seat->size_class = (uint32_t)waitlist->classes.count;
-			id_index_set(class_of_size, cores, seat->size_class);
+			id_index_set(class_of_need, need, seat->size_class);
 			VEC_PUSH(waitlist->classes,
-				 (struct size_class){ .cores = cores, .leaves = 1 });
+				 (struct size_class){ .need = need, .cores = cores, .leaves = 1 });
 		}
 		seat->in_class = waitlist->classes.items[seat->size_class].count++;
 	}
 }
 
-struct waitlist *waitlist_create(const struct workload *workload)
+struct line_key {
+	uint32_t wallet, association, partition;
+	uint32_t job;
+};
+
+static int by_line(const void *left, const void *right)
+{
+	const struct line_key *a = left;
+	const struct line_key *b = right;
+
+	if (a->wallet != b->wallet)
+		return COMPARE(a->wallet, b->wallet);
+	if (a->association != b->association)
+		return COMPARE(a->association, b->association);
+	if (a->partition != b->partition)
+		return COMPARE(a->partition, b->partition);
+	return COMPARE(a->job, b->job);
+}
+
+/* Lines are in the order of their wallets. */
+static void make_lines(struct waitlist *waitlist)
+{
+	const struct workload *workload = waitlist->workload;
+	struct line_key *keys = NEW(struct line_key, workload->count);
+
+	for (uint32_t job = 0; job < workload->count; job++)
+		keys[job] = (struct line_key){ .wallet = workload_wallet(workload, job),
+					       .association = workload_payer(workload, job),
+					       .partition = workload_partition(workload, job),
+					       .job = job };
+	memory_sort(keys, workload->count, sizeof(*keys), by_line);
+	for (uint32_t first = 0, end = 0; first < workload->count; first = end) {
+		struct line line = { .island = workload_island(workload, keys[first].job),
+				     .partition = keys[first].partition };
+
+		while (end < workload->count && keys[end].association == keys[first].association &&
+		       keys[end].partition == line.partition)
+			end++;
+		line.count = end - first;
+		line.jobs = NEW(uint32_t, line.count);
+		line.sums = NEW(struct sums, line.count + 1);
+		for (uint32_t i = 0; i < line.count; i++) {
+			line.jobs[i] = keys[first + i].job;
+			waitlist->seats[line.jobs[i]] =
+				(struct seat){ .line = (uint32_t)waitlist->lines.count,
+					       .in_line = i };
+		}
+		VEC_PUSH(waitlist->lines, line);
+	}
+	free(keys);
+}
+
+struct waitlist *waitlist_create(const struct costs *costs)
 {
 	struct waitlist *waitlist = NEW(struct waitlist, 1);
-	uint32_t wallets = tree_size(workload->tree);
-	struct id_index class_of_size = { 0 };
+	struct id_index class_of_need = { 0 };
 
-	waitlist->workload = workload;
-	waitlist->lines = NEW(struct line, wallets);
-	waitlist->seats = NEW(struct seat, workload->count);
-	for (uint32_t job = 0; job < workload->count; job++) {
-		uint32_t wallet = workload_wallet(workload, job);
-
-		waitlist->seats[job] = (struct seat){ .wallet = wallet,
-						      .in_line = waitlist->lines[wallet].count++ };
-	}
-	for (struct line *line = waitlist->lines; line < waitlist->lines + wallets; line++) {
-		line->jobs = NEW(uint32_t, line->count);
-		line->sums = NEW(struct sums, line->count + 1);
-	}
-	for (uint32_t job = 0; job < workload->count; job++)
-		waitlist->lines[waitlist->seats[job].wallet].jobs[waitlist->seats[job].in_line] =
-			job;
-	for (uint32_t wallet = 0; wallet < wallets; wallet++)
-		allot_line(waitlist, &waitlist->lines[wallet], &class_of_size);
-	id_index_free(&class_of_size);
+	waitlist->workload = costs->workload;
+	waitlist->costs = costs;
+	waitlist->seats = NEW(struct seat, costs->workload->count);
+	waitlist->waiting_lines = NEW(id_vec, costs->workload->machine->islands);
+	make_lines(waitlist);
+	VEC_EACH (line, waitlist->lines)
+		allot_line(waitlist, line, &class_of_need);
+	id_index_free(&class_of_need);
 	VEC_EACH (class, waitlist->classes) {
 		while (class->leaves < class->count)
 			class->leaves *= 2;
@@ -96,18 +140,20 @@ void waitlist_destroy(struct waitlist *waitlist)
 {
 	if (!waitlist)
 		return;
-	for (uint32_t wallet = 0; wallet < tree_size(waitlist->workload->tree); wallet++) {
-		free(waitlist->lines[wallet].jobs);
-		free(waitlist->lines[wallet].sums);
-		free(waitlist->lines[wallet].classes.items);
+	VEC_EACH (line, waitlist->lines) {
+		free(line->jobs);
+		free(line->sums);
+		free(line->classes.items);
 	}
+	for (uint32_t i = 0; i < waitlist->workload->machine->islands; i++)
+		free(waitlist->waiting_lines[i].items);
 	VEC_EACH (class, waitlist->classes) {
 		free(class->jobs);
 		free(class->shortest);
 	}
 	free(waitlist->classes.items);
-	free(waitlist->wallets.items);
-	free(waitlist->lines);
+	free(waitlist->waiting_lines);
+	free(waitlist->lines.items);
 	free(waitlist->seats);
 	free(waitlist);
 }
@@ -121,14 +167,12 @@ static void set_limit(struct size_class *class, uint32_t place, uint32_t limit)
 	}
 }
 
-static void add_to_sums(struct line *line, uint32_t place, const struct trace_job *job, int sign)
+static void add_to_sums(struct line *line, uint32_t place, const struct cost *cost, int64_t sign)
 {
-	micro_su payment = sign * job_payment(job);
-
 	line->waiting += (uint32_t)sign;
 	for (place++; place <= line->count; place += place & -place) {
-		line->sums[place].payment += payment;
-		line->sums[place].cores += sign * (int64_t)job->cores;
+		line->sums[place].payment += (__int128)sign * cost->in_su.payment;
+		line->sums[place].rate += (__int128)sign * cost->in_su.rate;
 		line->sums[place].jobs += sign;
 	}
 }
@@ -144,9 +188,9 @@ static uint32_t place_of_rank(const struct line *line, uint32_t rank, struct sum
 
 		if (place + step <= line->count && ahead->jobs + more->jobs <= rank) {
 			place += step;
-			*ahead = (struct sums){ ahead->payment + more->payment,
-						ahead->cores + more->cores,
-						ahead->jobs + more->jobs };
+			ahead->payment += more->payment;
+			ahead->rate += more->rate;
+			ahead->jobs += more->jobs;
 		}
 	}
 	return place;
@@ -162,20 +206,30 @@ static void list_class(struct line *line, struct size_class *class)
 	line->classes.items[at] = class;
 }
 
-static void list_wallet(struct waitlist *waitlist, uint32_t wallet)
+static void list_line(id_vec *lines, uint32_t line)
 {
-	size_t at = waitlist->wallets.count;
+	size_t at = lines->count;
 
-	VEC_PUSH(waitlist->wallets, wallet);
-	for (; at && waitlist->wallets.items[at - 1] > wallet; at--)
-		waitlist->wallets.items[at] = waitlist->wallets.items[at - 1];
-	waitlist->wallets.items[at] = wallet;
+	VEC_PUSH(*lines, line);
+	for (; at && lines->items[at - 1] > line; at--)
+		lines->items[at] = lines->items[at - 1];
+	lines->items[at] = line;
+}
+
+static void unlist_line(id_vec *lines, uint32_t line)
+{
+	size_t kept = 0;
+
+	VEC_EACH (listed, *lines)
+		if (*listed != line)
+			lines->items[kept++] = *listed;
+	lines->count = kept;
 }
 
 void waitlist_add(struct waitlist *waitlist, uint32_t job)
 {
 	struct seat *seat = &waitlist->seats[job];
-	struct line *line = &waitlist->lines[seat->wallet];
+	struct line *line = &waitlist->lines.items[seat->line];
 	struct size_class *class = &waitlist->classes.items[seat->size_class];
 
 	if (class->shortest[1] == ABSENT)
@@ -183,14 +237,14 @@ void waitlist_add(struct waitlist *waitlist, uint32_t job)
 	class->jobs[seat->in_class] = job;
 	set_limit(class, seat->in_class, waitlist->workload->jobs[job].limit_s);
 	if (!line->waiting)
-		list_wallet(waitlist, seat->wallet);
-	add_to_sums(line, seat->in_line, &waitlist->workload->jobs[job], 1);
+		list_line(&waitlist->waiting_lines[line->island], seat->line);
+	add_to_sums(line, seat->in_line, &waitlist->costs->of[job], 1);
 }
 
 void waitlist_claim(struct waitlist *waitlist, uint32_t job)
 {
 	struct seat *seat = &waitlist->seats[job];
-	struct line *line = &waitlist->lines[seat->wallet];
+	struct line *line = &waitlist->lines.items[seat->line];
 	struct size_class *class = &waitlist->classes.items[seat->size_class];
 	size_t kept = 0;
 
@@ -206,43 +260,53 @@ void waitlist_claim(struct waitlist *waitlist, uint32_t job)
 void waitlist_remove(struct waitlist *waitlist, uint32_t job)
 {
 	const struct seat *seat = &waitlist->seats[job];
-	struct line *line = &waitlist->lines[seat->wallet];
-	size_t kept = 0;
+	struct line *line = &waitlist->lines.items[seat->line];
 
-	add_to_sums(line, seat->in_line, &waitlist->workload->jobs[job], -1);
-	if (line->waiting)
-		return;
-	VEC_EACH (wallet, waitlist->wallets)
-		if (*wallet != seat->wallet)
-			waitlist->wallets.items[kept++] = *wallet;
-	waitlist->wallets.count = kept;
+	add_to_sums(line, seat->in_line, &waitlist->costs->of[job], -1);
+	if (!line->waiting)
+		unlist_line(&waitlist->waiting_lines[line->island], seat->line);
 }
 
-const uint32_t *waitlist_wallets(const struct waitlist *waitlist, size_t *count)
+const id_vec *waitlist_lines(const struct waitlist *waitlist, uint32_t island)
 {
-	*count = waitlist->wallets.count;
-	return waitlist->wallets.items;
+	return &waitlist->waiting_lines[island];
 }
 
-bool waitlist_has_job_within(const struct waitlist *waitlist, int64_t cores)
+static bool line_has_job_with_room(const struct line *line, struct occupancy *occupancy)
 {
-	VEC_EACH (wallet, waitlist->wallets) {
-		const struct line *line = &waitlist->lines[*wallet];
+	int64_t free_cpus = occupancy_free_cpus(occupancy, line->partition);
 
-		if (line->classes.count && line->classes.items[0]->cores <= cores)
+	VEC_EACH (class, line->classes) {
+		if ((*class)->cores > free_cpus)
+			return false;
+		if (occupancy_has_room(occupancy, (*class)->need))
 			return true;
 	}
 	return false;
 }
 
-uint32_t waitlist_count(const struct waitlist *waitlist, uint32_t wallet)
+bool waitlist_has_job_with_room(const struct waitlist *waitlist, uint32_t island,
+				struct occupancy *occupancy)
 {
-	return waitlist->lines[wallet].waiting;
+	VEC_EACH (line, waitlist->waiting_lines[island])
+		if (line_has_job_with_room(&waitlist->lines.items[*line], occupancy))
+			return true;
+	return false;
+}
+
+uint32_t waitlist_count(const struct waitlist *waitlist, uint32_t line)
+{
+	return waitlist->lines.items[line].waiting;
+}
+
+uint32_t waitlist_example(const struct waitlist *waitlist, uint32_t line)
+{
+	return waitlist->lines.items[line].jobs[0];
 }
 
 uint32_t waitlist_rank(const struct waitlist *waitlist, uint32_t job)
 {
-	const struct line *line = &waitlist->lines[waitlist->seats[job].wallet];
+	const struct line *line = &waitlist->lines.items[waitlist->seats[job].line];
 	int64_t rank = 0;
 
 	for (uint32_t place = waitlist->seats[job].in_line; place; place &= place - 1)
@@ -250,23 +314,25 @@ uint32_t waitlist_rank(const struct waitlist *waitlist, uint32_t job)
 	return (uint32_t)rank;
 }
 
-uint32_t waitlist_job(const struct waitlist *waitlist, uint32_t wallet, uint32_t rank)
+uint32_t waitlist_job(const struct waitlist *waitlist, uint32_t position, uint32_t rank)
 {
-	const struct line *line = &waitlist->lines[wallet];
+	const struct line *line = &waitlist->lines.items[position];
 
 	return line->jobs[place_of_rank(line, rank, &(struct sums){ 0 })];
 }
 
-struct waiting waitlist_sum(const struct waitlist *waitlist, uint32_t wallet, uint32_t from,
+struct waiting waitlist_sum(const struct waitlist *waitlist, uint32_t line, uint32_t from,
 			    uint32_t to)
 {
 	struct sums before;
 	struct sums through;
 
-	place_of_rank(&waitlist->lines[wallet], from, &before);
-	place_of_rank(&waitlist->lines[wallet], to, &through);
-	return (struct waiting){ (micro_su)LESSER(through.payment - before.payment, MONEY_LIMIT),
-				 money_scale(MICRO, through.cores - before.cores, 1) };
+	place_of_rank(&waitlist->lines.items[line], from, &before);
+	place_of_rank(&waitlist->lines.items[line], to, &through);
+	return (struct waiting){
+		.payment = (micro_su)LESSER(through.payment - before.payment, MONEY_LIMIT),
+		.rate = (micro_su)LESSER(through.rate - before.rate, MONEY_LIMIT),
+	};
 }
 
 /* Returns how many more are wanted. */
@@ -282,14 +348,19 @@ static uint32_t find_under(const struct size_class *class, uint32_t node, int64_
 	return most - 1;
 }
 
-void waitlist_find(const struct waitlist *waitlist, uint32_t wallet, const struct plan *plan,
+void waitlist_find(const struct waitlist *waitlist, uint32_t position, struct occupancy *occupancy,
 		   uint32_t most, id_vec *found)
 {
-	VEC_EACH (listed, waitlist->lines[wallet].classes) {
-		int64_t longest = plan_longest(plan, (*listed)->cores);
+	const struct line *line = &waitlist->lines.items[position];
+	int64_t free_cpus = occupancy_free_cpus(occupancy, line->partition);
 
-		if (!longest)
+	VEC_EACH (listed, line->classes) {
+		const struct size_class *class = *listed;
+
+		if (class->cores > free_cpus)
 			return;
-		find_under(*listed, 1, LESSER(longest, TRACE_RUN_MAX), most, found);
+		int64_t longest = occupancy_longest(occupancy, class->need, class->shortest[1]);
+
+		find_under(class, 1, LESSER(longest, TRACE_RUN_MAX), most, found);
 	}
 }

@@ -1,55 +1,49 @@
 /*
- * The waiting jobs of each wallet, in the order of their submission. Every operation takes time
- * for the logarithm of a queue's length, and a search also for the job sizes that it holds.
+ * The waiting jobs, in a line for each association and partition, in the order of their submission.
+ * Every operation takes time for the logarithm of a line's length, and a search also for the
+ * different needs that it holds.
  */
 #ifndef SLEDGER_SIMULATE_WAITLIST_H
 #define SLEDGER_SIMULATE_WAITLIST_H
 
-#include "common/base/money.h"
-#include "tools/simulate/plan.h"
-#include "tools/simulate/workload.h"
+#include "tools/simulate/costs.h"
+#include "tools/simulate/occupancy.h"
 
-/* A simulated job costs one SU for each core-hour. */
-static inline micro_su job_rate(const struct trace_job *job)
-{
-	return job->cores * MICRO;
-}
-
-static inline micro_su job_payment(const struct trace_job *job)
-{
-	return money_over(job_rate(job), job->limit_s);
-}
-
-struct waitlist *waitlist_create(const struct workload *workload);
+struct waitlist *waitlist_create(const struct costs *costs);
 void waitlist_destroy(struct waitlist *waitlist);
 
-/* Jobs are added in the workload's order. */
+/* Its cost must stay as it is until it is removed. */
 void waitlist_add(struct waitlist *waitlist, uint32_t job);
 
 /* A claimed job is found no more, but keeps its place and its payment until it is removed. */
 void waitlist_claim(struct waitlist *waitlist, uint32_t job);
 void waitlist_remove(struct waitlist *waitlist, uint32_t job);
 
-/* The wallets that have a job, in the tree's order. */
-const uint32_t *waitlist_wallets(const struct waitlist *waitlist, size_t *count);
+/* The island's lines that have a job, in the order of their wallets. */
+const id_vec *waitlist_lines(const struct waitlist *waitlist, uint32_t island);
 
-bool waitlist_has_job_within(const struct waitlist *waitlist, int64_t cores);
+/* Any job of the line, to tell whose it is and where. */
+uint32_t waitlist_example(const struct waitlist *waitlist, uint32_t line);
 
-/* A job's rank is how many of its wallet's waiting jobs are ahead of it, claimed ones included. */
-uint32_t waitlist_count(const struct waitlist *waitlist, uint32_t wallet);
+bool waitlist_has_job_with_room(const struct waitlist *waitlist, uint32_t island,
+				struct occupancy *occupancy);
+
+/* A job's rank is how many of its line's waiting jobs are ahead of it, claimed ones included. */
+uint32_t waitlist_count(const struct waitlist *waitlist, uint32_t line);
 uint32_t waitlist_rank(const struct waitlist *waitlist, uint32_t job);
-uint32_t waitlist_job(const struct waitlist *waitlist, uint32_t wallet, uint32_t rank);
+uint32_t waitlist_job(const struct waitlist *waitlist, uint32_t line, uint32_t rank);
 
+/* In SU. */
 struct waiting {
 	micro_su payment, rate;
 };
 
-/* Of the ranks from `from` to before `to`, which may be NOWHERE for the end. */
-struct waiting waitlist_sum(const struct waitlist *waitlist, uint32_t wallet, uint32_t from,
+/* Of the ranks from `from` to before `to`. */
+struct waiting waitlist_sum(const struct waitlist *waitlist, uint32_t line, uint32_t from,
 			    uint32_t to);
 
-/* Adds, for each size, the first `most` unclaimed jobs that could start now. */
-void waitlist_find(const struct waitlist *waitlist, uint32_t wallet, const struct plan *plan,
+/* Adds, for each need, the first `most` unclaimed jobs that could start now. */
+void waitlist_find(const struct waitlist *waitlist, uint32_t line, struct occupancy *occupancy,
 		   uint32_t most, id_vec *found);
 
 #endif

@@ -15,6 +15,21 @@ static void add_listed(struct tree *tree, const struct shares *listed)
 							     .shares = row->shares });
 }
 
+/* A user with associations for several partitions has one here, with the shares of the first. */
+static void add_sites(struct tree *tree, const struct tree *sites, bool is_equal)
+{
+	VEC_EACH (each, sites->associations) {
+		struct association association = { .account = each->account,
+						   .user = each->user,
+						   .parent_account = each->parent_account,
+						   .shares = is_equal ? 1 : each->shares };
+
+		if (each->retired)
+			association.shares = 1;
+		tree_add(tree, association);
+	}
+}
+
 /* Without accounts, a user has the shares of all their rows together. */
 static void add_listed_users(struct tree *tree, const struct shares *listed)
 {
@@ -49,8 +64,10 @@ static void share_by_use(struct workload *workload)
 	for (uint32_t i = 1; i < tree_size(workload->tree); i++) {
 		struct association *association = tree_at(workload->tree, i);
 
-		association->shares = (uint32_t)ceil(WHOLE * workload->use[i] /
-						     workload->use[association->parent]);
+		association->shares = 0;
+		if (workload->use[i] > 0)
+			association->shares = (uint32_t)ceil(WHOLE * workload->use[i] /
+							     workload->use[association->parent]);
 	}
 }
 
@@ -61,8 +78,12 @@ static void grow_tree(struct workload *workload, struct sharing sharing)
 
 	VEC_EACH (job, trace->jobs)
 		use[job->owner] += core_seconds(job);
-	if (sharing.listed)
-		(sharing.flat ? add_listed_users : add_listed)(workload->tree, sharing.listed);
+	if (sharing.listed && sharing.flat)
+		add_listed_users(workload->tree, sharing.listed);
+	else if (sharing.listed)
+		add_listed(workload->tree, sharing.listed);
+	else if (sharing.sites && !sharing.flat)
+		add_sites(workload->tree, sharing.sites, sharing.is_equal);
 	for (size_t i = 0; i < trace->owners.count; i++) {
 		const char *account = sharing.flat ? "root" : trace->owners.items[i].account;
 
@@ -86,13 +107,14 @@ static void grow_tree(struct workload *workload, struct sharing sharing)
 	free(use);
 }
 
-struct workload *workload_create(const struct trace *trace, struct sharing sharing)
+struct workload *workload_create(const struct trace *trace, const struct machine *machine,
+				 struct sharing sharing)
 {
 	struct workload *workload = NEW(struct workload, 1);
 
 	workload->jobs = trace->jobs.items;
 	workload->count = (uint32_t)trace->jobs.count;
-	workload->cores = trace->cores;
+	workload->machine = machine;
 	workload->trace = trace;
 	workload->tree = tree_create();
 	workload->association = NEW(uint32_t, trace->owners.count);
