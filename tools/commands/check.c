@@ -12,6 +12,7 @@
 #include "tools/commands/support/reading.h"
 #include "tools/finance/reservation_check.h"
 #include "tools/finance/seal_check.h"
+#include "tools/watch/watch_check.h"
 
 static void check_settings(json_object *result, const struct site *site)
 {
@@ -34,13 +35,11 @@ static void check_configuration(json_object *result, const struct site *site,
 	const struct settings *settings = snapshot ? snapshot->settings : site->settings;
 	struct prices prices = site_prices(
 		site, snapshot && (live || !site->knows_slurm) ? snapshot->ledger : NULL, settings);
-	char *job_defaults = snapshot ? catalog_load_job_defaults(snapshot->ledger) : text_copy("");
 
-	advise_on_tariffs(result, &prices, job_defaults);
+	advise_on_tariffs(result, &prices);
 	if (live || (site->knows_slurm && prices.hardware->partitions.count))
 		advise_on_slurm(result, &prices,
 				live ? &snapshot->view.header.facts : &site->slurm.facts);
-	free(job_defaults);
 	prices_free(&prices);
 }
 
@@ -137,7 +136,10 @@ static bool run(const struct site *site, const struct request *request, json_obj
 			    !request_text(request, "quick"));
 		if (!request_text(request, "quick"))
 			reservations_check(result, site, &snapshot);
-		check_controller(result, &snapshot);
+		if (!watch_check(result, site, &snapshot))
+			check_controller(result, &snapshot);
+		if (!request_text(request, "quick"))
+			watch_check_budgets(result, site, &snapshot);
 		check_new_limits(result, &snapshot);
 		clusters_check(result, site, &snapshot);
 		if (snapshot.unsaved.count)

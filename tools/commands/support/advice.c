@@ -52,9 +52,8 @@ static bool some_gpu_is_called(const struct hardware *hardware, const char *mode
 	return false;
 }
 
-void advise_on_tariffs(json_object *result, const struct prices *prices, const char *job_defaults)
+void advise_on_tariffs(json_object *result, const struct prices *prices)
 {
-	(void)job_defaults;
 	/* The last date's tariffs have every section. */
 	struct price_book book = prices_at(prices, INT64_MAX);
 

@@ -15,8 +15,7 @@ __attribute__((format(printf, 4, 5))) void advice_report(json_object *result, en
 							 const char *subject, const char *format,
 							 ...);
 
-/* `job_defaults` is "" where Slurm's QOS are unknown. */
-void advise_on_tariffs(json_object *result, const struct prices *prices, const char *job_defaults);
+void advise_on_tariffs(json_object *result, const struct prices *prices);
 void advise_on_slurm(json_object *result, const struct prices *prices,
 		     const struct site_facts *facts);
 
