@@ -1,160 +1,44 @@
-/* The changes that give and take allocation: grant, revoke and transfer. */
+/*
+ * grant: adds to allocations, from one order or from a file's rows.
+ *
+ * Sending the same awards again never grants them twice. An order with a key is known by that, and
+ * a file's row without one by its account, unit, amount and dates. For example, a list that had
+ * astro yesterday has astro and chem today. Only chem is granted, and astro is listed as a repeat.
+ */
 #include <string.h>
 
-#include "common/ledger/change_frame.h"
+#include "common/ledger/change_amend.h"
+#include "common/settings/periods.h"
 
-enum { STEPS_MAX = 1200 };
+typedef VEC(struct grant_terms) terms_vec;
+typedef VEC(int64_t) id_list;
 
 struct granting {
 	struct work *work;
-	size_t made;
-	struct names newly_limited;
+	const struct grant_orders *orders;
+	size_t made, repeated_rows;
+	int64_t first_repeated_line;
+	struct id_index undone_batches; /* 1 or 0, for those that have been looked at */
+
+	/* The order in hand. */
+	const struct grant_order *order;
+	struct entry entry; /* with all but its terms */
+	terms_vec plan;
 };
 
-static struct short_text dates_of(const struct entry *entry)
+static bool has_key(const struct grant_order *order)
 {
-	struct short_text out;
-
-	if (entry->months)
-		return period_text((int)entry->month, (int)entry->months);
-	snprintf(out.text, sizeof(out.text), "%.10s to %.10s", day_text((int)entry->first_day).text,
-		 day_text((int)entry->last_day).text);
-	return out;
+	return order->key && *order->key;
 }
 
-static int64_t last_day_of(const struct entry *entry)
+static bool has_period(const struct grant_order *order)
 {
-	return entry->months ? first_day_of((int)(entry->month + entry->months)) - 1
-			     : entry->last_day;
+	return order->period && *order->period;
 }
 
-/* Is anything that ends with the entry below zero, now that it has taken allocation away? */
-static bool check_remainder(struct work *work, const struct entry *entry)
+static bool has_days(const struct grant_order *order)
 {
-	uint32_t account;
-	size_t unit;
-	struct allocations *all = work_allocations(work, entry, &unit, &account);
-	const struct balance *balance = &all->balances[allocation_at(all, unit, account)];
-	const struct budget *budget = allocations_budget(all, unit, account);
-	bool is_sound = true;
-
-	for (size_t i = 0; budget && i < budget->grants.count; i++)
-		is_sound &= budget->grants.items[i].amount >= 0 ||
-			    budget->grants.items[i].last < last_day_of(entry) ||
-			    budget->grants.items[i].first > last_day_of(entry);
-	if (is_sound && balance->limited && !balance->allocation && entry->kind == ENTRY_GRANT)
-		work_note(work,
-			  "%s is now limited to 0 in %s. To lift the limit, revoke its grants, or "
-			  "run: sledger set %s --allocation none",
-			  entry->names[ACCOUNT], dates_of(entry).text, entry->names[ACCOUNT]);
-	allocations_destroy(all);
-	return is_sound ||
-	       FAIL_AS(work->fault, FAULT_CONFLICT,
-		       "that would leave %s an allocation below zero in %s%s",
-		       entry->names[ACCOUNT], dates_of(entry).text,
-		       entry->months
-			       ? ""
-			       : "; a negative grant comes off those that have the same last day");
-}
-
-#define OF_ACCOUNT " AND account = ?1 AND coalesce(unit, '') = ?2 AND kind IN (4, 5, 6, 10)"
-
-static bool add_grant(struct granting *granting, struct entry entry)
-{
-	struct work *work = granting->work;
-	int year = month_of((int)last_day_of(&entry)) / 12 * 12;
-	sqlite3_stmt *rows =
-		sql_query(work->ledger,
-			  "SELECT count(*), sum(CASE WHEN month >= ?3 AND month < ?3 + 12 OR "
-			  "last_day >= ?4 THEN su END) FROM " SQL_STANDING_TERMS OF_ACCOUNT,
-			  ARGS(TEXT(entry.names[ACCOUNT]), TEXT(entry.names[UNIT]), NUM(year),
-			       NUM(first_day_of(year))));
-
-	if (sql_row(work->ledger, rows) && !sql_number(rows, 0)) {
-		char *lack = text_format("%s had no allocation%s%s", entry.names[ACCOUNT],
-					 *entry.names[UNIT] ? " in " : "", entry.names[UNIT]);
-
-		names_add(&granting->newly_limited, lack);
-		free(lack);
-	}
-	if (rows && !money_valid(money_add(LESSER(sql_number(rows, 1), MONEY_LIMIT), entry.su)))
-		return FAIL(work->fault,
-			    "%s's allocations for the year would be over the limit of 10^12 SU",
-			    entry.names[ACCOUNT]);
-	if (last_day_of(&entry) < work->ledger->first_open_day)
-		return FAIL_AS(work->fault, FAULT_CONFLICT, "%s is closed", dates_of(&entry).text);
-	if (granting->made++ == GRANT_ENTRIES_MAX)
-		return FAIL(work->fault, "one change may make at most %d grants",
-			    GRANT_ENTRIES_MAX);
-	work_append(work, entry);
-	return entry.su >= 0 || check_remainder(work, &entry);
-}
-
-/* A period longer than the site's gets one entry for each of the site's, with even parts. */
-static bool grant_for_period(struct granting *granting, const struct grant_order *order,
-			     struct entry entry)
-{
-	struct work *work = granting->work;
-	struct period whole = work->snapshot.days.period;
-	int past = 0;
-
-	if (order->period && *order->period &&
-	    !period_parse(&work->ledger->calendar, order->period, &whole, work->fault))
-		return false;
-	int months = LESSER(whole.months, (int)work->snapshot.settings->policy.period_months);
-	int parts = whole.months / months;
-
-	for (int part = 0; part < parts; part++) {
-		entry.month = whole.month + part * months;
-		entry.months = months;
-		entry.su = money_scale(order->amount, part + 1, parts) -
-			   money_scale(order->amount, part, parts);
-		past += last_day_of(&entry) < work->today;
-		if (!add_grant(granting, entry))
-			return false;
-	}
-	if (past && past < parts)
-		work_note(work,
-			  "%d%% of a grant for %s goes to periods that are past. For one amount "
-			  "that lasts, give --from and --until instead.",
-			  100 * past / parts, period_text(whole.month, whole.months).text);
-	return true;
-}
-
-static bool grant_for_days(struct granting *granting, const struct grant_order *order,
-			   struct entry entry)
-{
-	struct work *work = granting->work;
-	int every = order->every_months;
-	int first = order->first_day ? order->first_day : work->today;
-
-	if (!order->last_day)
-		return FAIL(work->fault, "a grant with dates needs its last day");
-	if (order->last_day < first)
-		return FAIL(work->fault, "the last day, %s, is before the first, %s",
-			    day_text(order->last_day).text, day_text(first).text);
-	if (every && !order->first_day)
-		first = first_day_of(month_of(first) - month_of(first) % every);
-	entry.su = order->amount;
-	for (int step = 0;
-	     !step || (every && day_months_later(first, step * every) <= order->last_day); step++) {
-		entry.first_day =
-			GREATER(day_months_later(first, (step - order->ahead) * every), first);
-		entry.last_day =
-			every ? LESSER(day_months_later(first,
-							(step + 1 + order->carried) * every) -
-					       1,
-				       order->last_day)
-			      : order->last_day;
-		if (step == STEPS_MAX)
-			return FAIL(work->fault, "a grant may recur at most %d times", STEPS_MAX);
-		if (!add_grant(granting, entry))
-			return false;
-	}
-	if (order->last_day < work->today)
-		work_note(work, "A grant that ended on %s covers only past use.",
-			  day_text(order->last_day).text);
-	return true;
+	return order->first_day || order->last_day || order->every_months;
 }
 
 static uint64_t hash_order(uint64_t seed, const struct grant_order *order)
@@ -162,340 +46,473 @@ static uint64_t hash_order(uint64_t seed, const struct grant_order *order)
 	const int64_t numbers[] = { order->amount,	 order->first_day, order->last_day,
 				    order->every_months, order->ahead,	   order->carried };
 
-	seed = hash_target(seed, (struct target){ order->account, .unit = order->unit,
+	seed = hash_target(seed, (struct target){ .account = order->account,
+						  .unit = order->unit,
 						  .period = order->period });
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		seed = hash_number(seed, (uint64_t)numbers[i]);
 	return seed;
 }
 
-static bool has_key(const struct grant_order *order)
+/* A period longer than the site's gets one grant for each of the site's, with even parts. */
+static bool plan_period(struct work *work, const struct grant_order *order, terms_vec *plan)
 {
-	return order->key && *order->key;
-}
+	const struct policy *policy = &work->snapshot.settings->policy;
+	struct period whole = work->snapshot.days.period;
 
-static bool grant(struct granting *granting, const struct grant_order *order)
-{
-	struct work *work = granting->work;
-	bool has_days = order->first_day || order->last_day || order->every_months;
-	int64_t first_id = journal_last_id(work->ledger) + 1;
-	bool is_known = false;
-	struct entry entry;
+	if (has_period(order) && !policy_parse_period(policy, &work->ledger->calendar,
+						      order->period, &whole, work->fault)) {
+		work->fault->field = "period";
+		return false;
+	}
+	int months = LESSER(whole.months, (int)policy->period_months);
+	int parts = whole.months / months;
 
-	if (has_key(order) && !key_recall(work, order->key, hash_order(0, order), &is_known))
-		return false;
-	if (is_known)
-		return true;
-	if (!order->every_months && (order->ahead || order->carried))
-		return FAIL_IN(work->fault, "every", "--ahead and --carry go with --every");
-	if (has_days && order->period && *order->period)
-		return FAIL(work->fault, "give a period or dates, not both");
-	if (!work_entry(work, ENTRY_GRANT, (struct target){ order->account, .unit = order->unit },
-			&entry))
-		return false;
-	entry.names[REASON] = order->reason ? order->reason : "";
-	if (!(has_days ? grant_for_days : grant_for_period)(granting, order, entry))
-		return false;
-	if (has_key(order))
-		key_record(work, order->key, hash_order(0, order), first_id);
+	for (int part = 0; part < parts; part++) {
+		struct entry entry = { .month = whole.month + part * months,
+				       .months = months,
+				       .su = money_scale(order->amount, part + 1, parts) -
+					     money_scale(order->amount, part, parts) };
+
+		VEC_PUSH(*plan, terms_of(&entry));
+	}
 	return true;
 }
 
-/* The rows that have no key, in any order. Those with no dates are new in each period. */
-static struct short_text key_of_file(const struct work *work, const struct grant_orders *orders)
+static bool plan_recurring(struct work *work, const struct grant_order *order, int first,
+			   terms_vec *plan)
 {
-	struct period period = work->snapshot.days.period;
-	struct short_text key = { "" };
-	uint64_t sum = 0;
+	int every = order->every_months;
 
-	for (const struct grant_order *order = orders->items; order < orders->items + orders->count;
-	     order++) {
-		bool is_dated = order->last_day || (order->period && *order->period);
+	if (order->last_day == NO_LAST_DAY)
+		return FAIL_IN(work->fault, "until", "a grant that recurs needs a last day");
+	if (!order->first_day)
+		first = first_day_of(policy_first_month(&work->snapshot.settings->policy,
+							month_of(first), every));
+	for (int step = 0; day_months_later(first, step * every) <= order->last_day; step++) {
+		int begins = day_months_later(first, (step - order->ahead) * every);
+		int ends = day_months_later(first, (step + 1 + order->carried) * every) - 1;
 
-		if (!has_key(order))
-			sum += hash_text(
-				hash_order(is_dated ? 0
-						    : (uint64_t)(period.month * 16 + period.months),
-					   order),
-				order->reason);
+		VEC_PUSH(*plan, (struct grant_terms){ .amount = order->amount,
+						      .first_day = GREATER(begins, first),
+						      .last_day = LESSER(ends, order->last_day) });
 	}
-	if (sum && orders->file)
-		snprintf(key.text, sizeof(key.text), "file %016lx", (unsigned long)sum);
-	return key;
+	return true;
 }
 
-/* A file whose grants have all been revoked is new again. */
-static bool is_applied(struct work *work, const char *key)
+/* `first` is the first day if the order names none. */
+static bool plan_order(struct work *work, const struct grant_order *order, int first,
+		       terms_vec *plan)
 {
-	return sql_run(work->ledger,
-		       "SELECT 1 FROM keys, journal WHERE key = ? || ? AND " SQL_KEYED(
-			       "first_id", "last_id") " AND id NOT IN "
-						      "(SELECT mends FROM journal INDEXED BY "
-						      "journal_revoked WHERE kind = " SQL_REVOKE
-						      ") LIMIT 1",
-		       ARGS(TEXT(key_prefix(work)), TEXT(key)));
+	plan->count = 0;
+	if (!order->every_months && (order->ahead || order->carried))
+		return FAIL_IN(work->fault, "every", "--ahead and --carry go with --every");
+	if (!has_days(order))
+		return plan_period(work, order, plan);
+	if (has_period(order))
+		return FAIL_IN(work->fault, "period", "give a period or dates, not both");
+	if (!order->last_day)
+		return FAIL_IN(work->fault, "until",
+			       "a grant with dates needs its last day, or none for that");
+	if (order->first_day)
+		first = order->first_day;
+	if (order->last_day < first)
+		return FAIL_IN(work->fault, "until", "the last day, %s, is before the first, %s",
+			       day_text(order->last_day).text, day_text(first).text);
+	if (order->every_months)
+		return plan_recurring(work, order, first, plan);
+	VEC_PUSH(*plan, (struct grant_terms){ .amount = order->amount,
+					      .first_day = first,
+					      .last_day = order->last_day });
+	return true;
 }
 
-static void note_undoing(struct work *work, const struct names *accounts, size_t made)
+static bool add_grant(struct granting *granting, struct grant_terms terms)
 {
-	if (accounts->list.count == 1)
+	struct work *work = granting->work;
+	struct entry entry = granting->entry;
+
+	terms_put(terms, &entry);
+	if (terms.last_day < work->ledger->first_open_day)
+		return FAIL_AS(work->fault, FAULT_CONFLICT, "%s is closed",
+			       work_dates_text(work, &entry).text);
+	if (!book_has_room(work, &entry))
+		return false;
+	work_append(work, entry);
+	granting->made++;
+	return true;
+}
+
+static void note_past_grants(struct granting *granting)
+{
+	const struct grant_order *order = granting->order;
+	struct work *work = granting->work;
+	size_t past = 0;
+
+	VEC_EACH (terms, granting->plan)
+		past += terms->last_day < work->today;
+	if (has_days(order) && past == granting->plan.count)
+		work_note(work, "A grant that ended on %s covers only past use.",
+			  day_text(order->last_day).text);
+	if (has_period(order) && past && past < granting->plan.count)
 		work_note(work,
-			  "%s, and is now limited to this one. To undo all that this granted: "
-			  "sledger revoke b%ld",
-			  accounts->list.items[0], (long)work->first_id);
-	else if (accounts->list.count)
+			  "%zu%% of a grant for %s goes to periods that are past. For one amount "
+			  "that lasts, give --from and --until instead.",
+			  100 * past / granting->plan.count, order->period);
+}
+
+static bool add_plan(struct granting *granting)
+{
+	const struct grant_order *order = granting->order;
+	int64_t first_id = journal_last_id(granting->work->ledger) + 1;
+
+	VEC_EACH (terms, granting->plan)
+		if (!add_grant(granting, *terms))
+			return false;
+	note_past_grants(granting);
+	if (has_key(order))
+		key_record(granting->work, order->key, hash_order(0, order), first_id);
+	return true;
+}
+
+/* A file whose grants have all been revoked is new again. One revoked grant of it stays revoked. */
+static bool has_been_undone(struct work *work, const struct book_grant *grant)
+{
+	sqlite3_stmt *rows;
+
+	if (!grant->is_revoked)
+		return false;
+	rows = sql_query(work->ledger, "SELECT id, change FROM journal WHERE id >= ? ORDER BY id",
+			 ARGS(NUM(grant->batch)));
+	while (grant->batch && sql_row(work->ledger, rows) && sql_number(rows, 1) == grant->batch)
+		if (!work_is_revoked(work, sql_number(rows, 0)))
+			return false;
+	return true;
+}
+
+static bool is_undone(struct granting *granting, const struct book_grant *grant)
+{
+	if (!grant->is_revoked)
+		return false;
+	uint32_t known = id_index_find(&granting->undone_batches, (uint32_t)grant->batch);
+
+	if (known == NOWHERE) {
+		known = has_been_undone(granting->work, grant);
+		id_index_set(&granting->undone_batches, (uint32_t)grant->batch, known);
+	}
+	return known;
+}
+
+/* A row with no first day starts today, so it started on another day when it was last sent. */
+static bool says_the_same(const struct grant_order *order, struct grant_terms planned,
+			  struct grant_terms known)
+{
+	if (has_days(order) && !order->first_day && !order->every_months)
+		planned.first_day = known.first_day;
+	return terms_are_same(planned, known);
+}
+
+/* Each grant of an earlier change stands for one row at most. NULL if none does. */
+static struct book_grant *find_repeated(struct granting *granting, struct grant_terms terms)
+{
+	const struct grant_order *order = granting->order;
+	struct work *work = granting->work;
+
+	VEC_EACH (grant, book_of(work, &granting->entry)->grants) {
+		if (grant->id >= work->first_id)
+			break;
+		if (grant->kind != ENTRY_GRANT || grant->is_repeated ||
+		    (!says_the_same(order, terms, grant->entered) &&
+		     !says_the_same(order, terms, grant->terms)) ||
+		    is_undone(granting, grant))
+			continue;
+		grant->is_repeated = true;
+		return grant;
+	}
+	return NULL;
+}
+
+static void list_repeats(struct granting *granting, const id_list *ids)
+{
+	struct work *work = granting->work;
+	struct entry entry;
+
+	if (!granting->repeated_rows++)
+		granting->first_repeated_line = granting->order->line;
+	VEC_EACH (id, *ids) {
+		if (!work_find_entry(work, *id, &entry))
+			continue;
+		if (work_is_revoked(work, *id))
+			work_note(work, REVOKED_STAYS_NOTE);
+		work_list_repeat(work, entry);
+		entry_release(&entry);
+	}
+}
+
+/* Two awards with different keys are two awards, however alike. */
+static bool add_row_unless_granted(struct granting *granting)
+{
+	const struct grant_order *order = granting->order;
+	struct work *work = granting->work;
+	id_list ids = { 0 };
+	bool done = true;
+
+	VEC_EACH (terms, granting->plan) {
+		const struct book_grant *grant = find_repeated(granting, *terms);
+
+		if (grant)
+			VEC_PUSH(ids, grant->id);
+	}
+	int64_t last_id = ids.count ? ids.items[ids.count - 1] : 0;
+
+	if (!ids.count || (has_key(order) && key_ends_at(work, last_id, hash_order(0, order)))) {
+		done = add_plan(granting);
+	} else if (ids.count == granting->plan.count) {
+		list_repeats(granting, &ids);
+		if (has_key(order) && last_id - ids.items[0] + 1 == (int64_t)ids.count)
+			key_record_range(work, order->key, hash_order(0, order), ids.items[0],
+					 last_id);
+	} else if (has_key(order)) {
+		done = add_plan(granting);
+	} else {
+		done = FAIL_AS(work->fault, FAULT_CONFLICT,
+			       "%s has a part of this row already, as grant %ld; leave those dates "
+			       "out, or pass --again if you mean them twice",
+			       granting->entry.names[ACCOUNT], (long)ids.items[0]);
+	}
+	free(ids.items);
+	return done;
+}
+
+/* A key stands for entries in a row. A grant that an amendment adds later has this one. To be
+ * freed. */
+static char *key_of_addition(const struct grant_order *order, size_t position)
+{
+	return text_format("%s\t%zu", order->key, position);
+}
+
+static entry_vec grants_of_key(struct work *work, const struct grant_order *order)
+{
+	entry_vec grants = { 0 };
+
+	for (bool goes_on = key_entries(work, order->key, &grants); goes_on;) {
+		char *key = key_of_addition(order, grants.count);
+
+		goes_on = key_entries(work, key, &grants);
+		free(key);
+	}
+	return grants;
+}
+
+static bool add_to_key(struct granting *granting, size_t position)
+{
+	int64_t id = journal_last_id(granting->work->ledger) + 1;
+
+	if (!add_grant(granting, granting->plan.items[position]))
+		return false;
+	char *key = key_of_addition(granting->order, position);
+
+	key_record(granting->work, key, 0, id);
+	free(key);
+	return true;
+}
+
+/* One that the order no longer has becomes a grant of 0, so that a later order can bring it back.
+ */
+static bool amend_to_plan(struct granting *granting, const struct entry *grant, size_t position)
+{
+	struct work *work = granting->work;
+	const struct book_grant *standing = book_find(book_of(work, grant), grant->id);
+	struct grant_terms terms = standing->terms;
+
+	terms.amount = 0;
+	if (position < granting->plan.count)
+		terms = granting->plan.items[position];
+	if (standing->is_revoked)
+		work_note(work, REVOKED_STAYS_NOTE);
+	if (!standing->is_revoked && !terms_are_same(terms, standing->terms))
+		return work_amend(work, grant, terms, granting->entry.names[REASON]);
+	struct entry listed = *grant;
+
+	terms_put(standing->terms, &listed);
+	work_list_repeat(work, listed);
+	return true;
+}
+
+/* The dates that the order leaves out stay as they are, and do not become today's. */
+static bool amend_grants(struct granting *granting, const entry_vec *grants)
+{
+	const struct grant_order *order = granting->order;
+	const struct entry *first = &grants->items[0];
+	struct work *work = granting->work;
+
+	if (first->kind != ENTRY_GRANT ||
+	    strcmp(first->names[ACCOUNT], granting->entry.names[ACCOUNT]) != 0 ||
+	    strcmp(first->names[UNIT], granting->entry.names[UNIT]) != 0)
+		return FAIL_AS_IN(
+			work->fault, FAULT_CONFLICT, "key",
+			"the key \"%s\" is not that of a grant to this account in this unit; "
+			"revoke entry %ld first, or give this one a key of its own",
+			order->key, (long)first->id);
+	struct grant_terms terms = book_find(book_of(work, first), first->id)->terms;
+
+	if (!plan_order(work, order, terms.first_day, &granting->plan))
+		return false;
+	if (!has_days(order) && !has_period(order)) {
+		if (grants->count > 1)
+			return FAIL_IN(
+				work->fault, "period",
+				"the key \"%s\" stands for %zu grants; give their period or dates",
+				order->key, grants->count);
+		terms.amount = order->amount;
+		granting->plan.items[0] = terms;
+	}
+	for (size_t i = 0; i < GREATER(grants->count, granting->plan.count); i++)
+		if (i < grants->count ? !amend_to_plan(granting, &grants->items[i], i)
+				      : !add_to_key(granting, i))
+			return false;
+	key_change_request(work, order->key, hash_order(0, order));
+	return true;
+}
+
+static bool has_standing(struct work *work, const entry_vec *entries)
+{
+	VEC_EACH (entry, *entries)
+		if (!work_is_revoked(work, entry->id))
+			return true;
+	return false;
+}
+
+static bool start_entry(struct granting *granting)
+{
+	const struct grant_order *order = granting->order;
+	struct target target = { .account = order->account, .unit = order->unit };
+
+	if (!work_entry(granting->work, ENTRY_GRANT, target, &granting->entry))
+		return false;
+	if (order->reason)
+		granting->entry.names[REASON] = order->reason;
+	return true;
+}
+
+/* Sets `is_known` if the key has been granted, and so nothing is left to do. */
+static bool follow_key(struct granting *granting, bool *is_known)
+{
+	const struct grant_order *order = granting->order;
+	struct work *work = granting->work;
+	entry_vec grants = { 0 };
+	bool done;
+
+	if (work->change->amend)
+		grants = grants_of_key(work, order);
+	*is_known = has_standing(work, &grants);
+	if (*is_known)
+		done = start_entry(granting) && amend_grants(granting, &grants);
+	else
+		done = key_recall(work, order->key, hash_order(0, order), is_known);
+	entries_release(&grants);
+	return done;
+}
+
+static bool grant(struct granting *granting)
+{
+	const struct grant_order *order = granting->order;
+	struct work *work = granting->work;
+	bool is_row = granting->orders->file;
+	bool is_known = false;
+
+	if (work->change->amend && !has_key(order))
+		return FAIL_IN(
+			work->fault, "key",
+			"--amend finds a grant by its key, and this one has none; give it one, "
+			"or use sledger amend ID");
+	if (has_key(order) && !follow_key(granting, &is_known))
+		return false;
+	if (is_known)
+		return true;
+	if (!start_entry(granting) || !plan_order(work, order, work->today, &granting->plan))
+		return false;
+	if (is_row && !work->change->again)
+		return add_row_unless_granted(granting);
+	return add_plan(granting);
+}
+
+static void note_new_limits(struct work *work)
+{
+	const struct book *first = NULL;
+	size_t count = 0;
+
+	VEC_EACH (book, work->books)
+		if ((*book)->was_empty && (*book)->ended + (*book)->not_ended && !count++)
+			first = *book;
+	if (count == 1)
+		work_note(work, "%s had no allocation%s%s, and is now limited to this one.",
+			  first->account, *first->unit ? " in " : "", first->unit);
+	else if (count)
 		work_note(work,
-			  "%zu accounts had no allocation, and are now limited. To undo all of "
-			  "this: sledger revoke b%ld",
-			  accounts->list.count, (long)work->first_id);
-	else if (made > 1)
+			  "%zu of these allocations are their accounts' first, and limit them.",
+			  count);
+}
+
+static void note_outcome(const struct granting *granting)
+{
+	struct work *work = granting->work;
+
+	if (granting->repeated_rows)
+		work_note(
+			work,
+			"%zu of the rows, from line %ld on, had been granted already, and are not "
+			"granted again. To grant a row twice, give it a key of its own or pass "
+			"--again.",
+			granting->repeated_rows, (long)granting->first_repeated_line);
+	else if (work->change->repeats && granting->orders->file)
+		work_note(work,
+			  "%zu of these grants had been made already, by their keys, and are not "
+			  "added again.",
+			  work->change->repeats);
+	note_new_limits(work);
+	if (granting->made > 1)
 		work_note(work, "To undo all of this: sledger revoke b%ld", (long)work->first_id);
 }
 
 static bool make_grants(struct work *work, const void *context)
 {
 	const struct grant_orders *orders = context;
-	struct short_text file_key = key_of_file(work, orders);
-	struct granting granting = { .work = work };
-	bool is_repeat = false;
+	struct granting granting = { .work = work, .orders = orders };
 	bool done = true;
 
-	for (int with_keys = 0; with_keys < 2; with_keys++) {
-		if (!with_keys && *file_key.text && !work->change->again &&
-		    is_applied(work, file_key.text))
-			done = key_recall(work, file_key.text, 0, &is_repeat);
-		for (size_t i = 0; done && i < orders->count; i++) {
-			const struct grant_order *order = &orders->items[i];
-
-			if (has_key(order) == with_keys && (with_keys || !is_repeat) &&
-			    !(done = grant(&granting, order)) && orders->file)
-				fault_prefix(work->fault, "%s:%ld: ", orders->file,
-					     (long)order->line);
-		}
-		if (done && !with_keys && *file_key.text && !is_repeat)
-			key_record(work, file_key.text, 0, work->first_id);
+	for (size_t i = 0; done && i < orders->count; i++) {
+		granting.order = &orders->items[i];
+		done = grant(&granting);
 	}
-	if (is_repeat)
-		work_note(work, "This file has been applied already, so its grants are not added "
-				"again. If you mean them twice, pass --again.");
-	else if (work->change->repeats)
-		work_note(work,
-			  "%zu of these grants had been made already, by their keys, and are not "
-			  "added again.",
-			  work->change->repeats);
-	note_undoing(work, &granting.newly_limited, granting.made);
-	names_free(&granting.newly_limited);
+	if (!done && orders->file)
+		fault_prefix(work->fault, "%s:%ld: ", orders->file, (long)granting.order->line);
+	note_outcome(&granting);
+	free(granting.plan.items);
+	id_index_free(&granting.undone_batches);
 	return done;
+}
+
+static void list_needs(struct work *work, const void *context, need_vec *needs)
+{
+	const struct grant_orders *orders = context;
+
+	(void)work;
+	for (size_t i = 0; i < orders->count; i++)
+		VEC_PUSH(*needs, (struct needed_right){ .right = RIGHT_TO_GRANT,
+							.account = orders->items[i].account });
 }
 
 bool ledger_grant(struct change *change, struct grant_orders orders, struct fault *fault)
 {
-	struct operation operation = { make_grants, &orders,
-				       .accounts = { orders.items[0].account,
-						     orders.items[orders.count - 1].account } };
+	struct operation operation = {
+		.make = make_grants,
+		.order = &orders,
+		.accounts = { orders.items[0].account, orders.items[orders.count - 1].account },
+		.list_needs = list_needs,
+	};
 
 	for (size_t i = 0; i < orders.count; i++)
 		operation.request = hash_order(operation.request, &orders.items[i]);
 	return change_run(change, operation, fault);
-}
-
-struct revocation {
-	int64_t id;
-	bool is_batch;
-};
-
-static entry_vec find_revocable(struct work *work, const struct revocation *order)
-{
-	sqlite3_stmt *rows =
-		order->is_batch
-			? NULL
-			: sql_query(work->ledger, "SELECT kind, change FROM entries WHERE id = ?",
-				    ARGS(NUM(order->id)));
-	int64_t batch = order->is_batch ? order->id : 0;
-	entry_vec found = { 0 };
-	struct entry entry;
-
-	/* Both sides of a transfer go together. */
-	if (sql_row(work->ledger, rows) && sql_number(rows, 0) == ENTRY_TRANSFER)
-		batch = sql_number(rows, 1);
-	rows = sql_query(work->ledger,
-			 "SELECT * FROM " SQL_STANDING_TERMS
-			 " AND ((id = ?1 AND kind != 5) OR (change = ?2 AND ?2)) ORDER BY +id",
-			 ARGS(NUM(order->is_batch ? 0 : order->id), NUM(batch)));
-	while (journal_next(work->ledger, rows, &entry)) {
-		if (!entry_changes_allocation(&entry))
-			continue;
-		entry_keep(&entry);
-		VEC_PUSH(found, entry);
-	}
-	return found;
-}
-
-static bool revoke_entry(struct work *work, struct entry entry)
-{
-	int64_t first = entry.months ? first_day_of((int)entry.month) : entry.first_day;
-
-	if (GREATER(first, entry.moved_before) < work->ledger->first_open_day)
-		return FAIL_AS(work->fault, FAULT_CONFLICT,
-			       "grant %ld was valid in a month that is closed; take back what is "
-			       "left with a negative grant for %s",
-			       (long)entry.id, dates_of(&entry).text);
-	entry.kind = ENTRY_REVOKE;
-	entry.corrects_id = entry.id;
-	entry.su = -entry.su;
-	entry.names[REASON] = "";
-	work_append(work, entry);
-	return true;
-}
-
-static bool make_revocation(struct work *work, const void *context)
-{
-	const struct revocation *order = context;
-	entry_vec found = find_revocable(work, order);
-	bool done = found.count || FAIL_AS(work->fault, FAULT_UNKNOWN,
-					   "%s%ld is no grant or batch of grants, or has been "
-					   "revoked already; sledger statement shows the ids",
-					   order->is_batch ? "b" : "", (long)order->id);
-
-	VEC_EACH (entry, found)
-		done = done && revoke_entry(work, *entry);
-	VEC_EACH (entry, found) {
-		entry->kind = ENTRY_REVOKE;
-		if (done && sql_run(work->ledger,
-				    "SELECT 1 FROM " SQL_STANDING_TERMS OF_ACCOUNT " AND su < 0",
-				    ARGS(TEXT(entry->names[ACCOUNT]), TEXT(entry->names[UNIT]))))
-			done = check_remainder(work, entry);
-	}
-	entries_release(&found);
-	return done;
-}
-
-bool ledger_revoke(struct change *change, int64_t id, bool is_batch, struct fault *fault)
-{
-	return change_run(change,
-			  (struct operation){ make_revocation, &(struct revocation){ id, is_batch },
-					      .request = hash_number(ENTRY_REVOKE + is_batch * 64U,
-								     (uint64_t)id) },
-			  fault);
-}
-
-struct transfer {
-	struct target from;
-	const char *to;
-	micro_su amount;
-};
-
-static bool is_under(const struct tree *tree, const char *account, const char *above)
-{
-	uint32_t top = tree_find(tree, above, "", "");
-	uint32_t position = tree_find(tree, account, "", "");
-
-	return top != NOWHERE && position > top && position < tree_at(tree, top)->end;
-}
-
-static void add_side(struct work *work, struct entry entry, const char *direction,
-		     const char *other)
-{
-	const char *reason = work->change->reason;
-	char *text = text_format("%s %s%s%s", direction, other, reason ? ": " : "",
-				 reason ? reason : "");
-
-	entry.names[REASON] = text;
-	work_append(work, entry);
-	free(text);
-}
-
-/* A sub-account's use counts toward its parent anyway, so between those only the ceiling moves. */
-static void move_part(struct work *work, struct entry from, struct entry to,
-		      const struct grant *grant, micro_su amount)
-{
-	const struct tree *tree = work->snapshot.tree;
-
-	if (!grant->is_periodic) {
-		from.month = from.months = 0;
-		from.first_day = GREATER(grant->first, LESSER(work->today, grant->last));
-		from.last_day = grant->last;
-	}
-	from.su = -amount;
-	if (!is_under(tree, to.names[ACCOUNT], from.names[ACCOUNT]))
-		add_side(work, from, "to", to.names[ACCOUNT]);
-	const char *giver = from.names[ACCOUNT];
-
-	from.su = amount;
-	from.names[ACCOUNT] = to.names[ACCOUNT];
-	if (!is_under(tree, giver, to.names[ACCOUNT]))
-		add_side(work, from, "from", giver);
-}
-
-/* The amount keeps its last day, and comes from the grants that end first. */
-static void move_allocation(struct work *work, struct entry from, struct entry to,
-			    const struct budget *budget, int day, micro_su amount)
-{
-	for (size_t i = 0; i < budget->grants.count && amount;) {
-		const struct grant *first = &budget->grants.items[i];
-		micro_su left = 0;
-
-		for (; i < budget->grants.count && budget->grants.items[i].last == first->last; i++)
-			if (grant_is_valid(&budget->grants.items[i], day))
-				left += budget->grants.items[i].amount -
-					GREATER(budget->grants.items[i].drawn, 0);
-		if (left > 0)
-			move_part(work, from, to, first, LESSER(left, amount));
-		amount -= LESSER(GREATER(left, 0), amount);
-	}
-}
-
-static bool make_transfer(struct work *work, const void *context)
-{
-	const struct transfer *order = context;
-	struct entry from;
-	struct entry to;
-	uint32_t account;
-	size_t unit;
-
-	if (!work_entry(work, ENTRY_TRANSFER, order->from, &from) ||
-	    !work_entry(work, ENTRY_TRANSFER,
-			(struct target){ order->to, .unit = order->from.unit }, &to) ||
-	    !work_take_period(work, &from) || !work_take_period(work, &to))
-		return false;
-	if (order->amount <= 0 || from.names[ACCOUNT] == to.names[ACCOUNT])
-		return FAIL(work->fault, "a transfer needs two accounts and an amount above zero");
-	if (!work_balance(work, &to).limited &&
-	    !is_under(work->snapshot.tree, from.names[ACCOUNT], to.names[ACCOUNT]))
-		work_note(work, "%s had no allocation, and is now limited to this one.",
-			  to.names[ACCOUNT]);
-	struct allocations *all = work_allocations(work, &from, &unit, &account);
-	const struct balance *balance = &all->balances[allocation_at(all, unit, account)];
-	micro_su most = LESSER(balance_available(balance), balance->allocation);
-	bool done = balance->limited && order->amount <= most;
-
-	if (done)
-		move_allocation(work, from, to, allocations_budget(all, unit, account),
-				all->days.today, order->amount);
-	else if (!balance->limited)
-		fault_set(work->fault, "%s has no allocation in %s", from.names[ACCOUNT],
-			  dates_of(&from).text);
-	else
-		fault_set(work->fault, "%s has only %s %s available in %s", from.names[ACCOUNT],
-			  money_text(most).text, unit_label(from.names[UNIT]),
-			  dates_of(&from).text);
-	work->fault->code = FAULT_CONFLICT;
-	allocations_destroy(all);
-	return done;
-}
-
-bool ledger_transfer(struct change *change, struct target from, const char *to, micro_su amount,
-		     struct fault *fault)
-{
-	uint64_t request =
-		hash_target(hash_target(hash_number(ENTRY_TRANSFER, (uint64_t)amount), from),
-			    (struct target){ .account = to });
-
-	return change_run(change,
-			  (struct operation){ make_transfer,
-					      &(struct transfer){ from, to, amount },
-					      request,
-					      from.period,
-					      { from.account, to } },
-			  fault);
 }

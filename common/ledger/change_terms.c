@@ -1,19 +1,15 @@
-/* The changes that set something outright: an account's terms, a cap, the zone, a closing. */
+/* The changes that set something outright: an account's terms, a cap, the zone. */
 #include <string.h>
 #include <strings.h>
 
+#include "common/ledger/change_book.h"
 #include "common/ledger/change_frame.h"
+#include "common/ledger/price_terms.h"
 
 /* The reason says what was set, since an entry's amount alone does not. */
 static void append(struct work *work, struct entry entry, const char *what, const char *value)
 {
-	const char *reason = work->change->reason;
-	char *text =
-		text_format("%s to %s%s%s", what, value, reason ? ": " : "", reason ? reason : "");
-
-	entry.names[REASON] = text;
-	work_append(work, entry);
-	free(text);
+	work_append_saying(work, entry, "%s to %s", what, value);
 }
 
 static bool parse_amount(struct work *work, const char *what, const char *text, micro_su *amount)
@@ -22,14 +18,21 @@ static bool parse_amount(struct work *work, const char *what, const char *text, 
 	       FAIL_IN(work->fault, what, "%s cannot be \"%s\"; write " MONEY_HINT, what, text);
 }
 
+/* Lifting a limit needs only today to be free of them. An amount is for the whole period. */
 static bool has_dated_grants(struct work *work, const struct entry *entry)
 {
-	return sql_run(work->ledger,
-		       "SELECT 1 FROM " SQL_STANDING_TERMS
-		       " AND account = ? AND unit = ? AND last_day >= ? AND first_day < ?",
-		       ARGS(TEXT(entry->names[ACCOUNT]), TEXT(entry->names[UNIT]),
-			    NUM(first_day_of((int)entry->month)),
-			    NUM(first_day_of((int)(entry->month + entry->months)))));
+	int first = entry_first_day(entry);
+	int last = entry_last_day(entry);
+
+	if (entry->kind == ENTRY_SET_UNLIMITED) {
+		first = LESSER(GREATER(work->today, first), last);
+		last = first;
+	}
+	VEC_EACH (grant, book_of(work, entry)->grants)
+		if (!grant->is_revoked && !grant->terms.months && grant->terms.last_day >= first &&
+		    grant->terms.first_day <= last)
+			return true;
+	return false;
 }
 
 static bool set_allocation(struct work *work, struct target whose, const char *text)
@@ -46,18 +49,22 @@ static bool set_allocation(struct work *work, struct target whose, const char *t
 	if (wanted < 0 || whose.user)
 		return FAIL(work->fault, "an allocation is an account's, and not below zero");
 	if (has_dated_grants(work, &entry))
-		return FAIL_AS(
-			work->fault, FAULT_CONFLICT,
-			"%s has grants with dates of their own in that period; use grant or revoke",
-			entry.names[ACCOUNT]);
+		return FAIL_AS(work->fault, FAULT_CONFLICT,
+			       "%s has grants with dates of their own in that period; use grant, "
+			       "amend or revoke",
+			       entry.names[ACCOUNT]);
+	if (!book_has_room(work, &entry))
+		return false;
 	struct balance balance = work_balance(work, &entry);
 
 	entry.su = wanted - balance.allocation + (unlimited ? balance.carried : 0);
 	append(work, entry, "allocation", text);
 	/* A limit that had been lifted comes back with what is carried over. */
-	if (!unlimited && !balance.limited &&
-	    (entry.su = wanted - work_balance(work, &entry).allocation))
-		append(work, entry, "allocation", text);
+	if (!unlimited && !balance.limited) {
+		entry.su = wanted - work_balance(work, &entry).allocation;
+		if (entry.su)
+			append(work, entry, "allocation", text);
+	}
 	return true;
 }
 
@@ -103,6 +110,8 @@ static bool set_step(struct work *work, struct target whose, const char *step, c
 	char *detail = text_format("%s %s", step, text);
 
 	entry.names[DETAIL] = detail;
+	entry.names[TERM_NAME] = step;
+	entry.names[TERM_VALUE] = text;
 	append(work, entry, step, text);
 	meta_set(work->ledger, "has_own_limits", META_NUM(1));
 	free(detail);
@@ -125,7 +134,9 @@ static bool make_setting(struct work *work, const void *context)
 	       (!terms->value || set_wallet(work, order->whose, ENTRY_SET_VALUE, terms->value)) &&
 	       (!terms->warn_at || set_step(work, order->whose, "warn_at", terms->warn_at)) &&
 	       (!terms->demote_at || set_step(work, order->whose, "demote_at", terms->demote_at)) &&
-	       (!terms->stop_at || set_step(work, order->whose, "stop_at", terms->stop_at));
+	       (!terms->stop_at || set_step(work, order->whose, "stop_at", terms->stop_at)) &&
+	       (!terms->price ||
+		work_set_price(work, order->whose, terms->price, terms->price_from_day));
 }
 
 bool ledger_set(struct change *change, struct target whose, struct account_terms terms,
@@ -137,52 +148,102 @@ bool ledger_set(struct change *change, struct target whose, struct account_terms
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		request = hash_text(hash_number(request, i), texts[i]);
-	return change_run(change,
-			  (struct operation){ make_setting,
-					      &(struct setting){ whose, terms },
-					      request,
-					      whose.period,
-					      { whose.account } },
-			  fault);
+	if (terms.price)
+		request = hash_number(hash_text(request, terms.price),
+				      (uint64_t)terms.price_from_day);
+	struct setting order = { .whose = whose, .terms = terms };
+	struct operation operation = { .make = make_setting,
+				       .order = &order,
+				       .request = request,
+				       .period = whose.period,
+				       .accounts = { whose.account },
+				       .right = RIGHT_TO_GRANT };
+
+	/* All but the first of them are an administrator's. */
+	for (size_t i = 1; i < COUNT_OF(texts); i++)
+		if (texts[i])
+			operation.right = RIGHT_TO_ADMINISTER;
+	if (terms.price)
+		operation.right = RIGHT_TO_ADMINISTER;
+	return change_run(change, operation, fault);
+}
+
+struct capping {
+	struct target whose;
+	const char *cap;
+};
+
+static bool parse_cap(const char *text, bool is_part, int64_t *value)
+{
+	if (!strcasecmp(text, "none")) {
+		*value = UNSET;
+		return true;
+	}
+	if (is_part)
+		return percent_parse(text, value) && *value <= MICRO;
+	return money_parse_grouped(text, value) && *value >= 0;
 }
 
 static bool make_cap(struct work *work, const void *context)
 {
-	const struct setting *order = context;
-	const char *text = order->terms.allocation;
+	const struct capping *order = context;
+	const char *text = order->cap;
 	bool is_part = strchr(text, '%');
 	struct entry entry;
 
 	if (!work_entry(work, is_part ? ENTRY_SET_CAP_PART : ENTRY_SET_CAP, order->whose, &entry))
 		return false;
-	if (!strcasecmp(text, "none"))
-		entry.su = UNSET;
-	else if (is_part ? !percent_parse(text, &entry.su) || entry.su > MICRO
-			 : !money_parse_grouped(text, &entry.su) || entry.su < 0)
-		return FAIL(work->fault,
-			    "a cap cannot be \"%s\"; write an amount such as 2500, a percentage up "
-			    "to 100%%, or none",
-			    text);
+	if (!parse_cap(text, is_part, &entry.su))
+		return FAIL_IN(work->fault, order->whose.user ? "cap" : "all",
+			       "a cap cannot be \"%s\"; write an amount such as 2500, a percentage "
+			       "up to 100%%, or none",
+			       text);
 	if (is_part && !work_balance(work, &entry).limited)
 		work_note(work,
 			  "%s has no allocation today, so this cap has no effect until it has one.",
 			  entry.names[ACCOUNT]);
 	if (policy_ignores_limits(&work->snapshot.settings->policy))
 		work_note(work, "With exhausted = ignore, a cap is shown but stops no job.");
-	append(work, entry, "cap", text);
+	append(work, entry, order->whose.user ? "cap" : "cap for all members", text);
 	meta_set(work->ledger, "has_own_limits", META_NUM(1));
 	return true;
 }
 
 bool ledger_cap(struct change *change, struct target whose, const char *cap, struct fault *fault)
 {
-	return change_run(change,
-			  (struct operation){ make_cap,
-					      &(struct setting){ whose, { .allocation = cap } },
-					      hash_text(hash_target(ENTRY_SET_CAP, whose), cap),
-					      NULL,
-					      { whose.account } },
-			  fault);
+	struct capping order = { .whose = whose, .cap = cap };
+	struct operation operation = { .make = make_cap,
+				       .order = &order,
+				       .request = hash_text(hash_target(ENTRY_SET_CAP, whose), cap),
+				       .accounts = { whose.account },
+				       .right = RIGHT_TO_CAP };
+
+	return change_run(change, operation, fault);
+}
+
+struct short_text ledger_cap_before(struct ledger *ledger, const struct entry *cap)
+{
+	struct short_text out = { "none" };
+	struct fault ignored;
+	struct entry before;
+
+	ledger_begin(ledger, LEDGER_READ);
+	sqlite3_stmt *rows = sql_query(ledger,
+				       "SELECT * FROM " SQL_STANDING_TERMS " AND " SQL_IS_CAP
+				       " AND account = ? AND user = ? AND unit = ? AND +id < ? "
+				       "ORDER BY " SQL_LATEST_FIRST,
+				       ARGS(TEXT(cap->names[ACCOUNT]), TEXT(cap->names[USER]),
+					    TEXT(cap->names[UNIT]), NUM(cap->id)));
+
+	if (journal_next(ledger, rows, &before)) {
+		if (before.kind == ENTRY_SET_CAP_PART)
+			snprintf(out.text, sizeof(out.text), "%.20s%%",
+				 money_text(before.su * 100).text);
+		else if (before.su != UNSET)
+			out = money_text(before.su);
+	}
+	ledger_end(ledger, &ignored);
+	return out;
 }
 
 struct zone {
@@ -213,52 +274,10 @@ static bool make_zone(struct work *work, const void *context)
 bool ledger_set_zone(struct change *change, const char *zone, const struct calendar *calendar,
 		     struct fault *fault)
 {
-	return change_run(change,
-			  (struct operation){ make_zone, &(struct zone){ zone, calendar },
-					      .request = hash_text(ENTRY_SET_TIMEZONE, zone) },
-			  fault);
-}
+	struct zone order = { .name = zone, .calendar = calendar };
+	struct operation operation = { .make = make_zone,
+				       .order = &order,
+				       .request = hash_text(ENTRY_SET_TIMEZONE, zone) };
 
-static bool make_closing(struct work *work, const void *context)
-{
-	struct period period = work->snapshot.days.period;
-	struct entry entry = { .kind = ENTRY_CLOSE,
-			       .month = period.month + period.months - 1,
-			       .months = 1,
-			       .names = NO_NAMES };
-	struct short_text month = period_text((int)entry.month, 1);
-	size_t running = 0;
-
-	(void)context;
-	if (period.end > work->snapshot.now)
-		return FAIL_AS(work->fault, FAULT_CONFLICT, "%s is not over yet", month.text);
-	if (entry.month < work->snapshot.state.first_open_month)
-		return FAIL_AS(work->fault, FAULT_CONFLICT, "%s is closed already", month.text);
-	if (work->ledger->is_staging)
-		return FAIL_AS(work->fault, FAULT_CONFLICT,
-			       "an import is unfinished; let it end, or run it again, first");
-	if (sql_run(work->ledger, "SELECT 1 FROM peers WHERE is_member AND heard_at < ?",
-		    ARGS(NUM(GREATER(period.end, work->snapshot.now - MINUTE)))))
-		return FAIL_AS(work->fault, FAULT_CONFLICT,
-			       "another cluster may have charges for %s that we have not heard of; "
-			       "see sledger clusters",
-			       month.text);
-	VEC_EACH (job, work->snapshot.running)
-		running += job->started < period.end;
-	if (running)
-		work_note(work,
-			  "%zu jobs that started by the end of %s still run. What they used in it "
-			  "will count in the month in which they end.",
-			  running, month.text);
-	meta_set(work->ledger, "first_open_month", META_NUM(entry.month + 1));
-	append(work, entry, "closed up", month.text);
-	return true;
-}
-
-bool ledger_close_months(struct change *change, const char *period, struct fault *fault)
-{
-	return change_run(change,
-			  (struct operation){ make_closing, NULL, hash_text(ENTRY_CLOSE, period),
-					      .period = period },
-			  fault);
+	return change_run(change, operation, fault);
 }

@@ -1,12 +1,8 @@
-/* The changes to what has been used: adjust, refund, correct and reprice. */
+/* The changes to what has been used: adjust, correct and reprice. */
 #include <string.h>
-#include <strings.h>
 
 #include "common/ledger/change_frame.h"
 #include "common/ledger/totals.h"
-
-/* No job waits this long between two runs, so the id has been used again. */
-static const time_t ANOTHER_JOB_AFTER_S = 90 * DAY;
 
 struct adjustment {
 	struct target whose;
@@ -46,117 +42,17 @@ static bool make_adjustment(struct work *work, const void *context)
 
 bool ledger_adjust(struct change *change, struct target whose, micro_su amount, struct fault *fault)
 {
-	return change_run(
-		change,
-		(struct operation){ make_adjustment,
-				    &(struct adjustment){ whose, amount },
-				    hash_target(hash_number(ENTRY_ADJUST, (uint64_t)amount), whose),
-				    whose.period,
-				    { whose.account } },
-		fault);
-}
+	struct adjustment order = { .whose = whose, .amount = amount };
+	struct operation operation = {
+		.make = make_adjustment,
+		.order = &order,
+		.request = hash_target(hash_number(ENTRY_ADJUST, (uint64_t)amount), whose),
+		.period = whose.period,
+		.accounts = { whose.account },
+		.right = RIGHT_TO_CORRECT_USE,
+	};
 
-struct refund {
-	struct job_name job;
-	time_t start;
-	const char *cluster;
-	struct ledger *ledger;
-	bool ran_elsewhere;
-	entry_vec charges;
-};
-
-static bool take_charge(const struct entry *entry, void *context)
-{
-	struct refund *refund = context;
-	struct entry copy = *entry;
-
-	if (entry->kind != ENTRY_CHARGE || (refund->start && entry->started != refund->start))
-		return true;
-	if (refund->cluster ? strcasecmp(refund->cluster, entry->names[CLUSTER]) != 0
-			    : journal_is_of_peer(refund->ledger, entry)) {
-		refund->ran_elsewhere = true;
-		return true;
-	}
-	entry_keep(&copy);
-	VEC_PUSH(refund->charges, copy);
-	return true;
-}
-
-static int by_start(const void *left, const void *right)
-{
-	return COMPARE(((const struct entry *)left)->started,
-		       ((const struct entry *)right)->started);
-}
-
-static struct short_text job_text(struct job_name job)
-{
-	return job_name_text(job.id, job.task < 0 ? 0 : job.id, job.task);
-}
-
-static bool is_one_job(const struct refund *refund, struct fault *fault)
-{
-	VEC_EACH (charge, refund->charges) {
-		const struct entry *before = charge == refund->charges.items ? charge : charge - 1;
-
-		if (strcmp(charge->names[USER], before->names[USER]) != 0 ||
-		    strcmp(charge->names[CLUSTER], before->names[CLUSTER]) != 0 ||
-		    charge->started - before->ended > ANOTHER_JOB_AFTER_S)
-			return FAIL(fault,
-				    "more than one job has had the id %s, with runs that started "
-				    "at %s and %s; choose one with --start",
-				    job_text(refund->job).text, moment_text(before->started).text,
-				    moment_text(charge->started).text);
-	}
-	return refund->charges.count ||
-	       FAIL_AS(fault, FAULT_UNKNOWN, "the ledger has no such charge for job %s%s",
-		       job_text(refund->job).text,
-		       refund->ran_elsewhere ? " on this cluster; name another with --cluster"
-					     : "");
-}
-
-static bool make_refund(struct work *work, const void *context)
-{
-	struct refund refund = *(const struct refund *)context;
-	struct ledger *ledger = work->ledger;
-
-	refund.ledger = ledger;
-	journal_each(ledger, (struct journal_search){ .end = INT64_MAX, .job = refund.job },
-		     take_charge, &refund);
-	VEC_SORT(refund.charges, by_start);
-	bool done = is_one_job(&refund, work->fault);
-
-	VEC_EACH (charge, refund.charges) {
-		struct entry corrected = journal_as_corrected(ledger, charge->id);
-		struct entry entry = corrected;
-
-		entry.kind = ENTRY_REFUND;
-		entry.su = journal_net_charge(ledger, charge);
-		entry.corrects_id = charge->id;
-		entry.names[REASON] = "";
-		if (done && !journal_is_refunded(ledger, charge))
-			work_append(work, entry);
-		entry_release(&corrected);
-	}
-	entries_release(&refund.charges);
-	return done && (work->change->entries.count ||
-			FAIL_AS(work->fault, FAULT_CONFLICT, "job %s has been refunded already",
-				job_text(refund.job).text));
-}
-
-bool ledger_refund(struct change *change, struct job_name job, time_t start, const char *cluster,
-		   struct fault *fault)
-{
-	uint64_t request = hash_number(
-		hash_number(hash_number(ENTRY_REFUND, (uint64_t)job.id), (uint64_t)job.task),
-		(uint64_t)start);
-
-	return change_run(
-		change,
-		(struct operation){
-			make_refund,
-			&(struct refund){ .job = job, .start = start, .cluster = cluster },
-			.request = cluster ? hash_text(request, cluster) : request },
-		fault);
+	return change_run(change, operation, fault);
 }
 
 static bool has_same_payer(const struct entry *a, const struct entry *b)
@@ -165,22 +61,28 @@ static bool has_same_payer(const struct entry *a, const struct entry *b)
 	       !strcmp(a->names[USER], b->names[USER]) && !strcmp(a->names[UNIT], b->names[UNIT]);
 }
 
-/* `charge` is as corrected so far. For another payer or unit, all goes back and is charged anew. */
-static void correct(struct work *work, const struct entry *charge, struct entry right)
+static bool has_same_figures(const struct entry *a, const struct entry *b)
+{
+	return a->elapsed_s == b->elapsed_s && a->rate == b->rate && a->cpus == b->cpus &&
+	       a->memory_mib == b->memory_mib && a->gpus == b->gpus && a->nodes == b->nodes;
+}
+
+/* For another payer or unit, all goes back and is charged anew. */
+bool work_correct(struct work *work, const struct entry *charge, struct entry right)
 {
 	micro_su net = journal_net_charge(work->ledger, charge);
-	micro_su due = journal_is_refunded(work->ledger, charge) ? 0 : right.su;
+	int64_t refunded = LESSER(journal_refunded_part(work->ledger, charge), MICRO);
+	micro_su due = right.su - money_scale(right.su, refunded, MICRO);
 
-	if (due == net && has_same_payer(charge, &right) && charge->elapsed_s == right.elapsed_s &&
-	    charge->rate == right.rate && charge->cpus == right.cpus &&
-	    charge->memory_mib == right.memory_mib && charge->gpus == right.gpus &&
-	    charge->nodes == right.nodes)
-		return;
+	if (work_is_revoked(work, charge->id) ||
+	    (due == net && has_same_payer(charge, &right) && has_same_figures(charge, &right)))
+		return false;
 	right.kind = ENTRY_ADJUST;
 	right.corrects_id = charge->id;
 	right.job_id = charge->job_id;
 	right.started = charge->started;
 	right.ended = charge->ended;
+	right.names[SPANS] = charge->names[SPANS];
 	right.moved_before = charge->moved_before;
 	right.moved_to = charge->moved_to;
 	right.refund_due = false;
@@ -196,6 +98,7 @@ static void correct(struct work *work, const struct entry *charge, struct entry 
 	}
 	right.su = net - due;
 	work_append(work, right);
+	return true;
 }
 
 static bool make_corrections(struct work *work, const void *context)
@@ -208,11 +111,12 @@ static bool make_corrections(struct work *work, const void *context)
 
 		if (run->corrects_id) {
 			entry = journal_as_corrected(work->ledger, run->corrects_id);
-			correct(work, &entry, *run);
+			work_correct(work, &entry, *run);
 			entry_release(&entry);
 			continue;
 		}
 		entry.names[AUTHOR] = work->change->author;
+		entry.change = work->first_id;
 		if (!journal_charge(work->ledger, &entry, 0))
 			continue;
 		work_touch(work, &entry);
@@ -224,9 +128,11 @@ static bool make_corrections(struct work *work, const void *context)
 
 bool ledger_correct(struct change *change, const entry_vec *runs, struct fault *fault)
 {
-	return change_run(change,
-			  (struct operation){ make_corrections, runs, .request = ENTRY_CHARGE },
-			  fault);
+	struct operation operation = { .make = make_corrections,
+				       .order = runs,
+				       .request = ENTRY_CHARGE };
+
+	return change_run(change, operation, fault);
 }
 
 struct repricer {
@@ -280,7 +186,7 @@ static void reprice(struct repricer *repricer, const struct entry *charge)
 			    repricer->work->change->reason ? repricer->work->change->reason : "");
 
 	right.names[REASON] = reason;
-	correct(repricer->work, charge, right);
+	work_correct(repricer->work, charge, right);
 	repricer->outcome->changed++;
 	tally(repricer, charge, -net, 0);
 	tally(repricer, &right, right.su, 1);

@@ -74,7 +74,7 @@ load helpers
 	sledger grant project 575000
 	sledger adjust project -28880 -u alice
 	sledger adjust project -128725.2 -u bob
-	ln -s "$(command -v sledger)" pawseyAccountBalance
+	ln -s "$(type -P sledger)" pawseyAccountBalance
 	same "$(./pawseyAccountBalance -p project -u | grep -v -- --- | tr -s ' ')" "Compute Information
  Project ID Allocation Usage % used
  project 575000 157605 27.4

@@ -25,7 +25,7 @@ accounts() {
 	sledger grant a 12000 --from 2026-02-15 --until 2026-08-14
 	ran 1 a 2026-08-14T22:00:00 2026-08-15T02:00:00 128
 	shows '.accounts[0] | .used == 256 and .grants == [{id: 1, amount: 12000, from: "2026-02-15", until: "2026-08-14", left: 11744}]' balance --at 2026-08-14
-	shows '.accounts[0] | .allocation == null and .grants == []' balance --at 2026-08-15
+	shows '.accounts[0] | .allocation == 0 and .used == 256 and .grants == []' balance --at 2026-08-15
 	shows '.accounts[0].later_grants[0].left == 12000' balance --at 2026-02-14
 }
 
@@ -117,11 +117,13 @@ accounts() {
 }
 
 @test "a revoked grant was never made, and a batch goes as a whole" {
-	has "$(sledger grant b 100)" "b had no allocation, and is now limited to this one. To undo all that this granted: sledger revoke b1"
+	has "$(sledger grant b 100)" "b had no allocation, and is now limited to this one."
 	has "$(sledger grant b -100)" "b is now limited to 0"
 	refuses "below zero" sledger revoke 1
 	sledger revoke 2
-	shows '.entries | map([.su, .revokes]) == [[-100, 1]]' revoke 1
+	shows '(.entries | map([.su, .revokes]) == [[-100, 1]]) and (.notes[0] | contains("set b --allocation none"))' revoke 1
+	shows '.accounts[0].allocation == 0' balance -A b
+	sledger set b --allocation none
 	shows '.accounts[0].allocation == null' balance -A b
 	refuses "revoked already" sledger revoke 1
 	batch=$(sledger grant c 400 --period 2026 --json | jq -r .batch)
@@ -144,7 +146,7 @@ accounts() {
 	now=$(date +%s)
 	ran 1 a $((now - 1)) "$now" 36000
 	before=$(sqlite3 sledger.db .dump)
-	for change in '1090:grant a 100' '1090:adjust a 100' '890:transfer a b 100' '1000:refund 1' 'null:revoke 1' '40:set a --allocation 50' '5:cap a ann 15'; do
+	for change in '1090:grant a 100' '1090:adjust a 100' '890:transfer a b 100' '1000:refund 1' '-10:revoke 1' '40:set a --allocation 50' '5:cap a ann 15'; do
 		read -ra words <<<"${change#*:}"
 		shows ".dry_run and .balances[0].after.available == ${change%%:*}" "${words[@]}" --dry-run --key k
 	done
@@ -173,13 +175,13 @@ accounts() {
 	for file in ?.csv; do
 		shows '.entries | map([.id, .from, .until]) == [[1, "2026-02-03", "2026-08-14"]]' grant --file "$file"
 	done
-	has "$(sledger grant --file 1.csv)" "applied already"
+	has "$(sledger grant --file 1.csv)" "had been granted already"
 	sledger revoke b1
 	sledger grant --file 1.csv
 	sledger grant --file 1.csv --again
 	left_on 2026-03-01 '5, 5'
 	printf 'account,su,from,until\na,5,03/02/2026,04/08/2026\n' | refuses ':2: "03/02/2026" cannot be read: the date could be day first' sledger grant --file -
-	printf 'account,su,project start,project finish\na,5,2026-01-01,2026-02-01\n' | refuses "may hold the grants' dates" sledger grant --file -
+	printf 'account,su,project start,project finish\na,5,2026-01-01,2026-02-01\n' | refuses "--ignore-columns 'project start,project finish'" sledger grant --file -
 	printf 'account,su,from,until\nz,5,2026-01-01,2026-02-01\na,5,2026-03-01,2026-02-01\n' | refuses ':3: the last day' sledger grant --file -
 	refuses 'no account' sledger balance -A z
 }
@@ -197,11 +199,11 @@ accounts() {
 	shows '.accounts | map(.available) == [9000, 0]' balance -A top
 }
 
-@test "an account with nothing left to carry, or with its limit lifted, is unlimited" {
+@test "an account with nothing left to carry has nothing, and one with its limit lifted is unlimited" {
 	printf '[allocation]\ncarry_over = 1%%\n' >sledger.conf
 	sledger grant a 100 --period 2026Q1
 	sledger adjust a -100 --period 2026Q1
-	shows '.accounts[0].allocation == null' balance -A a --period 2026Q2
+	shows '.accounts[0].allocation == 0' balance -A a --period 2026Q2
 	sledger grant b 900 --period 2026Q2
 	sledger set b --allocation none --period 2026Q2
 	printf '[allocation]\nperiod = month\n' >sledger.conf
@@ -219,8 +221,8 @@ accounts() {
 	ran 2 a 2025-03-31T23:00:00 2025-04-01T02:00:00 7
 	sledger adjust a -1 --period 2025-03
 	same "$(sledger balance --period 2025-03 --json)" "$before"
-	shows '.accounts[0].used == 14' balance --period 2025-04
-	shows '.accounts[0].used == -100 + 7 + 1' balance
+	shows '.accounts[0].used == 21' balance --period 2025-04
+	shows '.accounts[0].used == -100 + 1' balance
 	refuses "is closed" sledger grant a 1 --period 2025-03
 	refuses "month that is closed" sledger revoke 1
 	refuses "closed already" sledger close 2025-02

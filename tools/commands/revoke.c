@@ -1,4 +1,4 @@
-/* revoke: takes grants back, as if they had never been made. */
+/* revoke: takes grants, refunds, adjustments or charges back, as if they had never been made. */
 #include "tools/commands/list.h"
 #include "tools/commands/support/changing.h"
 
@@ -11,10 +11,11 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	int64_t id;
 
 	if (!parse_count(text + is_batch, &id))
-		return FAIL(fault,
-			    "\"%s\" is not an id; write a grant's, such as 12, or a batch's, such "
-			    "as b12",
-			    text);
+		return FAIL_IN(
+			fault, "id",
+			"\"%s\" is not an id; write an entry's, such as 12, or a batch's, such "
+			"as b12",
+			text);
 	return change_begin(&change, site, request, fault) &&
 	       change_end(&change, ledger_revoke(&change, id, is_batch, fault), result);
 }
@@ -22,10 +23,12 @@ static bool run(const struct site *site, const struct request *request, json_obj
 const struct command revoke_command = {
 	.name = "revoke",
 	.operands = "ID",
-	.summary = "Take back a grant or a batch of grants, as if never made",
+	.summary = "Take back a grant, refund, adjustment or item, or a batch of them",
 	.details =
-		"A grant's id is a number, as balance and statement show it. All that one command "
-		"or file granted\nis a batch, whose id is b and the id of its first grant.",
+		"An entry's id is a number, as statement shows it. All that one command made is a "
+		"batch, whose\nid is b and the id of its first entry. So is what reconcile --fix "
+		"or "
+		"reprice has done.",
 	.flags = FLAGS(CHANGE_FLAGS),
 	.posted = true,
 	.run = run,

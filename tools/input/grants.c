@@ -101,11 +101,12 @@ static bool take_terms(const struct sheet *sheet, const struct sheet_row *row,
 	if (!grant_take_recurrence(cells[GRANT_EVERY], cells[GRANT_AHEAD], cells[GRANT_CARRY],
 				   order, fault))
 		return sheet_blame(sheet, row, fault);
-	if (!strcasecmp(cells[GRANT_UNTIL], "none"))
-		order->last_day = NO_LAST_DAY;
-	else if (!sheet_day(sheet, row, GRANT_UNTIL, &order->last_day, fault))
+	if (!sheet_day(sheet, row, GRANT_FROM, &order->first_day, fault))
 		return false;
-	return sheet_day(sheet, row, GRANT_FROM, &order->first_day, fault);
+	if (strcasecmp(cells[GRANT_UNTIL], "none") != 0)
+		return sheet_day(sheet, row, GRANT_UNTIL, &order->last_day, fault);
+	order->last_day = NO_LAST_DAY;
+	return true;
 }
 
 /* Each amount of a row is a grant, so each needs a key of its own. */

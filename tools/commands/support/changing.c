@@ -8,23 +8,30 @@
 #include "tools/output/result.h"
 #include "tools/output/table.h"
 
+/* A dry run starts no ledger. */
+static struct ledger *open_ledger(const struct site *site, bool dry_run, struct fault *fault)
+{
+	if (site_has_ledger(site))
+		return site_open_ledger(site, LEDGER_WRITE, fault);
+	if (dry_run && !site_ledger_is_closed(site))
+		return ledger_open(":memory:", LEDGER_SCRATCH, fault);
+	return site_open_ledger(site, LEDGER_CREATE, fault);
+}
+
 bool change_begin(struct change *change, const struct site *site, const struct request *request,
 		  struct fault *fault)
 {
 	bool dry_run = request_text(request, "dry-run");
-	bool has_ledger = site_has_ledger(site);
 
 	*change = (struct change){
-		.ledger = dry_run && !has_ledger && !site_ledger_is_closed(site)
-				  ? ledger_open(":memory:", LEDGER_SCRATCH, fault)
-				  : site_open_ledger(
-					    site, has_ledger ? LEDGER_WRITE : LEDGER_CREATE, fault),
+		.ledger = open_ledger(site, dry_run, fault),
 		.settings = site_settings(site),
 		.reason = request_text(request, "reason"),
 		.key = request_text(request, "key"),
 		.dry_run = dry_run,
 		.force = request_text(request, "force"),
 		.again = request_text(request, "again"),
+		.amend = request_text(request, "amend"),
 	};
 	if (change->ledger && request->remote)
 		rights_apply(change, site, request);
@@ -53,8 +60,15 @@ static void put_outcome(const struct change *change, json_object *result)
 	json_object *entries = put_list(result, "entries");
 	json_object *effects = change->dry_run ? put_list(result, "balances") : NULL;
 
-	VEC_EACH (entry, change->entries)
-		entry_row_fill(entry, change->ledger_id, add_row(entries));
+	VEC_EACH (entry, change->entries) {
+		json_object *row = add_row(entries);
+
+		entry_row_fill(entry, change->ledger_id, row);
+		if (entry->months && entry_changes_allocation(entry)) {
+			put_text(row, "from", day_text(entry_first_day(entry)).text);
+			put_text(row, "until", day_text(entry_last_day(entry)).text);
+		}
+	}
 	put_name(result, "batch", batch_text(change->batch).text);
 	put_count(result, "repeated", (int64_t)change->repeats);
 	put_flag(result, "dry_run", change->dry_run);
@@ -100,9 +114,18 @@ char *change_file(const struct request *request, struct sheet_source *source, st
 
 struct target change_target(const struct request *request, const char *account)
 {
-	return (struct target){ request_text(request, account), request_text(request, "user"),
-				request_text(request, "partition"), request_text(request, "unit"),
-				request_text(request, "period") };
+	return (struct target){ .account = request_text(request, account),
+				.user = request_text(request, "user"),
+				.partition = request_text(request, "partition"),
+				.unit = request_text(request, "unit"),
+				.period = request_text(request, "period") };
+}
+
+/* Where the notes go. */
+static void say(const struct request *request, const char *sentence)
+{
+	fflush(stdout);
+	fprintf(table_is_parsable(request) ? stderr : stdout, "%s\n", sentence);
 }
 
 void change_print_effects(json_object *result, const struct request *request)
@@ -131,6 +154,11 @@ void change_print_effects(json_object *result, const struct request *request)
 			    request);
 	}
 	json_object_put(rows);
+	if (request_text(request, "key") && get_count(result, "repeated") &&
+	    !*get_text(result, "batch"))
+		say(request, "That key has made this change already, so nothing is added.");
+	if (get_count(result, "dry_run"))
+		say(request, "This was a dry run: nothing is changed.");
 }
 
 void change_print(json_object *result, const struct request *request)

@@ -81,6 +81,7 @@ static bool bad_option(const struct syntax *syntax, int code, const char *argume
 	return false;
 }
 
+/* One such as "[JOB]..." takes all that follow, with commas between them. */
 static bool take_operand(const char **names, const char *text, struct request *request,
 			 struct fault *fault)
 {
@@ -90,10 +91,15 @@ static bool take_operand(const char **names, const char *text, struct request *r
 
 	size_t length = strcspn(*names, " ]");
 	char *name = text_lower(strndup(*names, length));
+	const char *earlier = request_text(request, name);
+	bool is_list = text_starts(*names + length, "]...");
+	char *value = is_list && earlier ? text_format("%s,%s", earlier, text) : text_copy(text);
 
-	json_object_object_add(request->values, name, json_object_new_string(text));
+	json_object_object_add(request->values, name, json_object_new_string(value));
+	free(value);
 	free(name);
-	*names += length;
+	if (!is_list)
+		*names += length;
 	return true;
 }
 

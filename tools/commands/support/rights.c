@@ -1,14 +1,33 @@
 #include "tools/commands/support/rights.h"
 
+#include "common/allocation/coverage.h"
 #include "common/base/text.h"
-#include "common/ledger/movements.h"
 #include "tools/commands/support/access.h"
 
 struct caller {
 	const struct site *site;
 	const struct request *request;
-	char *author, *key;
+	char *author, *key_prefix;
 };
+
+static bool has_right(const struct access *access, enum right right, const char *name)
+{
+	uint32_t account = tree_find_account(access->tree, name);
+
+	if (access->role == ROLE_ADMINISTRATOR)
+		return true;
+	switch (right) {
+	case RIGHT_TO_CORRECT_USE:
+		return access->role == ROLE_OPERATOR;
+	case RIGHT_TO_CAP:
+		return access->role == ROLE_OPERATOR || access_coordinates(access, account);
+	case RIGHT_TO_GRANT:
+		return account != NOWHERE &&
+		       access_coordinates(access, tree_at(access->tree, account)->parent);
+	default:
+		return false;
+	}
+}
 
 static bool coordinates_any(const struct access *access)
 {
@@ -18,111 +37,162 @@ static bool coordinates_any(const struct access *access)
 	return false;
 }
 
-/* Before the change runs, so that its own errors tell nothing of other people's accounts. */
-static bool may_ask(const struct access *access, const struct request *request, struct fault *fault)
+/* The words depend only on what the caller has typed and on the caller's own accounts. */
+static enum verdict refuse(const struct access *access, const struct needed_right *need,
+			   struct fault *fault)
 {
-	const char *names[] = { request_text(request, "account"), request_text(request, "to"),
-				request_text(request, "to") ? request_text(request, "from")
-							    : NULL };
+	bool is_coordinator = coordinates_any(access);
+	enum verdict verdict = VERDICT_REFUSED;
 
-	if (request_text(request, "force"))
-		return FAIL(fault, "only an administrator may use --force");
-	if (access->role == ROLE_OPERATOR)
-		return true;
-	if (!coordinates_any(access))
-		return FAIL(fault,
-			    "only coordinators, operators and administrators may make changes");
-	if (request_text(request, "job"))
-		return FAIL(fault, "only an operator or an administrator may refund or adjust");
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (names[i] &&
-		    !access_coordinates(access, tree_find_account(access->tree, names[i])))
-			return FAIL(fault, "you are not a coordinator of \"%s\"", names[i]);
-	return true;
-}
-
-static bool is_ungranted_on(const struct snapshot *snapshot, uint32_t account, size_t unit, int day)
-{
-	struct allocations *all =
-		snapshot_allocations_over(snapshot, ROOT, (struct day_range){ day, day + 1 });
-	bool is_ungranted = all->balances[allocation_at(all, unit, account)].ungranted;
-
-	allocations_destroy(all);
-	return is_ungranted;
-}
-
-/* Where nothing runs without a grant, a ceiling with nothing above it would be new money. */
-static bool lies_within_grants(const struct snapshot *snapshot, const struct entry *entry,
-			       uint32_t parent)
-{
-	const struct policy *policy = &snapshot->settings->policy;
-	size_t unit = unit_find(&policy->units, entry->names[UNIT]);
-	int first = entry->months ? first_day_of((int)entry->month) : (int)entry->first_day;
-	int last = entry->months ? first_day_of((int)(entry->month + entry->months)) - 1
-				 : (int)entry->last_day;
-
-	return !policy->ungranted_is_exhausted || entry->kind == ENTRY_REVOKE ||
-	       (!is_ungranted_on(snapshot, parent, unit, first) &&
-		!is_ungranted_on(snapshot, parent, unit, last));
-}
-
-static bool may_make(const struct access *access, const struct snapshot *snapshot,
-		     const struct entry *entry, struct fault *fault)
-{
-	uint32_t account = tree_find(access->tree, entry->names[ACCOUNT], "", "");
-	uint32_t parent = account == NOWHERE ? NOWHERE : tree_at(access->tree, account)->parent;
-
-	if (entry->kind == ENTRY_SET_CAP || entry->kind == ENTRY_SET_CAP_PART)
-		return access->role == ROLE_OPERATOR || access_coordinates(access, account) ||
-		       FAIL(fault, "only the account's coordinators may set its caps");
-	if (entry->kind == ENTRY_REFUND || entry->kind == ENTRY_ADJUST)
-		return access->role == ROLE_OPERATOR ||
-		       FAIL(fault, "only an operator or an administrator may refund or adjust");
-	if (!entry_changes_allocation(entry) && entry->kind != ENTRY_REVOKE)
-		return FAIL(fault, "only an administrator may make this change");
-	if (!access_coordinates(access, parent))
-		return FAIL(
+	if (!is_coordinator && access->role != ROLE_OPERATOR) {
+		fault_set(fault,
+			  "only coordinators, operators and administrators may make changes");
+	} else if (need->is_from_ledger) {
+		fault_set(fault,
+			  "you may not change that entry, if there is one: a coordinator may "
+			  "change only the grants of accounts under their own, and an operator "
+			  "only refunds, adjustments and items");
+	} else if (need->right == RIGHT_TO_ADMINISTER) {
+		fault_set(fault, "only an administrator may make this change");
+	} else if (need->right == RIGHT_TO_CORRECT_USE) {
+		fault_set(fault,
+			  "only an operator or an administrator may refund, adjust or charge");
+	} else if (access_coordinates(access, tree_find_account(access->tree, need->account))) {
+		fault_set(
 			fault,
 			"you may change only the grants of accounts under one that you coordinate");
-	return lies_within_grants(snapshot, entry, parent) ||
-	       FAIL(fault, "a grant to %s must lie within the dates of its parent's",
-		    entry->names[ACCOUNT]);
+	} else {
+		fault_set(fault, "you are not a coordinator of \"%s\"", need->account);
+		if (is_coordinator)
+			verdict = VERDICT_NOT_YET;
+	}
+	fault->code = FAULT_FORBIDDEN;
+	return verdict;
 }
 
-/* Only administrators share their keys, so that nobody else can learn or block what one stands for.
- */
-static void take_name(struct change *change, struct caller *caller, const struct access *access)
-{
-	change->author = caller->author = *access->user
-						  ? text_copy(access->user)
-						  : text_format("uid %u", caller->request->uid);
-	if (access->role < ROLE_ADMINISTRATOR)
-		change->key_prefix = caller->key = text_format("%u\n", caller->request->uid);
-}
-
-static bool permit(struct change *change, const struct snapshot *snapshot, struct fault *fault)
+/* Only administrators share their keys, so nobody else can learn or block what one stands for. */
+static void take_name(struct change *change, const struct access *access)
 {
 	struct caller *caller = change->caller;
-	struct access access = access_for(snapshot, caller->site, caller->request);
-	bool is_permitted =
-		access.role == ROLE_ADMINISTRATOR || may_ask(&access, caller->request, fault);
 
-	if (!caller->author)
-		take_name(change, caller, &access);
-	VEC_EACH (entry, change->entries)
-		is_permitted = is_permitted && (access.role == ROLE_ADMINISTRATOR ||
-						may_make(&access, snapshot, entry, fault));
-	if (!is_permitted)
-		fault->code = FAULT_FORBIDDEN;
+	free(caller->author);
+	free(caller->key_prefix);
+	caller->key_prefix = NULL;
+	if (*access->user)
+		caller->author = text_copy(access->user);
+	else
+		caller->author = text_format("uid %u", caller->request->uid);
+	if (access->role != ROLE_ADMINISTRATOR)
+		caller->key_prefix = text_format("%u\n", caller->request->uid);
+	change->author = caller->author;
+	change->key_prefix = caller->key_prefix;
+	change->has_coordinators_limits = access->role != ROLE_ADMINISTRATOR;
+}
+
+static enum verdict judge_request(struct change *change, const struct snapshot *snapshot,
+				  const need_vec *needs, struct fault *fault)
+{
+	const struct caller *caller = change->caller;
+	struct access access = access_for(snapshot, caller->site, caller->request);
+	enum verdict verdict = VERDICT_ALLOWED;
+
+	take_name(change, &access);
+	VEC_EACH (need, *needs) {
+		if (!has_right(&access, need->right, need->account)) {
+			verdict = refuse(&access, need, fault);
+			break;
+		}
+	}
+	if (verdict == VERDICT_ALLOWED && change->force && access.role != ROLE_ADMINISTRATOR) {
+		(void)FAIL_AS(fault, FAULT_FORBIDDEN, "only an administrator may use --force");
+		verdict = VERDICT_REFUSED;
+	}
 	access_free(&access);
-	return is_permitted;
+	return verdict;
+}
+
+/* The first day from today on which the entry is valid and its account's parent has nothing; or 0.
+ */
+static int first_uncovered_day(const struct allocations *all, const struct entry *entry,
+			       uint32_t parent)
+{
+	size_t unit = unit_find(&all->policy.units, entry->names[UNIT]) % UNITS_MAX;
+	int last = entry->kind == ENTRY_SET_UNLIMITED ? NO_LAST_DAY : entry_last_day(entry);
+
+	for (int day = GREATER(entry_first_day(entry), all->days.today); day <= last;) {
+		struct coverage coverage = coverage_on(all, unit, parent, day);
+
+		if (coverage.has_nothing || coverage.is_required)
+			return day;
+		day = GREATER(coverage.changes_on, day + 1);
+	}
+	return 0;
+}
+
+/*
+ * A sub-account's grant is a ceiling inside those above it. On a day on which there is none above,
+ * and the parent's own jobs could not run, it would be new money.
+ */
+static bool lie_within_grants(const struct change *change, const struct snapshot *snapshot,
+			      struct fault *fault)
+{
+	struct allocations *all = NULL;
+	int uncovered = 0;
+
+	VEC_EACH (entry, change->entries) {
+		if (!change->batch || entry->id < change->batch ||
+		    !entry_changes_allocation(entry) || entry->kind == ENTRY_REVOKE ||
+		    (entry->kind == ENTRY_TRANSFER && entry->su < 0))
+			continue;
+		uint32_t account = tree_find_account(snapshot->tree, entry->names[ACCOUNT]);
+
+		if (!all)
+			all = snapshot_allocations(
+				snapshot, ROOT,
+				allocations_days(&snapshot->settings->policy,
+						 ledger_calendar(snapshot->ledger), snapshot->now));
+		uncovered =
+			first_uncovered_day(all, entry, tree_at(snapshot->tree, account)->parent);
+		if (uncovered) {
+			(void)FAIL_AS(
+				fault, FAULT_FORBIDDEN,
+				"a grant to %s must lie within the dates of its parent's, which "
+				"has none in that unit on %s",
+				entry->names[ACCOUNT], day_text(uncovered).text);
+			break;
+		}
+	}
+	allocations_destroy(all);
+	return !uncovered;
+}
+
+/* An operation that asks for too little is stopped here, whatever it has said that it needs. */
+static bool judge_entries(struct change *change, const struct snapshot *snapshot,
+			  struct fault *fault)
+{
+	const struct caller *caller = change->caller;
+	struct access access = access_for(snapshot, caller->site, caller->request);
+	bool is_allowed = true;
+
+	VEC_EACH (entry, change->entries)
+		is_allowed = is_allowed &&
+			     has_right(&access, right_to_make(entry), entry->names[ACCOUNT]);
+	if (!is_allowed)
+		(void)FAIL_AS(fault, FAULT_FORBIDDEN, "only an administrator may make this change");
+	else if (access.role != ROLE_ADMINISTRATOR)
+		is_allowed = lie_within_grants(change, snapshot, fault);
+	access_free(&access);
+	return is_allowed;
 }
 
 void rights_apply(struct change *change, const struct site *site, const struct request *request)
 {
-	change->caller = memory_copy(&(struct caller){ site, request, NULL, NULL }, 1,
-				     sizeof(struct caller));
-	change->permit = permit;
+	struct caller *caller = NEW(struct caller, 1);
+
+	*caller = (struct caller){ .site = site, .request = request };
+	change->caller = caller;
+	change->judge_request = judge_request;
+	change->judge_entries = judge_entries;
 }
 
 void rights_release(struct change *change)
@@ -130,6 +200,6 @@ void rights_release(struct change *change)
 	struct caller *caller = change->caller;
 
 	free(caller->author);
-	free(caller->key);
+	free(caller->key_prefix);
 	free(caller);
 }

@@ -1,8 +1,9 @@
 /*
  * Who may change what through sledgerd. This is the only place that says so.
  *
- * It judges the entries that a change has made, inside its transaction and before they are
- * committed. So it holds for any command, and for every row of a file.
+ * A request is judged before the ledger is locked, by the rights that its operation needs, and a
+ * refusal tells nothing of other people's accounts. The entries that it makes are judged again
+ * before they are committed.
  */
 #ifndef SLEDGER_SUPPORT_RIGHTS_H
 #define SLEDGER_SUPPORT_RIGHTS_H
