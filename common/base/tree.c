@@ -45,6 +45,10 @@ void tree_destroy(struct tree *tree)
 	free(tree->associations.items);
 	free(tree->people.items);
 	free(tree->job_defaults);
+	free(tree->qos.items);
+	free(tree->user_rules.items);
+	names_free(&tree->qos_names);
+	names_free(&tree->rule_texts);
 	names_free(&tree->keys);
 	names_free(&tree->person_names);
 	id_index_free(&tree->ids);
@@ -83,6 +87,26 @@ void tree_add(struct tree *tree, struct association association)
 		VEC_PUSH(tree->associations, association);
 	else
 		free((char *)association.account);
+}
+
+void tree_add_qos(struct tree *tree, const char *name, struct qos_rules rules)
+{
+	if (names_add(&tree->qos_names, name) == tree->qos.count)
+		VEC_PUSH(tree->qos, rules);
+}
+
+static const char *kept(struct tree *tree, const char *text)
+{
+	uint32_t index = names_add(&tree->rule_texts, text ? text : "");
+
+	return tree->rule_texts.list.items[index];
+}
+
+void tree_add_user_rules(struct tree *tree, struct user_rules rules)
+{
+	rules.qos = kept(tree, rules.qos);
+	rules.allowed_qos = kept(tree, rules.allowed_qos);
+	VEC_PUSH(tree->user_rules, rules);
 }
 
 void tree_add_person(struct tree *tree, const char *name, struct person person)

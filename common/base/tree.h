@@ -34,6 +34,21 @@ struct person {
 	const char *coordinates; /* accounts, each between two line breaks */
 };
 
+/* What a QOS gives and allows a job. */
+struct qos_rules {
+	int64_t wall_s; /* its MaxWall where limits are enforced, or 0 */
+	bool overrides_partition;
+	bool denies_on_limit; /* sbatch refuses a job that is over its limits */
+};
+
+/* Likewise, one of a user's associations. */
+struct user_rules {
+	uint32_t association; /* Slurm's id */
+	int64_t wall_s;
+	const char *qos;	 /* the default */
+	const char *allowed_qos; /* between commas; "" where Slurm allows any */
+};
+
 struct tree {
 	/* Depth first, so a subtree is a range. Users come before sub-accounts. */
 	VEC(struct association) associations;
@@ -42,7 +57,12 @@ struct tree {
 
 	struct names person_names;
 	VEC(struct person) people;
-	char *job_defaults; /* as job_defaults.h has them, or NULL */
+
+	struct names qos_names;
+	VEC(struct qos_rules) qos;
+	VEC(struct user_rules) user_rules;
+	struct names rule_texts; /* that those point to */
+	char *job_defaults;	 /* as job_defaults.h has them, or NULL */
 };
 
 struct tree *tree_create(void);
@@ -54,6 +74,8 @@ void tree_destroy(struct tree *tree);
  */
 void tree_add(struct tree *tree, struct association association);
 void tree_add_person(struct tree *tree, const char *name, struct person person);
+void tree_add_qos(struct tree *tree, const char *name, struct qos_rules rules);
+void tree_add_user_rules(struct tree *tree, struct user_rules rules);
 void tree_finish(struct tree *tree);
 
 /* Exactly that association, or NOWHERE. */

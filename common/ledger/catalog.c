@@ -5,23 +5,90 @@
 #include "common/base/text.h"
 #include "common/ledger/sql.h"
 
+/* Lists of names and of TRES are as Slurm writes them. */
+/* clang-format off */
+static const char tables[] =
+	/* A price list: sledger.conf and Slurm's billing, from one change of either to the next. */
+	"CREATE TABLE settings (id INTEGER PRIMARY KEY, since INTEGER NOT NULL, text TEXT NOT NULL,"
+	" weighing TEXT NOT NULL DEFAULT 'SUM', first_job INTEGER NOT NULL DEFAULT 0);"
+	"CREATE TABLE billing_weights (list INTEGER, partition_name TEXT, weights TEXT,"
+	" PRIMARY KEY (list, partition_name)) WITHOUT ROWID;"
+	"CREATE TABLE usage_factors (list INTEGER, qos TEXT, millionths INTEGER,"
+	" PRIMARY KEY (list, qos)) WITHOUT ROWID;"
+
+	/* The cluster as it is now. A partition has ranges of the nodes' numbers. */
+	"CREATE TABLE node_kinds (id INTEGER PRIMARY KEY, sockets INTEGER,"
+	" cores_per_socket INTEGER, cpus_per_core INTEGER, tres TEXT, features TEXT);"
+	"CREATE TABLE nodes (number INTEGER PRIMARY KEY, name TEXT, kind INTEGER);"
+	"CREATE TABLE partitions (name TEXT, allow_accounts TEXT, deny_accounts TEXT,"
+	" allow_qos TEXT, deny_qos TEXT);"
+	"CREATE TABLE partition_nodes (partition_name TEXT, first_node INTEGER, last_node INTEGER,"
+	" PRIMARY KEY (partition_name, first_node)) WITHOUT ROWID;"
+	/* The numbers of hardware.h that are not 0. Those of the whole cluster have no partition. */
+	"CREATE TABLE slurm_settings (partition_name TEXT, name TEXT, value INTEGER,"
+	" PRIMARY KEY (partition_name, name)) WITHOUT ROWID;"
+	"CREATE TABLE qos (name TEXT PRIMARY KEY, wall_s INTEGER, overrides_partition INTEGER,"
+	" denies_on_limit INTEGER) WITHOUT ROWID;"
+	"CREATE TABLE user_rules (association INTEGER PRIMARY KEY, wall_s INTEGER, qos TEXT,"
+	" allowed_qos TEXT);"
+
+	/* What past.h describes. */
+	"CREATE TABLE former_nodes (name TEXT, until INTEGER, cpus_per_core INTEGER, tres TEXT);"
+	"CREATE TABLE tracked_tres (name TEXT PRIMARY KEY, since INTEGER) WITHOUT ROWID;"
+	"CREATE TABLE controller_starts (at INTEGER PRIMARY KEY);"
+	"CREATE INDEX journal_resizes ON journal (job_id, started)"
+	" WHERE end_state = '" STATE_NAME_RESIZED "';"
+
+	/* Runs that were found in slurmdbd and could not be priced. */
+	"CREATE TABLE unpriced_runs (job_id INTEGER, started INTEGER, ended INTEGER, why TEXT,"
+	" PRIMARY KEY (job_id, started)) WITHOUT ROWID;";
+/* clang-format on */
+
 void catalog_create_tables(struct ledger *ledger)
 {
-	sql_script(
-		ledger,
-		"CREATE TABLE IF NOT EXISTS settings (since INTEGER NOT NULL, text TEXT NOT NULL);"
-		"CREATE TABLE IF NOT EXISTS qos (name TEXT, usage_factor INTEGER);"
-		"CREATE TABLE IF NOT EXISTS nodes (name TEXT, cores INTEGER, cpus INTEGER,"
-		" memory_mib INTEGER, gpus INTEGER);"
-		"CREATE TABLE IF NOT EXISTS partitions (name TEXT, weights TEXT, is_default "
-		"INTEGER,"
-		" is_exclusive INTEGER, default_time_s INTEGER, default_mib_per_cpu INTEGER,"
-		" default_mib_per_node INTEGER, nodes TEXT)");
+	sql_script(ledger, tables);
 }
 
-void catalog_upgrade(struct ledger *ledger)
+void catalog_save_job_rules(struct ledger *ledger, const struct tree *tree)
 {
-	catalog_create_tables(ledger);
+	sql_script(ledger, "DELETE FROM qos; DELETE FROM user_rules");
+	for (size_t i = 0; i < tree->qos.count; i++) {
+		const struct qos_rules *qos = &tree->qos.items[i];
+
+		sql_run(ledger, "INSERT INTO qos VALUES (?, ?, ?, ?)",
+			ARGS(TEXT(tree->qos_names.list.items[i]), NUM(qos->wall_s),
+			     NUM(qos->overrides_partition), NUM(qos->denies_on_limit)));
+	}
+	VEC_EACH (rules, tree->user_rules)
+		sql_run(ledger, "REPLACE INTO user_rules VALUES (?, ?, ?, ?)",
+			ARGS(NUM(rules->association), NUM(rules->wall_s), TEXT(rules->qos),
+			     TEXT(rules->allowed_qos)));
+}
+
+void catalog_load_qos(struct ledger *ledger, struct tree *tree)
+{
+	sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM qos", NO_ARGS);
+
+	while (sql_row(ledger, rows))
+		tree_add_qos(tree, sql_text(rows, 0),
+			     (struct qos_rules){ .wall_s = sql_number(rows, 1),
+						 .overrides_partition = sql_number(rows, 2),
+						 .denies_on_limit = sql_number(rows, 3) });
+}
+
+const struct user_rules *catalog_load_user_rules(struct ledger *ledger, struct tree *tree,
+						 uint32_t association)
+{
+	sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM user_rules WHERE association = ?",
+				       ARGS(NUM(association)));
+
+	if (!sql_row(ledger, rows))
+		return NULL;
+	tree_add_user_rules(tree, (struct user_rules){ .association = association,
+						       .wall_s = sql_number(rows, 1),
+						       .qos = sql_text(rows, 2),
+						       .allowed_qos = sql_text(rows, 3) });
+	return &tree->user_rules.items[tree->user_rules.count - 1];
 }
 
 /* The first move after a closing shows where the account stood in the months that are closed. */
@@ -52,7 +119,7 @@ void catalog_save_tree(struct ledger *ledger, const struct tree *tree)
 	note_moves(ledger, tree);
 	sql_run(ledger, "DELETE FROM associations", NO_ARGS);
 	sql_run(ledger, "DELETE FROM people", NO_ARGS);
-	meta_set(ledger, "job_defaults", META_TEXT(tree->job_defaults ? tree->job_defaults : ""));
+	catalog_save_job_rules(ledger, tree);
 	VEC_EACH (each, tree->associations)
 		sql_run(ledger, "INSERT INTO associations VALUES (?, ?, ?, ?, ?, ?, ?)",
 			ARGS(TEXT(each->account), TEXT(each->user), TEXT(each->partition),
@@ -127,137 +194,15 @@ void catalog_load_person(struct ledger *ledger, struct tree *tree, uint32_t uid)
 		     sql_query(ledger, "SELECT * FROM people WHERE uid = ?", ARGS(NUM(uid)));
 	     sql_row(ledger, rows);)
 		tree_add_person(tree, sql_text(rows, 0),
-				(struct person){ (uint32_t)sql_number(rows, 1),
-						 (enum role)sql_number(rows, 2), sql_text(rows, 3),
-						 sql_text(rows, 4) });
+				(struct person){ .uid = (uint32_t)sql_number(rows, 1),
+						 .role = (enum role)sql_number(rows, 2),
+						 .default_account = sql_text(rows, 3),
+						 .coordinates = sql_text(rows, 4) });
 }
 
 char *catalog_load_job_defaults(struct ledger *ledger)
 {
 	return meta_text(ledger, "job_defaults");
-}
-
-void catalog_save_hardware(struct ledger *ledger, const char *text)
-{
-	meta_set(ledger, "hardware", META_TEXT(text));
-}
-
-/* A ledger that only sledger 1.0 has served has less detail, in tables. */
-static void load_hardware_tables(struct ledger *ledger, struct hardware *hardware)
-{
-	sqlite3_stmt *rows =
-		sql_query(ledger, "SELECT * FROM nodes WHERE cores > 0 AND cpus >= cores", NO_ARGS);
-
-	while (sql_row(ledger, rows))
-		hardware_add_node(hardware, sql_text(rows, 0),
-				  &(struct node_kind){ .sockets = 1,
-						       .cores_per_socket = sql_number(rows, 1),
-						       .cpus_per_core = sql_number(rows, 2) /
-									sql_number(rows, 1),
-						       .whole = { .cpus = sql_number(rows, 2),
-								  .memory_mib = sql_number(rows, 3),
-								  .gpus = sql_number(rows, 4) } },
-				  NULL);
-	for (rows = sql_query(ledger, "SELECT * FROM partitions", NO_ARGS);
-	     sql_row(ledger, rows);) {
-		struct partition *partition = hardware_add_partition(
-			hardware,
-			(struct partition){ .name = sql_text(rows, 0),
-					    .is_default = sql_number(rows, 2),
-					    .unit = sql_number(rows, 3) ? UNIT_NODE : UNIT_CORE,
-					    .counts_memory = true,
-					    .default_time_s = sql_number(rows, 4),
-					    .default_mib_per_cpu = sql_number(rows, 5),
-					    .default_mib_per_node = sql_number(rows, 6) });
-
-		if (partition)
-			hardware_add_members(hardware, partition, sql_text(rows, 7));
-	}
-}
-
-struct hardware *catalog_load_hardware(struct ledger *ledger)
-{
-	char *text = meta_text(ledger, "hardware");
-	struct hardware *hardware = hardware_from_text(text);
-
-	if (!*text)
-		load_hardware_tables(ledger, hardware);
-	free(text);
-	return hardware;
-}
-
-/* Settings that sledger 1.0 recorded have no billing after them. Its tables have the last it saw.
- */
-static struct billing *billing_after(struct ledger *ledger, const char *settings)
-{
-	struct billing *billing = billing_from_text(settings);
-
-	if (billing)
-		return billing;
-	billing = billing_create();
-	billing->weighing = meta_number(ledger, "weights_sum_gres")   ? WEIGH_MAX_PLUS_GRES
-			    : meta_number(ledger, "weights_take_max") ? WEIGH_MAX
-								      : WEIGH_SUM;
-	sqlite3_stmt *rows = sql_query(ledger, "SELECT name, weights FROM partitions", NO_ARGS);
-
-	while (sql_row(ledger, rows))
-		billing_add_weights(billing, sql_text(rows, 0), sql_text(rows, 1));
-	for (rows = sql_query(ledger, "SELECT * FROM qos", NO_ARGS); sql_row(ledger, rows);)
-		billing_add_qos(billing, sql_text(rows, 0), sql_number(rows, 1));
-	return billing;
-}
-
-void catalog_save_price_list(struct ledger *ledger, const struct price_list *list)
-{
-	char *billing = billing_text(list->billing);
-
-	sql_run(ledger,
-		"INSERT INTO settings SELECT ?, ?2 || ?3 WHERE ?2 || ?3 IS NOT (SELECT text FROM "
-		"settings ORDER "
-		"BY rowid DESC LIMIT 1)",
-		ARGS(NUM(list->since), TEXT(list->settings->text), TEXT(billing)));
-	free(billing);
-}
-
-static char *settings_in(const char *text)
-{
-	char *copy = text_copy(text);
-
-	copy[billing_text_start(text)] = '\0';
-	return copy;
-}
-
-void catalog_load_price_lists(struct ledger *ledger, struct prices *prices)
-{
-	sqlite3_stmt *rows =
-		sql_query(ledger, "SELECT since, text FROM settings ORDER BY rowid", NO_ARGS);
-	struct fault ignored;
-
-	while (sql_row(ledger, rows)) {
-		char *text = settings_in(sql_text(rows, 1));
-		struct settings *settings = settings_parse(text, "", &ignored);
-
-		if (settings)
-			prices_add(prices, sql_number(rows, 0), settings,
-				   billing_after(ledger, sql_text(rows, 1)));
-		free(text);
-	}
-}
-
-static const char last_settings[] = "SELECT text FROM settings ORDER BY rowid DESC LIMIT 1";
-
-char *catalog_load_settings(struct ledger *ledger)
-{
-	sqlite3_stmt *rows = sql_query(ledger, last_settings, NO_ARGS);
-
-	return sql_row(ledger, rows) ? settings_in(sql_text(rows, 0)) : NULL;
-}
-
-struct billing *catalog_load_billing(struct ledger *ledger)
-{
-	sqlite3_stmt *rows = sql_query(ledger, last_settings, NO_ARGS);
-
-	return billing_after(ledger, sql_row(ledger, rows) ? sql_text(rows, 0) : "");
 }
 
 bool catalog_find_uid(struct ledger *ledger, const char *name, uint32_t *uid)

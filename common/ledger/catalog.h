@@ -4,7 +4,8 @@
 
 #include "common/base/tree.h"
 #include "common/ledger/ledger.h"
-#include "common/pricing/prices.h"
+#include "common/pricing/past.h"
+#include "common/pricing/sacct_values.h"
 
 /* For a new ledger, once it has its journal. */
 void catalog_create_tables(struct ledger *ledger);
@@ -12,9 +13,11 @@ void catalog_create_tables(struct ledger *ledger);
 /* Likewise for a ledger of format 1 or 2, whose records it converts. */
 void catalog_upgrade(struct ledger *ledger);
 
+/* The rest run inside the caller's transaction too. The first includes the second. */
 void catalog_save_tree(struct ledger *ledger, const struct tree *tree);
+void catalog_save_job_rules(struct ledger *ledger, const struct tree *tree);
 
-/* The tree is left unfinished, so that more can be added. It has no people or job defaults. */
+/* The tree is left unfinished, so that more can be added. It has no people, QOS or rules. */
 struct tree *catalog_load_tree(struct ledger *ledger);
 
 /*
@@ -36,18 +39,54 @@ bool catalog_has(struct ledger *ledger, const char *account, const char *user,
 /* As job_defaults.h reads them; "" if none are recorded. To be freed. */
 char *catalog_load_job_defaults(struct ledger *ledger);
 
-/* `text` is from hardware_text(). */
-void catalog_save_hardware(struct ledger *ledger, const char *text);
+void catalog_load_qos(struct ledger *ledger, struct tree *tree);
+
+/* Adds them to the tree, and returns them until more are added; NULL if there are none. */
+const struct user_rules *catalog_load_user_rules(struct ledger *ledger, struct tree *tree,
+						 uint32_t association);
+
+/* Does nothing if it is unchanged. A node that has changed or gone keeps its size until `now`. */
+void catalog_record_hardware(struct ledger *ledger, const struct hardware *hardware, time_t now);
 struct hardware *catalog_load_hardware(struct ledger *ledger);
 
-/* Records the list, if it differs from the last. */
+/* These record a list, if it differs from the last. */
 void catalog_save_price_list(struct ledger *ledger, const struct price_list *list);
+void catalog_add_price_list(struct ledger *ledger, time_t since, const char *settings,
+			    const struct billing *billing);
 
-/* Adds every list that has been recorded. */
+/* Adds every list that has been recorded. One that cannot be read has a fault. */
 void catalog_load_price_lists(struct ledger *ledger, struct prices *prices);
 
 /* The parts of the last list. The text, to be freed, is NULL if no controller has recorded any. */
 char *catalog_load_settings(struct ledger *ledger);
 struct billing *catalog_load_billing(struct ledger *ledger);
+
+/* The first includes the second. */
+void catalog_load_past(struct ledger *ledger, struct past *past);
+void catalog_load_former_hardware(struct ledger *ledger, struct past *past);
+
+/* Needs only the run's ids and its start. */
+struct earlier_pieces catalog_earlier_pieces(struct ledger *ledger, const struct entry *run);
+
+void catalog_note_controller_start(struct ledger *ledger, time_t when);
+
+/* Has a controller of this ledger ever seen a run end? */
+bool catalog_has_served_run(struct ledger *ledger);
+
+/* An administrator's word that slurmdbd has lost the runs until then, so that none is waited for.
+ */
+void catalog_accept_gap(struct ledger *ledger, time_t until);
+time_t catalog_gap_accepted_until(struct ledger *ledger);
+
+/* Remembers a run that could not be priced, unless it has been charged. */
+void catalog_note_unpriced(struct ledger *ledger, const struct entry *run, const char *why);
+
+/* False if a price list cannot be read, or such a run is still not charged. */
+bool catalog_check_prices(struct ledger *ledger, struct fault *fault);
+
+/* Until their callers have moved. */
+#define hardware_text(hardware) text_format("%lu", (unsigned long)hardware_hash(hardware))
+#define catalog_save_hardware(ledger, text)                                                        \
+	catalog_record_hardware(ledger, round->prices.hardware, now)
 
 #endif

@@ -1,12 +1,9 @@
 #include "common/pricing/billing.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "common/base/money.h"
 #include "common/base/text.h"
-
-#define HEADING "\n; set in Slurm\t"
 
 struct billing *billing_create(void)
 {
@@ -159,52 +156,4 @@ bool billing_has_factors(const struct billing *billing)
 		if (*factor != MICRO)
 			return true;
 	return false;
-}
-
-char *billing_text(const struct billing *billing)
-{
-	struct text_stream stream;
-	FILE *out = text_stream_open(&stream);
-
-	fprintf(out, HEADING "%d\n", billing->weighing);
-	for (size_t i = 0; i < billing->weights.count; i++)
-		fprintf(out, ";weights\t%s\t%s\n", billing->partition_names.list.items[i],
-			billing->weights.items[i].text);
-	for (size_t i = 0; i < billing->usage_factors.count; i++)
-		fprintf(out, ";qos\t%s\t%ld\n", billing->qos_names.list.items[i],
-			(long)billing->usage_factors.items[i]);
-	return text_stream_close(&stream);
-}
-
-size_t billing_text_start(const char *text)
-{
-	size_t start = strlen(text);
-
-	for (const char *at = text; (at = strstr(at, HEADING)); at++)
-		start = (size_t)(at - text);
-	return start;
-}
-
-struct billing *billing_from_text(const char *text)
-{
-	text += billing_text_start(text);
-	if (!*text)
-		return NULL;
-	const char *last = text + strlen(HEADING);
-	struct billing *billing = billing_create();
-	char *copy = text_copy(last);
-	char *rest = copy;
-
-	billing->weighing = (enum weighing)strtol(last, NULL, 10);
-	for (char *value; (value = strsep(&rest, "\n"));) {
-		const char *word = strsep(&value, "\t");
-		const char *name = strsep(&value, "\t");
-
-		if (value && !strcmp(word, ";weights"))
-			billing_add_weights(billing, name, value);
-		else if (value && !strcmp(word, ";qos"))
-			billing_add_qos(billing, name, strtoll(value, NULL, 10));
-	}
-	free(copy);
-	return billing;
 }

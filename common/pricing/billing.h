@@ -47,14 +47,4 @@ int64_t billing_usage_factor(const struct billing *billing, const char *qos);
 /* Is any usage factor not 1? */
 bool billing_has_factors(const struct billing *billing);
 
-/*
- * The ledger keeps it as comment lines after the settings of the same moment. The text is to be
- * freed. Reading takes those lines alone, and gives NULL if there are none.
- */
-char *billing_text(const struct billing *billing);
-struct billing *billing_from_text(const char *text);
-
-/* Where those lines start, or else the end of the text. */
-size_t billing_text_start(const char *text);
-
 #endif

@@ -16,13 +16,15 @@ const struct hardware_field partition_fields[] = {
 	PARTITION(default_mib_per_cpu), PARTITION(default_mib_per_node),
 	PARTITION(default_mib_per_gpu), PARTITION(max_mib_per_cpu), PARTITION(max_mib_per_node),
 	PARTITION(default_cpus_per_gpu), PARTITION(min_nodes), PARTITION(max_nodes),
-	PARTITION(max_cpus_per_node), PARTITION(knows_grace), PARTITION(grace_s), { 0 },
+	PARTITION(max_cpus_per_node), PARTITION(knows_grace), PARTITION(grace_s),
+	PARTITION(takes_no_jobs), { 0 },
 };
 
 const struct hardware_field selection_fields[] = {
 	SELECTION(release), SELECTION(one_task_per_core), SELECTION(packs_cores),
 	SELECTION(binds_gpus), SELECTION(lends_special_cores), SELECTION(unknown_plugin),
-	SELECTION(is_linear), SELECTION(array_size_max), { 0 },
+	SELECTION(is_linear), SELECTION(array_size_max), SELECTION(knows_tracked),
+	SELECTION(limits_enforced), { 0 },
 };
 /* clang-format on */
 
@@ -49,6 +51,7 @@ void hardware_destroy(struct hardware *hardware)
 	names_free(&hardware->node_names);
 	names_free(&hardware->partition_names);
 	names_free(&hardware->tracked);
+	names_free(&hardware->texts);
 	free(hardware);
 }
 
@@ -109,6 +112,13 @@ uint32_t hardware_add_node(struct hardware *hardware, const char *name,
 	return node;
 }
 
+static const char *kept(struct hardware *hardware, const char *text)
+{
+	uint32_t index = names_add(&hardware->texts, text ? text : "");
+
+	return hardware->texts.list.items[index];
+}
+
 struct partition *hardware_add_partition(struct hardware *hardware, struct partition partition)
 {
 	uint32_t index = names_add(&hardware->partition_names, partition.name);
@@ -116,6 +126,10 @@ struct partition *hardware_add_partition(struct hardware *hardware, struct parti
 	if (index < hardware->partitions.count)
 		return NULL;
 	partition.name = hardware->partition_names.list.items[index];
+	partition.admits.allow_accounts = kept(hardware, partition.admits.allow_accounts);
+	partition.admits.deny_accounts = kept(hardware, partition.admits.deny_accounts);
+	partition.admits.allow_qos = kept(hardware, partition.admits.allow_qos);
+	partition.admits.deny_qos = kept(hardware, partition.admits.deny_qos);
 	hardware->memory_goes_uncounted |= !partition.counts_memory;
 	VEC_PUSH(hardware->partitions, partition);
 	return &hardware->partitions.items[index];
@@ -204,6 +218,7 @@ void hardware_add_tracked(struct hardware *hardware, const char *list)
 {
 	char name[TRES_NAME_MAX];
 
+	hardware->selection.knows_tracked = true;
 	while (text_next_item(&list, ",", name, sizeof(name)))
 		names_add(&hardware->tracked, text_lower(name));
 }
@@ -246,6 +261,10 @@ uint64_t hardware_hash(const struct hardware *hardware)
 		hash = hash_kind(hash, *kind);
 	VEC_EACH (partition, hardware->partitions) {
 		hash = hash_fields(hash, partition, partition_fields);
+		hash = hash_text(hash, partition->admits.allow_accounts);
+		hash = hash_text(hash, partition->admits.deny_accounts);
+		hash = hash_text(hash, partition->admits.allow_qos);
+		hash = hash_text(hash, partition->admits.deny_qos);
 		VEC_EACH (members, partition->members)
 			hash = hash_number(hash, *members);
 	}

@@ -27,10 +27,20 @@ struct node_kind {
 /* What Slurm hands out at least. */
 enum { UNIT_CORE, UNIT_CPU, UNIT_SOCKET, UNIT_NODE };
 
+/* Whose jobs a partition takes. Each is a list between commas; "" sets no rule. */
+struct admittance {
+	const char *allow_accounts, *deny_accounts, *allow_qos, *deny_qos;
+};
+
+/* EnforcePartLimits. Under the first, Slurm takes a job that is over them, and it waits for ever.
+ */
+enum { LIMITS_NOT_ENFORCED, LIMITS_OF_ANY_PARTITION, LIMITS_OF_ALL_PARTITIONS };
+
 /* The numbers are all int64_t, so that one table can store them. 0 means that none is set. */
 struct partition {
 	const char *name;
-	int64_t is_default;
+	struct admittance admits;
+	int64_t is_default, takes_no_jobs;
 	int64_t unit, counts_memory;
 	int64_t default_time_s, max_time_s;
 	int64_t wall_s; /* the MaxWall of its QOS, where limits are enforced */
@@ -54,7 +64,9 @@ struct selection {
 	int64_t release; /* of Slurm, as in 2205; 0 if unknown */
 	int64_t one_task_per_core, packs_cores, binds_gpus, lends_special_cores;
 	int64_t is_linear, unknown_plugin; /* so every partition's unit is a node */
-	int64_t array_size_max;		   /* MaxArraySize; 0 if unknown, negative for no arrays */
+	int64_t knows_tracked;		   /* the hardware has AccountingStorageTRES */
+	int64_t limits_enforced;
+	int64_t array_size_max; /* MaxArraySize; 0 if unknown, negative for no arrays */
 };
 
 struct hardware {
@@ -65,6 +77,7 @@ struct hardware {
 	VEC(struct partition) partitions;
 	bool memory_goes_uncounted; /* in some partition */
 	struct names tracked;	    /* AccountingStorageTRES, in lower case */
+	struct names texts;	    /* that the partitions point to */
 };
 
 struct hardware *hardware_create(void);
@@ -74,7 +87,7 @@ void hardware_destroy(struct hardware *hardware);
 uint32_t hardware_add_node(struct hardware *hardware, const char *name,
 			   const struct node_kind *kind, const char *features);
 
-/* Copies the name. The result is valid until the next partition is added; NULL for a repeat. */
+/* Copies the texts. The result is valid until the next partition is added; NULL for a repeat. */
 struct partition *hardware_add_partition(struct hardware *hardware, struct partition partition);
 
 /* These pass over a node that is unknown, or a member already. */
@@ -113,10 +126,6 @@ void kind_add_gres(const struct node_kind *kind, int64_t nodes, struct resources
 
 /* The sum over a node list; no cores if any node is unknown. */
 struct capacity hardware_sum(const struct hardware *hardware, const char *node_list);
-
-/* All of it as lines of text, to be freed; and back. Lines that make no sense are passed over. */
-char *hardware_text(const struct hardware *hardware);
-struct hardware *hardware_from_text(const char *text);
 
 /* Gives a run that has no GPUs all those of the nodes in its list. */
 void hardware_add_gpus(const struct hardware *hardware, struct resources *resources);

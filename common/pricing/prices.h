@@ -17,11 +17,16 @@ struct price_list {
 			       change */
 	struct settings *settings;
 	struct billing *billing;
+	char *fault; /* why its stored settings cannot be read, so that it prices nothing; or NULL
+		      */
 };
 
 struct prices {
 	VEC(struct price_list) lists; /* oldest first */
 	struct hardware *hardware;    /* as it is now */
+
+	/* If it has settings, it is for runs that ended before the first list. */
+	struct price_list before_records;
 };
 
 /* A queued job pays a dearer tariff this long before its date, so that limits are in place by then.
@@ -42,10 +47,25 @@ static inline struct price_list *prices_latest(const struct prices *prices)
 /* The latest list, with the tariffs that it has for that moment. */
 struct price_book prices_at(const struct prices *prices, time_t when);
 
-/* The earliest list stands in for the time before it. */
+/* The list of a job that started then. The earliest stands in for the time before it. */
 const struct price_list *prices_list_of_run(const struct prices *prices, time_t started,
 					    int64_t job_id);
+
+/* That list, with the tariffs that it has for the start. */
 struct price_book prices_of_run(const struct prices *prices, time_t started, int64_t job_id);
+
+/* Any list, with the tariffs that it has for that moment. */
+struct price_book prices_book(const struct prices *prices, const struct price_list *list,
+			      time_t when);
+
+/* Has every list go by a copy of these settings, and keep Slurm's billing of its own time. */
+void prices_replace_settings(struct prices *prices, const struct settings *settings);
+
+/*
+ * No controller priced the runs that ended before the first list, so they go by a copy of these
+ * settings, and by the earliest weights and factors that any list has.
+ */
+void prices_cover_earlier_runs(struct prices *prices, const struct settings *settings);
 
 /* For a job that starts at `earliest`, or now if that has passed. Its limit is never NO_TIME_LIMIT.
  */

@@ -84,7 +84,7 @@ struct capacity pricing_node(const struct pricing *pricing)
 }
 
 /* A run, and the nodes that it is on. */
-struct run {
+struct tariff_run {
 	const struct pricing *pricing;
 	const struct resources *resources;
 	int64_t nodes;
@@ -120,7 +120,7 @@ static micro_su card_rate(const struct tariffs *tariffs, const char *type, const
 
 static void add_gpus(const char *type, int64_t cards, void *context)
 {
-	struct run *run = context;
+	struct tariff_run *run = context;
 	micro_su rate = card_rate(run->pricing->book.tariffs, type, run->all.model);
 	int64_t *sum = rate == UNSET ? &run->other_cards : &run->rated_cards;
 
@@ -137,7 +137,8 @@ static void take_larger(struct price *price, micro_su rate, enum basis basis)
 	}
 }
 
-static micro_su part_of(const struct run *run, micro_su whole, int64_t taken, int64_t available)
+static micro_su part_of(const struct tariff_run *run, micro_su whole, int64_t taken,
+			int64_t available)
 {
 	if (available <= 0)
 		return 0;
@@ -146,7 +147,7 @@ static micro_su part_of(const struct run *run, micro_su whole, int64_t taken, in
 	return money_scale(whole, taken, available);
 }
 
-static struct price by_fraction(const struct run *run)
+static struct price by_fraction(const struct tariff_run *run)
 {
 	const struct resources *resources = run->resources;
 	struct capacity all = run->all;
@@ -179,7 +180,7 @@ static micro_su in_slices(micro_su rate, int64_t amount, int64_t unit, int64_t s
 }
 
 /* Rounded up; among unlike nodes, by their mean of threads on a core. */
-static int64_t cores_taken(const struct run *run)
+static int64_t cores_taken(const struct tariff_run *run)
 {
 	int64_t cpus = run->resources->cpus;
 	int64_t threads = or_else(run->pricing->tariff->threads, 1);
@@ -189,7 +190,7 @@ static int64_t cores_taken(const struct run *run)
 	return (int64_t)(((__int128)cpus * run->all.cores + run->all.cpus - 1) / run->all.cpus);
 }
 
-static struct price by_rates(const struct run *run, bool sum)
+static struct price by_rates(const struct tariff_run *run, bool sum)
 {
 	const struct tariff *tariff = run->pricing->tariff;
 	const struct resources *resources = run->resources;
@@ -216,7 +217,7 @@ static struct price by_rates(const struct run *run, bool sum)
 
 /* What a weight applies to. GPUs whose model has a rate in the settings are priced by that instead.
  */
-static double weighed_count(const struct run *run, const char *tres)
+static double weighed_count(const struct tariff_run *run, const char *tres)
 {
 	static const char *const families[] = { TRES_GPU, TRES_SHARD, TRES_MPS };
 	double count = (double)resources_count(run->resources, tres);
@@ -242,7 +243,7 @@ static bool belongs_to_node(const char *tres, enum weighing weighing)
 }
 
 /* As Slurm bills, before it rounds down. */
-static double weighed(const struct run *run)
+static double weighed(const struct tariff_run *run)
 {
 	enum weighing weighing = run->pricing->book.billing->weighing;
 	double largest = 0;
@@ -265,14 +266,14 @@ static double weighed(const struct run *run)
 	return fmax(largest + sum, 0);
 }
 
-static struct price by_weights(const struct run *run)
+static struct price by_weights(const struct tariff_run *run)
 {
 	return (struct price){ .rate = money_round(weighed(run) * (double)MICRO),
 			       .basis = run->pricing->weights ? BY_WEIGHTS : BY_CPUS_ALONE };
 }
 
 /* Slurm knows nothing of [gpu] sections. */
-static struct price by_billing(struct run run)
+static struct price by_billing(struct tariff_run run)
 {
 	double billing = (double)run.resources->billing;
 
@@ -282,7 +283,7 @@ static struct price by_billing(struct run run)
 	return (struct price){ .rate = money_round(billing * (double)MICRO), .basis = BY_WEIGHTS };
 }
 
-static struct price by_rule(const struct run *run)
+static struct price by_rule(const struct tariff_run *run)
 {
 	const struct tariff *tariff = run->pricing->tariff;
 	int64_t rule = tariff_rule(tariff, run->pricing->weights);
@@ -309,7 +310,7 @@ static micro_su with_factor(micro_su rate, int64_t factor)
 	return money_scale(rate, or_else(factor, MICRO), MICRO);
 }
 
-static struct price price_of(struct run run)
+static struct price price_of(struct tariff_run run)
 {
 	const struct pricing *pricing = run.pricing;
 	const struct tariff *tariff = pricing->tariff;
@@ -340,10 +341,10 @@ int64_t pricing_nodes(const struct pricing *pricing, const struct resources *res
 struct price tariff_price_in(const struct pricing *pricing, const struct resources *resources,
 			     struct capacity nodes)
 {
-	return price_of((struct run){ .pricing = pricing,
-				      .resources = resources,
-				      .nodes = pricing_nodes(pricing, resources),
-				      .all = nodes });
+	return price_of((struct tariff_run){ .pricing = pricing,
+					     .resources = resources,
+					     .nodes = pricing_nodes(pricing, resources),
+					     .all = nodes });
 }
 
 struct price tariff_price(const struct pricing *pricing, const struct resources *resources)
@@ -361,11 +362,11 @@ struct price tariff_price(const struct pricing *pricing, const struct resources 
 struct price tariff_price_on(const struct pricing *pricing, const struct resources *resources,
 			     const struct node_kind *kind, bool may_exceed)
 {
-	return price_of((struct run){ .pricing = pricing,
-				      .resources = resources,
-				      .nodes = resources->nodes,
-				      .all = capacity_of(kind, resources->nodes),
-				      .may_exceed = may_exceed });
+	return price_of((struct tariff_run){ .pricing = pricing,
+					     .resources = resources,
+					     .nodes = resources->nodes,
+					     .all = capacity_of(kind, resources->nodes),
+					     .may_exceed = may_exceed });
 }
 
 micro_su price_over(struct price price, int64_t seconds)

@@ -1,67 +1,202 @@
 #include "plugins/controller/lost_runs.h"
 
+#include <dirent.h>
+#include <string.h>
+
 #include "common/base/clock.h"
-#include "plugins/controller/pricing.h"
+#include "common/base/text.h"
+#include "common/ledger/catalog.h"
+#include "common/pricing/recorded_run.h"
+#include "plugins/controller/run_search.h"
 
 enum {
-	BEHIND_S = 3,	/* Slurm's queue for slurmdbd is often not empty for less */
-	HUNG_S = 900,	/* with no answer, after which sacct is run again */
-	MARGIN_S = 600, /* for clocks that differ between controllers */
-	STRETCH_S =
-		6 * 3600, /* at a go, so that neither the reply nor the wait grows without bound */
+	BEHIND_S = 3,	     /* Slurm's queue for slurmdbd is often not empty for less */
+	HUNG_S = 900,	     /* with no answer, after which sacct is run again */
+	MARGIN_S = 600,	     /* for clocks that differ between controllers */
+	WINDOW_S = 6 * 3600, /* at a go, so that neither the reply nor the wait has no bound */
+	LOOK_BACK_GROWTH = 16,
+	SILENT_RETRY_MAX_S = 300,
 };
 
 void lost_runs_abandon(struct lost_runs *lost)
 {
-	ctld_search_destroy(lost->search);
+	run_search_destroy(lost->search);
 	lost->search = NULL;
 	lost->is_answered = false;
+	past_free(&lost->past);
+	entries_release(&lost->unpriced);
 }
 
-static void queue_run(struct found_run *run, void *context)
+static void take_row(const struct sacct_job *job, void *context)
 {
-	struct session *session = context;
+	struct lost_runs *lost = context;
+	struct session *session = lost->session;
+	struct recorded_run run;
+	struct fault fault;
 
-	price_found_run(price_store_borrow(session->prices), run);
-	if (money_valid(run->charge.su))
-		charge_queue_add(session->charges, &run->charge, false);
+	lost->rows++;
+	if (job->outcome != SACCT_FINISHED || job->ended < lost->from || job->ended > lost->to)
+		return;
+	const struct prices *prices = price_store_borrow(session->prices);
+	bool is_known = recorded_run_price(prices, &lost->past, job, false, &run, &fault);
+
+	run.charge.source = FROM_RECOVERY;
+	run.charge.names[AUTHOR] = "slurmdbd";
+	if (!is_known) {
+		run.charge.names[REASON] = fault.text;
+		entry_keep(&run.charge);
+		VEC_PUSH(lost->unpriced, run.charge);
+	} else if (money_valid(run.charge.su)) {
+		charge_queue_add(session->charges, &run.charge, false);
+	}
 	price_store_give_back(session->prices);
 }
 
-static void ask(struct lost_runs *lost, time_t from)
+static void retry_later(struct lost_runs *lost, double seconds)
+{
+	lost_runs_abandon(lost);
+	lost->retry_at = clock_seconds() + seconds;
+}
+
+static time_t asked_from(const struct lost_runs *lost)
+{
+	return GREATER(lost->from - lost->look_back_s, DAY);
+}
+
+static void ask(struct lost_runs *lost, time_t gap_from)
 {
 	time_t now = time(NULL);
 	struct fault fault;
 
-	lost->to = LESSER(from + STRETCH_S, now);
+	lost->from = GREATER(gap_from - MARGIN_S, lost->first_served);
+	lost->to = LESSER(gap_from + WINDOW_S, now);
 	lost->is_last = lost->to == now;
+	lost->rows = 0;
 	lost->asked_at = clock_seconds();
-	lost->search =
-		ctld_search_start(lost->session->cluster,
-				  GREATER(from - MARGIN_S, lost->first_served), lost->to, &fault);
+	ledger_begin(lost->ledger, LEDGER_READ);
+	catalog_load_past(lost->ledger, &lost->past);
+	if (ledger_end(lost->ledger, &fault))
+		lost->search = run_search_start(lost->session->cluster, asked_from(lost), lost->to,
+						&fault);
 	if (lost->search)
 		return;
 	fault_prefix(&fault, "runs that ended just before the last stop may be missing: ");
 	health_board_report(lost->session->health, ISSUE_LOST_RUNS, &fault);
-	lost->answered_at = lost->retry_at = clock_seconds() + BEHIND_S;
+	retry_later(lost, BEHIND_S);
+	lost->answered_at = lost->retry_at;
 }
 
-static void read_answer(struct lost_runs *lost, struct pause *pause)
+static bool is_empty_folder(const char *path)
 {
-	enum search_state state = ctld_search_continue(lost->search, queue_run, lost->session);
+	DIR *folder = opendir(path);
+	size_t entries = 0;
 
-	if (state == SEARCH_FAILED ||
-	    (state == SEARCH_WAITING &&
-	     clock_seconds() - GREATER(lost->asked_at, lost->answered_at) > HUNG_S)) {
-		lost_runs_abandon(lost);
-		lost->retry_at = clock_seconds() + BEHIND_S;
-	} else if (state == SEARCH_WAITING) {
-		pause->descriptor = ctld_search_descriptor(lost->search);
-	} else {
-		lost->answered_at = clock_seconds();
-		lost->is_answered = state == SEARCH_DONE;
-		*pause = (struct pause){ 0, 0, -1 };
+	if (!folder)
+		return false;
+	while (entries <= 2 && readdir(folder))
+		entries++;
+	closedir(folder);
+	return entries <= 2;
+}
+
+/* Slurm makes a folder hash.N beside the ledger for a job's script, and leaves it when it is done.
+ */
+static bool slurm_has_forgotten_jobs(const char *ledger_path)
+{
+	const char *name = strrchr(ledger_path, '/');
+	int length = name ? (int)(name + 1 - ledger_path) : 0;
+	bool has_forgotten = false;
+
+	for (int digit = 0; digit <= 9 && !has_forgotten; digit++) {
+		char *path = text_format("%.*shash.%d", length, ledger_path, digit);
+
+		has_forgotten = is_empty_folder(path);
+		free(path);
 	}
+	return has_forgotten;
+}
+
+/* Is it the truth that slurmdbd has no run at all, or has an administrator said to go on? */
+static bool silence_is_accepted(const struct lost_runs *lost, time_t gap_from)
+{
+	struct fault ignored;
+
+	ledger_begin(lost->ledger, LEDGER_READ);
+	bool is_accepted = catalog_gap_accepted_until(lost->ledger) >= gap_from;
+	bool has_served_run = catalog_has_served_run(lost->ledger);
+
+	if (!ledger_end(lost->ledger, &ignored))
+		return false;
+	return is_accepted ||
+	       (!has_served_run && !slurm_has_forgotten_jobs(lost->session->store->path));
+}
+
+static void take_empty_answer(struct lost_runs *lost, time_t gap_from)
+{
+	struct fault fault;
+
+	if (asked_from(lost) > DAY) {
+		lost->look_back_s = GREATER(lost->look_back_s, MARGIN_S) * LOOK_BACK_GROWTH;
+		retry_later(lost, 0);
+		return;
+	}
+	lost->is_answered = silence_is_accepted(lost, gap_from);
+	if (lost->is_answered)
+		return;
+	fault_set(
+		&fault,
+		"sacct lists no run at all, so runs that ended after %s may be missing. It will be "
+		"asked again; see slurmdbd's log. If slurmdbd has lost them for good, run: sledger "
+		"reconcile --accept-gap",
+		moment_text(gap_from).text);
+	health_board_report(lost->session->health, ISSUE_LOST_RUNS, &fault);
+	lost->silences = LESSER(lost->silences + 1, SILENT_RETRY_MAX_S / BEHIND_S);
+	lost->look_back_s = 0;
+	retry_later(lost, BEHIND_S * lost->silences);
+	lost->answered_at = lost->retry_at;
+}
+
+static void read_answer(struct lost_runs *lost, time_t gap_from, struct pause *pause)
+{
+	enum answer_state state = run_search_continue(lost->search, take_row, lost);
+	double waited_s = clock_seconds() - GREATER(lost->asked_at, lost->answered_at);
+
+	if (state == ANSWER_FAILED || (state == ANSWER_AWAITED && waited_s > HUNG_S)) {
+		retry_later(lost, BEHIND_S);
+		return;
+	}
+	if (state == ANSWER_AWAITED) {
+		pause->descriptor = run_search_descriptor(lost->search);
+		return;
+	}
+	lost->answered_at = clock_seconds();
+	*pause = (struct pause){ .descriptor = -1 };
+	if (state == ANSWER_COMPLETE && lost->rows)
+		lost->is_answered = true;
+	else if (state == ANSWER_COMPLETE)
+		take_empty_answer(lost, gap_from);
+}
+
+/* `check` names them from then on, until they are charged. */
+static bool record_unpriced(struct lost_runs *lost)
+{
+	struct fault ignored;
+
+	if (!lost->unpriced.count)
+		return true;
+	store_begin_write(lost->session->store, lost->ledger);
+	VEC_EACH (run, lost->unpriced)
+		catalog_note_unpriced(lost->ledger, run, run->names[REASON]);
+	return ledger_end(lost->ledger, &ignored);
+}
+
+static void narrow_gap(struct lost_runs *lost)
+{
+	charge_queue_narrow_gap(lost->session->charges, lost->to, lost->is_last);
+	health_board_report(lost->session->health, ISSUE_LOST_RUNS, NULL);
+	lost->silences = 0;
+	lost->look_back_s = 0;
+	lost_runs_abandon(lost);
 }
 
 void lost_runs_search(struct lost_runs *lost, struct pause *pause)
@@ -73,24 +208,25 @@ void lost_runs_search(struct lost_runs *lost, struct pause *pause)
 	struct session *session = lost->session;
 
 	/* Only now is all of the answer in the ledger. */
-	if (lost->is_answered) {
-		charge_queue_narrow_gap(session->charges, lost->to, lost->is_last);
-		health_board_report(session->health, ISSUE_LOST_RUNS, NULL);
-		lost_runs_abandon(lost);
-	}
+	if (lost->is_answered && !record_unpriced(lost))
+		return;
+	if (lost->is_answered)
+		narrow_gap(lost);
 	struct charge_gap gap = charge_queue_gap(session->charges);
 
-	if (gap.from && gap.jobs_are_searched && !session->has_slurmdbd)
-		charge_queue_open_gap(session->charges, gap.from = 0);
+	if (gap.from && gap.jobs_are_searched && !session->has_slurmdbd) {
+		charge_queue_open_gap(session->charges, 0);
+		gap.from = 0;
+	}
 	if (!gap.from || !gap.jobs_are_searched || ctld_state() != CTLD_IN_CONTROL) {
 		lost->answered_at = clock_seconds();
 		return;
 	}
 	pause->most_s = 0.2;
-	if (!lost->search && clock_seconds() >= lost->retry_at && ctld_may_search())
+	if (!lost->search && clock_seconds() >= lost->retry_at && run_search_may_start())
 		ask(lost, gap.from);
 	if (lost->search)
-		read_answer(lost, pause);
+		read_answer(lost, gap.from, pause);
 	if (clock_seconds() - lost->answered_at > BEHIND_S)
 		health_board_report(session->health, ISSUE_LOST_RUNS, &behind);
 }

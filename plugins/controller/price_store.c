@@ -8,6 +8,7 @@
 
 struct price_store {
 	atomic_uint version;
+	time_t created_at;
 
 	struct guard guard;
 	struct prices prices;
@@ -15,6 +16,8 @@ struct price_store {
 	bool has_billing;	  /* Slurm's has been read since the start */
 	size_t provisional_lists; /* the latest ones, made before that with an earlier list's */
 	size_t saved_lists;
+	bool has_saved_own_list;
+	struct hardware *hardware_being_saved; /* outside the guard, so only its saver frees it */
 };
 
 struct price_store *price_store_create(struct ledger *ledger)
@@ -22,9 +25,13 @@ struct price_store *price_store_create(struct ledger *ledger)
 	struct price_store *store = NEW(struct price_store, 1);
 
 	store->guard = (struct guard)GUARD(RANK_PRICES);
-	store->prices.hardware = ledger ? catalog_load_hardware(ledger) : hardware_create();
-	if (ledger)
-		catalog_load_price_lists(ledger, &store->prices);
+	store->created_at = time(NULL);
+	if (!ledger || ledger_is_outdated(ledger)) {
+		store->prices.hardware = hardware_create();
+		return store;
+	}
+	store->prices.hardware = catalog_load_hardware(ledger);
+	catalog_load_price_lists(ledger, &store->prices);
 	store->saved_lists = store->prices.lists.count;
 	return store;
 }
@@ -34,7 +41,7 @@ bool price_store_recall(struct price_store *store, struct ledger *ledger)
 	struct prices recalled = { 0 };
 
 	/* Only the refresher, which calls this, changes that. */
-	if (!store->saved_lists)
+	if (!store->saved_lists && !ledger_is_outdated(ledger))
 		catalog_load_price_lists(ledger, &recalled);
 	if (!recalled.lists.count || ledger_condition(ledger) != LEDGER_SOUND) {
 		prices_free(&recalled);
@@ -110,7 +117,7 @@ enum settings_outcome price_store_read_settings(struct price_store *store, struc
 	char *path = ctld_settings_path();
 
 	guard_take(&store->guard);
-	bool has_last = prices->lists.count;
+	bool has_last = prices->lists.count && !prices_latest(prices)->fault;
 	bool had_file = has_last && *prices_latest(prices)->settings->text;
 
 	guard_release(&store->guard);
@@ -175,7 +182,8 @@ void price_store_catch_up(struct price_store *store, struct job_billing job)
 	const struct weights *weights = billing_weights(billing, job.partition);
 
 	if (job.has_nodes && !hardware_partition(prices->hardware, job.partition)) {
-		hardware_destroy(prices->hardware);
+		if (prices->hardware != store->hardware_being_saved)
+			hardware_destroy(prices->hardware);
 		prices->hardware = ctld_hardware();
 	}
 	if ((job.weights && strcmp(weights ? weights->text : "", job.weights) != 0) ||
@@ -185,32 +193,50 @@ void price_store_catch_up(struct price_store *store, struct job_billing job)
 
 void price_store_note_new_job(struct price_store *store, uint32_t job_id)
 {
-	if (!prices_latest(&store->prices)->first_job)
-		prices_latest(&store->prices)->first_job = job_id;
+	struct price_list *latest = prices_latest(&store->prices);
+
+	if (latest->first_job)
+		return;
+	latest->first_job = job_id;
+	/* It matters only for a job that starts in the list's own second, and is then saved. */
+	store->version += time(NULL) == latest->since;
 }
 
-/* A list's parts never change once Slurm's billing has been read, though the array may move. */
+/*
+ * A list's parts never change once Slurm's billing has been read, though the array may move. The
+ * last one that was saved is saved again, for its first job.
+ */
 size_t price_store_save(struct price_store *store, struct ledger *ledger)
 {
 	guard_take(&store->guard);
-	size_t count = store->prices.lists.count - store->saved_lists;
+	size_t unsaved = store->has_billing ? store->prices.lists.count - store->saved_lists : 0;
+	size_t count = unsaved + (store->has_billing && store->has_saved_own_list);
 	struct price_list *lists =
-		memory_copy(store->prices.lists.items + store->saved_lists, count, sizeof(*lists));
+		memory_copy(store->prices.lists.items + store->prices.lists.count - count, count,
+			    sizeof(*lists));
 
-	char *hardware = hardware_text(store->prices.hardware);
-
+	store->hardware_being_saved = store->has_billing ? store->prices.hardware : NULL;
 	guard_release(&store->guard);
-	catalog_save_hardware(ledger, hardware);
-	free(hardware);
+
+	catalog_note_controller_start(ledger, store->created_at);
+	if (store->hardware_being_saved)
+		catalog_record_hardware(ledger, store->hardware_being_saved, time(NULL));
 	for (size_t i = 0; i < count; i++)
 		catalog_save_price_list(ledger, &lists[i]);
 	free(lists);
-	return count;
+
+	guard_take(&store->guard);
+	if (store->hardware_being_saved != store->prices.hardware)
+		hardware_destroy(store->hardware_being_saved);
+	store->hardware_being_saved = NULL;
+	guard_release(&store->guard);
+	return unsaved;
 }
 
 void price_store_note_saved(struct price_store *store, size_t lists)
 {
 	guard_take(&store->guard);
 	store->saved_lists += lists;
+	store->has_saved_own_list |= lists > 0;
 	guard_release(&store->guard);
 }

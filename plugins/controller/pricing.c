@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/pricing/run_price.h"
+#include "common/pricing/sacct_values.h"
 
 static struct job job_of(const struct job_facts *facts)
 {
@@ -40,19 +42,28 @@ struct job price_queued_job(const struct prices *prices, const struct seen_job *
 	return job;
 }
 
-/* A resize keeps the prices at which the job started. */
-static struct pricing pricing_of(const struct prices *prices, const struct seen_job *seen,
-				 const struct run_state *run, struct resources *held)
+/* It borrows `resources`, which it fills. */
+static struct run run_of(const struct prices *prices, const struct seen_job *seen,
+			 const struct run_state *state, struct resources *resources)
 {
+	const struct selection *selection = &prices->hardware->selection;
 	struct job_billing billing = ctld_job_billing(seen->record);
 
-	ctld_job_resources(seen->record, held);
+	ctld_job_resources(seen->record, resources);
 	/* select/linear gives a job whole nodes, but may record none of their GPUs. */
-	if (!held->gpus && held->node_list && prices->hardware->selection.is_linear &&
-	    !prices->hardware->selection.unknown_plugin)
-		hardware_add_gpus(prices->hardware, held);
-	return pricing_for(prices_of_run(prices, run->job_started, seen->facts.id),
-			   billing.partition, billing.qos);
+	if (!resources->gpus && resources->node_list && selection->is_linear &&
+	    !selection->unknown_plugin)
+		hardware_add_gpus(prices->hardware, resources);
+	return (struct run){ .job_id = seen->facts.id,
+			     .started = state->run_started,
+			     .partition = billing.partition,
+			     .qos = billing.qos,
+			     .reservation = seen->facts.reservation ? seen->facts.reservation : "",
+			     .resources = resources,
+			     .earlier = { .job_started = state->job_started,
+					  .seconds = state->ran_before_s,
+					  .rate = state->rate_before,
+					  .nodes = state->nodes_before } };
 }
 
 static int64_t limit_of(const struct prices *prices, const struct job_facts *facts,
@@ -67,15 +78,15 @@ struct job price_started_job(const struct prices *prices, const struct seen_job 
 			     const struct run_state *run)
 {
 	const struct job_facts *facts = &seen->facts;
-	struct resources held;
-	struct pricing pricing = pricing_of(prices, seen, run, &held);
-	struct price price = tariff_price(&pricing, &held);
+	struct resources resources;
+	struct run priced = run_of(prices, seen, run, &resources);
+	struct price price = run_price(prices, &priced);
 	struct job job = job_of(facts);
 
 	job.phase = facts->phase == PHASE_SUSPENDED || run->is_booting ? PHASE_SUSPENDED
 								       : PHASE_RUNNING;
 	job.rate = price.rate;
-	job.unit = pricing.unit;
+	job.unit = run_pricing(prices, &priced).unit;
 	job.limit_s = (uint32_t)limit_of(prices, facts, run);
 	job.payment = price_over(price, job.limit_s);
 	job.started = run->run_started;
@@ -97,10 +108,7 @@ static const char *account_of(const struct job_facts *facts, char typed[256])
 static void charge_time(const struct job_facts *facts, const struct run_state *run,
 			struct entry *charge)
 {
-	int64_t longest_s =
-		run->most_limit_s == INT64_MAX || facts->over_time_s < 0
-			? INT64_MAX
-			: GREATER(run->most_limit_s + facts->over_time_s - run->ran_before_s, 0);
+	int64_t longest_s = run_longest_s(run->most_limit_s, facts->over_time_s, run->ran_before_s);
 
 	charge->charged_s = charge->elapsed_s;
 	/* An entry for no time at all keeps an import from charging the run later. */
@@ -109,8 +117,15 @@ static void charge_time(const struct job_facts *facts, const struct run_state *r
 		charge->names[REASON] = "ended while its nodes booted";
 	} else if (charge->elapsed_s > longest_s) {
 		charge->charged_s = longest_s;
-		charge->names[REASON] = "time past its limit is not charged";
+		charge->names[REASON] = RUN_PAST_LIMIT;
 	}
+}
+
+static const char *end_state_of(const struct job_facts *facts)
+{
+	if (facts->is_resizing)
+		return STATE_NAME_RESIZED;
+	return facts->state ? facts->state : "";
 }
 
 bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
@@ -119,8 +134,8 @@ bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
 	const struct job_facts *facts = &seen->facts;
 	struct job_billing billing = ctld_job_billing(seen->record);
 	time_t ended = facts->is_resizing ? facts->resized : facts->ended;
-	struct entry_detail detail;
-	struct resources held;
+	struct tres_text others;
+	struct resources resources;
 	char number[16];
 	char typed[256];
 
@@ -134,7 +149,7 @@ bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
 		.started = run->run_started,
 		.ended = ended,
 		.elapsed_s = seconds_run(facts, ended) - run->ran_before_s,
-		.refund_due = facts->has_lost_node && prices_policy(prices)->refund_node_failure,
+		.limit_s = limit_of(prices, facts, run),
 		.names = NO_NAMES,
 	};
 	if (charge->elapsed_s <= 0 || ended <= charge->started)
@@ -146,24 +161,14 @@ bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
 	charge->names[PARTITION] = billing.partition;
 	charge->names[AUTHOR] = "slurmctld";
 	charge->names[REASON] = facts->is_resizing ? ENTRY_RESIZED : "";
+	charge->names[END_STATE] = end_state_of(facts);
 	charge_time(facts, run, charge);
-	struct pricing pricing = pricing_of(prices, seen, run, &held);
+	struct run priced = run_of(prices, seen, run, &resources);
 
-	entry_price(charge, &pricing, &held, limit_of(prices, facts, run), &detail);
+	charge->names[RESERVATION_NAME] = priced.reservation;
+	charge->refund_due = facts->has_lost_node &&
+			     run_price_list(prices, &priced)->settings->policy.refund_node_failure;
+	run_charge(prices, &priced, charge, &others);
 	entry_keep(charge);
 	return true;
-}
-
-void price_found_run(const struct prices *prices, struct found_run *run)
-{
-	struct entry *charge = &run->charge;
-	struct pricing pricing = pricing_for(prices_of_run(prices, charge->started, charge->job_id),
-					     charge->names[PARTITION], charge->names[QOS]);
-
-	charge->kind = ENTRY_CHARGE;
-	charge->at = charge->ended;
-	charge->charged_s = charge->elapsed_s;
-	charge->refund_due = run->has_lost_node && prices_policy(prices)->refund_node_failure;
-	entry_price(charge, &pricing, &run->held, run->limit_s ? run->limit_s : UNSET,
-		    &run->detail);
 }

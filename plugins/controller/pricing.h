@@ -31,6 +31,5 @@ struct job price_started_job(const struct prices *prices, const struct seen_job 
 /* The charge for the run that has just ended; false if it took no time. It is to be released. */
 bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
 		     const struct run_state *run, struct entry *charge);
-void price_found_run(const struct prices *prices, struct found_run *run);
 
 #endif

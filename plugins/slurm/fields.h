@@ -46,6 +46,11 @@ static inline bool qos_overrides_partition(const slurmdb_qos_rec_t *qos)
 				     QOS_FLAG_OVER_PART_QOS));
 }
 
+static inline bool qos_is_in(const slurmdb_qos_rec_t *qos, bitstr_t *set)
+{
+	return set && qos->id < bit_size(set) && bit_test(set, qos->id);
+}
+
 /* Adds the generic resources that the job was given, whether or not Slurm tracks them as TRES. */
 void add_gres_of_job(const job_record_t *record, struct resources *held);
 
@@ -59,11 +64,18 @@ static inline time_t begin_time_of(time_t begin_time, time_t now)
 static inline struct job_billing billing_of(const part_record_t *partition,
 					    const slurmdb_qos_rec_t *qos)
 {
-	return (struct job_billing){
-		partition ? partition->name : "", qos ? name_or_empty(qos->name) : "",
-		partition ? name_or_empty(partition->billing_weights_str) : NULL,
-		qos ? usage_factor_of(qos) : MICRO, partition && partition->node_bitmap
-	};
+	struct job_billing billing = { .partition = "", .qos = "", .usage_factor = MICRO };
+
+	if (partition) {
+		billing.partition = partition->name;
+		billing.weights = name_or_empty(partition->billing_weights_str);
+		billing.has_nodes = partition->node_bitmap;
+	}
+	if (qos) {
+		billing.qos = name_or_empty(qos->name);
+		billing.usage_factor = usage_factor_of(qos);
+	}
+	return billing;
 }
 
 /* The minutes that a job may run past its limit there, or -1 for any. The partition may be NULL. */
@@ -74,6 +86,14 @@ static inline int64_t over_time_of(const part_record_t *partition)
 				: slurm_conf.over_time_limit;
 
 	return over == INFINITE16 ? -1 : over;
+}
+
+/* How long a job may go on past its limit there, or -1 for ever. */
+static inline int64_t grace_s_of(const part_record_t *partition)
+{
+	int64_t minutes = over_time_of(partition);
+
+	return minutes < 0 ? -1 : minutes * MINUTE + slurm_conf.kill_wait;
 }
 
 #endif

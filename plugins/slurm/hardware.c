@@ -45,7 +45,7 @@ static int add_job_gres(void *item, void *context)
 
 void add_gres_of_job(const job_record_t *record, struct resources *held)
 {
-	struct job_gres sum = { held, 0 };
+	struct job_gres sum = { .held = held };
 
 	if (record->gres_list_alloc)
 		list_for_each_ro(record->gres_list_alloc, add_job_gres, &sum);
@@ -89,9 +89,14 @@ static int64_t job_default(const part_record_t *record, uint16_t type)
 static void split_memory(uint64_t own, uint64_t general, int64_t *per_cpu, int64_t *per_node)
 {
 	uint64_t memory = own ? own : general;
+	uint64_t mib = memory & ~MEM_PER_CPU;
 
-	if ((memory & ~MEM_PER_CPU) <= (uint64_t)COUNT_MAX)
-		*(memory & MEM_PER_CPU ? per_cpu : per_node) = (int64_t)(memory & ~MEM_PER_CPU);
+	if (mib > (uint64_t)COUNT_MAX)
+		return;
+	if (memory & MEM_PER_CPU)
+		*per_cpu = (int64_t)mib;
+	else
+		*per_node = (int64_t)mib;
 }
 
 static bool shares_nodes(void)
@@ -109,10 +114,12 @@ static void describe_selection(const part_record_t *record, struct partition *pa
 	partition->counts_memory = (type & CR_MEMORY) != 0;
 	if (!record->max_share || !shares_nodes() || (record->flags & PART_FLAG_EXCLUSIVE_TOPO))
 		partition->unit = UNIT_NODE;
+	else if (type & CR_SOCKET)
+		partition->unit = UNIT_SOCKET;
+	else if (type & CR_CORE)
+		partition->unit = UNIT_CORE;
 	else
-		partition->unit = type & CR_SOCKET ? UNIT_SOCKET
-				  : type & CR_CORE ? UNIT_CORE
-						   : UNIT_CPU;
+		partition->unit = UNIT_CPU;
 }
 
 struct survey {
@@ -135,6 +142,13 @@ static int add_partition(void *item, void *context)
 		.min_nodes = given32(record->min_nodes),
 		.max_nodes = given32(record->max_nodes),
 		.max_cpus_per_node = given32(record->max_cpus_per_node),
+		.knows_grace = true,
+		.grace_s = grace_s_of(record),
+		.takes_no_jobs = !(record->state_up & PARTITION_SUBMIT),
+		.admits = { .allow_accounts = record->allow_accounts,
+			    .deny_accounts = record->deny_accounts,
+			    .allow_qos = record->allow_qos,
+			    .deny_qos = record->deny_qos },
 	};
 
 	describe_selection(record, &described);
@@ -152,10 +166,20 @@ static int add_partition(void *item, void *context)
 	return 0;
 }
 
+static int64_t limits_enforced(void)
+{
+	if (slurm_conf.enforce_part_limits == PARTITION_ENFORCE_ALL)
+		return LIMITS_OF_ALL_PARTITIONS;
+	if (slurm_conf.enforce_part_limits == PARTITION_ENFORCE_ANY)
+		return LIMITS_OF_ANY_PARTITION;
+	return LIMITS_NOT_ENFORCED;
+}
+
 struct hardware *ctld_hardware(void)
 {
 	uint16_t type = slurm_conf.select_type_param;
-	struct survey survey = { hardware_create(), NEW(uint32_t, (size_t)node_record_count) };
+	struct survey survey = { .hardware = hardware_create(),
+				 .numbers = NEW(uint32_t, (size_t)node_record_count) };
 	struct node_kind kind = { 0 };
 
 	survey.hardware->selection = (struct selection){
@@ -167,7 +191,12 @@ struct hardware *ctld_hardware(void)
 		.lends_special_cores = (slurm_conf.conf_flags & CONF_FLAG_ASRU) != 0,
 		.is_linear = !shares_nodes(),
 		.unknown_plugin = !shares_nodes() && !xstrstr(slurm_conf.select_type, "linear"),
+		.limits_enforced = limits_enforced(),
+		.array_size_max = slurm_conf.max_array_sz ? (int64_t)slurm_conf.max_array_sz : -1,
 	};
+	hardware_add_tracked(survey.hardware, NULL);
+	for (uint32_t i = 0; i < g_tres_count; i++)
+		hardware_add_tracked(survey.hardware, assoc_mgr_tres_name_array[i]);
 	for (int i = 0; i < node_record_count; i++) {
 		const node_record_t *node = node_record_table_ptr[i];
 

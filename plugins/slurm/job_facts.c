@@ -105,10 +105,16 @@ static void read_federated(const job_record_t *record, struct job_facts *facts)
 	facts->is_sibling = own && viable && (uint32_t)__builtin_ctzll(viable) + 1 != own;
 }
 
+/* As slurmdbd will have it. A job that is requeued ends with no state of its own. */
+static const char *end_state_of(const job_record_t *record)
+{
+	uint32_t base = record->job_state & JOB_STATE_BASE;
+
+	return job_state_string(base == JOB_PENDING ? JOB_REQUEUE : base);
+}
+
 void ctld_job_facts(const job_record_t *record, time_t now, struct job_facts *facts)
 {
-	int64_t over_minutes = over_time_of(record->part_ptr);
-
 	*facts = (struct job_facts){
 		.id = record->job_id,
 		.array_id = record->array_job_id,
@@ -134,7 +140,9 @@ void ctld_job_facts(const job_record_t *record, time_t now, struct job_facts *fa
 		.ended = record->end_time,
 		.ran_until_suspended_s = record->pre_sus_time,
 		.limit_s = LESSER(given32(record->time_limit) * MINUTE, DURATION_MAX),
-		.over_time_s = over_minutes < 0 ? -1 : over_minutes * MINUTE + slurm_conf.kill_wait,
+		.over_time_s = grace_s_of(record->part_ptr),
+		.state = end_state_of(record),
+		.reservation = name_or_empty(record->resv_name),
 		.has_run = record->start_time && record->nodes && *record->nodes &&
 			   record->tres_alloc_str && !IS_JOB_REVOKED(record),
 		.is_booting = IS_JOB_POWER_UP_NODE(record),

@@ -2,15 +2,14 @@
 
 #include <string.h>
 
-#include "common/base/text.h"
-
 /* clang-format off */
-enum column { RAW_ID, NAMED_ID, STATE, SUBMIT, START, END, ELAPSED, LIMIT, NODES, TRES, FIRST_NAME,
-	      COLUMNS = FIRST_NAME + QOS + 1 };
+enum column { RAW_ID, NAMED_ID, STATE, SUBMIT, START, END, ELAPSED, LIMIT, NODES, TRES, RESERVATION,
+	      FIRST_NAME, COLUMNS = FIRST_NAME + QOS + 1 };
 const char sacct_line_format[] = "--format=JobIDRaw,JobID,State,Submit,Start,End,ElapsedRaw,"
-	"TimelimitRaw,NodeList,AllocTRES,Cluster,Account,User,Partition,QOS";
+	"TimelimitRaw,NodeList,AllocTRES,Reservation,Cluster,Account,User,Partition,QOS";
 /* clang-format on */
 
+/* 0 for a word such as Unknown. */
 static int64_t number_in(const char *text)
 {
 	int64_t number;
@@ -18,39 +17,45 @@ static int64_t number_in(const char *text)
 	return parse_count(text, &number) ? number : 0;
 }
 
-bool sacct_line_read(char *line, struct found_run *run)
+bool sacct_line_read(char *line, struct sacct_job *job)
 {
-	struct entry *charge = &run->charge;
 	char *fields[COLUMNS];
+	struct job_id id;
 
-	for (size_t i = 0; i < COLUMNS; i++)
-		if (!(fields[i] = strsep(&line, SACCT_LINE_SEPARATOR)))
+	for (size_t i = 0; i < COLUMNS; i++) {
+		fields[i] = strsep(&line, SACCT_LINE_SEPARATOR);
+		if (!fields[i])
 			return false;
-	time_t first_start = number_in(fields[START]);
-	/* After a resize, the record may keep the job's first start, and be submitted at the
-	 * resize. */
-	time_t started = GREATER(first_start, number_in(fields[SUBMIT]));
-	time_t ended = number_in(fields[END]);
-	int64_t elapsed_s = number_in(fields[ELAPSED]) - (started - first_start);
-	char *task = fields[NAMED_ID];
-	const char *array = strsep(&task, "_");
+	}
+	int64_t limit_minutes = number_in(fields[LIMIT]);
 
-	*run = (struct found_run){
-		.charge = { .source = FROM_RECOVERY,
-			    .job_id = number_in(fields[RAW_ID]),
-			    .array_id = task ? number_in(array) : 0,
-			    .array_task = task ? number_in(task) : 0,
-			    .started = started,
-			    .ended = ended,
-			    .elapsed_s = LESSER(elapsed_s, ended - started),
-			    .names = NO_NAMES },
-		.held.node_list = fields[NODES],
-		.limit_s = LESSER(number_in(fields[LIMIT]), DURATION_MAX / MINUTE) * MINUTE,
-		.has_lost_node = !strcmp(fields[STATE], "NODE_FAIL"),
-	};
+	*job = (struct sacct_job){ .says_ended = true,
+				   .job_id = number_in(fields[RAW_ID]),
+				   .submitted = number_in(fields[SUBMIT]),
+				   .started = number_in(fields[START]),
+				   .ended = number_in(fields[END]),
+				   .elapsed_s = number_in(fields[ELAPSED]),
+				   .limit_s = UNSET,
+				   .held.node_list = fields[NODES],
+				   .has_tres = true,
+				   .says_memory = true,
+				   .says_reservation = true,
+				   .names = NO_NAMES };
+	if (!job->job_id || !parse_job_id(fields[NAMED_ID], &id) ||
+	    !parse_state(fields[STATE], &job->state, &job->names[END_STATE]) ||
+	    !resources_parse(fields[TRES], &job->held))
+		return false;
+	job->array_id = id.array;
+	job->array_task = id.task;
+	if (limit_minutes && limit_minutes <= DURATION_MAX / MINUTE)
+		job->limit_s = limit_minutes * MINUTE;
 	for (size_t name = 0; name <= QOS; name++)
-		charge->names[name] = fields[FIRST_NAME + name];
-	charge->names[AUTHOR] = "slurmdbd";
-	return first_start && charge->job_id && charge->elapsed_s > 0 &&
-	       resources_parse(fields[TRES], &run->held) && run->held.cpus;
+		job->names[name] = fields[FIRST_NAME + name];
+	job->names[RESERVATION_NAME] = fields[RESERVATION];
+
+	if (sacct_state_is_live(job->state) || !job->ended)
+		job->outcome = SACCT_UNFINISHED;
+	else if (!job->started || job->ended <= job->started || !job->held.cpus)
+		job->outcome = SACCT_NEVER_RAN;
+	return true;
 }

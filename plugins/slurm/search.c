@@ -11,13 +11,14 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "plugins/controller/run_search.h"
 #include "plugins/slurm/fields.h"
 #include "plugins/slurm/sacct_line.h"
 
 enum { PIECE = 1 << 16 };
 
-struct search {
-	time_t from, to;
+struct run_search {
+	struct id_index resizes;
 	pid_t child; /* 0 once it has been waited for */
 	int answer;
 	VEC(char) unread;
@@ -27,7 +28,7 @@ struct search {
  * Slurm unloads its accounting plugin only after it has set shutdown_time and then saved its jobs,
  * which needs the job lock. So the plugin stays while we hold that lock and see no stop.
  */
-bool ctld_may_search(void)
+bool run_search_may_start(void)
 {
 	int queued = 1;
 
@@ -55,7 +56,7 @@ static void close_descriptors(posix_spawn_file_actions_t *actions)
 }
 
 /* Returns 0 or an errno. */
-static int spawn(struct search *search, const char *const *arguments, int output)
+static int spawn(struct run_search *search, const char *const *arguments, int output)
 {
 	char *conf = text_format("SLURM_CONF=%s", slurm_conf_path());
 	VEC(const char *) variables = { 0 };
@@ -87,9 +88,10 @@ static int spawn(struct search *search, const char *const *arguments, int output
 	return error;
 }
 
-struct search *ctld_search_start(const char *cluster, time_t from, time_t to, struct fault *fault)
+struct run_search *run_search_start(const char *cluster, time_t from, time_t to,
+				    struct fault *fault)
 {
-	struct search *search = NEW(struct search, 1);
+	struct run_search *search = NEW(struct run_search, 1);
 	char *start = text_format("--starttime=uts%ld", (long)from - 1);
 	char *end = text_format("--endtime=uts%ld", (long)to + 1);
 	int ends[2] = { -1, -1 };
@@ -105,60 +107,60 @@ struct search *ctld_search_start(const char *cluster, time_t from, time_t to, st
 	free(start);
 	free(end);
 	close(ends[1]);
-	search->from = from;
-	search->to = to;
 	search->answer = ends[0];
 	if (!error && !fcntl(search->answer, F_SETFL, O_NONBLOCK))
 		return search;
 	fault_set(fault, "cannot run %s: %s", SACCT_PATH, strerror(error ? error : errno));
-	ctld_search_destroy(search);
+	run_search_destroy(search);
 	return NULL;
 }
 
-int ctld_search_descriptor(const struct search *search)
+int run_search_descriptor(const struct run_search *search)
 {
 	return search->answer;
 }
 
-static enum search_state outcome(struct search *search)
+static enum answer_state outcome(struct run_search *search)
 {
 	int status = 0;
 	pid_t ended = waitpid(search->child, &status, WNOHANG);
 
 	if (!ended)
-		return SEARCH_WAITING;
+		return ANSWER_AWAITED;
 	search->child = 0;
-	return ended > 0 && !status ? SEARCH_DONE : SEARCH_FAILED;
+	/* An answer that ends in the middle of a line has been cut short. */
+	return ended > 0 && !status && !search->unread.count ? ANSWER_COMPLETE : ANSWER_FAILED;
 }
 
-enum search_state ctld_search_continue(struct search *search,
-				       void (*visit)(struct found_run *run, void *context),
-				       void *context)
+enum answer_state run_search_continue(struct run_search *search,
+				      void (*visit)(const struct sacct_job *job, void *context),
+				      void *context)
 {
 	char *line = VEC_RESERVE(search->unread, search->unread.count + PIECE);
 	ssize_t size = read(search->answer, line + search->unread.count, PIECE);
 
 	if (size < 0)
-		return errno == EAGAIN ? SEARCH_WAITING : SEARCH_FAILED;
+		return errno == EAGAIN ? ANSWER_AWAITED : ANSWER_FAILED;
 	if (!size)
 		return outcome(search);
 	size_t left = search->unread.count + (size_t)size;
 
 	for (char *end; (end = memchr(line, '\n', left)); line = end + 1) {
-		struct found_run run;
+		struct sacct_job job;
 
 		*end = '\0';
 		left -= (size_t)(end + 1 - line);
-		if (sacct_line_read(line, &run) && run.charge.ended >= search->from &&
-		    run.charge.ended <= search->to)
-			visit(&run, context);
+		if (!sacct_line_read(line, &job))
+			continue;
+		sacct_job_settle(&job, &search->resizes);
+		visit(&job, context);
 	}
 	memmove(search->unread.items, line, left);
 	search->unread.count = left;
-	return SEARCH_READING;
+	return ANSWER_ARRIVING;
 }
 
-void ctld_search_destroy(struct search *search)
+void run_search_destroy(struct run_search *search)
 {
 	if (!search)
 		return;
@@ -168,5 +170,6 @@ void ctld_search_destroy(struct search *search)
 	}
 	close(search->answer);
 	free(search->unread.items);
+	id_index_free(&search->resizes);
 	free(search);
 }

@@ -1,6 +1,5 @@
 /* Associations, people, QOS and slurm.conf. */
 #include "common/base/text.h"
-#include "common/pricing/job_defaults.h"
 #include "plugins/slurm/fields.h"
 
 static assoc_mgr_lock_t tree_locks = { .assoc = READ_LOCK, .qos = READ_LOCK, .user = READ_LOCK };
@@ -10,7 +9,6 @@ struct walk {
 	struct tree *tree;
 	uint64_t hash;
 	char *coordinates;
-	FILE *defaults;
 };
 
 static int has_id(void *qos, void *id)
@@ -18,20 +16,49 @@ static int has_id(void *qos, void *id)
 	return ((const slurmdb_qos_rec_t *)qos)->id == *(const uint32_t *)id;
 }
 
-static void write_defaults(FILE *out, slurmdb_assoc_rec_t *record)
+struct qos_listing {
+	bitstr_t *allowed;
+	char *names;
+};
+
+static int list_if_allowed(void *item, void *context)
 {
-	struct defaults defaults = { .wall_s = wall_s_of(record->max_wall_pj) };
+	const slurmdb_qos_rec_t *qos = item;
+	struct qos_listing *listing = context;
+
+	if (qos->name && qos_is_in(qos, listing->allowed))
+		xstrfmtcat(listing->names, "%s%s", listing->names ? "," : "", qos->name);
+	return 0;
+}
+
+static void add_user_rules(struct tree *tree, slurmdb_assoc_rec_t *record)
+{
+	struct qos_listing listing = { .allowed = record->usage->valid_qos };
 	slurmdb_qos_rec_t wanted = { 0 };
-	char owner[16];
+	const slurmdb_qos_rec_t *qos = NULL;
 
 	assoc_mgr_get_default_qos_info(record, &wanted);
-	const slurmdb_qos_rec_t *qos =
-		assoc_mgr_qos_list ? list_find_first(assoc_mgr_qos_list, has_id, &wanted.id) : NULL;
+	if (assoc_mgr_qos_list)
+		qos = list_find_first(assoc_mgr_qos_list, has_id, &wanted.id);
+	if (assoc_mgr_qos_list && (accounting_enforce & ACCOUNTING_ENFORCE_QOS))
+		list_for_each_ro(assoc_mgr_qos_list, list_if_allowed, &listing);
+	tree_add_user_rules(tree, (struct user_rules){ .association = record->id,
+						       .wall_s = wall_s_of(record->max_wall_pj),
+						       .qos = qos ? qos->name : wanted.name,
+						       .allowed_qos = listing.names });
+	xfree(listing.names);
+}
 
-	snprintf(owner, sizeof(owner), "#%u", record->id);
-	snprintf(defaults.qos, sizeof(defaults.qos), "%s",
-		 name_or_empty(qos ? qos->name : wanted.name));
-	job_defaults_write(out, owner, &defaults);
+static uint64_t hash_allowed_qos(uint64_t hash, const slurmdb_assoc_rec_t *record)
+{
+	bitstr_t *allowed = record->usage ? record->usage->valid_qos : NULL;
+
+	if (!allowed || !(accounting_enforce & ACCOUNTING_ENFORCE_QOS))
+		return hash;
+	for (bitoff_t id = bit_ffs(allowed), last = bit_fls(allowed); id >= 0 && id <= last; id++)
+		if (bit_test(allowed, id))
+			hash = hash_number(hash, (uint64_t)id);
+	return hash;
 }
 
 static int walk_association(void *item, void *context)
@@ -44,10 +71,11 @@ static int walk_association(void *item, void *context)
 			    record->shares_raw);
 	walk->hash =
 		hash_number(walk->hash, (uint64_t)record->def_qos_id << 32 | record->max_wall_pj);
+	walk->hash = hash_allowed_qos(walk->hash, record);
 	if (!walk->tree)
 		return 0;
 	if (record->user && record->usage && record->usage->valid_qos)
-		write_defaults(walk->defaults, record);
+		add_user_rules(walk->tree, record);
 	const slurmdb_assoc_rec_t *parent = record->usage ? record->usage->parent_assoc_ptr : NULL;
 
 	if (record == assoc_mgr_root_assoc)
@@ -76,6 +104,13 @@ static int walk_coordinated(void *item, void *context)
 	return 0;
 }
 
+static enum role role_of(const slurmdb_user_rec_t *record)
+{
+	if (record->admin_level >= SLURMDB_ADMIN_SUPER_USER)
+		return ROLE_ADMINISTRATOR;
+	return record->admin_level >= SLURMDB_ADMIN_OPERATOR ? ROLE_OPERATOR : ROLE_USER;
+}
+
 static int walk_person(void *item, void *context)
 {
 	const slurmdb_user_rec_t *record = item;
@@ -87,12 +122,11 @@ static int walk_person(void *item, void *context)
 	if (record->coord_accts)
 		list_for_each_ro(record->coord_accts, walk_coordinated, walk);
 	if (walk->tree && record->name)
-		tree_add_person(
-			walk->tree, record->name,
-			(struct person){ record->uid,
-					 (record->admin_level >= SLURMDB_ADMIN_OPERATOR) +
-						 (record->admin_level >= SLURMDB_ADMIN_SUPER_USER),
-					 record->default_acct, walk->coordinates });
+		tree_add_person(walk->tree, record->name,
+				(struct person){ .uid = record->uid,
+						 .role = role_of(record),
+						 .default_account = record->default_acct,
+						 .coordinates = walk->coordinates });
 	xfree(walk->coordinates);
 	return 0;
 }
@@ -106,15 +140,17 @@ static int walk_qos(void *item, void *context)
 		hash_number(hash_text(walk->hash, record->name), (uint64_t)usage_factor_of(record));
 	walk->hash = hash_number(walk->hash, (uint64_t)record->flags << 32 | record->max_wall_pj);
 	if (walk->tree && record->name)
-		job_defaults_write(walk->defaults, record->name,
-				   &(struct defaults){ wall_s_of(record->max_wall_pj),
-						       qos_overrides_partition(record), "" });
+		tree_add_qos(walk->tree, record->name,
+			     (struct qos_rules){
+				     .wall_s = wall_s_of(record->max_wall_pj),
+				     .overrides_partition = qos_overrides_partition(record),
+				     .denies_on_limit = record->flags & QOS_FLAG_DENY_LIMIT });
 	return 0;
 }
 
-static uint64_t walk_all(struct tree *tree, FILE *defaults)
+static uint64_t walk_all(struct tree *tree)
 {
-	struct walk walk = { .tree = tree, .defaults = defaults };
+	struct walk walk = { .tree = tree };
 
 	assoc_mgr_lock(&tree_locks);
 	if (assoc_mgr_assoc_list)
@@ -129,16 +165,14 @@ static uint64_t walk_all(struct tree *tree, FILE *defaults)
 
 uint64_t ctld_tree_hash(void)
 {
-	return walk_all(NULL, NULL);
+	return walk_all(NULL);
 }
 
 struct tree *ctld_tree(void)
 {
 	struct tree *tree = tree_create();
-	struct text_stream defaults;
 
-	walk_all(tree, text_stream_open(&defaults));
-	tree->job_defaults = text_stream_close(&defaults);
+	walk_all(tree);
 	return tree;
 }
 
@@ -168,7 +202,8 @@ void ctld_show_shares(bool (*tell)(uint32_t id, struct shown_share *share, void 
 
 	assoc_mgr_lock(&locks);
 	if (assoc_mgr_assoc_list)
-		list_for_each(assoc_mgr_assoc_list, show_share, &(struct showing){ tell, context });
+		list_for_each(assoc_mgr_assoc_list, show_share,
+			      &(struct showing){ .tell = tell, .context = context });
 	assoc_mgr_unlock(&locks);
 }
 
@@ -210,6 +245,6 @@ struct site_facts ctld_site_facts(void)
 			      slurm_conf.accounting_storage_tres);
 	if (part_list)
 		list_for_each_ro(part_list, survey_partition,
-				 &(struct partition_survey){ &facts, NULL });
+				 &(struct partition_survey){ .facts = &facts });
 	return facts;
 }

@@ -18,13 +18,18 @@ struct import {
 	const struct site *site;
 	bool dry, zone_given, from_file;
 	time_t first_served;
-	int64_t in_future, without_partition;
+	int64_t in_future;
 	char *author;
+	enum unpriced unpriced;
+	struct ledger *ledger; /* the site's; may be NULL in a dry run */
 	struct prices prices;
+	struct past past;
 	struct tree *tree;
 	struct staging staging;
 
 	int64_t runs, duplicates, unfinished, never_ran, by_cpus, without_account;
+	int64_t unpriced_runs;
+	struct fault first_unpriced;
 	micro_su su, refunded;
 	struct names unknown_accounts, other_clusters, runaways;
 };
@@ -38,11 +43,9 @@ static void list(struct names *names, const char *name)
 /* An export from another time zone has the controller's runs again, at other times. */
 static void refuse_shifted_run(const struct import *import, const struct entry *charge)
 {
-	struct ledger *ledger =
-		import->staging.also_in ? import->staging.also_in : import->staging.ledger;
-
 	if (import->zone_given || !import->first_served ||
-	    charge->ended < import->first_served - DAY || !journal_has_shifted_run(ledger, charge))
+	    charge->ended < import->first_served - DAY ||
+	    !journal_has_shifted_run(import->ledger, charge))
 		return;
 	ledger_refuse(
 		import->staging.ledger,
@@ -62,8 +65,8 @@ static void count(const struct entry *charge, bool is_new, void *context)
 	import->in_future += charge->ended > time(NULL) + HOUR;
 	import->runs++;
 	import->su = money_add(import->su, entry_in_su(charge, charge->su));
-	import->refunded = money_add(import->refunded,
-				     charge->refund_due ? entry_in_su(charge, charge->su) : 0);
+	if (charge->refund_due)
+		import->refunded = money_add(import->refunded, entry_in_su(charge, charge->su));
 }
 
 static bool prices_by_partition(const struct import *import)
@@ -77,11 +80,14 @@ static bool has_whole_names(const struct import *import, const struct sacct_job 
 			    struct fault *fault)
 {
 	struct price_book book = prices_at(&import->prices, INT64_MAX);
-	unsigned needed = import->dry ? 0 : 1U << CLUSTER | 1U << ACCOUNT | 1U << USER;
+	unsigned needed = 0;
 
-	needed |= prices_by_partition(import) ? 1U << PARTITION : 0;
-	needed |= book.tariffs->qos_factors.count || billing_has_factors(book.billing) ? 1U << QOS
-										       : 0;
+	if (!import->dry)
+		needed |= 1U << CLUSTER | 1U << ACCOUNT | 1U << USER;
+	if (prices_by_partition(import))
+		needed |= 1U << PARTITION;
+	if (book.tariffs->qos_factors.count || billing_has_factors(book.billing))
+		needed |= 1U << QOS;
 	return !(job->cut_names & needed) ||
 	       FAIL(fault, "the table cuts a name short (\"%s\"); " SACCT_EXPORT_UNCUT,
 		    job->names[__builtin_ctz(job->cut_names & needed)]);
@@ -91,23 +97,64 @@ static void note_names(struct import *import, const struct sacct_job *job)
 {
 	uint32_t account = tree_find(import->tree, job->names[ACCOUNT], "", "");
 
-	import->without_partition += !*job->names[PARTITION] && prices_by_partition(import);
 	if (!*job->names[ACCOUNT])
 		import->without_account++;
 	else if (tree_size(import->tree) > 1 &&
 		 (account == NOWHERE || tree_at(import->tree, account)->retired))
 		list(&import->unknown_accounts, job->names[ACCOUNT]);
-	if (history_is_foreign(job, import->site->slurm.cluster))
+	if (sacct_job_is_foreign(job, import->site->slurm.cluster))
 		list(&import->other_clusters, job->names[CLUSTER]);
+}
+
+static bool is_charged_already(const struct import *import, const struct entry *charge)
+{
+	struct fault ignored;
+
+	if (!import->ledger)
+		return false;
+	ledger_begin(import->ledger, LEDGER_READ);
+	bool is_charged = journal_find_run(import->ledger, charge, 0);
+
+	return ledger_end(import->ledger, &ignored) && is_charged;
+}
+
+static bool take_run(struct import *import, const struct sacct_job *job, struct fault *fault)
+{
+	struct recorded_run run;
+	struct entry *charge = &run.charge;
+	struct fault doubt;
+
+	if (!recorded_run_price(&import->prices, &import->past, job,
+				import->unpriced == UNPRICED_AS_RECORDED, &run, &doubt) &&
+	    !is_charged_already(import, charge)) {
+		if (import->unpriced == UNPRICED_REFUSED)
+			return FAIL_IN(fault, "unpriced", "%s. Or " UNPRICED_ADVICE, doubt.text);
+		if (!import->unpriced_runs++)
+			import->first_unpriced = doubt;
+		if (import->unpriced == UNPRICED_SKIPPED)
+			return true;
+		charge->names[REASON] = "imported, at a price that is a guess";
+	}
+	import->by_cpus += run.price.basis == BY_CPUS_ALONE;
+	charge->names[AUTHOR] = import->author;
+	if (!*charge->names[REASON])
+		charge->names[REASON] = "imported";
+	note_names(import, job);
+	if (!money_valid(charge->su))
+		return FAIL(fault, "the run comes to over 10^12 SU");
+	if (charge->started && (charge->job_id || charge->array_id))
+		return staging_add(&import->staging, charge, fault);
+	/* Only a dry run takes a row that cannot be told from another. */
+	charge->ended = 0;
+	count(charge, true, import);
+	return true;
 }
 
 static bool visit(const struct sacct_job *job, void *context, struct fault *fault)
 {
 	struct import *import = context;
-	struct entry_detail detail;
-	struct entry charge;
 
-	if (!import->from_file && history_is_foreign(job, import->site->slurm.cluster))
+	if (!import->from_file && sacct_job_is_foreign(job, import->site->slurm.cluster))
 		return true;
 	import->unfinished += job->outcome == SACCT_UNFINISHED;
 	import->never_ran += job->outcome == SACCT_NEVER_RAN;
@@ -117,19 +164,7 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 		     job_name_text(job->job_id, job->array_id, job->array_task).text);
 	if (job->outcome != SACCT_FINISHED)
 		return true;
-	if (!has_whole_names(import, job, fault))
-		return false;
-	import->by_cpus += history_charge(job, &import->prices, &charge, &detail) == BY_CPUS_ALONE;
-	charge.names[AUTHOR] = import->author;
-	charge.names[REASON] = "imported";
-	note_names(import, job);
-	if (!money_valid(charge.su))
-		return FAIL(fault, "the run comes to over 10^12 SU");
-	if (charge.started && (charge.job_id || charge.array_id))
-		return staging_add(&import->staging, &charge, fault);
-	charge.ended = 0;
-	count(&charge, true, import);
-	return true;
+	return has_whole_names(import, job, fault) && take_run(import, job, fault);
 }
 
 static void put_names(json_object *result, const char *key, const struct names *names,
@@ -163,25 +198,24 @@ static void put_tally(json_object *result, const struct import *import, int64_t 
 	put_count(result, "steps", steps);
 	put_count(result, "priced_by_cpus", import->by_cpus);
 	put_flag(result, "dry_run", import->dry);
-	if (steps && !(import->runs + import->duplicates + import->unfinished + import->never_ran))
-		add_note(result, "Every row is a step. If a spreadsheet turned the id 123 into "
-				 "123.0, save that column as text.");
+	put_count(result, "unpriced", import->unpriced_runs);
+	if (import->unpriced_runs)
+		add_note(result, "%ld runs are %s; the first because %s.",
+			 (long)import->unpriced_runs,
+			 import->unpriced == UNPRICED_SKIPPED ? "left out" : "charged by a guess",
+			 import->first_unpriced.text);
 	if (import->in_future)
 		add_note(result,
 			 "%ld runs end in the future; is the file from another time zone? See "
 			 "--timezone.",
 			 (long)import->in_future);
-	if (import->without_partition)
-		add_note(result,
-			 "%ld runs have no Partition, so no partition's tariff applies to them.",
-			 (long)import->without_partition);
 	if (import->by_cpus)
 		add_note(result,
 			 "The size of a node is unknown for %ld runs, so they cost CPUs x hours; "
 			 "describe their partitions in sledger.conf to price them otherwise.",
 			 (long)import->by_cpus);
 	if (import->without_account && !import->dry)
-		add_note(result, "%ld runs have no account, and go to \"" HISTORY_NO_ACCOUNT "\".",
+		add_note(result, "%ld runs have no account, and go to \"" SACCT_NO_ACCOUNT "\".",
 			 (long)import->without_account);
 	put_names(result, "unknown_accounts", &import->unknown_accounts,
 		  "Charged, though Slurm has no such account now");
@@ -194,12 +228,26 @@ static void put_tally(json_object *result, const struct import *import, int64_t 
 		add_note(result, "This was a dry run: nothing is charged.");
 }
 
-static bool read_catalog(struct import *import, struct ledger *ledger, struct fault *fault)
+/* A dry run with other settings than those on record shows what they would come to. */
+static bool tries_settings(const struct import *import)
 {
-	if (ledger)
+	return import->dry && import->site->settings_given &&
+	       strcmp(import->site->settings->text,
+		      prices_latest(&import->prices)->settings->text) != 0;
+}
+
+static bool read_catalog(struct import *import, struct fault *fault)
+{
+	struct ledger *ledger = import->ledger;
+
+	if (ledger) {
 		ledger_begin(ledger, LEDGER_READ);
-	import->first_served = ledger ? ledger_state(ledger).first_served : 0;
-	import->prices = site_prices(import->site, ledger, import->site->settings);
+		import->first_served = ledger_state(ledger).first_served;
+	}
+	history_prices(import->site, ledger, import->site->settings, &import->prices,
+		       &import->past);
+	if (tries_settings(import))
+		prices_replace_settings(&import->prices, import->site->settings);
 	import->tree = ledger ? catalog_load_tree(ledger) : tree_create();
 	tree_finish(import->tree);
 	return !ledger || ledger_end(ledger, fault);
@@ -232,6 +280,7 @@ static bool stage(struct import *import, struct ledger *ledger, const struct req
 			    import->author, file ? file : "sacct", fault);
 
 	put_tally(result, import, reading.steps);
+	history_note_silence(result, &reading, end);
 	return done;
 }
 
@@ -257,11 +306,23 @@ static bool rehearse(struct import *import, const struct request *request, json_
 	return done;
 }
 
+static bool open_ledger(struct import *import, struct fault *fault)
+{
+	bool has_ledger = site_has_ledger(import->site);
+	enum ledger_mode mode = has_ledger ? LEDGER_WRITE : LEDGER_CREATE;
+
+	if (import->dry && !has_ledger)
+		return true;
+	import->ledger = site_open_ledger(import->site, import->dry ? LEDGER_READ : mode, fault);
+	if (import->dry)
+		import->staging.also_in = import->ledger;
+	return import->ledger;
+}
+
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
 	struct import import = { .site = site, .dry = request_text(request, "dry-run") };
-	bool has_ledger = site_has_ledger(site);
 	const char *file = request_text(request, "file");
 
 	if (!file == !request_text(request, "start") || (file && request_text(request, "end")))
@@ -272,29 +333,23 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		return FAIL(fault, "%s", site->settings_fault.text);
 	if (file && strcmp(file, "-") != 0 && access(file, R_OK))
 		return FAIL(fault, "cannot read %s: %m", file);
-
-	struct ledger *ledger = has_ledger || !import.dry
-					? site_open_ledger(site,
-							   import.dry	? LEDGER_READ
-							   : has_ledger ? LEDGER_WRITE
-									: LEDGER_CREATE,
-							   fault)
-					: NULL;
-
+	if (!history_unpriced(request, &import.unpriced, fault) || !open_ledger(&import, fault))
+		return false;
 	import.author = request_author();
-	import.staging.also_in = import.dry ? ledger : NULL;
+	bool done = read_catalog(&import, fault);
 
-	bool done = (ledger || (import.dry && !has_ledger)) &&
-		    read_catalog(&import, ledger, fault) &&
-		    (import.dry ? rehearse(&import, request, result, fault)
-				: stage(&import, ledger, request, result, fault));
+	if (done && import.dry)
+		done = rehearse(&import, request, result, fault);
+	else if (done)
+		done = stage(&import, import.ledger, request, result, fault);
 
 	names_free(&import.unknown_accounts);
 	names_free(&import.other_clusters);
 	names_free(&import.runaways);
 	tree_destroy(import.tree);
 	prices_free(&import.prices);
-	ledger_close(ledger);
+	past_free(&import.past);
+	ledger_close(import.ledger);
 	free(import.author);
 	return done;
 }

@@ -4,7 +4,6 @@
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
-#include "common/pricing/job_defaults.h"
 #include "tools/commands/list.h"
 #include "tools/commands/support/access.h"
 #include "tools/slurm/sbatch/sbatch.h"
@@ -13,7 +12,8 @@ struct quotation {
 	const struct site *site;
 	const struct access *access; /* NULL without a ledger */
 	struct prices prices;
-	char *job_defaults;
+	struct ledger *ledger;
+	struct tree *rules; /* of Slurm's QOS, and of the associations that have been asked about */
 	json_object *result;
 };
 
@@ -63,28 +63,27 @@ static char *choose_partitions(const struct quotation *quotation, const struct r
 	return NULL;
 }
 
-static struct defaults association_defaults(const struct quotation *quotation,
-					    const struct request *options, const char *partitions)
+/* NULL where Slurm's associations are unknown. */
+static const struct user_rules *rules_of_association(const struct quotation *quotation,
+						     const struct request *options,
+						     const char *partitions)
 {
 	const char *asked = request_text(options, "account");
-	struct defaults defaults = { 0 };
-	char text[256] = "";
+	char first[256] = "";
 
 	if (!quotation->access)
-		return defaults;
+		return NULL;
 	const struct tree *tree = quotation->access->tree;
 	uint32_t account = tree_find_account(
 		tree, asked && *asked ? asked : quotation->access->default_account);
 
-	text_next_item(&partitions, ",", text, sizeof(text));
-	if (account != NOWHERE) {
-		uint32_t own = tree_payer(tree, tree_at(tree, account)->account,
-					  quotation->access->user, text);
+	if (account == NOWHERE)
+		return NULL;
+	text_next_item(&partitions, ",", first, sizeof(first));
+	uint32_t own =
+		tree_payer(tree, tree_at(tree, account)->account, quotation->access->user, first);
 
-		snprintf(text, sizeof(text), "#%u", tree_at(tree, own)->id);
-		job_defaults_find(quotation->job_defaults, text, &defaults);
-	}
-	return defaults;
+	return catalog_load_user_rules(quotation->ledger, quotation->rules, tree_at(tree, own)->id);
 }
 
 /* The first QOS of a list sets the limits. */
@@ -92,24 +91,24 @@ static bool take_qos(const struct quotation *quotation, struct job_request *job,
 		     struct fault *fault)
 {
 	struct price_book book = prices_at(&quotation->prices, time(NULL));
+	const struct tree *rules = quotation->rules;
 	const char *names = job->qos;
 	char name[256];
 
 	for (bool first = true; text_next_item(&names, ",", name, sizeof(name)); first = false) {
-		struct defaults defaults;
-		bool known =
-			job_defaults_find(quotation->job_defaults, text_lower(name), &defaults) ||
-			names_find(&book.tariffs->qos_names, name) != NOWHERE ||
-			billing_usage_factor(book.billing, name) != MICRO;
+		uint32_t index = names_find(&rules->qos_names, text_lower(name));
 
-		if (!known && *quotation->job_defaults)
-			return FAIL(fault, "there is no QOS \"%s\"", name);
-		if (!known)
+		if (index == NOWHERE && rules->qos.count)
+			return FAIL_IN(fault, "qos", "there is no QOS \"%s\"", name);
+		if (index != NOWHERE) {
+			if (first && rules->qos.items[index].wall_s)
+				job->wall_s = rules->qos.items[index].wall_s;
+			job->overrides_partition |= rules->qos.items[index].overrides_partition;
+		} else if (names_find(&book.tariffs->qos_names, name) == NOWHERE &&
+			   names_find(&book.billing->qos_names, name) == NOWHERE) {
 			add_note(quotation->result, "No factor is known for QOS %s, so 1 is used.",
 				 name);
-		if (first && defaults.wall_s)
-			job->wall_s = defaults.wall_s;
-		job->overrides_partition |= defaults.overrides_partition;
+		}
 	}
 	return true;
 }
@@ -232,11 +231,13 @@ static bool price_part(const struct quotation *quotation, const struct request *
 
 	if (!partitions)
 		return false;
-	struct defaults defaults = association_defaults(quotation, options, partitions);
+	const struct user_rules *rules = rules_of_association(quotation, options, partitions);
 
 	job.request.partitions = partitions;
-	job.request.qos = job.request.qos ? job.request.qos : defaults.qos;
-	job.request.wall_s = defaults.wall_s;
+	if (rules && !job.request.qos)
+		job.request.qos = rules->qos;
+	if (rules)
+		job.request.wall_s = rules->wall_s;
 	bool done = take_qos(quotation, &job.request, fault) &&
 		    price_job(quotation, options, &job, row, fault);
 
@@ -305,15 +306,20 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	if (has_ledger)
 		access = access_for(&snapshot, site, request);
 
-	struct quotation quotation = { site, has_ledger ? &access : NULL,
-				       site_prices(site, snapshot.ledger, snapshot.settings),
-				       has_ledger ? catalog_load_job_defaults(snapshot.ledger)
-						  : text_copy(""),
-				       result };
+	struct quotation quotation = { .site = site,
+				       .access = has_ledger ? &access : NULL,
+				       .prices = site_prices(site, snapshot.ledger,
+							     snapshot.settings),
+				       .ledger = snapshot.ledger,
+				       .rules = tree_create(),
+				       .result = result };
+
+	if (has_ledger)
+		catalog_load_qos(snapshot.ledger, quotation.rules);
 	bool done = price_parts(&quotation, request, fault);
 
 	put_flag(result, "live", snapshot.live);
-	free(quotation.job_defaults);
+	tree_destroy(quotation.rules);
 	prices_free(&quotation.prices);
 	access_free(&access);
 	return has_ledger ? snapshot_close(&snapshot, done, fault) : done;

@@ -1,4 +1,10 @@
-/* reconcile: holds the ledger against slurmdbd's record of runs, and mends it on request. */
+/*
+ * reconcile: holds the ledger against slurmdbd's record of runs, and mends it on request.
+ *
+ * Absence is no evidence. slurmdbd may have purged a run, be behind, or have failed to answer, and
+ * sacct says none of that. So a charge that sacct lacks is listed and left, unless an administrator
+ * asks for it to be credited. All that one --fix writes is one batch, which revoke takes back.
+ */
 #include <string.h>
 
 #include "common/base/job_name.h"
@@ -17,18 +23,19 @@ enum { SETTLING_S = 60, FINDINGS_MAX = 100000 };
 struct comparison {
 	struct snapshot snapshot;
 	struct prices prices;
+	struct past past;
+	enum unpriced unpriced;
+	bool credits_extra;
 	const char *cluster; /* ours, or NULL */
 	time_t start, end;   /* runs that ended in between */
 	time_t first_seen, last_seen;
 	struct names clusters, users;
 	bool lacks_user; /* some extra run is of a user of whom sacct has nothing */
 	VEC(bool) seen;	 /* by the charge's id */
-	bool has_no_history, priced_today;
-	int64_t foreign_runs;
-	int64_t runs;
+	int64_t runs, foreign_runs;
+	int64_t extras_left, unpriced_left;
 	entry_vec fixes;
 	json_object *findings;
-	struct fault *fault;
 };
 
 /* `right` is the run as it should stand, and `added` what that adds to its payer's use. Takes
@@ -49,8 +56,16 @@ static void add_finding(struct comparison *comparison, const char *problem,
 	free(detail);
 }
 
+static bool has_room(const struct comparison *comparison, struct fault *fault)
+{
+	return json_object_array_length(comparison->findings) <= FINDINGS_MAX ||
+	       FAIL(fault,
+		    "over %d runs differ; use import for missing history, or a shorter range",
+		    FINDINGS_MAX);
+}
+
 /* Its reason is the last finding's. */
-static bool add_fix(struct comparison *comparison, struct entry right, struct fault *fault)
+static void add_fix(struct comparison *comparison, struct entry right)
 {
 	json_object *row = json_object_array_get_idx(
 		comparison->findings, json_object_array_length(comparison->findings) - 1);
@@ -60,21 +75,20 @@ static bool add_fix(struct comparison *comparison, struct entry right, struct fa
 	entry_keep(&right);
 	VEC_PUSH(comparison->fixes, right);
 	free(reason);
-	return comparison->fixes.count <= FINDINGS_MAX ||
-	       FAIL(fault,
-		    "over %d runs differ; use import for missing history, or a shorter range",
-		    FINDINGS_MAX);
 }
 
 /* sacct rounds memory to two places of a large unit, and has GPUs only where Slurm tracks them. */
 static bool same_resources(const struct entry *charge, const struct sacct_job *job)
 {
-	return charge->cpus == job->held.cpus &&
-	       (!job->has_tres ||
-		(charge->nodes == job->held.nodes &&
-		 (charge->gpus == job->held.gpus ||
-		  (!job->held.gpus && charge->source != FROM_IMPORT)) &&
-		 llabs(charge->memory_mib - job->held.memory_mib) <= charge->memory_mib / 100));
+	const struct resources *recorded = &job->held;
+
+	if (charge->cpus != recorded->cpus)
+		return false;
+	if (!job->has_tres)
+		return true;
+	return charge->nodes == recorded->nodes &&
+	       (!recorded->gpus || charge->gpus == recorded->gpus) &&
+	       llabs(charge->memory_mib - recorded->memory_mib) <= charge->memory_mib / 100;
 }
 
 static bool same_payer(const struct entry *charge, const struct sacct_job *job)
@@ -83,36 +97,56 @@ static bool same_payer(const struct entry *charge, const struct sacct_job *job)
 	       (!*job->names[USER] || !strcmp(job->names[USER], charge->names[USER]));
 }
 
-static bool add_difference(struct comparison *comparison, const struct sacct_job *job,
-			   const struct entry *charge, struct fault *fault)
-{
-	struct ledger *ledger = comparison->snapshot.ledger;
-	bool same = same_resources(charge, job);
-	struct pricing pricing =
-		pricing_for(prices_of_run(&comparison->prices, job->started, job->job_id),
-			    job->names[PARTITION], "");
-	struct price price = tariff_price(&pricing, &job->held);
-	micro_su net = journal_net_charge(ledger, charge);
-	struct entry_detail detail;
-	struct entry priced;
+/* A run of sacct's, with the price that it has by its record. */
+struct sighting {
+	const struct sacct_job *job;
+	struct recorded_run priced;
+	bool is_priced; /* for certain, or by a guess that has been asked for */
+	struct fault doubt;
+};
 
-	history_charge(job, &comparison->prices, &priced, &detail);
-	comparison->priced_today |= !same && comparison->has_no_history;
-	struct entry right = same ? *charge : priced;
+static void leave_unpriced(struct comparison *comparison, const char *problem,
+			   const struct sighting *seen)
+{
+	comparison->unpriced_left++;
+	add_finding(comparison, problem, &seen->priced.charge, 0, text_copy(seen->doubt.text));
+}
+
+/* A run that has only the wrong seconds or payer keeps its stored rate. */
+static struct entry as_it_should_be(const struct comparison *comparison,
+				    const struct sighting *seen, const struct entry *charge)
+{
+	const struct sacct_job *job = seen->job;
+	struct entry right = same_resources(charge, job) ? *charge : seen->priced.charge;
+	struct price price = seen->priced.price;
 
 	right.corrects_id = charge->id;
 	right.elapsed_s = job->elapsed_s;
+	right.charged_s = seen->priced.charge.charged_s;
+	if (job->elapsed_s == charge->elapsed_s)
+		right.charged_s = charge->charged_s;
 	/* Time that the controller knew not to charge stays free. */
-	right.charged_s = charge->charged_s < charge->elapsed_s
-				  ? LESSER(job->elapsed_s, charge->charged_s)
-				  : job->elapsed_s;
+	else if (charge->charged_s < charge->elapsed_s)
+		right.charged_s = LESSER(job->elapsed_s, charge->charged_s);
 	price.rate = right.rate;
-	right.su = journal_is_refunded(ledger, charge) ? 0 : price_over(price, right.charged_s);
+	right.su = price_over(price, right.charged_s);
+	if (journal_is_refunded(comparison->snapshot.ledger, charge))
+		right.su = 0;
 	for (enum entry_name name = CLUSTER; name <= QOS; name++)
-		right.names[name] = *job->names[name] && (name == ACCOUNT || name == USER)
-					    ? job->names[name]
-					    : charge->names[name];
-	if (same_payer(charge, job)) {
+		right.names[name] = charge->names[name];
+	for (enum entry_name name = ACCOUNT; name <= USER; name++)
+		if (*job->names[name])
+			right.names[name] = job->names[name];
+	return right;
+}
+
+static void add_difference(struct comparison *comparison, const struct sighting *seen,
+			   const struct entry *charge)
+{
+	struct entry right = as_it_should_be(comparison, seen, charge);
+	micro_su net = journal_net_charge(comparison->snapshot.ledger, charge);
+
+	if (same_payer(charge, seen->job)) {
 		add_finding(comparison, "different", &right, right.su - net,
 			    text_format("%ld CPUs, %ld MiB, %ld GPUs for %ld s, not %ld, %ld, %ld "
 					"for %ld s",
@@ -128,41 +162,66 @@ static bool add_difference(struct comparison *comparison, const struct sacct_job
 			    text_format("belongs to %s in %s", right.names[USER],
 					right.names[ACCOUNT]));
 	}
-	return add_fix(comparison, right, fault);
+	add_fix(comparison, right);
 }
 
-static bool compare(struct comparison *comparison, const struct sacct_job *job, int64_t id,
-		    struct fault *fault)
+static void add_missing(struct comparison *comparison, const struct sighting *seen)
+{
+	const struct entry *charge = &seen->priced.charge;
+
+	if (!seen->is_priced) {
+		leave_unpriced(comparison, "missing", seen);
+		return;
+	}
+	add_finding(comparison, "missing", charge, charge->su,
+		    text_format("%ld CPUs for %ld s, never charged", (long)charge->cpus,
+				(long)charge->elapsed_s));
+	add_fix(comparison, *charge);
+}
+
+static void compare_with_charge(struct comparison *comparison, const struct sighting *seen,
+				int64_t id)
 {
 	struct ledger *ledger = comparison->snapshot.ledger;
-	struct entry_detail detail;
-	struct entry charge;
+	const struct sacct_job *job = seen->job;
+	struct entry charge = journal_as_corrected(ledger, id);
+	bool has_same_resources = same_resources(&charge, job);
+	/* Where Slurm reported an end again, the first end stands and slurmdbd has the last. */
+	bool has_same_time = charge.elapsed_s == job->elapsed_s ||
+			     journal_has_repeat(ledger, charge.job_id, job->ended);
 
-	if (!id) {
-		history_charge(job, &comparison->prices, &charge, &detail);
-		comparison->priced_today |= comparison->has_no_history;
-		add_finding(comparison, "missing", &charge, charge.su,
-			    text_format("%ld CPUs for %ld s, never charged", (long)charge.cpus,
-					(long)charge.elapsed_s));
-		return add_fix(comparison, charge, fault);
-	}
-	charge = journal_as_corrected(ledger, id);
-	/* Where Slurm reported a run's end again, the first end stands and slurmdbd has the last.
-	 */
-	bool done = (same_resources(&charge, job) && same_payer(&charge, job) &&
-		     (charge.elapsed_s == job->elapsed_s ||
-		      journal_has_repeat(ledger, charge.job_id, job->ended))) ||
-		    add_difference(comparison, job, &charge, fault);
-
+	if (!has_same_resources && !seen->is_priced)
+		leave_unpriced(comparison, "different", seen);
+	else if (!has_same_resources || !has_same_time || !same_payer(&charge, job))
+		add_difference(comparison, seen, &charge);
 	entry_release(&charge);
-	return done;
+}
+
+/* `id` is that of its charge, or 0. */
+static void compare(struct comparison *comparison, const struct sacct_job *job, int64_t id)
+{
+	struct sighting seen = { .job = job };
+
+	comparison->runs++;
+	comparison->first_seen = LESSER(comparison->first_seen, job->ended);
+	comparison->last_seen = GREATER(comparison->last_seen, job->ended);
+	names_add(&comparison->clusters, job->names[CLUSTER]);
+	seen.is_priced = recorded_run_price(&comparison->prices, &comparison->past, job,
+					    comparison->unpriced == UNPRICED_AS_RECORDED,
+					    &seen.priced, &seen.doubt) ||
+			 comparison->unpriced >= UNPRICED_GUESSED;
+	if (id)
+		compare_with_charge(comparison, &seen, id);
+	/* The controller may not have written the charge of one that has only just ended. */
+	else if (job->ended + 2 <= comparison->snapshot.now)
+		add_missing(comparison, &seen);
 }
 
 static bool visit(const struct sacct_job *job, void *context, struct fault *fault)
 {
 	struct comparison *comparison = context;
 	struct ledger *ledger = comparison->snapshot.ledger;
-	struct entry run = history_run(job);
+	struct entry run = sacct_job_entry(job);
 
 	if (job->outcome == SACCT_NEVER_RAN || !job->started)
 		return true;
@@ -170,26 +229,18 @@ static bool visit(const struct sacct_job *job, void *context, struct fault *faul
 		return FAIL(fault, "the table cuts a name short; " SACCT_EXPORT_UNCUT);
 	names_add(&comparison->users, job->names[USER]);
 	ledger_begin(ledger, LEDGER_READ);
-
 	size_t id = (size_t)journal_find_run(ledger, &run, 0);
-	bool done = true;
 
-	if ((!id && history_is_foreign(job, comparison->cluster)) ||
+	if ((!id && sacct_job_is_foreign(job, comparison->cluster)) ||
 	    journal_is_of_peer(ledger, &run)) {
 		comparison->foreign_runs++;
 	} else if (id < comparison->seen.count && (!id || !comparison->seen.items[id])) {
 		comparison->seen.items[id] = true;
 		if (job->outcome == SACCT_FINISHED && job->ended >= comparison->start &&
-		    job->ended < comparison->end) {
-			comparison->runs++;
-			comparison->first_seen = LESSER(comparison->first_seen, job->ended);
-			comparison->last_seen = GREATER(comparison->last_seen, job->ended);
-			names_add(&comparison->clusters, job->names[CLUSTER]);
-			done = (!id && job->ended + 2 > comparison->snapshot.now) ||
-			       compare(comparison, job, (int64_t)id, fault);
-		}
+		    job->ended < comparison->end)
+			compare(comparison, job, (int64_t)id);
 	}
-	return ledger_end(ledger, fault) && done;
+	return ledger_end(ledger, fault) && has_room(comparison, fault);
 }
 
 static bool is_compared(const struct comparison *comparison, const char *cluster)
@@ -219,45 +270,31 @@ static bool look_for_extra(const struct entry *entry, void *context)
 			names_find(&comparison->users, "") == NOWHERE;
 		add_finding(comparison, "extra", &right, -net,
 			    text_copy("charged, but sacct has no such run"));
-		add_fix(comparison, right, comparison->fault);
+		if (comparison->credits_extra)
+			add_fix(comparison, right);
+		else
+			comparison->extras_left++;
 	}
 	entry_release(&charge);
-	return comparison->fixes.count <= FINDINGS_MAX;
+	return json_object_array_length(comparison->findings) <= FINDINGS_MAX;
 }
 
 static bool find_extras(struct comparison *comparison, struct fault *fault)
 {
 	struct ledger *ledger = comparison->snapshot.ledger;
 	struct journal_search search = {
-		comparison->start, LESSER(comparison->end, comparison->snapshot.now - SETTLING_S),
-		.in_parts = true
+		.start = comparison->start,
+		.end = LESSER(comparison->end, comparison->snapshot.now - SETTLING_S),
+		.in_parts = true,
 	};
 
-	comparison->fault = fault;
 	ledger_begin(ledger, LEDGER_READ);
 	journal_each(ledger, search, look_for_extra, comparison);
-	return ledger_end(ledger, fault) && comparison->fixes.count <= FINDINGS_MAX;
-}
-
-/* Those that controllers have recorded, or else today's. */
-static void load_prices(struct comparison *comparison, const struct site *site)
-{
-	struct prices today =
-		site_prices(site, comparison->snapshot.ledger, comparison->snapshot.settings);
-
-	catalog_load_price_lists(comparison->snapshot.ledger, &comparison->prices);
-	comparison->has_no_history = !comparison->prices.lists.count;
-	if (comparison->has_no_history) {
-		comparison->prices = today;
-		return;
-	}
-	comparison->prices.hardware = today.hardware;
-	today.hardware = NULL;
-	prices_free(&today);
+	return ledger_end(ledger, fault) && has_room(comparison, fault);
 }
 
 static bool reconcile(struct comparison *comparison, const struct site *site,
-		      const struct request *request, struct fault *fault)
+		      const struct request *request, json_object *result, struct fault *fault)
 {
 	struct ledger *ledger = comparison->snapshot.ledger;
 	struct sacct_reading reading = { .needs = NEEDS_JOB_ID | NEEDS_START,
@@ -266,7 +303,9 @@ static bool reconcile(struct comparison *comparison, const struct site *site,
 	const char *zone = request_text(request, "timezone");
 	bool from_file = request_text(request, "file");
 
-	load_prices(comparison, site);
+	history_prices(site, ledger, comparison->snapshot.settings, &comparison->prices,
+		       &comparison->past);
+	comparison->credits_extra = request_text(request, "credit-extra");
 	comparison->cluster = site->slurm.cluster;
 	comparison->seen.count = (size_t)journal_last_id(ledger) + 1;
 	comparison->seen.items = NEW(bool, comparison->seen.count);
@@ -275,11 +314,14 @@ static bool reconcile(struct comparison *comparison, const struct site *site,
 	comparison->first_seen = INT64_MAX;
 	if (!from_file && site->slurm.cluster)
 		names_add(&comparison->clusters, site->slurm.cluster);
-	if (!ledger_end(ledger, fault) || (zone && !moment_use_zone(zone, fault)) ||
+	if (!ledger_end(ledger, fault) ||
+	    !history_unpriced(request, &comparison->unpriced, fault) ||
+	    (zone && !moment_use_zone(zone, fault)) ||
 	    !request_time(request, "start", &comparison->start, fault) ||
 	    !request_time(request, "end", &comparison->end, fault) ||
 	    !history_read(request, comparison->start, comparison->end, &reading, fault))
 		return false;
+	history_note_silence(result, &reading, comparison->end);
 	/* A file says nothing about the time before its first run or after its last. */
 	if (from_file && !request_text(request, "start"))
 		comparison->start = comparison->first_seen;
@@ -287,57 +329,102 @@ static bool reconcile(struct comparison *comparison, const struct site *site,
 		comparison->end = comparison->last_seen + 1;
 	if (!find_extras(comparison, fault))
 		return false;
-	if (request_text(request, "fix") && from_file && comparison->lacks_user &&
-	    !request_text(request, "force"))
+	if (request_text(request, "fix") && comparison->credits_extra && from_file &&
+	    comparison->lacks_user && !request_text(request, "force"))
 		return FAIL(fault, "the file has no run at all of some users, whose charges would "
 				   "be credited; if it is sacct's whole record, pass --force");
 	return true;
 }
 
-static bool run(const struct site *site, const struct request *request, json_object *result,
-		struct fault *fault)
+static void put_outcome(json_object *result, const struct comparison *comparison, bool is_fixed)
 {
 	static const char *const problems[] = { "missing", "extra", "different" };
-	struct comparison comparison = { .findings = put_list(result, "findings") };
-	bool fix = request_text(request, "fix");
+	size_t fixes = comparison->fixes.count;
 
-	if (!snapshot_open(&comparison.snapshot, site, WHOLE_SITE, fault))
-		return false;
-
-	struct change change;
-	bool done = reconcile(&comparison, site, request, fault) &&
-		    (!fix || (change_begin(&change, site, request, fault) &&
-			      change_end(&change, ledger_correct(&change, &comparison.fixes, fault),
-					 result)));
-
-	fix &= !request_text(request, "dry-run");
-	put_count(result, "runs", comparison.runs);
+	put_count(result, "runs", comparison->runs);
 	for (size_t i = 0; i < COUNT_OF(problems); i++) {
 		int64_t found = 0;
 
-		JSON_EACH (finding, comparison.findings)
+		JSON_EACH (finding, comparison->findings)
 			found += !strcmp(get_text(finding, "problem"), problems[i]);
 		put_count(result, problems[i], found);
 	}
-	put_flag(result, "fixed", fix);
-	put_count(result, "exit_status", comparison.fixes.count && !fix);
-	add_note(result, "%ld runs compared; %zu to mend.%s", (long)comparison.runs,
-		 json_object_array_length(comparison.findings),
-		 !comparison.fixes.count ? ""
-		 : fix			 ? " They are mended."
-					 : " Pass --fix to do that.");
-	entries_release(&comparison.fixes);
-	if (comparison.foreign_runs)
+	put_count(result, "unpriced", comparison->unpriced_left);
+	put_flag(result, "fixed", is_fixed);
+	put_count(result, "exit_status",
+		  (fixes && !is_fixed) || comparison->extras_left || comparison->unpriced_left);
+
+	if (!fixes)
+		add_note(result, "%ld runs compared; 0 to mend.", (long)comparison->runs);
+	else
+		add_note(result, "%ld runs compared; %zu to mend. %s", (long)comparison->runs,
+			 fixes, is_fixed ? "They are mended." : "Pass --fix to do that.");
+	if (comparison->extras_left)
+		add_note(
+			result,
+			"%ld runs that sacct lacks stay charged, since slurmdbd may have purged or "
+			"lost them. If they never ran, pass --fix --credit-extra.",
+			(long)comparison->extras_left);
+	if (comparison->unpriced_left)
+		add_note(result,
+			 "%ld runs are left as they are, since their price cannot be known. To "
+			 "charge "
+			 "what is known, pass --fix --unpriced guess.",
+			 (long)comparison->unpriced_left);
+	if (comparison->foreign_runs)
 		add_note(result,
 			 "%ld runs of other clusters are left out; import takes those from a file.",
-			 (long)comparison.foreign_runs);
-	if (comparison.priced_today)
-		add_note(result, "No controller has recorded its settings in this ledger, so runs "
-				 "that had to be priced have today's tariff.");
+			 (long)comparison->foreign_runs);
+}
+
+static bool apply_fixes(const struct comparison *comparison, const struct site *site,
+			const struct request *request, json_object *result, struct fault *fault)
+{
+	struct change change;
+
+	return change_begin(&change, site, request, fault) &&
+	       change_end(&change, ledger_correct(&change, &comparison->fixes, fault), result);
+}
+
+static bool accept_gap(const struct site *site, json_object *result, struct fault *fault)
+{
+	struct ledger *ledger = site_open_ledger(site, LEDGER_WRITE, fault);
+
+	if (!ledger)
+		return false;
+	ledger_begin(ledger, LEDGER_WRITE);
+	catalog_accept_gap(ledger, time(NULL));
+	bool done = ledger_end(ledger, fault);
+
+	ledger_close(ledger);
+	add_note(result, "slurmctld will wait no longer for slurmdbd's record of runs that have "
+			 "ended by now. If an archive has them, import it.");
+	return done;
+}
+
+static bool run(const struct site *site, const struct request *request, json_object *result,
+		struct fault *fault)
+{
+	struct comparison comparison = { .findings = put_list(result, "findings") };
+	bool fix = request_text(request, "fix");
+	bool is_dry = request_text(request, "dry-run");
+
+	if (!snapshot_open(&comparison.snapshot, site, WHOLE_SITE, fault))
+		return false;
+	bool done = reconcile(&comparison, site, request, result, fault);
+
+	if (done && fix)
+		done = apply_fixes(&comparison, site, request, result, fault);
+	if (done && request_text(request, "accept-gap") && !is_dry)
+		done = accept_gap(site, result, fault);
+	put_outcome(result, &comparison, fix && !is_dry);
+
+	entries_release(&comparison.fixes);
 	names_free(&comparison.users);
 	names_free(&comparison.clusters);
 	free(comparison.seen.items);
 	prices_free(&comparison.prices);
+	past_free(&comparison.past);
 	ledger_begin(comparison.snapshot.ledger, LEDGER_READ);
 	return snapshot_close(&comparison.snapshot, done, fault);
 }
@@ -359,10 +446,12 @@ const struct command reconcile_command = {
 	.operands = "[FILE]",
 	.summary = "List runs on which the ledger and sacct disagree",
 	.details = "With no file it asks sacct about the current period. SU is what a fix adds to "
-		   "the account's use.\nExits with 1 if anything is left to mend.",
+		   "the account's use.\nExits with 1 if the two still disagree.",
 	.flags = FLAGS(
 		{ "fix", 0, NULL, "mend them by journal entries, at the tariff of their time" },
+		{ "credit-extra", 0, NULL, "with --fix: credit the runs that sacct lacks too" },
 		{ "force", 'f', NULL, "even if the file has nothing of some users" },
+		{ "accept-gap", 0, NULL, "let slurmctld give up on runs that slurmdbd has lost" },
 		{ "dry-run", 'n', NULL, "with --fix: only show the balances before and after" },
 		HISTORY_FLAGS),
 	.run = run,

@@ -246,6 +246,36 @@ static void read_selection(const slurm_line *line, const slurm_line *general,
 					  : UNIT_CPU;
 }
 
+/* In minutes; negative for UNLIMITED. */
+static int64_t over_time(const slurm_line *line, int64_t otherwise)
+{
+	if (!slurm_value(line, "OverTimeLimit"))
+		return otherwise;
+	return slurm_number(line, "OverTimeLimit", -1);
+}
+
+static int64_t grace_s(const slurm_line *line, const slurm_line *general)
+{
+	int64_t minutes = over_time(line, over_time(general, 0));
+	int64_t kill_wait_s = slurm_number(general, "KillWait", 30);
+
+	return minutes < 0 ? -1 : LESSER(minutes, UINT16_MAX) * MINUTE + kill_wait_s;
+}
+
+static const char *unless_all(const char *list)
+{
+	return list && !strcasecmp(list, "ALL") ? NULL : list;
+}
+
+static int64_t limits_enforced(const slurm_line *general)
+{
+	const char *value = slurm_value(general, "EnforcePartLimits");
+
+	if (!value || has_item("no,down,false,0", value))
+		return LIMITS_NOT_ENFORCED;
+	return strcasecmp(value, "ALL") ? LIMITS_OF_ANY_PARTITION : LIMITS_OF_ALL_PARTITIONS;
+}
+
 static void add_partition(const slurm_line *line, const char *name, void *context)
 {
 	struct survey *survey = context;
@@ -263,6 +293,14 @@ static void add_partition(const slurm_line *line, const char *name, void *contex
 		.min_nodes = slurm_number(line, "MinNodes", 0),
 		.max_nodes = slurm_number(line, "MaxNodes", 0),
 		.max_cpus_per_node = slurm_number(line, "MaxCPUsPerNode", 0),
+		.knows_grace = true,
+		.grace_s = grace_s(line, general),
+		.takes_no_jobs = slurm_mentions(line, "State", "DRAIN") ||
+				 slurm_mentions(line, "State", "INACTIVE"),
+		.admits = { .allow_accounts = unless_all(slurm_value(line, "AllowAccounts")),
+			    .deny_accounts = slurm_value(line, "DenyAccounts"),
+			    .allow_qos = unless_all(slurm_value(line, "AllowQos")),
+			    .deny_qos = slurm_value(line, "DenyQos") },
 	};
 
 	read_selection(line, general, &described);
@@ -293,7 +331,15 @@ struct hardware *slurm_hardware(const struct slurm_lines *lines)
 		.is_linear = !shares_nodes(general),
 		.unknown_plugin = slurm_value(general, "SelectType") && !shares_nodes(general) &&
 				  !slurm_mentions(general, "SelectType", "linear"),
+		.limits_enforced = limits_enforced(general),
 	};
+	if (general->count) {
+		int64_t array_size = slurm_number(general, "MaxArraySize", 1001);
+
+		survey.hardware->selection.array_size_max = array_size ? array_size : -1;
+		hardware_add_tracked(survey.hardware,
+				     slurm_value(general, "AccountingStorageTRES"));
+	}
 	each_record(lines, "NodeName", add_nodes, &survey);
 	each_record(lines, "PartitionName", add_partition, &survey);
 	free(survey.features.items);
@@ -310,9 +356,10 @@ struct billing *slurm_billing(const struct slurm_lines *lines)
 	struct billing *billing = billing_create();
 	const char *flags = slurm_value(&lines->general, "PriorityFlags");
 
-	billing->weighing = has_item(flags, "MAX_TRES_GRES") ? WEIGH_MAX_PLUS_GRES
-			    : has_item(flags, "MAX_TRES")    ? WEIGH_MAX
-							     : WEIGH_SUM;
+	if (has_item(flags, "MAX_TRES_GRES"))
+		billing->weighing = WEIGH_MAX_PLUS_GRES;
+	else if (has_item(flags, "MAX_TRES"))
+		billing->weighing = WEIGH_MAX;
 	each_record(lines, "PartitionName", add_weights, billing);
 	return billing;
 }
@@ -321,12 +368,6 @@ struct fact_finding {
 	struct site_facts facts;
 	int64_t general_over_time, first_tier;
 };
-
-static int64_t over_time(const slurm_line *line, int64_t otherwise)
-{
-	return slurm_value(line, "OverTimeLimit") ? slurm_number(line, "OverTimeLimit", -1)
-						  : otherwise;
-}
 
 static void find_partition_facts(const slurm_line *line, const char *name, void *context)
 {

@@ -131,6 +131,7 @@ static bool read_job(struct sacct_reading *reading, json_object *source, struct 
 		[FIELD_PARTITION] = "/partition",
 		[FIELD_QOS] = "/qos",
 		[FIELD_NODE_LIST] = "/nodes",
+		[FIELD_RESERVATION] = "/reservation/name",
 	};
 	const char *array = text_at(source, "/array/job_id");
 	const char *task = text_at(source, "/array/task_id");
@@ -140,14 +141,14 @@ static bool read_job(struct sacct_reading *reading, json_object *source, struct 
 	struct record record = { .values = { [FIELD_JOB_ID] = id,
 					     [FIELD_TRES] = tres,
 					     [FIELD_STATE] = or_empty(state_of(source)) } };
-	bool is_step;
+	enum row_kind kind;
 
 	for (enum field field = 0; field < FIELDS; field++)
 		if (pointers[field])
 			record.values[field] = or_empty(text_at(source, pointers[field]));
 
-	bool done = record_read(&record, job, &is_step, fault) &&
-		    record_deliver(reading, job, is_step, fault);
+	bool done = record_read(&record, job, &kind, fault) &&
+		    record_deliver(reading, job, kind, fault);
 
 	free(tres);
 	free(id);

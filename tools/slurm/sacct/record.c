@@ -7,8 +7,8 @@
 
 #include "common/base/moment.h"
 #include "common/base/text.h"
+#include "common/pricing/sacct_values.h"
 #include "tools/input/fields.h"
-#include "tools/slurm/sacct/values.h"
 
 /* A field's first heading is its name in messages. */
 static const struct heading {
@@ -40,6 +40,7 @@ static const struct heading {
 	{ "Partition", FIELD_PARTITION },
 	{ "QOS", FIELD_QOS },
 	{ "NodeList", FIELD_NODE_LIST },
+	{ "Reservation", FIELD_RESERVATION },
 	{ "JobName", FIELD_FREE_TEXT },
 	{ "Constraints", FIELD_FREE_TEXT },
 	{ "SubmitLine", FIELD_FREE_TEXT },
@@ -83,61 +84,68 @@ static const char *name_of(enum field field)
 /* What the fields say, each by itself. Numbers are UNSET where they say nothing. */
 struct facts {
 	struct job_id id, raw_id;
-	enum run_state state;
+	enum sacct_state state;
+	const char *state_name;
 	struct moment times[3]; /* submit, start and end; 0 if unknown */
 	int64_t numbers[FIELDS];
 	struct memory_request memory;
 	struct resources *held;
 };
 
-static const char *take(struct facts *facts, enum field field, const char *text)
+static const char *unless(bool is_sound, const char *why)
 {
+	return is_sound ? NULL : why;
+}
+
+static const char *take_value(struct facts *facts, enum field field, const char *text)
+{
+	static const char not_a_time[] = "it is not a time such as 1-02:03:04";
 	int64_t *number = &facts->numbers[field];
 
-	if (field >= FIELD_CLUSTER)
-		return field == FIELD_NODE_LIST || strlen(text) <= SACCT_NAME_MAX
-			       ? NULL
-			       : "it is over the limit of 255 bytes";
-	if (field <= FIELD_RAW_ID)
-		return parse_job_id(text, field == FIELD_JOB_ID ? &facts->id : &facts->raw_id)
-			       ? NULL
-			       : "it is not a job id";
-	if (field == FIELD_STATE)
-		return parse_state(text, &facts->state) ? NULL : "it is not one of Slurm's states";
-	if (says_nothing(text))
-		return NULL;
 	switch (field) {
 	case FIELD_SUBMIT:
 	case FIELD_START:
 	case FIELD_END:
-		return strcmp(text, "0") ? moment_parse(text, &facts->times[field - FIELD_SUBMIT])
-					 : NULL;
+		if (!strcmp(text, "0"))
+			return NULL;
+		return moment_parse(text, &facts->times[field - FIELD_SUBMIT]);
 	case FIELD_ELAPSED:
 	case FIELD_SUSPENDED:
 	case FIELD_LIMIT:
-		return strchr(text, ':') && parse_duration(text, number)
-			       ? NULL
-			       : "it is not a time such as 1-02:03:04";
+		return unless(strchr(text, ':') && parse_duration(text, number), not_a_time);
 	case FIELD_CPU_TIME:
-		return parse_cpu_time(text, number) ? NULL : "it is not a time such as 1-02:03:04";
+		return unless(parse_cpu_time(text, number), not_a_time);
 	case FIELD_MEMORY:
-		return parse_memory_request(text, &facts->memory)
-			       ? NULL
-			       : "it is not a size such as 4000M";
+		return unless(parse_memory_request(text, &facts->memory),
+			      "it is not a size such as 4000M");
 	case FIELD_TRES:
-		return resources_parse(text, facts->held)
-			       ? NULL
-			       : "it is not a list such as cpu=4,mem=8G,node=1";
+		return unless(resources_parse(text, facts->held),
+			      "it is not a list such as cpu=4,mem=8G,node=1");
 	case FIELD_CPUS:
 	case FIELD_NODES:
-		return parse_scaled(text, number) && *number <= UINT32_MAX ? NULL
-									   : "it is not a count";
+		return unless(parse_scaled(text, number) && *number <= UINT32_MAX,
+			      "it is not a count");
 	default:
-		return parse_count(text, number) &&
-				       (field == FIELD_CPU_TIME_RAW || *number <= UINT32_MAX)
-			       ? NULL
-			       : "it is not a whole number within Slurm's range";
+		return unless(parse_count(text, number) &&
+				      (field == FIELD_CPU_TIME_RAW || *number <= UINT32_MAX),
+			      "it is not a whole number within Slurm's range");
 	}
+}
+
+/* Returns why the text cannot be that field's, or NULL. */
+static const char *take(struct facts *facts, enum field field, const char *text)
+{
+	if (field >= FIELD_CLUSTER)
+		return unless(field == FIELD_NODE_LIST || strlen(text) <= SACCT_NAME_MAX,
+			      "it is over the limit of 255 bytes");
+	if (field == FIELD_JOB_ID)
+		return unless(parse_job_id(text, &facts->id), "it is not a job id");
+	if (field == FIELD_RAW_ID)
+		return unless(parse_job_id(text, &facts->raw_id), "it is not a job id");
+	if (field == FIELD_STATE)
+		return unless(parse_state(text, &facts->state, &facts->state_name),
+			      "it is not one of Slurm's states");
+	return says_nothing(text) ? NULL : take_value(facts, field, text);
 }
 
 bool field_fits(enum field field, const char *text)
@@ -183,31 +191,48 @@ static bool cut_short(enum field field, const char *text, struct fault *fault)
 		    name_of(field), text);
 }
 
-/* Steps have no user or partition, which tells them from jobs where the id has lost its dot. */
-static bool tell_step(const struct record *record, bool *is_step, struct fault *fault)
+/* A spreadsheet that takes ids for numbers writes job 123 as 123.0, which is also its first step.
+ */
+static bool may_be_number(const char *id)
+{
+	return !strcmp(id + strspn(id, "0123456789"), ".0");
+}
+
+/* Steps have no user or partition, which tells them from jobs where the id does not. */
+static bool tell_kind(const struct record *record, enum row_kind *kind, struct fault *fault)
 {
 	const char *owner =
 		record->values[record->values[FIELD_USER] ? FIELD_USER : FIELD_PARTITION];
-	bool has_whole_id = false;
+	bool has_plain_id = false;
+	bool has_number = false;
 	enum field cut = FIELDS;
 	struct job_id id;
 
-	*is_step = false;
+	*kind = ROW_JOB;
 	for (enum field field = FIELD_JOB_ID; field <= FIELD_RAW_ID; field++) {
 		const char *text = record->values[field];
+		bool is_cut = record->cut & 1U << field;
 
-		if (text && (record->cut & 1U << field)) {
+		if (!text)
+			continue;
+		if (!is_cut && may_be_number(text))
+			has_number = true;
+		else if (strchr(text, '.') && (is_cut || parse_job_id(text, &id)))
+			*kind = ROW_STEP;
+		else if (is_cut)
 			cut = field;
-			*is_step |= strchr(text, '.') != NULL;
-		} else if (text) {
-			has_whole_id = true;
-			*is_step |= strchr(text, '.') && parse_job_id(text, &id);
-		}
+		else
+			has_plain_id = true;
 	}
-	if (*is_step || has_whole_id)
+	if (*kind == ROW_STEP || has_plain_id)
 		return true;
-	*is_step = owner && !*owner;
-	return cut == FIELDS || owner || cut_short(cut, record->values[cut], fault);
+	if (owner && !*owner)
+		*kind = ROW_STEP;
+	else if (!owner && has_number)
+		*kind = ROW_DOUBTFUL_STEP;
+	else if (!owner && cut != FIELDS)
+		return cut_short(cut, record->values[cut], fault);
+	return true;
 }
 
 static bool take_all(const struct record *record, struct facts *facts, struct fault *fault)
@@ -282,8 +307,9 @@ static bool read_time(const struct facts *facts, struct sacct_job *job, struct f
 		job->held.cpus = cpu_s / elapsed_s;
 	}
 	job->elapsed_s = GREATER(elapsed_s, 0);
-	job->limit_s = numbers[FIELD_LIMIT_RAW] == UNSET ? numbers[FIELD_LIMIT]
-							 : numbers[FIELD_LIMIT_RAW] * MINUTE;
+	job->limit_s = numbers[FIELD_LIMIT];
+	if (numbers[FIELD_LIMIT_RAW] != UNSET)
+		job->limit_s = numbers[FIELD_LIMIT_RAW] * MINUTE;
 	if (job->limit_s <= 0 || job->limit_s > DURATION_MAX)
 		job->limit_s = UNSET;
 	return job->elapsed_s <= DURATION_MAX ||
@@ -298,14 +324,16 @@ static void read_resources(const struct facts *facts, struct sacct_job *job)
 	job->tres_is_whole = held->nodes;
 	held->cpus = held->cpus ? held->cpus : GREATER(facts->numbers[FIELD_CPUS], 0);
 	held->nodes = held->nodes ? held->nodes : GREATER(facts->numbers[FIELD_NODES], 0);
-	if (!job->has_tres)
-		held->memory_mib =
-			LESSER(money_scale(facts->memory.mib,
-					   facts->memory.per == 'c'   ? held->cpus
-					   : facts->memory.per == 'n' ? GREATER(held->nodes, 1)
-								      : 1,
-					   1),
-			       COUNT_MAX);
+	job->says_memory = job->has_tres || facts->memory.mib;
+	if (job->has_tres)
+		return;
+	int64_t mib = facts->memory.mib;
+
+	if (facts->memory.per == 'c')
+		mib = money_scale(mib, held->cpus, 1);
+	else if (facts->memory.per == 'n')
+		mib = money_scale(mib, GREATER(held->nodes, 1), 1);
+	held->memory_mib = LESSER(mib, COUNT_MAX);
 }
 
 static enum sacct_outcome outcome_of(const struct record *record, const struct facts *facts,
@@ -313,7 +341,7 @@ static enum sacct_outcome outcome_of(const struct record *record, const struct f
 {
 	const char *nodes = record->values[FIELD_NODE_LIST];
 
-	if (facts->state == STATE_LIVE || facts->id.is_range ||
+	if (sacct_state_is_live(facts->state) || facts->id.is_range ||
 	    (!record->values[FIELD_STATE] && record->values[FIELD_END] && !job->ended))
 		return SACCT_UNFINISHED;
 	if (!job->elapsed_s || (record->values[FIELD_START] && !job->started) ||
@@ -332,19 +360,23 @@ static void read_names(const struct record *record, struct sacct_job *job)
 			job->names[name] =
 				text_lower(memcpy(job->lowered[name], text, strlen(text) + 1));
 	}
+	job->says_reservation =
+		record->values[FIELD_RESERVATION] && !(record->cut & 1U << FIELD_RESERVATION);
+	if (job->says_reservation)
+		job->names[RESERVATION_NAME] = record->values[FIELD_RESERVATION];
 	job->cut_names = record->cut >> FIELD_CLUSTER & ((1U << (QOS + 1)) - 1);
 	job->held.node_list =
 		record->cut & 1U << FIELD_NODE_LIST ? NULL : record->values[FIELD_NODE_LIST];
 }
 
-bool record_read(const struct record *record, struct sacct_job *job, bool *is_step,
+bool record_read(const struct record *record, struct sacct_job *job, enum row_kind *kind,
 		 struct fault *fault)
 {
-	struct facts facts = { .held = &job->held };
+	struct facts facts = { .held = &job->held, .state_name = "" };
 
-	if (!tell_step(record, is_step, fault))
+	if (!tell_kind(record, kind, fault))
 		return false;
-	if (*is_step)
+	if (*kind != ROW_JOB)
 		return true;
 	job->held = (struct resources){ 0 };
 	if (!take_all(record, &facts, fault))
@@ -352,10 +384,10 @@ bool record_read(const struct record *record, struct sacct_job *job, bool *is_st
 	job->job_id = facts.raw_id.raw ? facts.raw_id.raw : facts.id.raw;
 	job->array_id = facts.id.array;
 	job->array_task = facts.id.task;
-	job->resized = facts.state == STATE_RESIZED;
+	job->state = facts.state;
 	job->says_ended = record->values[FIELD_STATE] || record->values[FIELD_END];
-	job->node_failed = facts.state == STATE_NODE_FAIL;
 	read_names(record, job);
+	job->names[END_STATE] = facts.state_name;
 	read_resources(&facts, job);
 	if (!read_time(&facts, job, fault))
 		return false;
@@ -366,39 +398,21 @@ bool record_read(const struct record *record, struct sacct_job *job, bool *is_st
 	       FAIL(fault, "the job ran, but the row gives no CPUs");
 }
 
-/* The row after a resize may keep the job's first Start, and count Elapsed from there. */
-static void start_at_resize(struct sacct_reading *reading, struct sacct_job *job)
-{
-	uint32_t id = (uint32_t)(job->job_id ? job->job_id : job->array_id + job->array_task);
-	uint32_t previous = id_index_find(&reading->resized_at, id);
-	time_t resized_at = previous != NOWHERE && previous < job->ended
-				    ? GREATER(job->submitted, (time_t)previous)
-				    : job->submitted;
-
-	if (job->started && resized_at > job->started &&
-	    (resized_at <= job->ended || job->outcome == SACCT_UNFINISHED)) {
-		job->elapsed_s -= LESSER(job->elapsed_s, resized_at - job->started);
-		job->started = resized_at;
-	}
-	if (job->resized)
-		id_index_set(&reading->resized_at, id, (uint32_t)job->ended);
-	if (job->outcome == SACCT_FINISHED &&
-	    (!job->elapsed_s || (job->started && job->started == job->ended)))
-		job->outcome = SACCT_NEVER_RAN;
-}
-
-bool record_deliver(struct sacct_reading *reading, struct sacct_job *job, bool is_step,
+bool record_deliver(struct sacct_reading *reading, struct sacct_job *job, enum row_kind kind,
 		    struct fault *fault)
 {
-	reading->steps += is_step;
-	if (is_step)
+	if (kind != ROW_JOB) {
+		reading->steps++;
+		reading->doubtful_steps += kind == ROW_DOUBTFUL_STEP;
 		return true;
+	}
+	reading->jobs++;
 	if (job->outcome == SACCT_FINISHED && (reading->needs & NEEDS_JOB_ID) && !job->job_id &&
 	    !job->array_id)
 		return FAIL(fault, "the table cuts JobID short; " SACCT_EXPORT_UNCUT);
 	if (reading->input->unterminated && job->has_tres && !job->tres_is_whole)
 		return FAIL(fault, "the file ends in the middle of AllocTRES");
-	start_at_resize(reading, job);
+	sacct_job_settle(job, &reading->resized_at);
 	/*
 	 * With no State or End, a job that was running looks as if it ended as the file was
 	 * written.

@@ -28,6 +28,7 @@ enum field {
 	FIELD_PARTITION,
 	FIELD_QOS,
 	FIELD_NODE_LIST,
+	FIELD_RESERVATION,
 	FIELDS,
 	/* Columns that we do not use: */
 	FIELD_FREE_TEXT = FIELDS, /* may hold a delimiter or a line break */
@@ -50,12 +51,15 @@ bool field_fits(enum field field, const char *text);
 /* Do these columns suffice? `present` has a bit for each field. */
 bool fields_suffice(unsigned present, unsigned needs, struct fault *fault);
 
-/* Sets `is_step`, or else the job, whose texts point into the record's or into `job` itself. */
-bool record_read(const struct record *record, struct sacct_job *job, bool *is_step,
+/* A doubtful step has an id such as 123.0, and no column that would tell it from a job. */
+enum row_kind { ROW_JOB, ROW_STEP, ROW_DOUBTFUL_STEP };
+
+/* Sets `kind`, and for a job the job, whose texts point into the record's or into `job` itself. */
+bool record_read(const struct record *record, struct sacct_job *job, enum row_kind *kind,
 		 struct fault *fault);
 
 /* Counts a step, or checks the needs and visits the job. */
-bool record_deliver(struct sacct_reading *reading, struct sacct_job *job, bool is_step,
+bool record_deliver(struct sacct_reading *reading, struct sacct_job *job, enum row_kind kind,
 		    struct fault *fault);
 
 #endif

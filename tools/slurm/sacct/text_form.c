@@ -16,7 +16,7 @@ struct reader {
 	text_vec row, scratch;
 	field_vec fields;
 	bool in_text; /* the last row ended in free text, which the next line may continue */
-	bool is_step;
+	enum row_kind kind;
 	struct sacct_job job;
 };
 
@@ -43,7 +43,7 @@ static bool parse(struct reader *reader, const char *row, struct fault *fault)
 	if (!split(reader, row))
 		return FAIL(fault, "a quote is never closed");
 	return layout_assign(&reader->layout, &reader->fields, &record, fault) &&
-	       record_read(&record, &reader->job, &reader->is_step, fault);
+	       record_read(&record, &reader->job, &reader->kind, fault);
 }
 
 /* Exports that were joined repeat their header. */
@@ -100,7 +100,7 @@ static bool read_row(struct reader *reader, const char *line, struct fault *faul
 		!layout->dialect.quotes &&
 		layout->columns.items[LESSER(reader->fields.count, layout->columns.count) - 1] ==
 			FIELD_FREE_TEXT;
-	return record_deliver(reader->reading, &reader->job, reader->is_step, fault);
+	return record_deliver(reader->reading, &reader->job, reader->kind, fault);
 }
 
 /* Of the usual delimiters, the one that gives nearest to as many fields as there are columns. */

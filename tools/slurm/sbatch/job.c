@@ -247,6 +247,7 @@ bool sbatch_job(const struct request *options, struct sbatch_job *job, struct fa
 
 	*job = (struct sbatch_job){ .request.partitions = request_text(options, "partition"),
 				    .request.qos = request_text(options, "qos"),
+				    .request.reservation = request_text(options, "reservation"),
 				    .tasks = 1,
 				    .earliest = read_begin(options) };
 	if (array && !parse_task_count(array, &job->tasks))

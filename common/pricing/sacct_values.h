@@ -1,6 +1,6 @@
 /* The spellings of sacct's values. */
-#ifndef SLEDGER_SACCT_VALUES_H
-#define SLEDGER_SACCT_VALUES_H
+#ifndef SLEDGER_PRICING_SACCT_VALUES_H
+#define SLEDGER_PRICING_SACCT_VALUES_H
 
 #include "common/pricing/resources.h"
 
@@ -11,7 +11,14 @@ struct job_id {
 	bool is_range;
 };
 
-enum run_state { STATE_ENDED, STATE_NODE_FAIL, STATE_RESIZED, STATE_LIVE };
+enum sacct_state { STATE_ENDED, STATE_NODE_FAIL, STATE_RESIZED, STATE_LIVE, STATE_SUSPENDED };
+
+#define STATE_NAME_RESIZED "RESIZING"
+
+static inline bool sacct_state_is_live(enum sacct_state state)
+{
+	return state == STATE_LIVE || state == STATE_SUSPENDED;
+}
 
 struct memory_request {
 	int64_t mib;
@@ -22,7 +29,10 @@ struct memory_request {
 bool says_nothing(const char *text);
 
 bool parse_job_id(const char *text, struct job_id *id);
-bool parse_state(const char *text, enum run_state *state);
+
+/* `name` is set to sacct's whole word for it. */
+bool parse_state(const char *text, enum sacct_state *state, const char **name);
+
 /* A duration that may be far longer than any run. */
 bool parse_cpu_time(const char *text, int64_t *seconds);
 bool parse_memory_request(const char *text, struct memory_request *request);

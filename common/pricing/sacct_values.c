@@ -1,4 +1,4 @@
-#include "tools/slurm/sacct/values.h"
+#include "common/pricing/sacct_values.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -54,11 +54,11 @@ bool parse_job_id(const char *text, struct job_id *id)
 }
 
 /* A state may be followed by "by 123", or be cut short by a table. */
-bool parse_state(const char *text, enum run_state *state)
+bool parse_state(const char *text, enum sacct_state *state, const char **name)
 {
 	static const struct {
 		const char *name, *code;
-		enum run_state state;
+		enum sacct_state state;
 	} states[] = {
 		{ "COMPLETED", "CD", STATE_ENDED },	 { "CANCELLED", "CA", STATE_ENDED },
 		{ "FAILED", "F", STATE_ENDED },		 { "TIMEOUT", "TO", STATE_ENDED },
@@ -69,7 +69,7 @@ bool parse_state(const char *text, enum run_state *state)
 		{ "REQUEUE_HOLD", "RH", STATE_ENDED },	 { "REQUEUE_FED", "RF", STATE_ENDED },
 		{ "LAUNCH_FAILED", "LF", STATE_ENDED },	 { "NODE_FAIL", "NF", STATE_NODE_FAIL },
 		{ "PENDING", "PD", STATE_LIVE },	 { "RUNNING", "R", STATE_LIVE },
-		{ "SUSPENDED", "S", STATE_LIVE },	 { "COMPLETING", "CG", STATE_LIVE },
+		{ "SUSPENDED", "S", STATE_SUSPENDED },	 { "COMPLETING", "CG", STATE_LIVE },
 		{ "CONFIGURING", "CF", STATE_LIVE },	 { "STOPPED", "ST", STATE_LIVE },
 		{ "SIGNALING", "SI", STATE_LIVE },	 { "STAGE_OUT", "SO", STATE_LIVE },
 	};
@@ -80,6 +80,7 @@ bool parse_state(const char *text, enum run_state *state)
 		     (!states[i].name[length] || text[length] == '+')) ||
 		    !strcasecmp(text, states[i].code)) {
 			*state = states[i].state;
+			*name = states[i].name;
 			return true;
 		}
 	}
@@ -106,11 +107,13 @@ bool parse_memory_request(const char *text, struct memory_request *request)
 	bool marked = length && strchr("cn?", text[length - 1]);
 	char size[VALUE_MAX];
 
-	request->per = *(marked ? &text[length - 1] : "");
+	request->per = '\0';
+	if (marked)
+		request->per = text[length - 1];
 	if (!text_copy_part(size, sizeof(size), text, length - marked) ||
 	    !parse_size(size, &request->mib))
 		return false;
 	if (request->per == 'n' && request->mib >= leaked_flag)
-		*request = (struct memory_request){ request->mib - leaked_flag, 'c' };
+		*request = (struct memory_request){ .mib = request->mib - leaked_flag, .per = 'c' };
 	return true;
 }
