@@ -190,7 +190,7 @@ static const char movements_since[] =
 	"), CASE kind WHEN " SQL_ITEM " THEN -su ELSE su END, " WHOSE
 	" FROM journal INDEXED BY journal_by_admin"
 	" WHERE " OF_THIS_CLUSTER " AND source = " SQL_FROM_ADMIN
-	" AND coalesce(detail, '') != 'adopted'"
+	" AND coalesce(term, '') != 'adopted'"
 	" AND id > ?2 AND at > ?3 AND (kind IN (" SQL_ADJUST ", " SQL_SET_VALUE
 	") OR (kind = " SQL_ITEM " AND reservation != '') OR (kind = " SQL_REFUND
 	" AND (?1 = ?5 OR ended > ?1))) ORDER BY 1, 7";

@@ -151,7 +151,7 @@ lag_of() {
 }
 
 has_checkpoint_after() {
-	so "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT value FROM meta WHERE name = 'checkpoint_at'") > $1"
+	so "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT value FROM meta WHERE key = 'checkpoint_at'") > $1"
 }
 
 @test "lags survive a reboot, which takes the controller's shared memory" {
