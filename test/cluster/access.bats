@@ -47,8 +47,7 @@ status_of() {
 	submit alice 1 --exclusive
 	run as_user alice sledger explain "$(submit alice 1 --exclusive)"
 	has "$output" "It paid 128 SU"
-	has "$output" "The wallet of a decides"
-	has "$output" "1 of its owner's jobs"
+	AS=alice shows '.wallet == "a" and .own_jobs_ahead == 2' explain "$(submit alice 1 --exclusive)"
 	as_user alice pawseyAccountBalance -u | grep -E '^ +--carol +0 +0\.0$'
 }
 

@@ -50,7 +50,7 @@ waits() {
 	scontrol create reservation Reservation=course StartTime=now+1day Duration=60 NodeCnt=1 Users=alice
 	waits "$(submit alice 1 --reservation course)" reservation "its reservation, course,"
 	sledger set b --allocation 1
-	waits "$(submit bob 1 --exclusive)" allocation "fits the allocation of b"
+	waits "$(submit bob 1 --exclusive)" allocation "but b has 1 SU available"
 	sledger set b --allocation none
 	partitions DOWN
 	waits "$(submit alice 1)" partition "partition work is down"

@@ -1,5 +1,6 @@
 #include "tools/output/output_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,4 +68,14 @@ void output_html_text(FILE *file, const char *text)
 			fputc(*at, file);
 	}
 	free(copy);
+}
+
+void output_url_text(FILE *file, const char *text)
+{
+	for (; *text; text++) {
+		if (isascii(*text) && (isalnum(*text) || strchr("-_.", *text)))
+			fputc(*text, file);
+		else
+			fprintf(file, "%%%02X", (unsigned char)*text);
+	}
 }

@@ -20,4 +20,7 @@ void output_csv_text(FILE *file, const char *text);
 /* Safe between tags and in a quoted attribute. */
 void output_html_text(FILE *file, const char *text);
 
+/* Safe as a name or a value in a query. */
+void output_url_text(FILE *file, const char *text);
+
 #endif

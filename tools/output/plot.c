@@ -6,7 +6,6 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "tools/output/result.h"
-#include "tools/output/template.h"
 
 enum { LABEL_GAPS = 4, TICKS_MAX = 7, COLOURS = 8 };
 
@@ -126,6 +125,20 @@ json_object *plot_add_lines(json_object *plots, const struct plot *plot)
 	return figure;
 }
 
+static void put_style(json_object *row, struct line_style style)
+{
+	put_count(row, "colour", style.colour);
+	put_flag(row, "is_dashed", style.is_dashed);
+}
+
+void plot_set_style(json_object *figure, size_t series, struct line_style style)
+{
+	json_object *lines = get_item(figure, "lines");
+
+	put_style(json_object_array_get_idx(get_item(figure, "legend"), series), style);
+	put_style(json_object_array_get_idx(lines, list_length(lines) - 1 - series), style);
+}
+
 json_object *plot_add_bars(json_object *plots, const struct plot *plot)
 {
 	struct axis axis = axis_for(plot);
@@ -154,25 +167,4 @@ json_object *plot_add_bars(json_object *plots, const struct plot *plot)
 		}
 	}
 	return figure;
-}
-
-static void write_plot(FILE *file, const struct plot *plot,
-		       json_object *(*add)(json_object *, const struct plot *))
-{
-	json_object *plots = json_object_new_array();
-	char *text = template_fill("plot", add(plots, plot));
-
-	fputs(text, file);
-	free(text);
-	json_object_put(plots);
-}
-
-void plot_lines(FILE *file, const struct plot *plot)
-{
-	write_plot(file, plot, plot_add_lines);
-}
-
-void plot_bars(FILE *file, const struct plot *plot)
-{
-	write_plot(file, plot, plot_add_bars);
 }

@@ -3,7 +3,6 @@
 #define SLEDGER_OUTPUT_PLOT_H
 
 #include <json.h>
-#include <stdio.h>
 
 #include "common/base/units.h"
 
@@ -22,12 +21,18 @@ struct plot {
  */
 json_object *plot_add_lines(json_object *plots, const struct plot *plot);
 
-/* Likewise, with a group of bars for each point. */
-json_object *plot_add_bars(json_object *plots, const struct plot *plot);
+/* Some of the style sheet's eight. */
+enum { PLOT_BLUE = 0, PLOT_ORANGE = 1, PLOT_GREY = 7 };
 
-/* Deprecated: use template_save() and the two above. */
-#define plot_style ""
-void plot_lines(FILE *file, const struct plot *plot);
-void plot_bars(FILE *file, const struct plot *plot);
+struct line_style {
+	int colour;
+	bool is_dashed;
+};
+
+/* For a plot of lines that has been added. Otherwise each series has the next colour. */
+void plot_set_style(json_object *figure, size_t series, struct line_style style);
+
+/* Adds a plot with a group of bars for each point, and returns it. */
+json_object *plot_add_bars(json_object *plots, const struct plot *plot);
 
 #endif

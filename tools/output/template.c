@@ -1,11 +1,11 @@
 #include "tools/output/template.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "common/base/invariant.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/base/zone.h"
 #include "tools/output/output_file.h"
 #include "tools/output/result.h"
 #include "tools/output/template_files.h"
@@ -25,6 +25,15 @@ static const char *text_of(const char *name)
 	return file->name ? file->text : "";
 }
 
+static json_object *item_of(json_object *value, const char *key)
+{
+	int64_t index;
+
+	if (json_object_is_type(value, json_type_array) && parse_count(key, &index))
+		return json_object_array_get_idx(value, (size_t)index);
+	return get_item(value, key);
+}
+
 static json_object *look_up(const struct scope *scope, const char *path)
 {
 	json_object *value = scope->facts;
@@ -35,7 +44,7 @@ static json_object *look_up(const struct scope *scope, const char *path)
 			scope = scope->outer;
 	}
 	while (text_next_item(&path, ".", key, sizeof(key)))
-		value = get_item(value, key);
+		value = item_of(value, key);
 	return value;
 }
 
@@ -44,6 +53,15 @@ static bool is_true(json_object *value)
 	if (json_object_is_type(value, json_type_array))
 		return json_object_array_length(value);
 	return json_object_is_type(value, json_type_object) || json_object_get_boolean(value);
+}
+
+static bool is_word(json_object *value, const char *word)
+{
+	if (!strcmp(word, "-"))
+		return json_object_get_double(value) < 0;
+	if (!strcmp(word, "null"))
+		return !value;
+	return value && !strcmp(json_object_get_string(value), word);
 }
 
 /* Line breaks and tabs stay, so that a pasted script comes back as it was. */
@@ -60,14 +78,71 @@ static void write_text(FILE *file, const char *text)
 	}
 }
 
-static void write_amount(FILE *file, json_object *value)
+static micro_su amount_of(json_object *value)
 {
 	micro_su amount = 0;
 
 	money_parse(json_object_get_string(value), &amount);
-	bool is_small = amount && amount < MICRO && amount > -MICRO;
+	return amount;
+}
 
-	fputs(money_grouped(amount, is_small ? 4 : 2).text, file);
+static bool is_small(micro_su amount)
+{
+	return amount && amount < MICRO && amount > -MICRO;
+}
+
+static micro_su rounded_down(micro_su amount)
+{
+	micro_su step = is_small(amount) ? MICRO / 10000 : MICRO / 100;
+
+	return amount - (amount % step + step) % step;
+}
+
+static void write_money(FILE *file, micro_su amount)
+{
+	fputs(money_grouped(amount, is_small(amount) ? 4 : 2).text, file);
+}
+
+static void write_amount(FILE *file, json_object *value)
+{
+	write_money(file, amount_of(value));
+}
+
+static void write_floor(FILE *file, json_object *value)
+{
+	write_money(file, rounded_down(amount_of(value)));
+}
+
+static void write_ceiling(FILE *file, json_object *value)
+{
+	write_money(file, -rounded_down(-amount_of(value)));
+}
+
+static void write_size(FILE *file, json_object *value)
+{
+	write_money(file, llabs(amount_of(value)));
+}
+
+/* A browser would break a date at its hyphens. */
+static void write_prose(FILE *file, json_object *value)
+{
+	for (const char *text = json_object_get_string(value); *text;) {
+		size_t figures = strspn(text, "0123456789-");
+		size_t length = figures ? figures : strcspn(text, "0123456789-");
+		char *part = strndup(text, length);
+
+		if (figures == strlen("2026-12-25"))
+			fprintf(file, "<span class=\"whole\">%s</span>", part);
+		else
+			write_text(file, part);
+		free(part);
+		text += length;
+	}
+}
+
+static void write_percent(FILE *file, json_object *value)
+{
+	fprintf(file, "%s%%", money_text(money_scale(amount_of(value), 100, 1)).text);
 }
 
 static void write_count(FILE *file, json_object *value)
@@ -83,12 +158,13 @@ static void write_unit(FILE *file, json_object *value)
 static void write_moment(FILE *file, json_object *value, bool with_time)
 {
 	time_t when = json_object_get_int64(value);
-	struct tm local;
+	struct tm local = zone_fields(when);
 	char text[64] = "";
 
-	if (localtime_r(&when, &local))
-		strftime(text, sizeof(text), with_time ? "%F %H:%M %Z" : "%F", &local);
-	write_text(file, text);
+	strftime(text, sizeof(text), with_time ? "%F %H:%M " : "%F", &local);
+	fputs(text, file);
+	if (with_time)
+		fputs(zone_text(when).text, file);
 }
 
 static void write_time(FILE *file, json_object *value)
@@ -108,12 +184,7 @@ static void write_duration(FILE *file, json_object *value)
 
 static void write_url_part(FILE *file, json_object *value)
 {
-	for (const char *at = json_object_get_string(value); *at; at++) {
-		if (isascii(*at) && (isalnum(*at) || strchr("-_.", *at)))
-			fputc(*at, file);
-		else
-			fprintf(file, "%%%02X", (unsigned char)*at);
-	}
+	output_url_text(file, json_object_get_string(value));
 }
 
 static const struct form {
@@ -122,6 +193,11 @@ static const struct form {
 	const char *for_null;
 } forms[] = {
 	{ .name = "amount", .write = write_amount, .for_null = "&ndash;" },
+	{ .name = "floor", .write = write_floor, .for_null = "&ndash;" },
+	{ .name = "ceiling", .write = write_ceiling, .for_null = "&ndash;" },
+	{ .name = "prose", .write = write_prose, .for_null = "" },
+	{ .name = "size", .write = write_size, .for_null = "&ndash;" },
+	{ .name = "percent", .write = write_percent, .for_null = "&ndash;" },
 	{ .name = "count", .write = write_count, .for_null = "&ndash;" },
 	{ .name = "unit", .write = write_unit, .for_null = "" },
 	{ .name = "time", .write = write_time, .for_null = "&ndash;" },
@@ -154,13 +230,14 @@ static const char *skip_section(const char *text)
 }
 
 /* Returns what follows the section. */
-static const char *fill_section(FILE *file, const char *text, const struct scope *scope,
-				const char *tag)
+static const char *fill_section(FILE *file, const char *text, const struct scope *scope, char *tag)
 {
 	if (!file)
 		return skip_section(text);
-	json_object *value = look_up(scope, tag + 1);
-	bool is_shown = *tag == '^' ? !is_true(value) : is_true(value);
+	char *word = tag + 1;
+	json_object *value = look_up(scope, strsep(&word, "="));
+	bool holds = word ? is_word(value, word) : is_true(value);
+	bool is_shown = *tag == '^' ? !holds : holds;
 
 	if (!is_shown)
 		return skip_section(text);

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "common/allocation/limit_words.h"
 #include "common/base/text.h"
+#include "common/leases/funds.h"
 #include "common/ledger/notices.h"
 #include "tools/output/result.h"
 
@@ -11,7 +13,10 @@ static const time_t GRANT_IS_NEWS_S = 30 * DAY;
 
 struct search {
 	json_object *found;
+	const struct snapshot *snapshot;
 	const struct allocations *all;
+	struct funds *funds; /* NULL if nothing can stop jobs */
+	bool is_private;
 	uint32_t position;
 	size_t unit;
 };
@@ -44,94 +49,156 @@ static json_object *add_step(const struct search *search, const char *kind, int3
 	return notice;
 }
 
+/* A notice goes to the account's own people, so PrivateData keeps limits above it from them. */
+static void write_spendable(FILE *text, const struct search *search)
+{
+	struct claim claim = { .association = search->position,
+			       .unit = (uint8_t)search->unit,
+			       .start = search->snapshot->now };
+	struct limit_answer answer = { .all = search->all,
+				       .claim = claim,
+				       .spendable = funds_spendable(search->funds, claim) };
+
+	if (answer.spendable.limit.position == NOWHERE)
+		return;
+	answer.is_hidden = search->is_private && !limit_is_own(search->all->tree, search->position,
+							       answer.spendable.limit);
+	char *words = limit_text(&answer);
+
+	fprintf(text, " For new jobs, %s.", words);
+	free(words);
+}
+
 static void word_step(json_object *notice, const struct search *search,
 		      const struct balance *balance, const char *kind)
 {
+	const char *account = get_text(notice, "account");
 	const char *user = get_text(notice, "user");
-	const char *effect = !strcmp(kind, "stop") ? " New jobs cannot start until there is more."
-			     : !strcmp(kind, "demote") ? " Its jobs now run behind all others."
-						       : "";
+	struct text_stream stream;
+	FILE *text = text_stream_open(&stream);
 
 	put_text(notice, "kind", kind);
-	put_format(notice, "subject", "%s%s%s has used %s%% of %s", user, *user ? " in " : "",
-		   get_text(notice, "account"), get_text(notice, "percent"),
-		   *user ? "their cap" : "its allocation");
-	put_format(notice, "text", "%s: %s of %s %s %s.%s", get_text(notice, "subject"),
-		   money_brief(balance->used).text, money_brief(balance->allocation).text,
-		   unit_label(search->all->policy.units.at[search->unit].name),
-		   allocations_term(search->all, balance).text, effect);
+	if (*user)
+		put_format(notice, "subject", "%s in %s has used %s%% of their cap", user, account,
+			   get_text(notice, "percent"));
+	else if (!balance->allocation)
+		put_format(notice, "subject", "%s has no allocation", account);
+	else
+		put_format(notice, "subject", "%s has used %s%% of its allocation", account,
+			   get_text(notice, "percent"));
+	fprintf(text, "%s: %s of %s %s %s.", get_text(notice, "subject"),
+		money_brief(balance->used).text, money_brief(balance->allocation).text,
+		result_unit_label(get_text(notice, "unit")),
+		allocations_term(search->all, balance).text);
+	if (policy_enforces(&search->all->policy) && !strcmp(kind, "demote"))
+		fputs(" Its jobs now run behind all others.", text);
+	if (search->funds)
+		write_spendable(text, search);
+	char *whole = text_stream_close(&stream);
+
+	put_text(notice, "text", whole);
+	free(whole);
 }
 
+/* Each step that has been reached is a cause, and only the highest is put into words. */
 static void find_steps(const struct search *search, const struct balance *balance)
 {
 	const struct ladder *ladder = allocations_ladder(search->all, search->position);
-	json_object *highest = NULL;
-	const char *highest_kind = NULL;
-	int32_t highest_step = 0;
-	bool goes_on = true;
+	struct step {
+		const char *kind;
+		int32_t at;
+	} steps[LADDER_WARNINGS + 2];
+	const struct step *highest = NULL;
+	json_object *to_word = NULL;
+	size_t count = 0;
 
-	for (int i = 0; i < LADDER_WARNINGS + 2; i++) {
-		const char *kind = i < LADDER_WARNINGS	  ? "warn"
-				   : i == LADDER_WARNINGS ? "demote"
-							  : "stop";
-		int32_t step = i == LADDER_WARNINGS ? balance->demote_at : balance->stop_at;
-
-		if (i < LADDER_WARNINGS) {
-			goes_on &= ladder->warn_at[i] >= 0;
-			step = goes_on ? ladder->warn_at[i] : STEP_NEVER;
-		}
+	for (; count < LADDER_WARNINGS && ladder->warn_at[count] >= 0; count++)
+		steps[count] = (struct step){ .kind = "warn", .at = ladder->warn_at[count] };
+	steps[count++] = (struct step){ .kind = "demote", .at = balance->demote_at };
+	steps[count++] = (struct step){ .kind = "stop", .at = balance->stop_at };
+	for (const struct step *step = steps; step < steps + count; step++) {
 		if (balance->used <= 0 ||
-		    !step_is_reached(step, balance->used, balance->allocation))
+		    !step_is_reached(step->at, balance->used, balance->allocation))
 			continue;
-		json_object *notice = add_step(search, kind, step);
+		json_object *notice = add_step(search, step->kind, step->at);
 
-		if (step >= highest_step) {
-			highest = notice;
-			highest_kind = kind;
-			highest_step = step;
+		if (!highest || step->at >= highest->at) {
+			highest = step;
+			to_word = notice;
 		}
 	}
 	if (highest)
-		word_step(highest, search, balance, highest_kind);
+		word_step(to_word, search, balance, highest->kind);
+}
+
+/* Of the grants that are valid today and end on one day. */
+struct ending {
+	int last;
+	micro_su amount, left;
+	micro_su carried; /* the part of what is left that would go on to the next period */
+};
+
+static void add_ending(const struct search *search, struct ending ending)
+{
+	const char *account = tree_at(search->all->tree, search->position)->account;
+	const char *unit = search->all->policy.units.at[search->unit].name;
+	json_object *notice = add_notice(search->found, account, "", unit);
+
+	put_format(notice, "cause", "ending %d %s/%s", ending.last, unit, account);
+	put_text(notice, "kind", "ending");
+	put_money(notice, "amount", ending.amount);
+	put_money(notice, "left", ending.left);
+	put_text(notice, "until", day_text(ending.last).text);
+	put_format(notice, "subject", "a grant of %s ends on %s", account,
+		   day_text(ending.last).text);
+	put_format(notice, "text",
+		   "Account %s has %s of %s %s left of what it was granted until %s. If it uses no "
+		   "more, %s will lapse.",
+		   account, money_brief(ending.left).text, money_brief(ending.amount).text,
+		   unit_label(unit), day_text(ending.last).text,
+		   money_brief(ending.left - ending.carried).text);
 }
 
 /* Grants that end together make one notice. They are next to each other in the budget. */
 static void find_endings(const struct search *search, const struct budget *budget,
 			 const struct settings *settings)
 {
-	const char *account = tree_at(search->all->tree, search->position)->account;
-	const char *unit = search->all->policy.units.at[search->unit].name;
 	int today = search->all->days.today;
-	micro_su amount = 0;
-	micro_su left = 0;
+	struct ending ending = { 0 };
 
 	VEC_EACH (grant, budget->grants) {
+		micro_su left = grant->amount - grant->drawn;
+
 		if (grant_is_valid(grant, today)) {
-			amount = money_add(amount, grant->amount);
-			left = money_add(left, grant->amount - grant->drawn);
+			ending.amount = money_add(ending.amount, grant->amount);
+			ending.left = money_add(ending.left, left);
+			ending.carried = money_add(
+				ending.carried,
+				money_scale(left, grant_carried_part(grant, budget->carry_over),
+					    MICRO));
 		}
 		if (grant + 1 < budget->grants.items + budget->grants.count &&
 		    grant[1].last == grant->last)
 			continue;
-		if (grant->last - today < settings->notice_days && left > 0 &&
-		    left >= money_scale(amount, settings->notice_unused, MICRO)) {
-			json_object *notice = add_notice(search->found, account, "", unit);
+		micro_su lapsing = ending.left - ending.carried;
 
-			put_format(notice, "cause", "ending %d %s/%s", grant->last, unit, account);
-			put_text(notice, "kind", "ending");
-			put_money(notice, "amount", amount);
-			put_money(notice, "left", left);
-			put_text(notice, "until", day_text(grant->last).text);
-			put_format(notice, "subject", "a grant of %s ends on %s", account,
-				   day_text(grant->last).text);
-			put_format(
-				notice, "text",
-				"Account %s has %s of %s %s left of what it was granted until %s.",
-				account, money_brief(left).text, money_brief(amount).text,
-				unit_label(unit), day_text(grant->last).text);
-		}
-		amount = left = 0;
+		ending.last = grant->last;
+		if (ending.last - today < settings->notice_days && lapsing > 0 &&
+		    lapsing >= money_scale(ending.amount, settings->notice_unused, MICRO))
+			add_ending(search, ending);
+		ending = (struct ending){ 0 };
 	}
+}
+
+static int64_t first_day_granted(const struct entry *grant)
+{
+	return grant->months ? first_day_of((int)grant->month) : grant->first_day;
+}
+
+static int64_t last_day_granted(const struct entry *grant)
+{
+	return grant->months ? first_day_of((int)(grant->month + grant->months)) - 1
+			     : grant->last_day;
 }
 
 static bool are_one_grant(const struct entry *a, const struct entry *b)
@@ -158,24 +225,25 @@ static void find_grants(json_object *found, const struct snapshot *snapshot)
 			const struct entry *part = &grants.items[i];
 
 			amount = money_add(amount, part->su);
-			from = LESSER(from, part->months ? first_day_of((int)part->month)
-							 : part->first_day);
-			until = GREATER(
-				until, part->months
-					       ? first_day_of((int)(part->month + part->months)) - 1
-					       : part->last_day);
+			from = LESSER(from, first_day_granted(part));
+			until = GREATER(until, last_day_granted(part));
 		}
 		put_format(notice, "cause", "grant %ld %s/%s", (long)first->change,
 			   first->names[UNIT], first->names[ACCOUNT]);
 		put_text(notice, "kind", "grant");
 		put_money(notice, "amount", amount);
 		put_text(notice, "from", day_text((int)from).text);
-		put_text(notice, "until", day_text((int)until).text);
+		put_text(notice, "until",
+			 until == NO_LAST_DAY ? "none" : day_text((int)until).text);
 		put_format(notice, "subject", "%s has been granted %s %s", first->names[ACCOUNT],
 			   money_brief(amount).text, unit_label(first->names[UNIT]));
-		put_format(notice, "text", "Account %s, from %s to %s.",
-			   get_text(notice, "subject"), get_text(notice, "from"),
-			   get_text(notice, "until"));
+		if (until == NO_LAST_DAY)
+			put_format(notice, "text", "Account %s, from %s with no end.",
+				   get_text(notice, "subject"), get_text(notice, "from"));
+		else
+			put_format(notice, "text", "Account %s, from %s to %s.",
+				   get_text(notice, "subject"), get_text(notice, "from"),
+				   get_text(notice, "until"));
 	}
 	entries_release(&grants);
 }
@@ -183,8 +251,14 @@ static void find_grants(json_object *found, const struct snapshot *snapshot)
 json_object *causes_find(const struct snapshot *snapshot, const struct settings *settings)
 {
 	struct allocations *all = snapshot_allocations(snapshot, ROOT, snapshot->days);
-	struct search search = { json_object_new_array(), all, ROOT, 0 };
+	struct search search = { .found = json_object_new_array(),
+				 .snapshot = snapshot,
+				 .all = all,
+				 .is_private = snapshot->view.header.facts.private_usage ||
+					       !snapshot->live };
 
+	if (all->stops_jobs)
+		search.funds = snapshot_funds(snapshot, all, 0);
 	find_grants(search.found, snapshot);
 	for (search.unit = 0; search.unit < all->policy.units.count; search.unit++) {
 		for (search.position = ROOT; search.position < tree_size(all->tree);
@@ -200,6 +274,7 @@ json_object *causes_find(const struct snapshot *snapshot, const struct settings 
 				find_endings(&search, budget, settings);
 		}
 	}
+	funds_destroy(search.funds);
 	allocations_destroy(all);
 	return search.found;
 }

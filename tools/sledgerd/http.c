@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/base/zone.h"
 #include "tools/sledgerd/connection_limits.h"
 #include "tools/sledgerd/protocol.h"
 
@@ -77,8 +78,16 @@ static http_result send_reply(struct MHD_Connection *connection, struct reply re
 
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply.type);
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+	if (reply.status == MHD_HTTP_SEE_OTHER)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_LOCATION, reply.text);
 	for (const char *const *header = reply.headers; header && *header; header += 2)
 		MHD_add_response_header(response, header[0], header[1]);
+	if (reply.status == MHD_HTTP_OK && !strcmp(reply.type, "application/json")) {
+		char *zone = zone_export();
+
+		MHD_add_response_header(response, ZONE_HEADER, zone);
+		free(zone);
+	}
 	http_result result = MHD_queue_response(connection, reply.status, response);
 
 	MHD_destroy_response(response);

@@ -18,7 +18,7 @@ struct question {
 struct reply {
 	unsigned status;
 	const char *type;
-	char *text;		    /* to be freed */
+	char *text;		    /* to be freed; with status 303, the address to go to */
 	const char *const *headers; /* names and values by turns, then NULL; may be NULL */
 };
 

@@ -3,6 +3,7 @@
 #include <munge.h>
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -55,7 +56,11 @@ static char *payload_of(const char *target, const char *body)
 		return text_copy(target);
 	sha256_init(&hash);
 	sha256_update(&hash, strlen(body), (const uint8_t *)body);
+#if NETTLE_VERSION_MAJOR >= 4
+	sha256_digest(&hash, bytes);
+#else
 	sha256_digest(&hash, sizeof(bytes), bytes);
+#endif
 	base16_encode_update(digest, sizeof(bytes), bytes);
 	return text_format("%s %.*s", target, 2 * SHA256_DIGEST_SIZE, digest);
 }

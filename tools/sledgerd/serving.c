@@ -66,7 +66,7 @@ unsigned serve_command(const struct site *site, const struct command *command, u
 {
 	struct request request = { .values = values, .uid = uid, .remote = true };
 
-	if (command->posted && !site->settings->takes_changes)
+	if (command->posted && !site->server->takes_changes)
 		return serving_refuse(
 			fault, FAULT_FORBIDDEN,
 			"only root and SlurmUser may do this, on the controller: this site "

@@ -2,20 +2,42 @@
 
 #include <stdio.h>
 
-#include "common/base/memory.h"
 #include "tools/output/result.h"
 
-static micro_su least(json_object *row, micro_su so_far)
+bool ondemand_choose_user(const struct access *access, const struct request *request,
+			  const struct site *site, const char **user, struct fault *fault)
 {
-	return get_item(row, "available") ? LESSER(so_far, get_money(row, "available")) : so_far;
+	if (!request_text(request, "ondemand") || !access->private_usage)
+		return true;
+	if (!request->uid || request->uid == site->slurm.user)
+		return FAIL_AS(fault, FAULT_FORBIDDEN,
+			       "PrivateData hides balances, and one file would show them to "
+			       "everybody; run sledger balance --ondemand as each user, into a "
+			       "file that only they can read");
+	*user = access->user;
+	return true;
 }
 
-/* A member's balance is the least of their cap's, their account's and those above it. */
+/* Where no limit stops jobs, OnDemand should still warn of an allocation that runs low. */
+static void add_member(json_object *balances, json_object *account, json_object *member)
+{
+	json_object *tightest = get_item(member, "tightest");
+
+	if (!tightest && !get_item(member, "spendable"))
+		return;
+	json_object *row = add_row(balances);
+	micro_su amount =
+		tightest ? get_money(tightest, "available") : get_money(member, "spendable");
+
+	put_text(row, "user", get_text(member, "user"));
+	put_text(row, "project", get_text(account, "account"));
+	put_count(row, "value", amount / MICRO);
+}
+
 void ondemand_print(json_object *result, const char *unit)
 {
 	json_object *file = json_object_new_object();
 	json_object *config = json_object_new_object();
-	json_object *ceilings = json_object_new_object();
 
 	put_count(file, "version", 1);
 	put_time(file, "timestamp", time(NULL));
@@ -24,24 +46,9 @@ void ondemand_print(json_object *result, const char *unit)
 	json_object_object_add(file, "config", config);
 	json_object *balances = put_list(file, "balances");
 
-	JSON_EACH (account, get_item(result, "accounts")) {
-		const char *parent = get_text(account, "parent");
-		micro_su ceiling =
-			least(account, get_item(ceilings, parent) ? get_count(ceilings, parent)
-								  : MONEY_LIMIT);
-
-		put_count(ceilings, get_text(account, "account"), ceiling);
-		JSON_EACH (user, get_item(account, "users")) {
-			if (least(user, ceiling) == MONEY_LIMIT)
-				continue;
-			json_object *row = add_row(balances);
-
-			put_text(row, "user", get_text(user, "user"));
-			put_text(row, "project", get_text(account, "account"));
-			put_count(row, "value", least(user, ceiling) / MICRO);
-		}
-	}
+	JSON_EACH (account, get_item(result, "accounts"))
+		JSON_EACH (member, get_item(account, "users"))
+			add_member(balances, account, member);
 	puts(result_text(file));
-	json_object_put(ceilings);
 	json_object_put(file);
 }

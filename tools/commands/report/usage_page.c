@@ -7,31 +7,55 @@
 #include "tools/output/result.h"
 #include "tools/output/template.h"
 
+static const struct line {
+	const char *key, *name;
+	struct line_style style;
+} lines[] = {
+	{ .key = "used", .name = "used so far", .style = { .colour = PLOT_BLUE } },
+	{ .key = "forecast",
+	  .name = "at this pace",
+	  .style = { .colour = PLOT_BLUE, .is_dashed = true } },
+	{ .key = "even",
+	  .name = "the allocation, spent evenly",
+	  .style = { .colour = PLOT_ORANGE } },
+	{ .key = "granted", .name = "granted", .style = { .colour = PLOT_GREY } },
+};
+
 static void add_plot(json_object *plots, json_object *curve)
 {
-	static const char *const names[] = { "used so far", "the allocation, spent evenly" };
-	json_object *series[] = { get_item(curve, "used"), get_item(curve, "even") };
-	size_t points = json_object_array_length(get_item(curve, "days"));
+	size_t points = list_length(get_item(curve, "days"));
 	const char **labels = NEW(const char *, points);
-	double *values = NEW(double, 2 * points);
+	double *values = NEW(double, COUNT_OF(lines) * points);
+	const char *names[COUNT_OF(lines)];
+	struct line_style styles[COUNT_OF(lines)];
+	struct plot plot = { .title = get_text(curve, "account"),
+			     .unit = result_unit_label(get_text(curve, "unit")),
+			     .points = points,
+			     .names = names,
+			     .values = values,
+			     .labels = labels };
 
-	for (size_t i = 0; i < points; i++) {
-		labels[i] = json_object_get_string(
-			json_object_array_get_idx(get_item(curve, "days"), i));
-		for (size_t line = 0; line < 2; line++) {
-			json_object *value =
-				series[line] ? json_object_array_get_idx(series[line], i) : NULL;
+	JSON_EACH (day, get_item(curve, "days"))
+		labels[day_at] = json_object_get_string(day);
+	for (const struct line *line = lines; line < lines + COUNT_OF(lines); line++) {
+		json_object *list = get_item(curve, line->key);
 
-			values[line * points + i] = value ? json_object_get_double(value) : NAN;
+		if (!list)
+			continue;
+		for (size_t i = 0; i < points; i++) {
+			json_object *value = json_object_array_get_idx(list, i);
+
+			values[plot.series * points + i] =
+				value ? json_object_get_double(value) : NAN;
 		}
+		names[plot.series] = line->name;
+		styles[plot.series++] = line->style;
 	}
-	plot_add_lines(plots, &(struct plot){ .title = get_text(curve, "account"),
-					      .unit = result_unit_label(get_text(curve, "unit")),
-					      .series = series[1] ? 2 : 1,
-					      .points = points,
-					      .names = names,
-					      .values = values,
-					      .labels = labels });
+	json_object *figure = plot_add_lines(plots, &plot);
+
+	for (size_t i = 0; i < plot.series; i++)
+		plot_set_style(figure, i, styles[i]);
+	put_shared(figure, "curve", curve);
 	free(values);
 	free(labels);
 }
@@ -66,17 +90,4 @@ bool usage_save_page(const char *path, json_object *result, json_object *rows,
 
 	json_object_put(facts);
 	return done;
-}
-
-void usage_write_page(FILE *file, json_object *result, json_object *rows,
-		      const struct column *columns)
-{
-	json_object *facts = facts_of(result, rows, columns);
-
-	put_time(facts, "saved_at", time(NULL));
-	char *text = template_fill("usage", facts);
-
-	fputs(text, file);
-	free(text);
-	json_object_put(facts);
 }

@@ -10,8 +10,4 @@ void usage_put_plots(json_object *facts, json_object *result);
 bool usage_save_page(const char *path, json_object *result, json_object *rows,
 		     const struct column *columns, struct fault *fault);
 
-/* Deprecated: use usage_save_page(). */
-void usage_write_page(FILE *file, json_object *result, json_object *rows,
-		      const struct column *columns);
-
 #endif

@@ -7,9 +7,16 @@
 #include "tools/slurm/squeue.h"
 
 /*
- * Sets "reason", "reason_kind", "slurm_reason", "advice", "place" and "expected_start", and puts
- * them in a sentence before the other notes. `result` has what explain found in the ledger.
+ * Sets "reason", "reason_kind", "slurm_reason", "place" and "expected_start". It also sets
+ * "remedy", a sentence; "command", which can be run as it stands, or null; and "advice", which is
+ * both. `result` has what explain found in the ledger.
  */
 void wait_reason_put(json_object *result, const struct waiting_job *job);
+
+/* Puts all that into a sentence before the other notes. */
+void wait_reason_tell(json_object *result, const struct waiting_job *job);
+
+/* Would a higher priority make the job start sooner? */
+bool wait_reason_is_priority(json_object *result);
 
 #endif

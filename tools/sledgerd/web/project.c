@@ -1,13 +1,18 @@
-/* A project's page: its grants, use, members, sub-accounts and statement. */
+/* A project's page: how it stands today, and its use and statement in any period and unit. */
 #include <string.h>
 
 #include "common/base/moment.h"
 #include "common/base/text.h"
+#include "common/base/zone.h"
+#include "common/settings/periods.h"
 #include "tools/commands/report/usage_page.h"
 #include "tools/commands/support/access.h"
 #include "tools/sledgerd/web/visit.h"
 
-enum { CSV_BYTES_MAX = 64 << 20, RECENT_DAYS = 7 };
+#define USAGE_ROWS_SHOWN "500"
+#define ENTRIES_SHOWN "25"
+
+enum { ROWS_SHOWN = 500, PLOTTED_DAYS_AHEAD = 3 * 366 };
 
 static int day_in(json_object *row, const char *key)
 {
@@ -17,76 +22,149 @@ static int day_in(json_object *row, const char *key)
 	return day;
 }
 
-/* Places each grant on a line from the first day of any to the last. Returns the days of today's.
- */
-static struct day_range put_time_line(json_object *facts, json_object *project, int today)
-{
-	json_object *grants = put_list(facts, "line");
-	struct day_range current = { CALENDAR_DAYS, 0 };
-	struct day_range all = { today, today + 1 };
-
-	JSON_EACH (grant, get_item(project, "grants"))
-		json_object_array_add(grants, json_object_get(grant));
-	JSON_EACH (grant, get_item(project, "later_grants"))
-		json_object_array_add(grants, json_object_get(grant));
-	JSON_EACH (grant, grants) {
-		struct day_range *range = day_in(grant, "from") <= today ? &current : &all;
-
-		range->first = LESSER(range->first, day_in(grant, "from"));
-		range->end = GREATER(range->end, day_in(grant, "until") + 1);
-	}
-	all = (struct day_range){ LESSER(all.first, current.first), GREATER(all.end, current.end) };
-	double scale = 100.0 / (all.end - all.first);
-
-	JSON_EACH (grant, grants) {
-		put_number(grant, "x", scale * (day_in(grant, "from") - all.first), 2);
-		put_number(grant, "width",
-			   scale * (day_in(grant, "until") + 1 - day_in(grant, "from")), 2);
-	}
-	put_number(facts, "today_x", scale * (today + 0.5 - all.first), 2);
-	return current;
-}
-
-/* Only so that no form is shown in vain. rights.c judges what is sent. */
-static bool coordinates(const struct visit *visit, const char *account)
+/* Only so that no form is offered in vain. rights.c judges what is sent. */
+static void put_rights(struct visit *visit, json_object *project)
 {
 	struct request request = { .uid = visit->uid, .remote = true };
+	const char *account = get_text(project, "account");
 	struct snapshot snapshot;
 	struct fault ignored;
 
-	if (!snapshot_open(&snapshot, visit->site, (struct extent){ .account = account }, &ignored))
-		return false;
+	if (!visit->site->server->takes_changes ||
+	    !snapshot_open(&snapshot, visit->site, (struct extent){ .account = account }, &ignored))
+		return;
 	struct access access = access_for(&snapshot, visit->site, &request);
-	bool does = access.role == ROLE_ADMINISTRATOR ||
-		    access_coordinates(&access, tree_find_account(snapshot.tree, account));
+	bool may_all = access.role == ROLE_ADMINISTRATOR;
+	bool leads = access_coordinates(&access, tree_find_account(snapshot.tree, account));
+	bool leads_parent = access_coordinates(
+		&access, tree_find_account(snapshot.tree, get_text(project, "parent")));
 
+	put_flag(visit->facts, "may_refund", access.role >= ROLE_OPERATOR);
+	put_flag(visit->facts, "may_cap", access.role >= ROLE_OPERATOR || leads);
+	put_flag(visit->facts, "may_grant_below", may_all || leads);
+	put_flag(visit->facts, "may_grant", may_all || leads_parent);
 	access_free(&access);
-	return snapshot_close(&snapshot, does, &ignored);
+	snapshot_close(&snapshot, true, &ignored);
 }
 
-static json_object *statement_values(const struct visit *visit, const char *name, const char *value)
+/* The members of the project and of all under it, and its sub-accounts. */
+static void put_people(struct visit *visit, json_object *accounts)
 {
-	return VALUES("account", visit_given(visit, "account"), "user", visit_given(visit, "user"),
-		      "period", visit_given(visit, "period"), "job", visit_given(visit, "job"),
-		      "cluster", visit_given(visit, "cluster"), name, value);
+	json_object *members = json_object_new_array();
+	json_object *below = json_object_new_array();
+
+	JSON_EACH (account, accounts) {
+		visit_put_meter(account);
+		if (account_at > 0)
+			json_object_array_add(below, json_object_get(account));
+		JSON_EACH (member, get_item(account, "users")) {
+			put_shared(member, "account", get_item(account, "account"));
+			json_object_array_add(members, json_object_get(member));
+		}
+	}
+	visit_put_first(visit, "members", members, ROWS_SHOWN);
+	visit_put_first(visit, "below", below, ROWS_SHOWN);
+	json_object_put(members);
+	json_object_put(below);
 }
 
-static void put_statement(struct visit *visit)
+/* Over today's grants; without any, over the site's period. */
+static bool put_plot(struct visit *visit, json_object *project, int today)
 {
-	json_object *values = statement_values(visit, "limit", "25");
-	bool is_recent = !visit_given(visit, "period") && !visit_given(visit, "job");
+	struct day_range days = { .first = today, .end = today + 1 };
+	json_object *values =
+		VALUES("account", get_text(project, "account"), "unit", get_text(project, "unit"),
+		       "by", "month", "cluster", visit_given(visit, "cluster"), "html", "");
 
-	/* A member with few entries would otherwise have the whole journal searched. */
-	if (is_recent)
-		put_text(values, "start", moment_text(time(NULL) - RECENT_DAYS * DAY).text);
-	put_count(visit->facts, "recent_days", is_recent ? RECENT_DAYS : 0);
+	JSON_EACH (grant, get_item(project, "grants")) {
+		int end = get_item(grant, "until") ? day_in(grant, "until") + 1 : today + 90;
+
+		days.first = LESSER(days.first, day_in(grant, "from"));
+		days.end = GREATER(days.end, LESSER(end, today + PLOTTED_DAYS_AHEAD));
+		put_text(values, "start", day_text(days.first).text);
+		put_text(values, "end", day_text(days.end).text);
+	}
+	json_object *usage = visit_run(visit, "whole_use", &usage_command, values);
+
+	usage_put_plots(visit->facts, usage);
+	return usage;
+}
+
+/* The one that was asked for, or this month. */
+static struct short_text period_of(const struct visit *visit)
+{
+	struct short_text period = period_text(month_of(zone_day(time(NULL))), 1);
+
+	if (visit_given(visit, "period"))
+		snprintf(period.text, sizeof(period.text), "%s", visit_given(visit, "period"));
+	return period;
+}
+
+static json_object *put_use(struct visit *visit, json_object *project, const char *name,
+			    const char *by)
+{
+	return visit_run(visit, name, &usage_command,
+			 VALUES("account", get_text(project, "account"), "unit",
+				get_text(project, "unit"), "period", period_of(visit).text, "user",
+				visit_given(visit, "user"), "cluster",
+				visit_given(visit, "cluster"), "by", by, "top", USAGE_ROWS_SHOWN));
+}
+
+/* The periods of the same length on either side of a result of usage. */
+static void put_neighbours(struct visit *visit, json_object *usage)
+{
+	const struct policy *policy = &visit->site->server->policy;
+	int month = month_of(day_in(usage, "from"));
+	int months = month_of(day_in(usage, "until")) + 1 - month;
+
+	if (month >= months)
+		put_text(visit->facts, "earlier",
+			 policy_period_text(policy, month - months, months).text);
+	put_text(visit->facts, "later", policy_period_text(policy, month + months, months).text);
+}
+
+/* A job is looked for in all periods. */
+json_object *project_statement_values(const struct visit *visit)
+{
+	json_object *values =
+		VALUES("account", visit_given(visit, "account"), "user", visit_given(visit, "user"),
+		       "job", visit_given(visit, "job"), "cluster", visit_given(visit, "cluster"),
+		       "period", visit_given(visit, "period"));
+
+	if (visit_given(visit, "job"))
+		json_object_object_del(values, "period");
+	return values;
+}
+
+static void put_statement(struct visit *visit, json_object *project)
+{
+	json_object *values = project_statement_values(visit);
+
+	if (!visit_given(visit, "job"))
+		put_text(values, "period", period_of(visit).text);
+	put_text(values, "limit", ENTRIES_SHOWN);
 	json_object *statement = visit_run(visit, "statement", &statement_command, values);
 	json_object *entries = get_item(statement, "entries");
 	json_object *latest_first = put_list(visit->facts, "latest");
 
-	for (size_t i = entries ? json_object_array_length(entries) : 0; i--;)
+	for (size_t i = list_length(entries); i--;)
 		json_object_array_add(latest_first,
 				      json_object_get(json_object_array_get_idx(entries, i)));
+	JSON_EACH (summary, get_item(statement, "summaries"))
+		if (!strcmp(get_text(summary, "unit"), get_text(project, "unit")))
+			put_shared(visit->facts, "summary", summary);
+}
+
+/* A fault here is shown beside the form that chose the period, and the rest of the page stays. */
+static void put_period(struct visit *visit, json_object *project)
+{
+	json_object *by_user = put_use(visit, project, "by_user", "user");
+
+	put_text(visit->facts, "period", period_of(visit).text);
+	if (!by_user || !put_use(visit, project, "by_account", "account"))
+		return;
+	put_neighbours(visit, by_user);
+	put_statement(visit, project);
 }
 
 const char *project_page(struct visit *visit)
@@ -94,74 +172,21 @@ const char *project_page(struct visit *visit)
 	const char *unit = visit_given(visit, "unit");
 	json_object *balance =
 		visit_run(visit, "balance", &balance_command,
-			  VALUES("account", get_text(visit->given, "account"), "unit", unit,
-				 "cluster", visit_given(visit, "cluster")));
+			  VALUES("account", get_text(visit->given, "account"), "unit",
+				 unit ? unit : "su", "cluster", visit_given(visit, "cluster")));
 
 	if (!balance)
 		return NULL;
 	json_object *project = json_object_array_get_idx(get_item(balance, "accounts"), 0);
-	json_object *below = put_list(visit->facts, "below");
-	const char *account = get_text(project, "account");
-	struct day_range days = put_time_line(visit->facts, project, day_in(balance, "at"));
-	bool may_grant = visit->site->settings->takes_changes && coordinates(visit, account);
 
-	json_object_object_add(visit->facts, "project", json_object_get(project));
-	put_text(visit->facts, "title", account);
-	put_text(visit->facts, "own_cluster",
-		 visit->site->slurm.cluster ? visit->site->slurm.cluster : "");
-	put_flag(visit->facts, "may_grant", may_grant);
-	put_flag(visit->facts, "may_cap",
-		 may_grant ||
-			 (visit->site->settings->takes_changes && visit->role >= ROLE_OPERATOR));
-	JSON_EACH (row, get_item(balance, "accounts")) {
-		visit_put_meter(row);
-		if (!strcmp(get_text(row, "parent"), account))
-			json_object_array_add(below, json_object_get(row));
-	}
-	if (!visit_run(visit, "usage", &usage_command,
-		       VALUES("account", account, "unit", unit ? unit : "su", "by", "account",
-			      "cluster", visit_given(visit, "cluster"), "html", "", "start",
-			      days.end ? day_text(days.first).text : NULL, "end",
-			      days.end ? day_text(days.end).text : NULL)))
+	put_shared(visit->facts, "project", project);
+	put_shared(visit->facts, "title", get_item(project, "account"));
+	put_text(visit->facts, "own_cluster", visit->site->slurm.cluster);
+	visit_put_units(visit, get_text(project, "unit"));
+	put_rights(visit, project);
+	put_people(visit, get_item(balance, "accounts"));
+	if (!put_plot(visit, project, day_in(balance, "at")))
 		return NULL;
-	usage_put_plots(visit->facts, get_item(visit->facts, "usage"));
-	put_statement(visit);
+	put_period(visit, project);
 	return "project";
-}
-
-char *project_csv(struct visit *visit)
-{
-	const struct column *columns = COLUMNS(
-		{ "time", CELL_TIME }, { "kind", CELL_TEXT }, { "job", CELL_TEXT },
-		{ "account", CELL_TEXT }, { "user", CELL_TEXT }, { "partition", CELL_TEXT },
-		{ "charged_s", CELL_DURATION }, { "change", CELL_MONEY }, { "unit", CELL_TEXT },
-		{ "author", CELL_TEXT }, { "reason", CELL_TEXT }, { "cluster", CELL_TEXT });
-	struct request form = { .values = VALUES("csv", "", "page", "") };
-	struct text_stream stream;
-	FILE *file = text_stream_open(&stream);
-	json_object *page;
-
-	while ((page = visit_run(visit, "statement", &statement_command,
-				 statement_values(visit, "page", request_text(&form, "page"))))) {
-		if (get_item(page, "next"))
-			put_text(form.values, "next", "");
-		table_write_exact(file, get_item(page, "entries"), columns, &form);
-		if (!get_item(page, "next") || ftell(file) > CSV_BYTES_MAX)
-			break;
-		put_text(form.values, "page", get_text(page, "next"));
-	}
-	char *text = text_stream_close(&stream);
-
-	json_object_put(form.values);
-	if (page && !get_item(page, "next"))
-		return text;
-	if (page) {
-		visit->status = 400;
-		fault_set(&visit->fault,
-			  "that statement is over %d MiB; choose a month, or use sledger statement "
-			  "--csv",
-			  CSV_BYTES_MAX >> 20);
-	}
-	free(text);
-	return NULL;
 }
