@@ -56,11 +56,16 @@ slurmdbd_has_all() {
 	sdiag | grep -q 'DBD Agent queue size: *0$'
 }
 
+# A short job's end can reach slurmdbd seconds before its start.
+is_recorded() {
+	is_in_slurmdbd "$@" && [[ $(SLURM_TIME_FORMAT=%s sacct -nXP -s R -S now-1days -E now -j "$1" -o Start,Partition) == [1-9]*\|?* ]]
+}
+
 # Sets $job to one of this user's that has run on a whole node, and that slurmdbd has.
 run_as() {
 	job=$(submit "$1" 1 --exclusive)
 	eventually is "$job" COMPLETED
-	eventually is_in_slurmdbd "$job"
+	eventually is_recorded "$job"
 }
 
 # slurm_used HEADING: the billing-minutes of the association or QOS whose first line has this.
@@ -86,12 +91,12 @@ uses() {
 @test "a running job counts, a queued one pays, and the run is charged once" {
 	running --exclusive
 	queued=$(submit alice 1 -N 2 --exclusive -a 1-3)
-	eventually is_in_slurmdbd "$job" RUNNING
+	eventually is_recorded "$job" RUNNING
 	round
 	shows '.accounts[0] | .used > 0 and (.used + .held | near(128 + 3 * 256))' balance -A a
 	scancel "$queued"
 	scancel "$job"
-	eventually is_in_slurmdbd "$job" 'CANCELLED by 0'
+	eventually is_recorded "$job" 'CANCELLED by 0'
 	round
 	round
 	is_charged "$job"
@@ -106,7 +111,7 @@ uses() {
 	refuses slurmdbd round
 	shows '.checks | any(.check == "watch" and .status == "warning")' check --quick
 	cluster start slurmdbd
-	eventually is_in_slurmdbd "$job"
+	eventually is_recorded "$job"
 	same "$(sqlite3 "$LEDGER" "SELECT value FROM meta WHERE key = 'whole_until'")" "$before"
 	round
 	is_charged "$job"
@@ -195,11 +200,11 @@ with_fake() {
 @test "use that Slurm has yet to count for a running job is not credited" {
 	limit account b set GrpTRESMins=billing=600000
 	job=$(submit bob 600 -N 2 --exclusive)
-	eventually is_in_slurmdbd "$job" RUNNING
+	eventually is_recorded "$job" RUNNING
 	sleep 3
 	adopt
 	scancel "$job"
-	eventually is_in_slurmdbd "$job" 'CANCELLED by 0'
+	eventually is_recorded "$job" 'CANCELLED by 0'
 	round
 	# A second of this job is 4.3 minutes, and it had run for over three.
 	shows ".accounts[0].used * 60 | near($(slurm_used ' Account=b UserName= '); 5.5)" balance -A b
@@ -207,11 +212,8 @@ with_fake() {
 
 @test "no report says that a job is demoted or stopped, and explain gives Slurm's own limit" {
 	sledger adjust a1 -600 -r test
-	blocker=$(occupy)
-	over=$(submit carol 1)
 	limit qos own set GrpTRESMins=billing=100
 	stopped=$(submit dave 1 --exclusive)
-	scancel "$blocker"
 	eventually bash -c "squeue -h -j $stopped -o %r | grep QOSGrp"
 	occupy
 	over=$(submit carol 1)

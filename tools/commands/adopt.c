@@ -2,6 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/zone.h"
 #include "common/ledger/adoption.h"
@@ -262,6 +263,8 @@ static bool import_history(const struct site *site, int first_day, struct fault 
 	json_object *outcome = json_object_new_object();
 
 	put_text(request.values, "start", day_text(first_day).text);
+	/* Whatever a guess misses, the adjustment to Slurm's figure makes up. */
+	put_text(request.values, "unpriced", "guess");
 	bool done = import_command.run(site, &request, outcome, fault);
 
 	json_object_put(outcome);
@@ -270,27 +273,32 @@ static bool import_history(const struct site *site, int first_day, struct fault 
 }
 
 /*
- * The first round records the accounts and prices for the import, which may take long. The second
- * brings the ledger to the moment at which Slurm's figures are read.
+ * The round records the accounts and prices for the import. If that takes long, the ledger is
+ * brought up to date once more, since it must be as fresh as Slurm's figures.
  */
 static bool catch_up(const struct site *site, int first_day, struct fault *fault)
 {
-	return watch_round(site, fault) && import_history(site, first_day, fault) &&
-	       watch_round(site, fault);
+	enum { FRESH_S = 10 };
+
+	if (!watch_round(site, fault))
+		return false;
+	double start = clock_seconds();
+
+	if (!import_history(site, first_day, fault))
+		return false;
+	return clock_seconds() - start < FRESH_S || watch_round(site, fault);
 }
 
-static bool read_slurm(struct plan *plan, const struct site *site, struct fault *fault)
+static bool read_limits_afresh(struct plan *plan, struct fault *fault)
 {
-	slurm_budgets_free(&plan->slurm);
-	plan->slurm = (struct slurm_budgets){ 0 };
-	if (!slurm_budgets_read_owners(&plan->slurm, &site->slurm, fault) ||
-	    !slurm_limits_read(&plan->slurm.limits, fault))
+	slurm_limits_free(&plan->slurm.limits);
+	if (!slurm_limits_read(&plan->slurm.limits, fault))
 		return false;
-	plan->adoption.counted_until = time(NULL);
+	plan->adoption.counted_until = slurm_use_counted_until(&plan->slurm, time(NULL));
 	return true;
 }
 
-/* Slurm is read first too, so that a mistake in the options costs no import. */
+/* Slurm is read before the import too, so that a mistake in the options shows at once. */
 static bool make_plan(struct plan *plan, const struct site *site, const struct request *request,
 		      struct fault *fault)
 {
@@ -305,14 +313,12 @@ static bool make_plan(struct plan *plan, const struct site *site, const struct r
 			       "there is no unit \"%s\"; give it a [unit] section in "
 			       "sledger.conf",
 			       adoption->unit);
-	if (!read_slurm(plan, site, fault) || !choose_tres(plan, fault))
+	if (!slurm_budgets_read_owners(&plan->slurm, &site->slurm, fault) ||
+	    !slurm_limits_read(&plan->slurm.limits, fault) || !choose_tres(plan, fault))
 		return false;
-	if (!request_text(request, "dry-run") && has_limit_on(plan, plan->tres)) {
-		if (!catch_up(site, adoption->first_day, fault) || !read_slurm(plan, site, fault))
-			return false;
-		adoption->counted_until =
-			slurm_use_counted_until(&plan->slurm, adoption->counted_until);
-	}
+	if (!request_text(request, "dry-run") && has_limit_on(plan, plan->tres) &&
+	    (!catch_up(site, adoption->first_day, fault) || !read_limits_afresh(plan, fault)))
+		return false;
 	VEC_EACH (limit, plan->slurm.limits.list)
 		plan_limit(plan, limit);
 	adoption->budgets = plan->budgets.items;

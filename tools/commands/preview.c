@@ -112,6 +112,11 @@ static void put_accounts(json_object *result, const struct preview *preview)
 		 (long)total.runs, moment_text(preview->start).text,
 		 moment_text(preview->end - 1).text, money_grouped(total.su, 2).text,
 		 money_grouped(total.billing, 2).text);
+	if (preview->gap.guessed)
+		add_note(result,
+			 "sacct says too little of %ld runs for this tariff, so their cost is a "
+			 "guess; sledger import --dry-run says what is missing.",
+			 (long)preview->gap.guessed);
 }
 
 static bool read_options(struct preview *preview, const struct request *request,

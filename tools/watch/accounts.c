@@ -6,7 +6,6 @@
 
 #include "common/base/money.h"
 #include "common/base/text.h"
-#include "common/pricing/job_defaults.h"
 #include "tools/watch/answer.h"
 
 /* Slurm's NO_VAL, which it gives a user whom the host does not know. */
@@ -40,10 +39,11 @@ static void take_qos(char **fields, void *context)
 	struct listing *listing = context;
 	struct slurm_accounts *accounts = listing->accounts;
 	struct slurm_qos qos = {
-		.wall_s = seconds_or_none(fields[QOS_WALL]),
 		.never_decays = strstr(fields[QOS_FLAGS], "NoDecay"),
-		.overrides_partition = strstr(fields[QOS_FLAGS], "Partition") ||
-				       strstr(fields[QOS_FLAGS], "OverPartQOS"),
+		.rules = { .wall_s = seconds_or_none(fields[QOS_WALL]),
+			   .overrides_partition = strstr(fields[QOS_FLAGS], "Partition") ||
+						  strstr(fields[QOS_FLAGS], "OverPartQOS"),
+			   .denies_on_limit = strstr(fields[QOS_FLAGS], "DenyOnLimit") },
 	};
 
 	count_row(listing, fields, QOS_FIELDS);
@@ -155,28 +155,23 @@ static bool list(struct listing *listing, struct question question, struct fault
 		       "sacctmgr show %s lists nothing; see slurmdbd's log", question.command[3]);
 }
 
-static void write_job_defaults(struct slurm_accounts *accounts)
+/* `quote` goes by these. */
+static void add_rules(struct slurm_accounts *accounts)
 {
-	struct text_stream stream;
-	FILE *out = text_stream_open(&stream);
+	struct tree *tree = accounts->tree;
 
-	for (uint32_t i = 0; i < tree_size(accounts->tree); i++) {
+	for (uint32_t i = 0; i < tree_size(tree); i++) {
 		const struct qos_choice *choice = slurm_accounts_choice(accounts, i);
-		struct defaults defaults = { .wall_s = choice->wall_s };
-		char owner[16];
 
-		snprintf(owner, sizeof(owner), "#%u", tree_at(accounts->tree, i)->id);
-		snprintf(defaults.qos, sizeof(defaults.qos), "%s", choice->usual);
-		if (*tree_at(accounts->tree, i)->user)
-			job_defaults_write(out, owner, &defaults);
+		if (*tree_at(tree, i)->user)
+			tree_add_user_rules(
+				tree, (struct user_rules){ .association = tree_at(tree, i)->id,
+							   .wall_s = choice->wall_s,
+							   .qos = choice->usual,
+							   .allowed_qos = choice->allowed });
 	}
 	for (size_t i = 0; i < accounts->qos.count; i++)
-		job_defaults_write(
-			out, accounts->qos_names.list.items[i],
-			&(struct defaults){ .wall_s = accounts->qos.items[i].wall_s,
-					    .overrides_partition =
-						    accounts->qos.items[i].overrides_partition });
-	accounts->tree->job_defaults = text_stream_close(&stream);
+		tree_add_qos(tree, accounts->qos_names.list.items[i], accounts->qos.items[i].rules);
 }
 
 static bool sees_everything(const struct tree *tree, uid_t slurm_user, struct fault *fault)
@@ -231,7 +226,7 @@ bool slurm_accounts_read(struct slurm_accounts *accounts, const char *cluster, u
 	for (size_t i = 0; done && i < COUNT_OF(questions); i++)
 		done = list(&listing, questions[i], fault);
 	tree_finish(accounts->tree);
-	write_job_defaults(accounts);
+	add_rules(accounts);
 	id_index_free(&listing.account_of);
 	names_free(&listing.account_names);
 	free(of_cluster);

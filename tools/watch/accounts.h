@@ -10,8 +10,8 @@
 
 struct slurm_qos {
 	int64_t usage_factor; /* in millionths */
-	int64_t wall_s;	      /* 0 for none */
-	bool never_decays, overrides_partition;
+	bool never_decays;
+	struct qos_rules rules;
 };
 
 /* What an association's jobs may ask for, and get if they do not. */
@@ -22,7 +22,7 @@ struct qos_choice {
 };
 
 struct slurm_accounts {
-	struct tree *tree; /* finished, with people and job defaults */
+	struct tree *tree; /* finished, with people and the rules for jobs */
 	struct names qos_names;
 	VEC(struct slurm_qos) qos;
 	struct id_index choice_of; /* by association id */

@@ -7,14 +7,15 @@
 static bool take_run(const struct sacct_job *seen, void *context, struct fault *fault)
 {
 	struct billing_gap *gap = context;
-	struct entry_detail detail;
-	struct entry charge;
+	struct recorded_run run;
+	const struct entry *charge = &run.charge;
 
 	(void)fault;
-	if (seen->outcome != SACCT_FINISHED || history_is_foreign(seen, gap->cluster))
+	if (seen->outcome != SACCT_FINISHED || sacct_job_is_foreign(seen, gap->cluster))
 		return true;
-	history_charge(seen, gap->prices, &charge, &detail);
-	uint32_t index = names_add(&gap->names, charge.names[ACCOUNT]);
+	gap->guessed += !recorded_run_price(gap->prices, &gap->past, seen, false, &run,
+					    &(struct fault){ 0 });
+	uint32_t index = names_add(&gap->names, charge->names[ACCOUNT]);
 
 	if (index == gap->accounts.count)
 		VEC_PUSH(gap->accounts,
@@ -26,8 +27,8 @@ static bool take_run(const struct sacct_job *seen, void *context, struct fault *
 
 	account->runs++;
 	account->billing = money_add(account->billing, money_over(rate, seen->elapsed_s));
-	if (!charge.refund_due)
-		account->su = money_add(account->su, entry_in_su(&charge, charge.su));
+	if (!charge->refund_due)
+		account->su = money_add(account->su, entry_in_su(charge, charge->su));
 	return true;
 }
 
@@ -40,10 +41,8 @@ static int by_name(const void *left, const void *right)
 bool billing_gap_measure(struct billing_gap *gap, time_t start, time_t end, struct fault *fault)
 {
 	struct sacct_reading reading = { .visit = take_run, .context = gap };
-	struct request request = { .values = json_object_new_object() };
-	bool done = history_read(&request, start, end, &reading, fault);
+	bool done = history_ask(start, end, &reading, fault);
 
-	json_object_put(request.values);
 	VEC_SORT(gap->accounts, by_name);
 	return done;
 }
@@ -52,4 +51,5 @@ void billing_gap_free(struct billing_gap *gap)
 {
 	VEC_FREE(gap->accounts);
 	names_free(&gap->names);
+	past_free(&gap->past);
 }

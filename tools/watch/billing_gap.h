@@ -6,7 +6,7 @@
 #define SLEDGER_WATCH_BILLING_GAP_H
 
 #include "common/base/money.h"
-#include "common/pricing/prices.h"
+#include "common/pricing/past.h"
 
 struct billed_account {
 	const char *name;
@@ -22,7 +22,9 @@ struct billing_gap {
 
 	/* The outcome, to be freed. */
 	VEC(struct billed_account) accounts; /* by name */
+	int64_t guessed; /* runs of which sacct says too little for our tariff */
 	struct names names;
+	struct past past;
 };
 
 /* Of the runs that ended from `start` to before `end`. */

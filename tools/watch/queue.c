@@ -95,8 +95,9 @@ static struct job price(const struct queue_reading *reading, char **fields)
 	const struct slurm_qos *qos = slurm_accounts_qos(reading->accounts, fields[QUEUED_QOS]);
 	struct job_request request = { .partitions = fields[QUEUED_PARTITIONS],
 				       .qos = fields[QUEUED_QOS],
-				       .wall_s = qos ? qos->wall_s : 0,
-				       .overrides_partition = qos && qos->overrides_partition };
+				       .wall_s = qos ? qos->rules.wall_s : 0,
+				       .overrides_partition =
+					       qos && qos->rules.overrides_partition };
 	struct estimate estimate;
 
 	if (!parse_duration(fields[QUEUED_LIMIT], &request.limit_s))

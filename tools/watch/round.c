@@ -25,11 +25,13 @@ struct round {
 	struct ledger *ledger;
 	struct ledger_state state;
 	char *segment;
+	time_t seen_at;		   /* when the runs were last known in full; 0 for a new ledger */
 	struct view last;	   /* empty unless it is a watcher's */
 	struct view_header header; /* of the next */
 	struct slurm_accounts accounts;
 	struct tree *tree; /* Slurm's, with the accounts that it has lost */
 	struct prices prices;
+	struct past past;
 	job_vec jobs;
 };
 
@@ -55,6 +57,7 @@ static void read_last_view(struct round *round)
 	if (view_read(round->segment, ledger_owner(round->ledger), true, &round->last) &&
 	    (!last->facts.is_watched || last->ledger_id != round->state.id))
 		view_free(&round->last);
+	round->seen_at = GREATER(last->facts.runs_seen_at, round->state.whole_until);
 	round->header.facts = round->site->slurm.facts;
 	round->header.facts.sets_priorities = false;
 	round->header.facts.is_watched = true;
@@ -72,6 +75,7 @@ static bool load_prices(struct round *round, time_t now, struct fault *fault)
 
 	round->prices.hardware = slurm_hardware(&site->slurm.lines);
 	catalog_load_price_lists(round->ledger, &round->prices);
+	catalog_load_past(round->ledger, &round->past);
 	if (!settings && round->prices.lists.count)
 		settings = prices_latest(&round->prices)->settings;
 	if (!settings) {
@@ -106,19 +110,15 @@ static bool record_site(struct round *round, time_t now, struct fault *fault)
 	const struct calendar *calendar = ledger_calendar(round->ledger);
 	const struct policy *policy = &prices_latest(&round->prices)->settings->policy;
 	struct period period = allocations_days(policy, calendar, now).period;
-	char *hardware = hardware_text(round->prices.hardware);
-	uint64_t hash = hash_number(hash_text(round->accounts.hash, hardware),
-				    (uint64_t)round->state.epoch);
+	uint64_t hash = hash_number(round->accounts.hash, (uint64_t)round->state.epoch);
 
 	ledger_begin_claimed(round->ledger, round->state.epoch);
 	ledger_note_watched(round->ledger, calendar_start(calendar, first_day_of(period.month)));
-	if (hash != round->header.facts.catalog_hash) {
+	if (hash != round->header.facts.catalog_hash)
 		catalog_save_tree(round->ledger, round->tree);
-		catalog_save_hardware(round->ledger, hardware);
-	}
+	catalog_record_hardware(round->ledger, round->prices.hardware, now);
 	catalog_save_price_list(round->ledger, prices_latest(&round->prices));
 	round->state = ledger_state(round->ledger);
-	free(hardware);
 	if (!ledger_end(round->ledger, fault))
 		return false;
 	round->header.facts.catalog_hash = hash;
@@ -175,7 +175,9 @@ static bool read_jobs(struct round *round, struct fault *fault)
 				  .state = round->state,
 				  .cluster = round->site->slurm.cluster,
 				  .tree = round->tree,
-				  .prices = &round->prices };
+				  .prices = &round->prices,
+				  .past = &round->past,
+				  .seen_at = round->seen_at };
 	bool done = run_watch_catch_up(&runs, fault);
 
 	if (done && !runs.started.count && round->last.header.running)
@@ -309,6 +311,7 @@ bool watch_round(const struct site *site, struct fault *fault)
 
 	free(round.jobs.items);
 	prices_free(&round.prices);
+	past_free(&round.past);
 	tree_destroy(round.tree);
 	slurm_accounts_free(&round.accounts);
 	view_free(&round.last);

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/ledger/catalog.h"
 #include "common/ledger/control.h"
 #include "common/settings/site_facts.h"
 #include "tools/slurm/sacct/history.h"
@@ -12,15 +13,16 @@
 
 enum {
 	MARGIN_S = 600, /* for clocks that differ between hosts, and slurmdbd's CommitDelay */
+	GROWTH = 7,
 	CHARGES_AT_ONCE = 2000,
 	LOOKS_AT_AGENT = 3, /* a busy slurmctld's queue is often not empty for a moment */
+	LATE_START_S = 7,   /* up to Slurm 24.05, starts go to slurmdbd by another way, every 5 s */
 };
 
 /* One question to sacct. */
 struct search {
 	struct run_watch *watch;
 	bool is_last;
-	int64_t rows;
 	entry_vec charges;
 };
 
@@ -30,7 +32,7 @@ static void take_agent_size(char **fields, void *size)
 		*(int64_t *)size = strtoll(fields[1], NULL, 10);
 }
 
-static bool slurmdbd_is_up_to_date(void)
+static bool agent_has_sent_all(void)
 {
 	for (int look = 0; look < LOOKS_AT_AGENT; look++) {
 		int64_t size = -1;
@@ -48,6 +50,17 @@ static bool slurmdbd_is_up_to_date(void)
 		clock_pause(0.3);
 	}
 	return false;
+}
+
+/* After a break, the starts that slurmctld has kept may come long after the time that they name. */
+static bool slurmdbd_is_up_to_date(const struct run_watch *watch)
+{
+	if (!agent_has_sent_all())
+		return false;
+	if (!watch->seen_at || watch->asked_at - watch->seen_at < MARGIN_S / 2)
+		return true;
+	clock_pause(LATE_START_S);
+	return agent_has_sent_all();
 }
 
 /* `whole_until` may be 0, to leave it where it is. */
@@ -92,51 +105,72 @@ static void add_running(struct run_watch *watch, const struct sacct_job *seen,
 		.since = GREATER(watch->asked_at - seen->elapsed_s, seen->started),
 	};
 
+	if (seen->state == STATE_SUSPENDED) {
+		job.phase = PHASE_SUSPENDED;
+		job.ran_s = (uint32_t)seen->elapsed_s;
+		job.since = seen->started + seen->elapsed_s;
+	}
 	VEC_PUSH(watch->running, job);
+}
+
+/* A row that is still short of its start may be whole in the next round, which has it again. */
+static bool note_unpriced(struct run_watch *watch, const struct entry *run, const char *why,
+			  struct fault *fault)
+{
+	if (watch->asked_at - run->ended < MINUTE)
+		return true;
+	ledger_begin_claimed(watch->ledger, watch->state.epoch);
+	catalog_note_unpriced(watch->ledger, run, why);
+	return ledger_end(watch->ledger, fault);
 }
 
 static bool take_run(const struct sacct_job *seen, void *context, struct fault *fault)
 {
 	struct search *search = context;
 	struct run_watch *watch = search->watch;
-	struct entry_detail detail;
-	struct entry charge;
+	struct recorded_run run;
+	struct fault doubt;
 
-	search->rows++;
-	if (seen->outcome == SACCT_NEVER_RAN || history_is_foreign(seen, watch->cluster))
+	if (seen->outcome == SACCT_NEVER_RAN || !seen->started ||
+	    sacct_job_is_foreign(seen, watch->cluster))
 		return true;
 	id_index_set(&watch->started, (uint32_t)seen->job_id, 0);
-	history_charge(seen, watch->prices, &charge, &detail);
+	bool is_priced = recorded_run_price(watch->prices, watch->past, seen, false, &run, &doubt);
+
 	if (seen->outcome == SACCT_UNFINISHED) {
 		if (search->is_last)
-			add_running(watch, seen, &charge);
+			add_running(watch, seen, &run.charge);
 		return true;
 	}
-	if (!money_valid(charge.su) || charge.ended < watch->state.first_served)
+	if (run.charge.ended < watch->state.first_served)
 		return true;
-	charge.source = FROM_RECOVERY;
-	charge.names[AUTHOR] = "sledgerd";
-	entry_keep(&charge);
-	VEC_PUSH(search->charges, charge);
+	if (!is_priced)
+		return note_unpriced(watch, &run.charge, doubt.text, fault);
+	if (!money_valid(run.charge.su))
+		return note_unpriced(watch, &run.charge, "it comes to over 10^12 SU", fault);
+	run.charge.source = FROM_RECOVERY;
+	run.charge.names[AUTHOR] = "sledgerd";
+	entry_keep(&run.charge);
+	VEC_PUSH(search->charges, run.charge);
 	return search->charges.count < CHARGES_AT_ONCE || commit(search, 0, fault);
 }
 
-/* Returns how many rows sacct gave, or -1 with a fault. */
-static int64_t search_span(struct run_watch *watch, time_t from, time_t to, struct fault *fault)
+/* Moves `from` as far as sacct's answers have shown. */
+static bool search_span(struct run_watch *watch, time_t *from, time_t to, struct fault *fault)
 {
 	struct search search = { .watch = watch, .is_last = to > watch->asked_at };
-	struct sacct_reading reading = { .needs = NEEDS_JOB_ID | NEEDS_START,
+	struct sacct_reading reading = { .needs = NEEDS_JOB_ID,
 					 .visit = take_run,
 					 .context = &search };
-	struct request request = { .values = json_object_new_object() };
-	bool done =
-		history_read(&request, from, search.is_last ? to + MARGIN_S : to, &reading, fault);
-	bool is_whole = search.rows && !watch->is_behind;
+	bool done = history_ask(*from, to, &reading, fault);
+	time_t whole_until = LESSER(reading.answered_until, watch->asked_at);
 
-	json_object_put(request.values);
-	done = done && commit(&search, is_whole ? LESSER(to, watch->asked_at) : 0, fault);
+	if (watch->is_behind || reading.answered_until == *from)
+		whole_until = 0;
+	done = done && commit(&search, whole_until, fault);
 	entries_release(&search.charges);
-	return done ? search.rows : -1;
+	*from = reading.answered_until;
+	return done;
 }
 
 /*
@@ -146,26 +180,19 @@ static int64_t search_span(struct run_watch *watch, time_t from, time_t to, stru
 bool run_watch_catch_up(struct run_watch *watch, struct fault *fault)
 {
 	watch->asked_at = time(NULL);
-	watch->is_behind = !slurmdbd_is_up_to_date();
+	watch->is_behind = !slurmdbd_is_up_to_date(watch);
 
 	time_t from = LESSER(watch->state.whole_until, watch->asked_at) - MARGIN_S;
-	time_t span = DAY;
 
-	for (;;) {
-		time_t to = LESSER(from + span, watch->asked_at + 1);
-		int64_t rows = search_span(watch, from, to, fault);
+	for (time_t span = DAY; from + span <= watch->asked_at;) {
+		time_t to = from + span;
 
-		if (rows < 0)
+		if (!search_span(watch, &from, to, fault))
 			return false;
-		if (to > watch->asked_at)
-			return true;
-		if (rows) {
-			from = to;
-			span = DAY;
-		} else {
-			span *= 2;
-		}
+		span = from == to ? DAY : span * GROWTH;
 	}
+	/* Runs that end while we ask are in it too. */
+	return search_span(watch, &from, watch->asked_at + MARGIN_S, fault);
 }
 
 void run_watch_free(struct run_watch *watch)

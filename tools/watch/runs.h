@@ -16,7 +16,7 @@
 #include "common/allocation/job.h"
 #include "common/base/tree.h"
 #include "common/ledger/ledger.h"
-#include "common/pricing/prices.h"
+#include "common/pricing/past.h"
 
 struct run_watch {
 	/* For the caller to set. */
@@ -25,6 +25,8 @@ struct run_watch {
 	const char *cluster;
 	const struct tree *tree;
 	const struct prices *prices;
+	struct past *past;
+	time_t seen_at; /* when slurmdbd was last up to date; 0 for a new ledger */
 
 	/* The outcome, to be freed. */
 	job_vec running;
