@@ -2,11 +2,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/leases/funds.h"
 #include "common/ledger/change_frame.h"
 #include "common/settings/periods.h"
 
 /* A dry run works out every account's balance for each of at most so many different days. */
-enum { EFFECT_DAYS_MAX = 12 };
+enum { EFFECT_DAYS_MAX = 12, NAMED_MEMBERS_MAX = 5 };
 
 /* The day whose balance shows what the entry does: today, or its own nearest. */
 static int day_of(const struct work *work, const struct entry *entry)
@@ -123,8 +124,65 @@ static int by_day(const void *left, const void *right)
 	return strcmp(a->account, b->account);
 }
 
-/* Returns how many it got through. */
-static size_t measure_effects(struct work *work, bool after)
+/* For each balance of a member in or under a changed account: can they spend nothing today? */
+static bool *find_stopped(const struct work *work, const struct allocations *all)
+{
+	const struct tree *tree = all->tree;
+	bool *is_stopped = NEW(bool, allocations_size(all));
+	bool *is_changed = NEW(bool, tree_size(tree));
+	struct funds *funds = snapshot_funds(&work->snapshot, all, 0);
+
+	VEC_EACH (effect, work->change->effects)
+		is_changed[allocations_payer(all, effect->account, "")] = true;
+	for (uint32_t i = ROOT + 1; i < tree_size(tree); i++) {
+		const struct association *each = tree_at(tree, i);
+
+		is_changed[i] |= is_changed[each->parent];
+		if (!is_changed[i] || !*each->user || each->retired || each->member != i)
+			continue;
+		for (size_t unit = 0; unit < all->policy.units.count; unit++) {
+			struct claim claim = { .association = i,
+					       .unit = (uint8_t)unit,
+					       .start = work->snapshot.now };
+			struct spendable spendable = funds_spendable(funds, claim);
+
+			is_stopped[allocation_at(all, unit, i)] =
+				spendable.limit.position != NOWHERE && spendable.amount <= 0;
+		}
+	}
+	funds_destroy(funds);
+	free(is_changed);
+	return is_stopped;
+}
+
+static void note_stopped(struct work *work, size_t unit, const bool *before, const bool *after)
+{
+	const struct tree *tree = work->snapshot.tree;
+	struct text_stream stream;
+	FILE *out = text_stream_open(&stream);
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < tree_size(tree); i++) {
+		if (before[i] || !after[i])
+			continue;
+		if (count < NAMED_MEMBERS_MAX)
+			fprintf(out, "%s%s in %s", count ? ", " : "", tree_at(tree, i)->user,
+				tree_at(tree, i)->account);
+		count++;
+	}
+	if (count > NAMED_MEMBERS_MAX)
+		fprintf(out, " and %zu more", count - NAMED_MEMBERS_MAX);
+	char *names = text_stream_close(&stream);
+
+	if (count)
+		work_note(work,
+			  "This leaves no %s to spend for %s, so their new jobs will not start.",
+			  unit_label(work->snapshot.settings->policy.units.at[unit].name), names);
+	free(names);
+}
+
+/* Returns how many it got through. Sets `stopped`, to be freed, if any of them is of today. */
+static size_t measure_effects(struct work *work, bool after, bool **stopped)
 {
 	struct allocations *all = NULL;
 	size_t days = 0;
@@ -139,6 +197,8 @@ static size_t measure_effects(struct work *work, bool after)
 			allocations_destroy(all);
 			all = snapshot_allocations(&work->snapshot, ROOT,
 						   days_around(work, effect->day));
+			if (effect->day == work->today)
+				*stopped = find_stopped(work, all);
 		}
 		size_t unit = unit_find(&all->policy.units, effect->unit) % UNITS_MAX;
 		uint32_t payer = allocations_payer(all, effect->account, effect->user);
@@ -157,18 +217,29 @@ static size_t measure_effects(struct work *work, bool after)
 void work_undo_and_measure(struct work *work)
 {
 	struct change *change = work->change;
+	bool *stopped_before = NULL;
+	bool *stopped_after = NULL;
 	uint32_t size = tree_size(work->snapshot.tree);
 
 	VEC_EACH (effect, change->effects)
 		enrol(work, effect->account, effect->user);
 	finish_tree(work, size);
 	VEC_SORT(change->effects, by_day);
-	measure_effects(work, true);
+	measure_effects(work, true, &stopped_after);
 	sql_reset(work->ledger);
 	sql_script(work->ledger, "ROLLBACK TO change");
 	work->ledger->calendar_version = -1;
-	size_t measured = measure_effects(work, false);
+	size_t measured = measure_effects(work, false, &stopped_before);
 
+	for (size_t unit = 0;
+	     stopped_before && stopped_after && unit < work->snapshot.settings->policy.units.count;
+	     unit++) {
+		size_t first = unit * tree_size(work->snapshot.tree);
+
+		note_stopped(work, unit, stopped_before + first, stopped_after + first);
+	}
+	free(stopped_before);
+	free(stopped_after);
 	if (measured < change->effects.count)
 		work_note(work, "The balances of days after %s are not shown.",
 			  day_text(change->effects.items[measured - 1].day).text);
