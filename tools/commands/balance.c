@@ -5,6 +5,7 @@
 #include "common/settings/periods.h"
 #include "tools/commands/list.h"
 #include "tools/commands/report/balance_table.h"
+#include "tools/commands/report/ondemand.h"
 #include "tools/commands/support/clusters.h"
 #include "tools/commands/support/spendable.h"
 
@@ -65,6 +66,47 @@ static void put_use(json_object *row, const struct report *report, const struct 
 		put_null(row, "percent");
 }
 
+static bool needs_a_grant(const struct report *report, const struct balance *balance)
+{
+	const struct policy *policy = &report->all->policy;
+
+	return balance->ungranted && policy->ungranted_is_exhausted &&
+	       !policy_ignores_limits(policy);
+}
+
+/* What becomes of its jobs at 100%. */
+static const char *when_used_up(const struct report *report, const struct balance *balance)
+{
+	if (needs_a_grant(report, balance) || (balance->stop_at >= 0 && balance->stop_at <= MICRO))
+		return "stop";
+	if (balance->demote_at >= 0 && balance->demote_at <= MICRO)
+		return "demote";
+	return "nothing";
+}
+
+/* Where no limit stops jobs, the least that is available from here up still says when they suffer.
+ */
+static void put_tightest(json_object *row, const struct report *report, size_t unit,
+			 uint32_t position)
+{
+	const struct balance *balances = balances_in(report, unit);
+	const struct tree *tree = report->snapshot->tree;
+	uint32_t at = balances_tightest(balances, tree, position);
+
+	/* A limit that is hidden from the caller gives way to their own account's. */
+	if (at != NOWHERE && !access_sees(report->access, at))
+		at = *tree_at(tree, position)->user ? tree_at(tree, position)->parent : position;
+	if (at == NOWHERE || !balances[at].limited || get_item(row, "limited_by") ||
+	    report->is_brief)
+		return;
+	json_object *tightest = put_object(row, "tightest");
+
+	put_text(tightest, "account", tree_at(tree, at)->account);
+	put_name(tightest, "user", tree_at(tree, at)->user);
+	put_money(tightest, "available", balance_available(&balances[at]));
+	put_text(tightest, "when_used_up", when_used_up(report, &balances[at]));
+}
+
 static void put_users(json_object *users, const struct report *report, size_t unit,
 		      uint32_t account)
 {
@@ -87,6 +129,7 @@ static void put_users(json_object *users, const struct report *report, size_t un
 
 		put_text(row, "user", member->user);
 		put_spendable(row, &answer);
+		put_tightest(row, report, unit, i);
 		put_use(row, report, &balances[i], &balances[account]);
 		if (balances[i].limited) {
 			put_money(row, "cap", balances[i].allocation);
@@ -154,14 +197,6 @@ static bool only_groups_others(const struct tree *tree, uint32_t account)
 	return account + 1 < tree_at(tree, account)->end && !*tree_at(tree, account + 1)->user;
 }
 
-static bool needs_a_grant(const struct report *report, const struct balance *balance)
-{
-	const struct policy *policy = &report->all->policy;
-
-	return balance->ungranted && policy->ungranted_is_exhausted &&
-	       !policy_ignores_limits(policy);
-}
-
 static const char *step_of(const struct report *report, const struct balance *balance,
 			   uint32_t account)
 {
@@ -179,16 +214,6 @@ static const char *step_of(const struct report *report, const struct balance *ba
 			   balance->allocation) >= 0)
 		return "warned";
 	return "";
-}
-
-/* What becomes of its jobs at 100%. */
-static const char *when_used_up(const struct report *report, const struct balance *balance)
-{
-	if (needs_a_grant(report, balance) || (balance->stop_at >= 0 && balance->stop_at <= MICRO))
-		return "stop";
-	if (balance->demote_at >= 0 && balance->demote_at <= MICRO)
-		return "demote";
-	return "nothing";
 }
 
 static bool is_exhausted(const struct report *report, size_t unit, uint32_t account)
@@ -214,6 +239,7 @@ static void put_figures(json_object *row, const struct report *report, size_t un
 		put_money(row, "available", balance_available(balance));
 	}
 	put_spendable(row, &answer);
+	put_tightest(row, report, unit, account);
 	put_money(row, "carried", balance->carried);
 	put_flag(row, "exhausted", is_exhausted(report, unit, account));
 	put_name(row, "step", step_of(report, balance, account));
@@ -240,7 +266,8 @@ static void put_account(json_object *row, const struct report *report, uint32_t 
 	put_figures(row, report, report->unit, account);
 	for (size_t unit = 1; report->with_other_units && unit < report->all->policy.units.count;
 	     unit++) {
-		if (is_idle(&balances_in(report, unit)[account]))
+		if (is_idle(&balances_in(report, unit)[account]) &&
+		    spendable_now(report, unit, account).spendable.limit.position == NOWHERE)
 			continue;
 		others = others ? others : put_list(row, "other_units");
 		put_figures(add_row(others), report, unit, account);
@@ -412,6 +439,8 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		report.user = user_named_instead(&access, request);
 	if (report.user)
 		top = ROOT;
+	if (top != NOWHERE && !ondemand_choose_user(&access, request, site, &report.user, fault))
+		top = NOWHERE;
 	put_period(result, &snapshot);
 	if (top != NOWHERE)
 		put_balances(result, &report, cluster_asked(site, request), top,
