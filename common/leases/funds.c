@@ -162,6 +162,15 @@ struct spendable funds_spendable(struct funds *funds, struct claim claim)
 	return spendable;
 }
 
+/* A limit that ends with a grant must still fit when its owner has read the advice and typed it. */
+static bool fits_now_and_soon(struct funds *funds, struct claim claim)
+{
+	if (funds_binding_limit(funds, claim, BY_WHOLE_BUDGET).position != NOWHERE)
+		return false;
+	claim.start += 10 * MINUTE;
+	return funds_binding_limit(funds, claim, BY_WHOLE_BUDGET).position == NOWHERE;
+}
+
 int64_t funds_longest_fit(struct funds *funds, struct claim claim, micro_su least)
 {
 	int64_t fits = 0;
@@ -174,7 +183,7 @@ int64_t funds_longest_fit(struct funds *funds, struct claim claim, micro_su leas
 		shorter.seconds = minutes * MINUTE;
 		shorter.amount = money_scale(claim.amount, shorter.seconds, claim.seconds);
 		shorter.amount = GREATER(shorter.amount, least);
-		if (funds_binding_limit(funds, shorter, BY_WHOLE_BUDGET).position == NOWHERE)
+		if (fits_now_and_soon(funds, shorter))
 			fits = minutes;
 		else
 			fails = minutes;

@@ -52,6 +52,8 @@ static void check_store(json_object *result, struct ledger *ledger, bool thoroug
 	if (!stat(ledger_path(ledger), &file) && (file.st_mode & 077))
 		advice_report(result, WARNING, "ledger", "others can open %s; run: chmod 600 on it",
 			      ledger_path(ledger));
+	if (!catalog_check_prices(ledger, &first))
+		advice_report(result, FAILURE, "prices", "%s", first.text);
 	if (!thorough)
 		return;
 	ledger_verify(ledger);
