@@ -353,6 +353,8 @@ static bool carry_out(struct plan *plan, const struct site *site, const struct r
 		add_note(plan->result,
 			 "Nothing charges new runs yet. Set watch = yes under [server], "
 			 "and start sledgerd.");
+	if (request_text(request, "dry-run"))
+		add_note(plan->result, "This was a dry run: nothing is changed.");
 	return true;
 }
 

@@ -119,6 +119,28 @@ static void put_accounts(json_object *result, const struct preview *preview)
 			 (long)preview->gap.guessed);
 }
 
+/* What would go wrong at the restart itself. */
+static void note_obstacles(json_object *result, const struct site *site,
+			   const struct settings *settings)
+{
+	static const char *const flags[] = { "NO_FAIR_TREE", "DEPTH_OBLIVIOUS", "INCR_ONLY" };
+	const slurm_line *general = &site->slurm.lines.general;
+	const char *jobcomp = slurm_value(general, "JobCompType");
+
+	for (size_t i = 0; i < COUNT_OF(flags); i++)
+		if (slurm_mentions(general, "PriorityFlags", flags[i]))
+			add_note(result,
+				 "Take %s out of PriorityFlags before you switch on, or slurmctld "
+				 "will not start.",
+				 flags[i]);
+	if (jobcomp && !strstr(jobcomp, "none") && !strstr(jobcomp, "sledger") &&
+	    !settings->forward)
+		add_note(result,
+			 "Slurm takes only one JobCompType. To keep %s, name it under [jobcomp] "
+			 "forward before you switch on.",
+			 jobcomp);
+}
+
 static bool read_options(struct preview *preview, const struct request *request,
 			 struct fault *fault)
 {
@@ -171,8 +193,7 @@ static bool look(struct preview *preview, const struct site *site, json_object *
 {
 	struct snapshot snapshot;
 
-	if (!slurm_accounts_read(&preview->accounts, site->slurm.cluster, site->slurm.user,
-				 fault) ||
+	if (!slurm_accounts_read(&preview->accounts, &site->slurm, fault) ||
 	    !catch_up(site, fault) || !snapshot_open(&snapshot, site, WHOLE_SITE, fault))
 		return false;
 	if (!snapshot.tree_is_slurms)
@@ -185,6 +206,7 @@ static bool look(struct preview *preview, const struct site *site, json_object *
 	if (snapshot.live && policy_enforces(&snapshot.settings->policy))
 		add_note(result,
 			 "The plugins are switched on already, so squeue has the true order.");
+	note_obstacles(result, site, snapshot.settings);
 	snapshot_describe(&snapshot, result);
 	if (!snapshot_close(&snapshot, done, fault))
 		return false;

@@ -155,23 +155,37 @@ static bool list(struct listing *listing, struct question question, struct fault
 		       "sacctmgr show %s lists nothing; see slurmdbd's log", question.command[3]);
 }
 
-/* `quote` goes by these. */
-static void add_rules(struct slurm_accounts *accounts)
+static bool enforces(const struct slurm_conf *conf, const char *what)
+{
+	return slurm_mentions(&conf->lines.general, "AccountingStorageEnforce", what) ||
+	       slurm_mentions(&conf->lines.general, "AccountingStorageEnforce", "all");
+}
+
+/* `quote` goes by these, so they have only what Slurm enforces. */
+static void add_rules(struct slurm_accounts *accounts, const struct slurm_conf *conf)
 {
 	struct tree *tree = accounts->tree;
+	bool has_limits = enforces(conf, "limits") || enforces(conf, "safe");
+	bool limits_qos = enforces(conf, "qos");
 
 	for (uint32_t i = 0; i < tree_size(tree); i++) {
 		const struct qos_choice *choice = slurm_accounts_choice(accounts, i);
+		struct user_rules rules = { .association = tree_at(tree, i)->id,
+					    .wall_s = has_limits ? choice->wall_s : 0,
+					    .qos = choice->usual,
+					    .allowed_qos = limits_qos ? choice->allowed : "" };
 
 		if (*tree_at(tree, i)->user)
-			tree_add_user_rules(
-				tree, (struct user_rules){ .association = tree_at(tree, i)->id,
-							   .wall_s = choice->wall_s,
-							   .qos = choice->usual,
-							   .allowed_qos = choice->allowed });
+			tree_add_user_rules(tree, rules);
 	}
-	for (size_t i = 0; i < accounts->qos.count; i++)
-		tree_add_qos(tree, accounts->qos_names.list.items[i], accounts->qos.items[i].rules);
+	for (size_t i = 0; i < accounts->qos.count; i++) {
+		struct qos_rules *rules = &accounts->qos.items[i].rules;
+
+		if (!has_limits)
+			rules->wall_s = 0;
+		tree_add_qos(tree, accounts->qos_names.list.items[i], *rules);
+	}
+	accounts->hash = hash_number(hash_number(accounts->hash, has_limits), limits_qos);
 }
 
 static bool sees_everything(const struct tree *tree, uid_t slurm_user, struct fault *fault)
@@ -189,15 +203,15 @@ static bool sees_everything(const struct tree *tree, uid_t slurm_user, struct fa
 		       uid);
 }
 
-bool slurm_accounts_read(struct slurm_accounts *accounts, const char *cluster, uid_t slurm_user,
+bool slurm_accounts_read(struct slurm_accounts *accounts, const struct slurm_conf *conf,
 			 struct fault *fault)
 {
 	struct listing listing = { .accounts = accounts };
 
 	accounts->tree = tree_create();
-	if (!cluster)
+	if (!conf->cluster)
 		return FAIL(fault, "there is no slurm.conf to name the cluster; set SLURM_CONF");
-	char *of_cluster = text_format("cluster=%s", cluster);
+	char *of_cluster = text_format("cluster=%s", conf->cluster);
 	const char *qos[] = {
 		"sacctmgr", "-nP", "show", "qos", "format=usagefactor,flags,maxwall,name", NULL
 	};
@@ -226,11 +240,11 @@ bool slurm_accounts_read(struct slurm_accounts *accounts, const char *cluster, u
 	for (size_t i = 0; done && i < COUNT_OF(questions); i++)
 		done = list(&listing, questions[i], fault);
 	tree_finish(accounts->tree);
-	add_rules(accounts);
+	add_rules(accounts, conf);
 	id_index_free(&listing.account_of);
 	names_free(&listing.account_names);
 	free(of_cluster);
-	return done && sees_everything(accounts->tree, slurm_user, fault);
+	return done && sees_everything(accounts->tree, conf->user, fault);
 }
 
 void slurm_accounts_free(struct slurm_accounts *accounts)

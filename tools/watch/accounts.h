@@ -2,11 +2,10 @@
 #ifndef SLEDGER_WATCH_ACCOUNTS_H
 #define SLEDGER_WATCH_ACCOUNTS_H
 
-#include <sys/types.h>
-
 #include "common/base/fault.h"
 #include "common/base/tree.h"
 #include "common/pricing/billing.h"
+#include "tools/slurm/slurm_conf.h"
 
 struct slurm_qos {
 	int64_t usage_factor; /* in millionths */
@@ -34,7 +33,7 @@ struct slurm_accounts {
  * `accounts` starts zeroed, and is to be freed whatever the outcome. It fails for a caller from
  * whom Slurm may hide some of them: one who is not root, SlurmUser or an operator.
  */
-bool slurm_accounts_read(struct slurm_accounts *accounts, const char *cluster, uid_t slurm_user,
+bool slurm_accounts_read(struct slurm_accounts *accounts, const struct slurm_conf *conf,
 			 struct fault *fault);
 void slurm_accounts_free(struct slurm_accounts *accounts);
 

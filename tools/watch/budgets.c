@@ -12,7 +12,7 @@ bool slurm_budgets_read_owners(struct slurm_budgets *budgets, const struct slurm
 			       struct fault *fault)
 {
 	budgets->file = file;
-	return slurm_accounts_read(&budgets->accounts, file->cluster, file->user, fault) &&
+	return slurm_accounts_read(&budgets->accounts, file, fault) &&
 	       slurm_conf_ask(&budgets->running, fault);
 }
 

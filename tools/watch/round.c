@@ -247,8 +247,7 @@ static bool look(struct round *round, struct fault *fault)
 	const struct slurm_conf *slurm = &round->site->slurm;
 	time_t now = time(NULL);
 	struct fault trouble;
-	bool has_accounts =
-		slurm_accounts_read(&round->accounts, slurm->cluster, slurm->user, &trouble);
+	bool has_accounts = slurm_accounts_read(&round->accounts, slurm, &trouble);
 
 	ledger_begin(round->ledger, LEDGER_READ);
 	round->tree = has_accounts ? round->accounts.tree : catalog_load_tree(round->ledger);

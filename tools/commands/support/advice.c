@@ -45,8 +45,9 @@ static bool some_gpu_is_called(const struct hardware *hardware, const char *mode
 		for (size_t i = 0; i < (*kind)->whole.others; i++) {
 			const char *type = tres_type((*kind)->whole.other[i].name, TRES_GPU);
 
-			if (type && (gpu_part(type) < CARD ? strstr(type, model) != NULL
-							   : !strcmp(type, model)))
+			if (!type)
+				continue;
+			if (!strcmp(type, model) || (gpu_part(type) < CARD && strstr(type, model)))
 				return true;
 		}
 	return false;
@@ -122,10 +123,13 @@ static void advise_on_partition(json_object *result, const struct pricing *prici
 {
 	const struct partition *partition = pricing->partition;
 	int64_t rule = tariff_rule(pricing->tariff, pricing->weights);
-	bool names_memory = rule_uses_weights(rule) ? is_weighed(pricing->weights, "mem")
-						    : pricing->tariff->memory_rate != UNSET;
-	const char *free_gpu = rule_uses_weights(rule) ? unweighed_gpu(pricing) : NULL;
+	bool names_memory = pricing->tariff->memory_rate != UNSET;
+	const char *free_gpu = NULL;
 
+	if (rule_uses_weights(rule)) {
+		names_memory = is_weighed(pricing->weights, "mem");
+		free_gpu = unweighed_gpu(pricing);
+	}
 	if (free_gpu)
 		advice_report(result, WARNING, "slurm.conf",
 			      "%s costs nothing in partition %s; add it to that line's "
@@ -153,6 +157,15 @@ static void advise_on_partition(json_object *result, const struct pricing *prici
 			      partition->name);
 }
 
+static void advise_to_track(json_object *result, const char *what, const char *tres)
+{
+	advice_report(
+		result, WARNING, "slurm.conf",
+		"%s are charged, but sacct does not record them, so it cannot confirm a charge or "
+		"replace a lost one; add %s to AccountingStorageTRES",
+		what, tres);
+}
+
 static void advise_on_charges(json_object *result, struct price_book book,
 			      const struct site_facts *facts)
 {
@@ -165,14 +178,10 @@ static void advise_on_charges(json_object *result, struct price_book book,
 			      "slurmdbd keeps no jobs, so lost charges cannot be found again; take "
 			      "nojobs out of "
 			      "AccountingStorageEnforce");
-	for (size_t i = 0; i < 2; i++)
-		if (!(i ? facts->tracks_shards : facts->tracks_gpus) &&
-		    some_node_has(book.hardware, i ? TRES_SHARD : TRES_GPU))
-			advice_report(result, WARNING, "slurm.conf",
-				      "%s are charged, but sacct does not record them, so it "
-				      "cannot confirm a charge or "
-				      "replace a lost one; add %s to AccountingStorageTRES",
-				      i ? "shards" : "GPUs", i ? TRES_SHARD : TRES_GPU);
+	if (!facts->tracks_gpus && some_node_has(book.hardware, TRES_GPU))
+		advise_to_track(result, "GPUs", TRES_GPU);
+	if (!facts->tracks_shards && some_node_has(book.hardware, TRES_SHARD))
+		advise_to_track(result, "shards", TRES_SHARD);
 	if (book.hardware->selection.unknown_plugin)
 		advice_report(result, WARNING, "slurm.conf",
 			      "we do not know how this SelectType places jobs, so each pays for "
@@ -183,9 +192,11 @@ static void advise_on_charges(json_object *result, struct price_book book,
 			      "a later plugin can change a job after sbatch has named its price; "
 			      "put sledger last in "
 			      "JobSubmitPlugins");
-	VEC_EACH (partition, book.hardware->partitions)
-		advise_on_partition(result,
-				    (struct pricing[]){ pricing_for(book, partition->name, "") });
+	VEC_EACH (partition, book.hardware->partitions) {
+		struct pricing pricing = pricing_for(book, partition->name, "");
+
+		advise_on_partition(result, &pricing);
+	}
 }
 
 static void advise_on_limits(json_object *result, const struct hardware *hardware,
@@ -210,37 +221,60 @@ static void advise_on_limits(json_object *result, const struct hardware *hardwar
 				      partition->name);
 }
 
-/* In hours of turn, or under the other orders of a full wallet's recovery. */
+struct other_weight {
+	const char *name, *bearer;
+	int64_t weight;
+	bool is_in_turn; /* the turn has a term for the same thing */
+};
+
+/* In hours of turn, or with order = wallet of a full wallet's recovery. */
+static void advise_on_weight(json_object *result, const struct other_weight *other,
+			     int64_t fairshare_weight, const struct policy *policy)
+{
+	bool by_turn = policy->order == ORDER_TURN;
+	double factor_per_hour =
+		by_turn ? TURN_FACTOR_PER_HOUR : (double)HOUR / (double)policy->cap_s;
+	double per_hour = (double)fairshare_weight * factor_per_hour;
+	double hours = (double)other->weight / per_hour;
+	const char *remark = "";
+
+	if (hours < 1)
+		remark = ", which is next to nothing";
+	else if (by_turn && other->is_in_turn)
+		remark = ", on top of what turn gives it";
+	advice_report(result, hours < 1 && !other->is_in_turn ? WARNING : FINE, "weights",
+		      "PriorityWeight%s=%ld brings %s forward by %.1f hours of %s%s; %.0f would "
+		      "make that a day",
+		      other->name, (long)other->weight, other->bearer, hours,
+		      by_turn ? "turn" : "recovery", remark, 24 * per_hour);
+}
+
 static void advise_on_weights(json_object *result, const struct site_facts *facts,
 			      const struct policy *policy)
 {
-	static const char *const names[] = { "Age", "JobSize", "Partition", "QOS", "Assoc" };
-	static const char *const bearers[] = { "a job that has waited for PriorityMaxAge",
-					       "a job of the whole cluster",
-					       "a job in the partition with the highest factor",
-					       "a job in the highest QOS",
-					       "a job of the highest association" };
-	const int64_t weights[] = { facts->age_weight, facts->size_weight, facts->partition_weight,
-				    facts->qos_weight, facts->association_weight };
-	bool by_turn = policy->order == ORDER_TURN;
-	double per_hour = (double)facts->fairshare_weight *
-			  (by_turn ? TURN_FACTOR_PER_HOUR : (double)HOUR / (double)policy->cap_s);
+	const struct other_weight others[] = {
+		{ .name = "Age",
+		  .bearer = "a job that has waited for PriorityMaxAge",
+		  .weight = facts->age_weight,
+		  .is_in_turn = true },
+		{ .name = "JobSize",
+		  .bearer = "a job of the whole cluster",
+		  .weight = facts->size_weight,
+		  .is_in_turn = true },
+		{ .name = "Partition",
+		  .bearer = "a job in the partition with the highest factor",
+		  .weight = facts->partition_weight },
+		{ .name = "QOS",
+		  .bearer = "a job in the highest QOS",
+		  .weight = facts->qos_weight },
+		{ .name = "Assoc",
+		  .bearer = "a job of the highest association",
+		  .weight = facts->association_weight },
+	};
 
-	for (size_t i = 0; i < COUNT_OF(weights); i++) {
-		double hours = (double)weights[i] / per_hour;
-
-		if (!weights[i])
-			continue;
-		advice_report(result, hours < 1 && i > 1 ? WARNING : FINE, "weights",
-			      "PriorityWeight%s=%ld brings %s forward by %.1f hours of %s%s; %.0f "
-			      "would make that a day",
-			      names[i], (long)weights[i], bearers[i], hours,
-			      by_turn ? "turn" : "recovery",
-			      hours < 1		 ? ", which is next to nothing"
-			      : by_turn && i < 2 ? ", on top of what turn gives it"
-						 : "",
-			      24 * per_hour);
-	}
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		if (others[i].weight)
+			advise_on_weight(result, &others[i], facts->fairshare_weight, policy);
 }
 
 static void advise_on_order(json_object *result, const struct site_facts *facts,
@@ -249,10 +283,12 @@ static void advise_on_order(json_object *result, const struct site_facts *facts,
 	if (facts->fairshare_weight >= LEAST_WEIGHT)
 		advise_on_weights(result, facts, policy);
 	if (facts->fairshare_weight < LEAST_WEIGHT)
-		advice_report(
-			result, WARNING, "slurm.conf",
-			"PriorityWeightFairshare=%ld is too coarse to order a queue; set 10000000",
-			(long)facts->fairshare_weight);
+		advice_report(result, WARNING, "slurm.conf",
+			      "PriorityWeightFairshare=%ld is too coarse to order a queue; set "
+			      "10000000%s",
+			      (long)facts->fairshare_weight,
+			      facts->other_weights ? ", and raise the other weights in proportion"
+						   : "");
 	else if (facts->other_weights > facts->fairshare_weight)
 		advice_report(result, WARNING, "slurm.conf",
 			      "the other priority weights add up to %ld, and drown "

@@ -197,7 +197,8 @@ struct ledger *site_open_ledger(const struct site *site, enum ledger_mode mode, 
 			  site->ledger_path);
 	else if (mode != LEDGER_CREATE && access(site->ledger_path, F_OK))
 		fault_set(fault,
-			  "there is no ledger at %s; slurmctld, an import or a grant starts one",
+			  "there is no ledger at %s; slurmctld, a sledgerd that watches, an import "
+			  "or a grant starts one",
 			  site->ledger_path);
 	else if (upgrade(site->ledger_path, fault))
 		return ledger_open(site->ledger_path, mode, fault);
