@@ -21,11 +21,48 @@ a_quarter() {
 	shows '.total == 4851 and [.rows[] | [.account, .su, .runs]] == [["=bio", 1, 0], ["astro", 4850, 3], ["astro", 9, 1]]' usage --period 2025-11
 	shows '[.rows[] | [.user, .month, .su]] == [["ann", "2025-10", 2400], ["ann", "2025-11", 4800], ["bob", "2025-11", 50]]' usage astro --period 2025Q4 --by User,month --unit su
 	shows '[.rows[] | [.week, .su]] == [["2025-10-27", 7200], ["2025-11-10", 50]]' usage -A astro -S 2025-10-01 --by week --unit su
-	shows '.rows == [{day: "2025-11-02", su: 2400, runs: 1, unit: "su"}]' usage -S 2025-11-02 -E 2025-11-03 --by day
+	shows '[.rows[] | [.day, .su, .runs, .core_hours]] == [["2025-11-02", 2400, 1, 2400]]' usage -S 2025-11-02 -E 2025-11-03 --by day
 	shows '[.rows[] | [.qos, .su]] == [["high", 50], ["normal", 0]]' usage -u bob -E 2026-01-01 --by qos
 	shows '.total == 9 and .rows[0].cost == 4.5 and .totals[0].currency == "EUR"' usage --period 2025 --unit gpu
 	shows '.total == 7252 and [.rows[].user] == ["ann"] and (.notes[0] | contains("2 smaller rows, of 52 SU"))' usage --period 2025 --by user --top 1 --unit su
 	shows '.rows == [] and .total == 0' usage --period 2024
+}
+
+@test "usage takes lists of accounts, users, partitions and QOS, and counts plain hours" {
+	a_quarter
+	shows '.total == 7252 and .account == null' usage -A astro,=bio,ASTRO --period 2025
+	shows '[.rows[] | [.user, .su]] == [["<i>é", 2], ["bob", 50]]' usage -u 'bob,<i>é' --period 2025 --by user
+	shows '[.rows[] | [.su, .unit]] == [[9, "gpu"]]' usage -p gpu,debug --period 2025
+	shows '.total == 50' usage -q HIGH -p work --period 2025
+	shows '[.rows[] | [.year, .quarter]] == [["2025", "2025Q4"]]' usage --unit su --period 2025 --by year,quarter
+	shows '.rows[0] | .su == 50 and .core_hours == 60' usage -u bob --period 2025
+	sledger import - <<-END
+		JobID|Account|User|Partition|State|Start|End|AllocTRES
+		6|geo|gus|work|COMPLETED|2024-01-31T22:00:00|2024-02-01T01:00:00|cpu=16,gres/gpu=4,node=2
+	END
+	same "$(sledger usage geo --period 2024-01 --by user --hours --csv | cut -d, -f 7-)" $'core_hours,gpu_hours,node_hours\n32,8,4'
+	refuses 'no account "nosuch"' sledger usage -A astro,nosuch
+	refuses 'needs a name' sledger usage -p ,
+}
+
+@test "statement finds who changed what" {
+	a_quarter
+	SUDO_USER=ann sledger grant astro 5 --period 2025Q4
+	SUDO_USER=bob sledger cap astro -u ann 3
+	SUDO_USER=bob sledger refund 2
+	shows '[.entries[].kind] == ["set", "refund"]' statement --author bob
+	shows '[.entries[].kind] == ["grant", "set"]' statement --kind Grant,cap
+	shows '[.entries[].kind] == ["grant", "set"]' statement --kind grant,set --limit 0
+	shows '[.entries[].job] == ["3", "2"]' statement --kind refund
+	shows '.entries == []' statement --kind grant --author bob
+	refuses 'kind cannot be "gift"' sledger statement --kind grant,gift
+}
+
+@test "the latest entries of a future period include what was granted ahead" {
+	sledger grant astro 1 --period 2099Q1
+	sledger grant astro 2 --period 2099Q1
+	shows '[.entries[].su] == [1, 2]' statement astro --period 2099Q1 --limit 25
+	shows '[.entries[].su] == [2] and .truncated' statement astro --period 2099Q1 --limit 1
 }
 
 @test "usage says what is wrong with a question" {
