@@ -3,9 +3,14 @@
 #include "tools/commands/list.h"
 #include "tools/commands/support/changing.h"
 #include "tools/finance/reservation_charging.h"
+#include "tools/watch/round.h"
 
-static bool charge_reservations(const void *site, struct fault *fault)
+static bool make_last_charges(const void *context, struct fault *fault)
 {
+	const struct site *site = context;
+
+	if (site->server->watches && !watch_round(site, fault))
+		return false;
 	return reservations_charge(site, (struct reservation_round){ 0 }, fault);
 }
 
@@ -13,7 +18,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		struct fault *fault)
 {
 	struct closing_order order = { .period = request_text(request, "month"),
-				       .prepare = charge_reservations,
+				       .prepare = make_last_charges,
 				       .context = site };
 	struct change change;
 	struct seal seal;

@@ -66,6 +66,13 @@ static bool choose_start(const struct site *site, time_t *since, struct fault *f
 	return snapshot_close(&snapshot, true, fault);
 }
 
+static bool knows_jobs(const struct snapshot *snapshot)
+{
+	if (snapshot->live)
+		return !*snapshot->view.header.health.issues[ISSUE_LOST_RUNS].text;
+	return snapshot_watch_is_fresh(snapshot);
+}
+
 static bool make_bill(const struct site *site, struct reservation_round round,
 		      struct billing_run run, struct reservation_bill *bill, struct fault *fault)
 {
@@ -73,14 +80,14 @@ static bool make_bill(const struct site *site, struct reservation_round round,
 
 	if (!snapshot_open(&snapshot, site, WHOLE_SITE, fault))
 		return false;
-	bool knows_jobs =
-		snapshot.live && !*snapshot.view.header.health.issues[ISSUE_LOST_RUNS].text;
-	bool done = knows_jobs || !round.needs_live_jobs ||
+	bool done = knows_jobs(&snapshot) || !round.needs_live_jobs ||
 		    FAIL_AS(fault, FAULT_UNAVAILABLE, "it is not known which jobs have run");
 	struct prices prices = load_prices(site, &snapshot);
 
 	if (!prices.hardware)
 		prices.hardware = catalog_load_hardware(snapshot.ledger);
+	if (snapshot_watch_is_fresh(&snapshot))
+		run.until = LESSER(run.until, snapshot.view.header.facts.runs_seen_at);
 	run.snapshot = &snapshot;
 	run.prices = &prices;
 	if (done)
