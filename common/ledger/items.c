@@ -219,6 +219,7 @@ static bool make_charges(struct work *work, const void *context)
 bool ledger_charge_items(struct change *change, struct item_orders orders, struct fault *fault)
 {
 	struct operation operation = { .make = make_charges,
+				       .right = RIGHT_TO_CORRECT_USE,
 				       .order = &orders,
 				       .request = ENTRY_ITEM };
 
