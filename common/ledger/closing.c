@@ -4,15 +4,21 @@
 #include "common/ledger/closed_rules.h"
 #include "common/ledger/price_terms.h"
 
-/* The first attempt only finds out whether the slow steps before the second are worth taking. */
 struct closing {
+	struct closing_order order;
 	struct sealing *sealing;
-	bool is_prepared, is_due;
-	int month;
+	int *month; /* that was closed */
 };
 
-static bool is_due(struct work *work, int month, time_t end)
+static int month_asked(const struct work *work)
 {
+	return work->snapshot.days.period.month + work->snapshot.days.period.months - 1;
+}
+
+static bool is_due(struct work *work)
+{
+	int month = month_asked(work);
+	time_t end = work->snapshot.days.period.end;
 	struct ledger *ledger = work->ledger;
 	struct short_text name = period_text(month, 1);
 	int last_closed = work->snapshot.state.first_open_month - 1;
@@ -95,24 +101,37 @@ static void append_closing(struct work *work, int month)
 	free(rules);
 }
 
-/* A month that another cluster closed lacks only our seal; one from an older format, its prices
- * too. */
+/* The slow steps, which need no lock. If it is not due, making it will say why, or find its key. */
+static bool prepare(struct work *work, const void *context)
+{
+	const struct closing *closing = context;
+	const struct closing_order *order = &closing->order;
+
+	if (work->change->dry_run || !is_due(work))
+		return true;
+	bool done = ledger_end(work->ledger, work->fault) &&
+		    (!order->prepare || order->prepare(order->context, work->fault));
+
+	ledger_begin(work->ledger, LEDGER_READ);
+	if (done)
+		sealing_catch_up(closing->sealing, work->ledger);
+	return done;
+}
+
+/* A month that another cluster closed lacks our seal. One of an older format lacks its prices too.
+ */
 static bool make_closing(struct work *work, const void *context)
 {
-	struct closing *closing = *(struct closing *const *)context;
-	struct period period = work->snapshot.days.period;
-	int month = period.month + period.months - 1;
+	const struct closing *closing = context;
+	int month = month_asked(work);
 	int kept_until = closed_rules_until(work->ledger);
 
-	closing->month = month;
-	closing->is_due = is_due(work, month, period.end);
-	if (!closing->is_due)
+	if (!is_due(work))
 		return false;
-	if (!closing->is_prepared)
-		return FAIL(work->fault, "the closing is not prepared");
+	*closing->month = month;
 	work->is_quiet = true;
 	if (month >= work->snapshot.state.first_open_month)
-		accrue_running_jobs(work, month, period.end);
+		accrue_running_jobs(work, month, work->snapshot.days.period.end);
 	if (month >= kept_until) {
 		work_store_prices(work, (struct day_range){ .first = first_day_of(kept_until),
 							    .end = first_day_of(month + 1) });
@@ -127,20 +146,15 @@ static bool make_closing(struct work *work, const void *context)
 bool ledger_close_and_seal(struct change *change, struct closing_order order, struct seal *seal,
 			   struct fault *fault)
 {
-	struct closing closing = { .sealing = sealing_create(), .is_prepared = change->dry_run };
-	struct closing *shared = &closing;
+	int month = 0;
+	struct closing closing = { .order = order, .sealing = sealing_create(), .month = &month };
 	struct operation operation = { .make = make_closing,
-				       .order = &shared,
+				       .survey = prepare,
+				       .order = &closing,
 				       .request = hash_text(ENTRY_CLOSE, order.period),
 				       .period = order.period };
 	bool done = change_run(change, operation, fault);
 
-	if (!done && closing.is_due && !closing.is_prepared) {
-		closing.is_prepared = true;
-		done = (!order.prepare || order.prepare(order.context, fault)) &&
-		       sealing_catch_up(closing.sealing, change->ledger, fault) &&
-		       change_run(change, operation, fault);
-	}
 	sealing_destroy(closing.sealing);
 	*seal = (struct seal){ 0 };
 	if (!done || change->dry_run)
@@ -148,8 +162,8 @@ bool ledger_close_and_seal(struct change *change, struct closing_order order, st
 	/* A key's repeat has only the entries of the first time. */
 	VEC_EACH (entry, change->entries)
 		if (entry->kind == ENTRY_CLOSE)
-			closing.month = (int)entry->month;
+			month = (int)entry->month;
 	ledger_begin(change->ledger, LEDGER_READ);
-	*seal = seal_of_month(change->ledger, closing.month);
+	*seal = seal_of_month(change->ledger, month);
 	return ledger_end(change->ledger, fault);
 }

@@ -189,16 +189,14 @@ static void follow_last_seal(struct sealing *sealing, struct ledger *ledger)
 		start_after(sealing, &last);
 }
 
-bool sealing_catch_up(struct sealing *sealing, struct ledger *ledger, struct fault *fault)
+void sealing_catch_up(struct sealing *sealing, struct ledger *ledger)
 {
-	ledger_begin(ledger, LEDGER_READ);
 	follow_last_seal(sealing, ledger);
 	/* An unfinished import's entries may yet count, or go. */
 	int64_t staged_from = meta_number(ledger, "staged_from");
 
 	add_entries_in_parts(sealing, ledger,
 			     staged_from ? staged_from - 1 : journal_last_id(ledger));
-	return ledger_end(ledger, fault);
 }
 
 void sealing_finish(struct sealing *sealing, struct ledger *ledger, int month)

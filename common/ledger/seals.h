@@ -28,8 +28,8 @@ typedef VEC(struct seal) seal_vec;
 struct sealing *sealing_create(void);
 void sealing_destroy(struct sealing *sealing);
 
-/* Outside any transaction. */
-bool sealing_catch_up(struct sealing *sealing, struct ledger *ledger, struct fault *fault);
+/* Inside a read transaction. It starts new ones as it goes. */
+void sealing_catch_up(struct sealing *sealing, struct ledger *ledger);
 
 /* Inside a write transaction, in which no import may be staging. Stores the seal. */
 void sealing_finish(struct sealing *sealing, struct ledger *ledger, int month);

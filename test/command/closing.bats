@@ -41,6 +41,7 @@ tamper() {
 	sledger close 2025-10
 	shows '.rows[0] | .su == 1500 and .cost == 18' usage --period 2025-10
 	before=$(october)
+	sledger adjust astro 5 --period 2025Q4
 	printf '%s\n' '[unit su]' 'price = 0.015 EUR' '[unit su from 2025-10-05]' 'price = 1 USD' '[item disk]' 'rate = 1' 'per = day' \
 		'[partition work]' 'core_rate = 3' '[allocation]' 'carry_over = 100%' 'period = month' 'year_starts = july' >sledger.conf
 	same "$(october)" "$before"
@@ -48,7 +49,6 @@ tamper() {
 	sledger refund 2
 	sledger reprice -S 2025-10-01 -E 2025-12-01
 	sledger charge astro 2 --item disk --from 2025-10-01 --until 2025-11-30
-	sledger adjust astro 5 --period 2025-10
 	sledger grant astro 77 --from 2025-10-01 --until 2025-12-31
 	sledger grant bio 5 --period 2025-11
 	has "$(sledger set astro --price '9 EUR' --from 2025-10-01)" "only from 2025-11-01"
