@@ -40,11 +40,11 @@ tamper() {
 	an_autumn
 	sledger close 2025-10
 	shows '.rows[0] | .su == 1500 and .cost == 18' usage --period 2025-10
-	before=$(october)
+	october >before
 	sledger adjust astro 5 --period 2025Q4
 	printf '%s\n' '[unit su]' 'price = 0.015 EUR' '[unit su from 2025-10-05]' 'price = 1 USD' '[item disk]' 'rate = 1' 'per = day' \
 		'[partition work]' 'core_rate = 3' '[allocation]' 'carry_over = 100%' 'period = month' 'year_starts = july' >sledger.conf
-	same "$(october)" "$before"
+	october | diff - before
 	ran 3 astro ann 2025-10-20T00:00:00 2025-10-20T01:00:00 7
 	sledger refund 2
 	sledger reprice -S 2025-10-01 -E 2025-12-01
@@ -52,9 +52,9 @@ tamper() {
 	sledger grant astro 77 --from 2025-10-01 --until 2025-12-31
 	sledger grant bio 5 --period 2025-11
 	has "$(sledger set astro --price '9 EUR' --from 2025-10-01)" "only from 2025-11-01"
-	same "$(october)" "$before"
+	october | diff - before
 	sledger close 2025-11
-	same "$(october)" "$before"
+	october | diff - before
 	sledger check
 }
 
@@ -166,7 +166,7 @@ tamper() {
 	sledger grant astro 1000 --period FY2025
 	sledger grant astro 2000 --period fy2026
 	ran 1 astro ann 2025-06-30T20:00:00 2025-07-01T01:00:00 100
-	shows '.period == "FY2025" and (.accounts[0] | .allocation == 1000 and .used == 400)' balance --at 2025-01-15
+	shows '.period == "FY2025" and (.accounts[0] | .allocation == 1000 and .used == 400)' balance --at 2025-06-30
 	shows '.accounts[0] | .allocation == 2300 and .used == 100' balance --period FY2026
 	shows '[.rows[] | [.year, .quarter, .su]] == [["FY2025", "FY2025Q4", 400], ["FY2026", "FY2026Q1", 100]]' usage --period 2025 --by year,quarter
 	shows '.from == "2025-07-01" and .until == "2025-09-30" and .total == 100' usage --period FY2026Q1

@@ -48,7 +48,7 @@ a_quarter() {
 @test "statement finds who changed what" {
 	a_quarter
 	SUDO_USER=ann sledger grant astro 5 --period 2025Q4
-	SUDO_USER=bob sledger cap astro -u ann 3
+	SUDO_USER=bob sledger cap astro ann 3
 	SUDO_USER=bob sledger refund 2
 	shows '[.entries[].kind] == ["set", "refund"]' statement --author bob
 	shows '[.entries[].kind] == ["grant", "set"]' statement --kind Grant,cap
@@ -59,10 +59,10 @@ a_quarter() {
 }
 
 @test "the latest entries of a future period include what was granted ahead" {
-	sledger grant astro 1 --period 2099Q1
-	sledger grant astro 2 --period 2099Q1
-	shows '[.entries[].su] == [1, 2]' statement astro --period 2099Q1 --limit 25
-	shows '[.entries[].su] == [2] and .truncated' statement astro --period 2099Q1 --limit 1
+	sledger grant astro 1 --period 2049Q1
+	sledger grant astro 2 --period 2049Q1
+	shows '[.entries[].su] == [1, 2]' statement astro --period 2049Q1 --limit 25
+	shows '[.entries[].su] == [2] and .truncated' statement astro --period 2049Q1 --limit 1
 }
 
 @test "usage says what is wrong with a question" {
