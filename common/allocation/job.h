@@ -40,6 +40,8 @@ struct job {
 	uint32_t limit_s;	   /* of this run: less than the job's after a resize */
 	uint32_t ran_s;		   /* as of `since` */
 	uint32_t limit_cut_from_s; /* the time limit before its allocation cut it; or 0 */
+	uint32_t fitting_s;	   /* a time limit with which a job that waits would fit; or 0 */
+	uint32_t minimum_s;	   /* that a run of it is charged for */
 	struct past_span past[PAST_SPANS_MAX]; /* they add up to `ran_s` */
 	uint16_t flags;
 	uint8_t phase;
@@ -105,7 +107,7 @@ static inline uint32_t job_tasks_admitted(const struct job *job)
 
 static inline void job_admit_tasks(struct job *job, uint32_t tasks)
 {
-	if (tasks) {
+	if (tasks || !job->tasks) {
 		job->flags &= (uint16_t)~NOT_ADMITTED;
 		job->tasks_waiting = job->tasks - tasks;
 	} else {

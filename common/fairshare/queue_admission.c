@@ -12,7 +12,7 @@ enum round {
 
 struct judge {
 	const struct allocations *booked;
-	struct admission *admission;
+	struct funds *funds;
 	struct lease_use *lease_uses;
 	enum admitting admitting;
 	job_vec *jobs;
@@ -64,13 +64,13 @@ static bool fits(const struct judge *judge, const struct job *job, uint32_t task
 	if (job->flags & PRIORITY_FIXED)
 		return true;
 	if (judge->admitting == ADMIT_NO_MORE)
-		return judge->round == ROUND_KEEP || !job->payment;
+		return judge->round == ROUND_KEEP;
 	/* A lease for it would keep other clusters' jobs waiting, and could not give way to them.
 	 */
 	if ((job->flags & HELD_BY_OTHERS) && judge->booked->leases && job->payment)
 		return false;
-	return admission_binding_limit(judge->admission, claim_of_tasks(judge, job, tasks),
-				       tests[judge->round])
+	return funds_binding_limit(judge->funds, claim_of_tasks(judge, job, tasks),
+				   tests[judge->round])
 		       .position == NOWHERE;
 }
 
@@ -142,11 +142,11 @@ static void judge_job(struct judge *judge, struct job *job)
 		struct claim claim = claim_of_tasks(judge, parts[taken], tasks);
 
 		if (judge->round == ROUND_WANT && recall.position == NOWHERE)
-			recall = admission_lease_to_recall(judge->admission, claim);
-		admission_take(judge->admission, claim);
+			recall = funds_lease_to_recall(judge->funds, claim);
+		funds_take(judge->funds, claim);
 	}
 	for (size_t i = 0; taken < count && i < taken; i++)
-		admission_give_back(judge->admission, claim_of_tasks(judge, parts[i], 1));
+		funds_give_back(judge->funds, claim_of_tasks(judge, parts[i], 1));
 	if (taken == count && recall.position != NOWHERE)
 		judge->lease_uses[allocation_at(judge->booked, recall.unit, recall.position)]
 			.recalls = true;
@@ -161,20 +161,20 @@ static bool keep_all_at_once(struct judge *judge)
 {
 	struct judge trial = *judge;
 
-	trial.admission = admission_copy(judge->admission);
+	trial.funds = funds_copy(judge->funds);
 	VEC_EACH (job, *judge->jobs) {
 		uint32_t tasks = job_tasks_admitted(job);
 
 		if (job->phase != PHASE_PENDING || !tasks || job->part)
 			continue;
 		if (!fits(&trial, job, tasks)) {
-			admission_destroy(trial.admission);
+			funds_destroy(trial.funds);
 			return false;
 		}
-		admission_take(trial.admission, claim_of_tasks(judge, job, tasks));
+		funds_take(trial.funds, claim_of_tasks(judge, job, tasks));
 	}
-	admission_destroy(judge->admission);
-	judge->admission = trial.admission;
+	funds_destroy(judge->funds);
+	judge->funds = trial.funds;
 	return true;
 }
 
@@ -200,56 +200,34 @@ static void go_round(struct judge *judge, enum round round)
 	free(due.items);
 }
 
-static bool run_fits(const struct judge *judge, struct claim claim)
-{
-	return admission_binding_limit(judge->admission, claim, BY_WHOLE_BUDGET).position ==
-	       NOWHERE;
-}
-
-/* The longest start of the claim that fits. */
-static struct claim shorten(const struct judge *judge, const struct job *job, struct claim claim)
-{
-	struct claim enough = claim;
-
-	enough.amount = enough.seconds = 0;
-	for (int64_t too_long_s = claim.seconds; too_long_s - enough.seconds > 1;) {
-		claim.seconds = enough.seconds + (too_long_s - enough.seconds) / 2;
-		claim.amount = money_over(job->rate, claim.seconds);
-		if (run_fits(judge, claim))
-			enough = claim;
-		else
-			too_long_s = claim.seconds;
-	}
-	return enough;
-}
-
 /* A run that has paid too little comes after the other runs, and before all queued jobs. */
 static limit_cut_vec admit_runs(const struct judge *judge)
 {
-	bool may_cut = judge->admitting == ADMIT_WHAT_FITS;
+	job_pointer_vec underpaid = { 0 };
 	limit_cut_vec cuts = { 0 };
 
+	funds_take_running(judge->funds, judge->jobs, judge->now);
 	VEC_EACH (job, *judge->jobs) {
-		if (!job_is_under_way(job))
-			continue;
-		admission_spend_lease(judge->admission, job->unit, job->association,
-				      job_spent(job, judge->now));
-		if (!(job->flags & UNDERPAID))
-			admission_take(judge->admission, claim_of_job(job, judge->now));
+		if (judge->admitting == ADMIT_WHAT_FITS && job_is_under_way(job) &&
+		    (job->flags & UNDERPAID)) {
+			funds_give_back(judge->funds, claim_of_job(job, judge->now));
+			VEC_PUSH(underpaid, job);
+		}
 	}
-	VEC_EACH (job, *judge->jobs) {
-		if (!job_is_under_way(job) || !(job->flags & UNDERPAID))
-			continue;
-		struct claim claim = claim_of_job(job, judge->now);
+	VEC_EACH (job, underpaid) {
+		struct claim claim = claim_of_job(*job, judge->now);
 
-		if (may_cut && !run_fits(judge, claim)) {
-			claim = shorten(judge, job, claim);
+		if (claim.amount &&
+		    funds_binding_limit(judge->funds, claim, BY_WHOLE_BUDGET).position != NOWHERE) {
+			claim.seconds = funds_longest_fit(judge->funds, claim, 0);
+			claim.amount = money_over((*job)->rate, claim.seconds);
 			VEC_PUSH(cuts, (struct limit_cut){
-					       .position = (uint32_t)(job - judge->jobs->items),
+					       .position = (uint32_t)(*job - judge->jobs->items),
 					       .seconds_left = claim.seconds });
 		}
-		admission_take(judge->admission, claim);
+		funds_take(judge->funds, claim);
 	}
+	free(underpaid.items);
 	return cuts;
 }
 
@@ -258,7 +236,7 @@ static void admit_queued(struct judge *judge)
 	if (judge->admitting == ADMIT_ALL) {
 		VEC_EACH (job, *judge->jobs)
 			if (job->phase == PHASE_PENDING)
-				admission_take(judge->admission, claim_of_job(job, judge->now));
+				funds_take(judge->funds, claim_of_job(job, judge->now));
 		return;
 	}
 	VEC_EACH (job, *judge->jobs) {
@@ -272,14 +250,14 @@ static void admit_queued(struct judge *judge)
 }
 
 /* Money is kept for a job that cannot run, in case Slurm's limits change. But it has not paid. */
-static struct admission *less_payments(const struct judge *judge)
+static struct funds *less_payments(const struct judge *judge)
 {
-	struct admission *unpaid = admission_copy(judge->admission);
+	struct funds *unpaid = funds_copy(judge->funds);
 
 	VEC_EACH (job, *judge->jobs)
 		if (job->phase == PHASE_PENDING &&
 		    (job->flags & (CANNOT_RUN | NOT_ADMITTED)) == CANNOT_RUN)
-			admission_give_back(unpaid, claim_of_job(job, judge->now));
+			funds_give_back(unpaid, claim_of_job(job, judge->now));
 	return unpaid;
 }
 
@@ -287,12 +265,12 @@ static void find_lease_uses(const struct judge *judge)
 {
 	struct judge wanting = *judge;
 
-	wanting.admission = admission_copy(judge->admission);
+	wanting.funds = funds_copy(judge->funds);
 	if (judge->admitting != ADMIT_ALL)
 		go_round(&wanting, ROUND_WANT);
-	leases_find_uses(judge->lease_uses, judge->booked, judge->jobs, judge->admission,
-			 wanting.admission);
-	admission_destroy(wanting.admission);
+	leases_find_uses(judge->lease_uses, judge->booked, judge->jobs, judge->funds,
+			 wanting.funds);
+	funds_destroy(wanting.funds);
 }
 
 struct admitted queue_admit(const struct allocations *booked, const struct balance *balances,
@@ -300,7 +278,7 @@ struct admitted queue_admit(const struct allocations *booked, const struct balan
 			    time_t now)
 {
 	struct judge judge = { .booked = booked,
-			       .admission = admission_create(booked, balances),
+			       .funds = funds_create(booked, balances),
 			       .lease_uses = lease_uses,
 			       .admitting = admitting,
 			       .jobs = jobs,
@@ -308,12 +286,12 @@ struct admitted queue_admit(const struct allocations *booked, const struct balan
 	struct admitted admitted = { .cuts = admit_runs(&judge) };
 
 	if (booked->policy.payment == PAYMENT_AT_START)
-		admitted.unpaid_admission = admission_copy(judge.admission);
+		admitted.unpaid_funds = funds_copy(judge.funds);
 	admit_queued(&judge);
-	if (!admitted.unpaid_admission)
-		admitted.unpaid_admission = less_payments(&judge);
+	if (!admitted.unpaid_funds)
+		admitted.unpaid_funds = less_payments(&judge);
 	if (lease_uses)
 		find_lease_uses(&judge);
-	admitted.admission = judge.admission;
+	admitted.funds = judge.funds;
 	return admitted;
 }

@@ -14,7 +14,6 @@
 #ifndef SLEDGER_FAIRSHARE_QUEUE_ADMISSION_H
 #define SLEDGER_FAIRSHARE_QUEUE_ADMISSION_H
 
-#include "common/allocation/admission.h"
 #include "common/leases/leases.h"
 
 enum admitting {
@@ -33,8 +32,8 @@ typedef VEC(struct limit_cut) limit_cut_vec;
 
 /* What is left afterwards. The caller owns it all. */
 struct admitted {
-	struct admission *admission;	    /* after running and admitted jobs */
-	struct admission *unpaid_admission; /* after the payments that have been made */
+	struct funds *funds;	    /* after running and admitted jobs */
+	struct funds *unpaid_funds; /* after the payments that have been made */
 	limit_cut_vec cuts;
 };
 

@@ -2,16 +2,14 @@
  * What runs under Slurm's locks when a job is quoted, submitted, started or ended.
  *
  * A hook touches only memory and the segment, and never walks the queue. Where it cannot tell that
- * a job fits, it holds the job for the refresher's word, so an error here costs a wait and never an
- * overdraft. For that reason a return counts against refusals at once, but makes room only at the
- * next refresh.
+ * a job fits, it has the job wait for the refresher's word, so an error here costs a wait and never
+ * an overdraft. For example, an account has 100 SU. A job of 60 is admitted here. A second one
+ * waits, and the refresher then gives it a reason, or lets it start if a grant has come meanwhile.
  */
 #include <string.h>
 
-#include "common/allocation/sbatch_line.h"
 #include "common/base/text.h"
 #include "plugins/controller/charging.h"
-#include "plugins/controller/holds.h"
 #include "plugins/controller/lifecycle.h"
 
 struct hook {
@@ -64,12 +62,14 @@ void sledger_job_started(struct job_record *record)
 static struct money_change cancel(const struct hook *hook, const struct seen_job *seen)
 {
 	const struct policy *policy = prices_policy(hook->prices);
+	const struct job_facts *facts = &seen->facts;
 
-	if (policy->exhausted != EXHAUSTED_REFUSE || !seen->facts.has_request ||
-	    (hold_is_ours(&seen->facts, false) && strcmp(seen->facts.label, HOLD_UNDECIDED) != 0))
+	if (policy->exhausted != EXHAUSTED_REFUSE || !facts->has_request || facts->cannot_run ||
+	    !facts->tasks_free)
 		return (struct money_change){ 0 };
 	struct job job = price_queued_job(hook->prices, seen, hook->now);
 
+	job_admit_tasks(&job, facts->tasks_free);
 	return (struct money_change){ .claim = claim_of_job(&job, hook->now),
 				      .paid = -job_unspent(&job, policy, 0) };
 }
@@ -82,24 +82,48 @@ void sledger_job_ended(struct job_record *record)
 		return;
 	struct seen_job seen = see_job(record, hook.now);
 
-	submit_cache_note(hook.session->cache, &seen.facts,
-			  seen.facts.has_run ? charge_run(hook.session, hook.prices, &seen, true)
-					     : cancel(&hook, &seen));
+	if (seen.facts.has_run)
+		submit_cache_note_end(hook.session->cache, &seen.facts,
+				      charge_run(hook.session, hook.prices, &seen, true));
+	else
+		submit_cache_note(hook.session->cache, &seen.facts, cancel(&hook, &seen));
 	leave(&hook);
+	ctld_note_job_ended(record);
 }
 
 /* What job_submit/sledger saw just before, on this thread. 0 tasks without that plugin. */
 static _Thread_local struct {
-	int64_t tasks;
+	int64_t tasks, tasks_at_once;
 	micro_su parts[UNITS_MAX]; /* the payment of a heterogeneous job so far */
 } quoted;
 
-/* A new array looks like one job here, and could start many tasks before the refresher saw it. */
-static int64_t most_tasks(const struct job_facts *facts)
+static struct arrival arrival_of(const struct hook *hook, const struct seen_job *seen)
 {
-	if (!facts->is_new || !facts->is_batch)
-		return facts->tasks;
-	return quoted.tasks ? quoted.tasks : GREATER(ctld_config().array_size_max, 1);
+	const struct job_facts *facts = &seen->facts;
+	struct arrival arrival = { .job = price_queued_job(hook->prices, seen, hook->now),
+				   .most_tasks = facts->tasks,
+				   .sure_tasks = facts->tasks };
+
+	if (!facts->is_new)
+		return arrival;
+	/* A new array looks like one job here, and could start many tasks before it was read. */
+	if (facts->is_batch && quoted.tasks)
+		arrival.most_tasks = arrival.sure_tasks = quoted.tasks;
+	else if (facts->is_batch)
+		arrival.most_tasks = GREATER(ctld_config().array_size_max, 1);
+	if (quoted.tasks && prices_policy(hook->prices)->exhausted == EXHAUSTED_REFUSE)
+		arrival.owed_tasks = quoted.tasks_at_once;
+	return arrival;
+}
+
+/* Returns whether the job's priority must be 0. */
+static bool stop(const struct seen_job *seen)
+{
+	if (seen->facts.is_new)
+		return !ctld_stop_new_job(seen->record);
+	if (seen->facts.restraint != KEPT_WAITING)
+		ctld_keep_waiting(seen->record, LABEL_UNDECIDED);
+	return false;
 }
 
 struct rank sledger_job_submitted(struct job_record *record, bool *hold)
@@ -117,69 +141,84 @@ struct rank sledger_job_submitted(struct job_record *record, bool *hold)
 	price_store_catch_up(session->prices, ctld_job_billing(record));
 	if (facts->is_new)
 		price_store_note_new_job(session->prices, facts->id);
-	if (facts->phase == PHASE_PENDING && !facts->has_fixed_priority)
-		*hold = !submit_cache_admit(
-			session->cache, prices_policy(hook.prices), facts,
-			(struct arrival){ price_queued_job(hook.prices, &seen, hook.now),
-					  most_tasks(facts), quoted.tasks },
-			&rank);
-	else
+	if (facts->phase != PHASE_PENDING || facts->has_fixed_priority || facts->is_blocked)
 		submit_cache_note(session->cache, facts, (struct money_change){ 0 });
+	else if (!submit_cache_admit(session->cache, prices_policy(hook.prices), facts,
+				     arrival_of(&hook, &seen), &rank))
+		*hold = stop(&seen);
 	quoted.tasks = 0;
-	if (*hold)
-		ctld_label_job(record, HOLD_UNDECIDED);
 	leave(&hook);
 	return rank;
 }
 
-static bool judge(const struct hook *hook, const struct submission *submission, FILE *line)
+static int64_t tasks_at_once(const struct submission *submission)
+{
+	return submission->tasks_at_once ? submission->tasks_at_once : submission->tasks;
+}
+
+static enum prospect judge(const struct hook *hook, const struct submission *submission, FILE *line)
 {
 	const struct policy *policy = prices_policy(hook->prices);
-	struct quoted_job job = { &submission->request, submission->tasks,
+	struct quoted_job job = { .request = &submission->request,
+				  .tasks = submission->tasks,
 				  .earliest = GREATER(hook->now, submission->begins) };
 	const struct estimate *estimate = &job.estimate;
-	char *balance;
 
 	prices_estimate(hook->prices, job.request, hook->now, job.earliest, &job.estimate);
 	job.payment = money_scale(price_over(estimate->price, estimate->limit_s), job.tasks, 1);
 	if (!submission->is_later_part)
 		memset(quoted.parts, 0, sizeof(quoted.parts));
-	micro_su whole = quoted.parts[estimate->unit] =
-		money_add(quoted.parts[estimate->unit], job.payment);
-	bool is_accepted = submit_cache_judge(
-		hook->session->cache, policy, submission,
-		(struct claim){ NOWHERE, estimate->unit, estimate->units, job.payment ? whole : 0,
-				job.earliest, estimate->limit_s },
-		&balance);
+	micro_su whole = money_add(quoted.parts[estimate->unit], job.payment);
+	struct asked_money asked = { .claim = { .unit = estimate->unit,
+						.other_units = estimate->units &
+							       (unit_set) ~(1U << estimate->unit),
+						.amount = job.payment ? whole : 0,
+						.start = job.earliest,
+						.seconds = estimate->limit_s },
+				     .tasks = job.tasks,
+				     .tasks_at_once = tasks_at_once(submission),
+				     .least = price_over(estimate->price, 1),
+				     .is_later_part = submission->is_later_part };
 
-	fputs(is_accepted ? "sledger: " : "sledger: refused: ", line);
+	quoted.parts[estimate->unit] = whole;
 	sbatch_line_write_cost(line, hook->prices, &job);
 	if (submission->is_later_part)
 		fprintf(line, "; with its earlier parts, %s %s", money_ceiling(whole).text,
 			unit_label(policy->units.at[estimate->unit].name));
-	if (balance)
-		fprintf(line, "; %s", balance);
-	free(balance);
-	return is_accepted;
+	return submit_cache_judge(hook->session->cache, policy, submission, asked, line);
+}
+
+/* A refusal always has its reason. */
+static bool is_to_be_said(const struct policy *policy, enum prospect prospect)
+{
+	if (prospect == PROSPECT_REFUSED || policy->submit_say == SAY_ALWAYS)
+		return true;
+	return policy->submit_say == SAY_WARNINGS && prospect != PROSPECT_FITS;
 }
 
 bool sledger_quote(const struct job_descriptor *request, char **line)
 {
+	enum prospect prospect = PROSPECT_FITS;
 	struct submission submission;
 	struct text_stream stream;
-	bool is_accepted = true;
 	struct hook hook;
 
 	*line = NULL;
 	if (!enter(&hook))
 		return true;
 	quoted.tasks = 0;
-	if (ctld_submission(request, hook.now, &submission)) {
+	if (ctld_submission(request, hook.now, &submission) && submission.tasks > 0) {
 		price_store_catch_up(hook.session->prices, submission.billing);
-		is_accepted = judge(&hook, &submission, text_stream_open(&stream));
-		*line = text_stream_close(&stream);
-		quoted.tasks = is_accepted ? submission.tasks : 0;
+		prospect = judge(&hook, &submission, text_stream_open(&stream));
+		char *words = text_stream_close(&stream);
+
+		if (is_to_be_said(prices_policy(hook.prices), prospect))
+			*line = text_format("sledger: %s%s",
+					    prospect == PROSPECT_REFUSED ? "refused: " : "", words);
+		free(words);
+		quoted.tasks = prospect == PROSPECT_REFUSED ? 0 : submission.tasks;
+		quoted.tasks_at_once = tasks_at_once(&submission);
 	}
 	leave(&hook);
-	return is_accepted;
+	return prospect != PROSPECT_REFUSED;
 }

@@ -10,7 +10,7 @@
 #include "plugins/controller/job_sync.h"
 
 #include "plugins/controller/charging.h"
-#include "plugins/controller/holds.h"
+#include "plugins/controller/job_reading.h"
 
 enum { WALKS_MAX = 2 };
 
@@ -32,41 +32,6 @@ struct sync {
 	uint32_t topped; /* the association whose least nice value is `top_nice` */
 	int32_t top_nice;
 };
-
-static struct job describe(struct sync *sync, const struct seen_job *seen, const struct job *old)
-{
-	const struct job_facts *facts = &seen->facts;
-	struct run_table *runs = sync->table->session->runs;
-	struct job job;
-
-	if (facts->phase == PHASE_PENDING) {
-		bool is_remembered =
-			(old->flags & HELD_BY_US) ||
-			id_index_find(&sync->table->holds, facts->id) == (uint32_t)facts->submitted;
-
-		job = price_queued_job(sync->prices, seen, sync->now);
-		if (!facts->priority)
-			job.flags |= hold_is_ours(facts, is_remembered)
-					     ? HELD_BY_US
-					     : HELD_BY_OTHERS | (old->flags & NOT_ADMITTED);
-		else if (facts->has_fixed_priority)
-			job.flags |= PRIORITY_FIXED;
-		if (!facts->priority || facts->is_stuck)
-			job.flags |= STUCK;
-	} else {
-		struct run_state run = run_table_note(runs, facts);
-
-		run.is_booting = facts->is_booting;
-		run_table_put(runs, run);
-		job = price_started_job(sync->prices, seen, &run);
-		job.phase = run.is_charged ? PHASE_GONE : job.phase;
-	}
-	job.association = id_index_find(&sync->tree->ids, facts->association_id);
-	if (job.association == NOWHERE)
-		job.association = tree_find_account(sync->tree, facts->account);
-	job.association = job.association == NOWHERE ? ROOT : job.association;
-	return job;
-}
 
 /*
  * "scontrol top" sets nice values that would swap two priorities by themselves, and we also order a
@@ -121,9 +86,8 @@ static void read_live(struct sync *sync, struct job_record *record, uint32_t pos
 		tame_top(sync, job, &seen);
 	if (job->phase == PHASE_PENDING && job->tasks > seen.facts.tasks)
 		sync->missing_tasks += job->tasks - seen.facts.tasks;
-	*job = describe(sync, &seen, job);
-	/* A hold's reason may have been lost, or have the wrong figure. */
-	if (has_moved || (job->flags & HELD_BY_US))
+	job_read(table, position, sync->tree, sync->prices, &seen, sync->now);
+	if (has_moved)
 		tracking->factor = -1;
 	tracking->priority = seen.facts.priority;
 	tracking->fingerprint = fingerprint;
@@ -309,12 +273,11 @@ static bool slice(struct sync *sync)
 bool job_sync(struct job_table *table, const struct tree *tree, enum sync_depth depth,
 	      time_t search_from)
 {
-	struct sync sync = { table,
-			     tree,
-			     NULL,
-			     depth == SYNC_THOROUGH,
-			     search_from,
-			     time(NULL),
+	struct sync sync = { .table = table,
+			     .tree = tree,
+			     .is_thorough = depth == SYNC_THOROUGH,
+			     .search_from = search_from,
+			     .now = time(NULL),
 			     .topped = NOWHERE };
 
 	if (depth != SYNC_CHANGES)
@@ -324,12 +287,12 @@ bool job_sync(struct job_table *table, const struct tree *tree, enum sync_depth 
 			return false;
 		has_more = slice(&sync);
 	}
-	table->unread.count = 0;
+	table->unread.events.count = 0;
+	id_index_free(&table->unread.charged);
 	for (uint32_t i = 0; sync.walks && i < table->jobs.count; i++)
 		if (table->tracking.items[i].walk != table->walks)
 			job_table_drop(table, i);
 	job_table_close_up(table);
-	id_index_free(&table->holds);
 	if (sync.is_thorough)
 		run_table_prune(table->session->runs);
 	return true;

@@ -31,6 +31,16 @@ void job_table_name(struct job_table *table, uint32_t position)
 	tracking->fingerprint = 0;
 }
 
+/* The job may start before it is read. */
+static void take_judgement(struct job *job, struct tracking *tracking,
+			   const struct job_event *event)
+{
+	job->nice = event->nice;
+	job->flags &= (uint16_t)~CANNOT_RUN;
+	tracking->paid = event->payment_in_su;
+	tracking->restraint = event->must_wait ? STOPPED_FOR_NOW : UNRESTRAINED;
+}
+
 void job_table_take_events(struct job_table *table)
 {
 	job_event_vec events = submit_cache_take_events(table->session->cache);
@@ -39,14 +49,13 @@ void job_table_take_events(struct job_table *table)
 		uint32_t position = job_table_enrol(table, event->job_id);
 
 		job_table_name(table, position);
+		if (event->was_judged)
+			take_judgement(&table->jobs.items[position],
+				       &table->tracking.items[position], event);
 		table->tracking.items[position].factor = -1;
-		table->tracking.items[position].priority = event->is_ranked;
-		if (event->is_ranked)
-			table->jobs.items[position].nice = event->nice;
-		if (event->is_held)
-			table->jobs.items[position].flags |= HELD_BY_US;
+		table->tracking.items[position].priority = event->was_judged;
 		if (event->change.paid || event->change.admitted)
-			VEC_PUSH(table->unread, *event);
+			VEC_PUSH(table->unread.events, *event);
 		if (event->has_newest_id && event->job_id - table->next_id > ID_GAP_MAX)
 			table->next_id = event->job_id;
 		if (event->has_newest_id)
@@ -103,6 +112,7 @@ void job_table_strike(struct job_table *table, const struct entry *charge)
 					 : job->started == charge->started)) {
 		job->phase = PHASE_GONE;
 		job_table_name(table, position);
+		id_index_set(&table->unread.charged, job->id, position);
 	}
 }
 
@@ -129,7 +139,7 @@ void job_table_free(struct job_table *table)
 	free(table->jobs.items);
 	free(table->tracking.items);
 	free(table->named.items);
-	free(table->unread.items);
+	free(table->unread.events.items);
+	id_index_free(&table->unread.charged);
 	id_index_free(&table->position_of_job);
-	id_index_free(&table->holds);
 }

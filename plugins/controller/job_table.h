@@ -8,9 +8,21 @@
 /* Kept beside each job. */
 struct tracking {
 	uint64_t fingerprint; /* as last read; 0 while the job is named */
-	float factor;	      /* as last written, or negative */
-	uint32_t priority;    /* as last seen or written */
-	uint32_t walk;	      /* the last that it is known to have been there for */
+	micro_su paid;	      /* the worth of one task's payment, as last estimated or checked */
+	time_t run_started;   /* of the run that was last read; 0 while it is queued */
+	time_t reviewed_at;
+	float factor;	   /* as last written, or negative */
+	uint32_t priority; /* as last seen or written */
+	uint32_t walk;	   /* the last that it is known to have been there for */
+	uint32_t association_id;
+
+	/* As last seen or written. */
+	enum restraint restraint;
+	uint32_t tasks_free, label_hash;
+
+	bool is_label_due;   /* the job has changed, so its reason may have too */
+	bool is_report_due;  /* slurmdbd may have been told of our restraint */
+	bool has_conditions; /* which Slurm does not test while we keep it waiting */
 	bool is_named;
 	bool is_absent; /* its place is empty until the table is next closed up */
 	bool is_low;	/* its priority depends on whether any account is demoted */
@@ -23,11 +35,11 @@ struct job_table {
 	struct id_index position_of_job;
 	size_t absent;
 
-	id_vec named;	       /* jobs that are to be read again */
-	job_event_vec unread;  /* what has been done to the money of those */
-	struct id_index holds; /* job id to submission time, as the ledger had them at the start */
-	uint32_t next_id;      /* the first that may be of a record that we have not seen */
-	uint32_t newest_id;    /* that a hook has seen */
+	id_vec named;	      /* jobs that are to be read again */
+	struct unread unread; /* what has been done to the money of those */
+	time_t begun_at;      /* runs that started earlier are not checked */
+	uint32_t next_id;     /* the first that may be of a record that we have not seen */
+	uint32_t newest_id;   /* that a hook has seen */
 	uint32_t walks, starts_counted;
 	bool has_changed; /* for the refresher to clear */
 	bool any_demoted; /* as last written */
@@ -41,7 +53,7 @@ uint32_t job_table_enrol(struct job_table *table, uint32_t job_id);
 /* Has the next sync read the job. Until then nothing is written to it. */
 void job_table_name(struct job_table *table, uint32_t position);
 
-/* Comes first in each slice, so that a hook's hold is known to be ours. */
+/* Comes first in each slice, so that nothing is written to a job that a hook has changed. */
 void job_table_take_events(struct job_table *table);
 
 void job_table_drop(struct job_table *table, uint32_t position);

@@ -40,7 +40,7 @@ static bool end(struct ledger_sync *sync)
 	return done;
 }
 
-time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, struct job_table *table)
+time_t ledger_sync_start(struct ledger_sync *sync, struct session *session)
 {
 	time_t first_served = 0;
 
@@ -55,7 +55,6 @@ time_t ledger_sync_start(struct ledger_sync *sync, struct session *session, stru
 		sync->calendar = *ledger_calendar(ledger);
 		first_served = ledger_state(ledger).first_served;
 		sync->has_own_limits = ledger_may_stop_jobs(ledger);
-		saved_holds_load(&sync->holds, ledger, table);
 		end(sync);
 	} else {
 		sync->tree = tree_create();
@@ -330,11 +329,10 @@ static void take_wallets(struct ledger_sync *sync, struct wallet_set *wallet_set
 
 /* What a start reads, if the ledger was locked or unreadable then. The new prices make the next
  * refresh look at every job. */
-static void recall_start(struct ledger_sync *sync, struct job_table *table)
+static void recall_start(struct ledger_sync *sync)
 {
 	if (!price_store_recall(sync->session->prices, sync->ledger))
 		return;
-	saved_holds_load(&sync->holds, sync->ledger, table);
 	sync->needs_rebase = true;
 	session_read_settings(sync->session, &(struct fault){ 0 });
 }
@@ -369,7 +367,7 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 
 	settle_balances(sync, table, &ended);
 	if (!sync->is_loaded) {
-		recall_start(sync, table);
+		recall_start(sync);
 		recall_runs(sync, table, &unsaved);
 	}
 	if (state.accounts_revision != sync->accounts_revision)
@@ -457,28 +455,24 @@ static size_t save_catalog(struct ledger_sync *sync)
 	return price_store_save(sync->session->prices, sync->ledger);
 }
 
-void ledger_sync_save(struct ledger_sync *sync, const struct job_table *table, time_t now)
+void ledger_sync_save(struct ledger_sync *sync, time_t now)
 {
-	uint64_t holds = saved_holds_hash(table);
 	bool checkpoint =
 		may_checkpoint(sync, now) && llabs(now - sync->checkpoint_at) >= CHECKPOINT_EVERY_S;
 
-	if (!(checkpoint || sync->catalog_is_due || holds != sync->holds.hash) ||
-	    !sync->is_loaded || !sync->session->store->epoch || !begin(sync))
+	if (!(checkpoint || sync->catalog_is_due) || !sync->is_loaded ||
+	    !sync->session->store->epoch || !begin(sync))
 		return;
 	store_begin_write(sync->session->store, sync->ledger);
 	if (checkpoint)
 		ledger_save_wallets(sync->ledger, sync->wallet_set, sync->bookmark, now);
 	size_t price_lists = sync->catalog_is_due ? save_catalog(sync) : 0;
 
-	if (holds != sync->holds.hash)
-		saved_holds_save(&sync->holds, sync->ledger, table);
 	if (!end(sync))
 		return;
 	health_board_report(sync->session->health, ISSUE_LEDGER_LOAD, NULL);
 	price_store_note_saved(sync->session->prices, price_lists);
 	sync->catalog_is_due = false;
-	sync->holds.hash = holds;
 	if (checkpoint)
 		sync->checkpoint_at = now;
 }
@@ -489,7 +483,6 @@ void ledger_sync_free(struct ledger_sync *sync)
 	tree_destroy(sync->peer_accounts);
 	wallet_set_destroy(sync->wallet_set);
 	allocations_destroy(sync->booked);
-	free(sync->holds.list.items);
 	view_free(&sync->last_view);
 	tree_destroy(sync->tree);
 }

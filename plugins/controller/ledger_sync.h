@@ -10,7 +10,6 @@
 
 #include "common/ledger/load.h"
 #include "plugins/controller/job_table.h"
-#include "plugins/controller/saved_holds.h"
 
 struct ledger_sync {
 	struct session *session;
@@ -41,13 +40,11 @@ struct ledger_sync {
 	double retry_at;
 
 	bool catalog_is_due;
-	struct saved_holds holds;
 };
 
-/* Reads the last known tree and holds. Returns the time from which runs may have ended unseen, or
+/* Reads the last known tree. Returns the time from which runs may have ended unseen, or
  * 0. */
-time_t ledger_sync_start(struct ledger_sync *sync, struct session *session,
-			 struct job_table *table);
+time_t ledger_sync_start(struct ledger_sync *sync, struct session *session);
 
 /*
  * Moves to another policy, and to Slurm's tree with the accounts that it has lost. Returns the old
@@ -63,8 +60,8 @@ bool ledger_sync_is_behind(struct ledger_sync *sync, time_t now);
 void ledger_sync_update(struct ledger_sync *sync, struct job_table *table, bool is_rebased,
 			time_t now);
 
-/* Writes the checkpoint, catalog, settings and holds, where they are due. */
-void ledger_sync_save(struct ledger_sync *sync, const struct job_table *table, time_t now);
+/* Writes the checkpoint, catalog and settings, where they are due. */
+void ledger_sync_save(struct ledger_sync *sync, time_t now);
 
 void ledger_sync_free(struct ledger_sync *sync);
 

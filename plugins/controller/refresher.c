@@ -1,8 +1,8 @@
 /*
  * A refresh reads the jobs that have changed, brings wallets and balances up to date, ranks the
- * accounts that this touches, and writes the holds and priorities that differ. It holds Slurm's job
- * lock only in slices, and then rests for long enough to keep its share of that lock and of the CPU
- * small.
+ * accounts that this touches, and writes the verdicts and priorities that differ. It holds Slurm's
+ * job lock only in slices, and then rests for long enough to keep its share of that lock and of the
+ * CPU small.
  *
  * Hooks and changes to the ledger wake it. Slurm announces no start before 25.05, and never a hold
  * or a new account, so it also looks at Slurm's counters at short intervals, with no lock.
@@ -51,6 +51,7 @@ struct refresher {
 	time_t tariff_dates;
 	unsigned prices_version;
 	uint32_t calc_period_s;
+	bool usage_is_private;
 	uint64_t submissions; /* that the hooks had placed when the last ranking was begun */
 	time_t search_from, site_at, thorough_at, terms_at, tick;
 	struct change_clock synced, walked;
@@ -64,6 +65,7 @@ struct refresher *refresher_create(struct session *session)
 	struct refresher *self = NEW(struct refresher, 1);
 
 	self->session = self->table.session = self->publisher.session = session;
+	self->table.begun_at = time(NULL);
 	return self;
 }
 
@@ -88,6 +90,7 @@ static bool look_at_site(struct refresher *self, time_t now, bool tree_has_chang
 	self->publisher.facts = ctld_site_facts();
 	ctld_unlock_associations();
 	self->calc_period_s = ctld_config().calc_period_s;
+	self->usage_is_private = ctld_config().usage_is_private;
 	session->configured_at = ctld_counters().configured;
 	ctld_unlock(LOCKS_TO_READ_SITE);
 	bool has_changed = has_new_hardware || version != self->prices_version;
@@ -245,18 +248,20 @@ static void rank_and_write(struct refresher *self, const struct news *news, time
 	ranking_update(&self->ranking, sync->wallet_set, sync->booked, &table->jobs, now, tick);
 	/* Nearly half of our memory for each job, and cheap to get again. */
 	queue_free(&self->ranking.queue);
-	struct verdict verdict = { sync->booked,
-				   &self->ranking,
-				   now,
-				   self->terms_at ? self->terms_at : now,
-				   news->ledger,
-				   news->terms,
-				   sync->awaits_exchange };
+	struct verdict verdict = { .booked = sync->booked,
+				   .ranking = &self->ranking,
+				   .now = now,
+				   .terms_at = self->terms_at ? self->terms_at : now,
+				   .has_new_balances = news->ledger || news->ended,
+				   .all_terms = news->terms,
+				   .awaits_exchange = sync->awaits_exchange,
+				   .usage_is_private = self->usage_is_private };
 
-	job_write_holds(table, &verdict);
+	job_write_stops(table, &verdict);
 	submit_cache_replace(self->session->cache, sync->booked, &self->ranking, news->submissions,
 			     &table->unread);
 	job_write_priorities(table, &verdict);
+	job_write_reviews(table, &verdict);
 	if (news->terms || tick != self->tick)
 		self->unpaced_lock_s += table->lock_held_s - held_s;
 	self->tick = tick;
@@ -303,7 +308,7 @@ static bool refresh(struct refresher *self)
 		ledger_sync_update(&self->sync, &self->table, news.site, now);
 		rank_and_write(self, &news, now, tick);
 		tree_destroy(old_tree);
-		ledger_sync_save(&self->sync, &self->table, now);
+		ledger_sync_save(&self->sync, now);
 		publisher_write_view(&self->publisher, &self->sync, &self->ranking, &self->table,
 				     now);
 	}
@@ -324,7 +329,7 @@ struct pause refresher_step(struct refresher *self)
 
 	health_board_note_busy(session->health, WORKER_REFRESHER, true);
 	if (!self->has_started)
-		self->search_from = ledger_sync_start(&self->sync, session, &self->table);
+		self->search_from = ledger_sync_start(&self->sync, session);
 	self->has_started = true;
 	if (refresh(self)) {
 		double took = clock_seconds() - start;

@@ -15,6 +15,8 @@ struct run_state {
 	int64_t most_limit_s; /* the highest that it has had; INT64_MAX for none */
 	micro_su rate_before; /* of the piece before a resize; 0 for the first */
 	int64_t nodes_before;
+	struct run_spans *past; /* that suspensions have ended, or NULL; it belongs to the table */
+	time_t resumed;		/* the latest that has been seen, or 0 */
 	bool is_charged, is_booting, is_seen;
 };
 
@@ -36,6 +38,10 @@ uint32_t run_table_take_starts(struct run_table *table);
 
 /* Forgets the jobs that have not been noted since the last call. */
 void run_table_prune(struct run_table *table);
+
+/* The times in which a run that has just been noted has really run. */
+struct run_spans run_spans_until(const struct run_state *run, const struct job_facts *job,
+				 time_t when);
 
 /* Seconds that the job has run until `when`, over all its sizes. */
 static inline int64_t seconds_run(const struct job_facts *job, time_t when)

@@ -41,10 +41,18 @@ typedef bool sledger_rewrite(struct job_record *record, struct rank rank, time_t
 bool sledger_start_ordering(sledger_rewrite *rewrite);
 void sledger_stop_ordering(void);
 
+/*
+ * Slurm saves the jobs that wait for an allocation as free, so that they run if sledger is taken
+ * out. The second makes them wait again, before Slurm has started any thread that uses jobs.
+ */
+void sledger_save_waiting_jobs_as_free(void);
+void sledger_resume_waiting_jobs(void);
+
 /* Stock multifactor's period has come round: every term is due, as of `when`. */
 void sledger_refresh_all(time_t when);
 
-/* The provisional rank of a job that is new or has changed. Sets `hold` if it must wait. */
+/* The provisional rank of a job that is new or has changed. Sets `hold` if its priority must be 0.
+ */
 struct rank sledger_job_submitted(struct job_record *record, bool *hold);
 
 /* job_submit/sledger. False refuses the job. Sets `line` to NULL, or to a text to free(). */

@@ -1,6 +1,5 @@
 #include "plugins/controller/submit_cache.h"
 
-#include "common/allocation/sbatch_line.h"
 #include "common/fairshare/turn.h"
 #include "plugins/controller/guard.h"
 
@@ -20,6 +19,7 @@ struct contents {
 	struct funds *funds, *unpaid_funds; /* as the ranking has them */
 	struct tail *tails;
 	bool any_demoted, admits_none;
+	bool has_more_taken; /* than the ranking had */
 };
 
 struct submit_cache {
@@ -36,7 +36,8 @@ struct submit_cache *submit_cache_create(bool has_own_limits, struct wakeup *ref
 {
 	struct submit_cache *cache = NEW(struct submit_cache, 1);
 
-	*cache = (struct submit_cache){ refresher, has_own_limits,
+	*cache = (struct submit_cache){ .refresher = refresher,
+					.has_own_limits = has_own_limits,
 					.guard = GUARD(RANK_SUBMIT_CACHE) };
 	return cache;
 }
@@ -77,6 +78,7 @@ static void apply(struct contents *contents, struct money_change change)
 	balances_add_paid(all, all->balances, claim);
 	if (!contents->funds)
 		return;
+	contents->has_more_taken |= change.admitted > 0;
 	claim.amount = change.admitted;
 	funds_take(contents->funds, claim);
 	claim.amount = change.paid;
@@ -106,6 +108,18 @@ void submit_cache_note(struct submit_cache *cache, const struct job_facts *facts
 	guard_take(&cache->guard);
 	record(cache, facts, find(&cache->now, facts->association_id, facts->account),
 	       (struct job_event){ .change = change });
+}
+
+void submit_cache_note_end(struct submit_cache *cache, const struct job_facts *facts,
+			   struct money_change change)
+{
+	bool is_return = change.paid < 0;
+
+	if (is_return)
+		change.admitted = change.paid;
+	guard_take(&cache->guard);
+	record(cache, facts, find(&cache->now, facts->association_id, facts->account),
+	       (struct job_event){ .change = change, .is_end = is_return });
 }
 
 /* Returns the job's factor. The association's next job goes behind it. */
@@ -144,6 +158,9 @@ static bool must_wait(const struct submit_cache *cache, const struct policy *pol
 	bool may_stop = policy_holds_jobs(policy) ||
 			(cache->now.tree ? cache->now.funds != NULL : cache->has_own_limits);
 
+	/* Only the refresher knows what such a job has paid already, and which job is next. */
+	if (facts->restraint != UNRESTRAINED)
+		return true;
 	if (!may_stop)
 		return false;
 	if (claim.association == NOWHERE)
@@ -155,8 +172,10 @@ bool submit_cache_admit(struct submit_cache *cache, const struct policy *policy,
 			const struct job_facts *facts, struct arrival arrival, struct rank *rank)
 {
 	struct job *job = &arrival.job;
+	struct job_event event = { .was_judged = true,
+				   .nice = job->nice,
+				   .payment_in_su = job_in_su(job, policy, job->payment) };
 	micro_su most = money_scale(job->payment, arrival.most_tasks, 1);
-	struct job_event event = { .nice = job->nice };
 
 	guard_take(&cache->guard);
 	job->association = find(&cache->now, facts->association_id, facts->account);
@@ -169,44 +188,40 @@ bool submit_cache_admit(struct submit_cache *cache, const struct policy *policy,
 	rank->band =
 		band_of(is_known && job_is_demoted(job, cache->now.tails[job->association].demoted),
 			cache->now.any_demoted);
-	event.is_held = must_wait(cache, policy, facts, event.change.claim);
-	event.is_ranked = !event.is_held;
-	event.change.admitted = event.is_held ? 0 : most;
-	/* One that is no batch job may be a --test-only, which pays nothing. */
-	if (facts->is_new && facts->is_batch && !facts->is_sibling &&
-	    policy->payment == PAYMENT_AT_SUBMIT &&
-	    (!event.is_held || (arrival.is_quoted && policy->exhausted == EXHAUSTED_REFUSE)))
-		event.change.paid = arrival.is_quoted ? most : job->payment;
+	event.must_wait = must_wait(cache, policy, facts, event.change.claim);
+	event.change.admitted = event.must_wait ? 0 : most;
+	if (facts->is_new && !facts->may_be_a_trial && !facts->is_sibling &&
+	    policy->payment == PAYMENT_AT_SUBMIT)
+		event.change.paid = money_scale(
+			job->payment, event.must_wait ? arrival.owed_tasks : arrival.sure_tasks, 1);
 	record(cache, facts, job->association, event);
-	return !event.is_held;
+	return !event.must_wait;
 }
 
-bool submit_cache_judge(struct submit_cache *cache, const struct policy *policy,
-			const struct submission *submission, struct claim claim, char **balance)
+enum prospect submit_cache_judge(struct submit_cache *cache, const struct policy *policy,
+				 const struct submission *submission, struct asked_money asked,
+				 FILE *words)
 {
 	const struct contents *now = &cache->now;
-	struct binding_limit lack = { .position = NOWHERE };
+	enum prospect prospect = PROSPECT_FITS;
 
 	guard_take(&cache->guard);
-	claim.association = find(now, submission->association_id, submission->account);
-	bool is_known =
-		claim.association != NOWHERE && claim.unit < now->allocations->policy.units.count;
+	asked.claim.association = find(now, submission->association_id, submission->account);
+	if (asked.claim.association != NOWHERE &&
+	    asked.claim.unit < now->allocations->policy.units.count) {
+		struct purse purse = {
+			.all = now->allocations,
+			.funds = now->funds,
+			.refusing =
+				policy->exhausted == EXHAUSTED_REFUSE ? now->unpaid_funds : NULL,
+			.demoted = now->tails[asked.claim.association].demoted,
+			.is_private = ctld_config().usage_is_private,
+		};
 
-	if (is_known && now->unpaid_funds && policy->exhausted == EXHAUSTED_REFUSE)
-		lack = funds_binding_limit(now->unpaid_funds, claim, BY_WHOLE_BUDGET);
-	if (lack.kind == LIMIT_UNDECIDED)
-		lack = NOTHING_BINDS;
-	struct limit_answer answer = { .all = now->allocations,
-				       .claim = claim,
-				       .spendable.limit = NOTHING_BINDS };
-
-	if (lack.position != NOWHERE)
-		answer.spendable = funds_spendable(now->unpaid_funds, claim);
-	else if (is_known && now->funds && !has_room(now, claim))
-		answer.spendable = funds_spendable(now->funds, claim);
-	*balance = is_known ? sbatch_line_balance(answer, ctld_config().usage_is_private) : NULL;
+		prospect = sbatch_line_write_prospect(words, &purse, &asked);
+	}
 	guard_release(&cache->guard);
-	return lack.position == NOWHERE;
+	return prospect;
 }
 
 struct cache_news submit_cache_news(struct submit_cache *cache)
@@ -248,12 +263,11 @@ static struct contents contents_of(const struct allocations *booked, const struc
 	for (uint32_t i = 0; i < tree_size(tree); i++) {
 		const struct wallet_input *top = &ranking->inputs[tree_top(tree, i)];
 
-		contents.tails[i] = (struct tail){ ranking->next_standing[i],
-						   top->recovery,
-						   (float)top->running,
-						   (float)top->part,
-						   0,
-						   ranking->demoted[i] };
+		contents.tails[i] = (struct tail){ .standing = ranking->next_standing[i],
+						   .recovery = top->recovery,
+						   .running = (float)top->running,
+						   .part = (float)top->part,
+						   .demoted = ranking->demoted[i] };
 	}
 	return contents;
 }
@@ -269,21 +283,28 @@ static void keep_later_tails(struct contents *fresh, const struct contents *old,
 			fresh->tails[i] = old->tails[i];
 }
 
+/* A result that has a run's charge has its return too. */
+static void apply_events(struct contents *fresh, const job_event_vec *events,
+			 const struct id_index *charged)
+{
+	VEC_EACH (event, *events)
+		if (!event->is_end || id_index_find(charged, event->job_id) == NOWHERE)
+			apply(fresh, event->change);
+}
+
 void submit_cache_replace(struct submit_cache *cache, const struct allocations *booked,
 			  const struct ranking *ranking, uint64_t submissions,
-			  const job_event_vec *unread)
+			  const struct unread *unread)
 {
 	struct contents fresh = ranking ? contents_of(booked, ranking) : (struct contents){ 0 };
 
-	VEC_EACH (event, *unread)
-		apply(&fresh, event->change);
+	apply_events(&fresh, &unread->events, &unread->charged);
 	guard_take(&cache->guard);
 	struct contents old = cache->now;
 
 	if (cache->submissions > submissions)
 		keep_later_tails(&fresh, &old, submissions);
-	VEC_EACH (event, cache->events)
-		apply(&fresh, event->change);
+	apply_events(&fresh, &cache->events, &unread->charged);
 	cache->now = fresh;
 	guard_release(&cache->guard);
 	contents_free(&old);
@@ -295,13 +316,9 @@ bool submit_cache_still_has_room(struct submit_cache *cache, struct claim claim)
 	bool fits = true;
 
 	guard_take(&cache->guard);
-	if (cache->now.funds && claim.amount) {
+	if (cache->now.has_more_taken && claim.amount) {
 		funds_give_back(cache->now.funds, claim);
-		struct binding_limit limit =
-			funds_binding_limit(cache->now.funds, claim, BY_ALL_LEASES);
-
-		fits = !cache->now.admits_none &&
-		       (limit.position == NOWHERE || limit.kind == LIMIT_UNDECIDED);
+		fits = has_room(&cache->now, claim);
 		funds_take(cache->now.funds, claim);
 	}
 	guard_release(&cache->guard);

@@ -8,6 +8,7 @@
 #ifndef SLEDGER_CONTROLLER_SUBMIT_CACHE_H
 #define SLEDGER_CONTROLLER_SUBMIT_CACHE_H
 
+#include "common/allocation/sbatch_line.h"
 #include "common/fairshare/ranking.h"
 #include "plugins/controller/ctld.h"
 #include "plugins/controller/wakeup.h"
@@ -23,12 +24,22 @@ struct money_change {
 struct job_event {
 	uint32_t job_id;
 	struct money_change change;
-	bool is_held, is_ranked; /* the second with this nice value */
 	bool has_newest_id;
+	bool is_end; /* of a run, whose change is a return */
+
+	bool was_judged; /* and the rest say how */
+	bool must_wait;
 	int32_t nice;
+	micro_su payment_in_su; /* for one task */
 };
 
 typedef VEC(struct job_event) job_event_vec;
+
+/* What has happened to the money of jobs that the refresher has yet to read again. */
+struct unread {
+	job_event_vec events;
+	struct id_index charged; /* jobs whose ends the refresh knows of from their charges */
+};
 
 /* Until the first refresh, jobs wait if the settings or `has_own_limits` could stop them. */
 struct submit_cache *submit_cache_create(bool has_own_limits, struct wakeup *refresher);
@@ -38,21 +49,27 @@ void submit_cache_destroy(struct submit_cache *cache);
 
 struct arrival {
 	struct job job;
-	int64_t most_tasks;
-	bool is_quoted; /* job_submit/sledger has counted those */
+	int64_t most_tasks; /* that it may turn out to have */
+	int64_t sure_tasks; /* that it pays for if it need not wait */
+	int64_t owed_tasks; /* that it pays for even so, since the site refuses what does not fit */
 };
 
 /* Puts a queued job at the tail of its wallets, and takes its payment. False if it must wait. */
 bool submit_cache_admit(struct submit_cache *cache, const struct policy *policy,
 			const struct job_facts *facts, struct arrival arrival, struct rank *rank);
 
+/* A run has ended. What it returns, which is `change.paid`, is there for the next job at once. */
+void submit_cache_note_end(struct submit_cache *cache, const struct job_facts *facts,
+			   struct money_change change);
+
 /* Any other event. The change needs no association. */
 void submit_cache_note(struct submit_cache *cache, const struct job_facts *facts,
 		       struct money_change change);
 
-/* False if the job is to be refused. Sets `balance` to NULL, or to words about it, to be freed. */
-bool submit_cache_judge(struct submit_cache *cache, const struct policy *policy,
-			const struct submission *submission, struct claim claim, char **balance);
+/* Writes what is to be said of the job's money. */
+enum prospect submit_cache_judge(struct submit_cache *cache, const struct policy *policy,
+				 const struct submission *submission, struct asked_money asked,
+				 FILE *words);
 
 /* For the refresher. */
 
@@ -70,7 +87,7 @@ job_event_vec submit_cache_take_events(struct submit_cache *cache);
  */
 void submit_cache_replace(struct submit_cache *cache, const struct allocations *booked,
 			  const struct ranking *ranking, uint64_t submissions,
-			  const job_event_vec *unread);
+			  const struct unread *unread);
 
 /* For a job that the ranking has admitted: has no job that came since taken its money? */
 bool submit_cache_still_has_room(struct submit_cache *cache, struct claim claim);

@@ -18,7 +18,7 @@ int job_submit(job_desc_msg_t *request, uint32_t uid, char **message)
 	return is_accepted ? SLURM_SUCCESS : ESLURM_ACCOUNTING_POLICY;
 }
 
-/* A change that makes a job too dear is met by a hold. Later releases pass a fourth argument. */
+/* A change that makes a job too dear makes it wait. Later releases pass a fourth argument. */
 int job_modify(job_desc_msg_t *request, job_record_t *job, uint32_t uid)
 {
 	(void)request;

@@ -112,12 +112,28 @@ int init(void)
 		error("sledger: priority/sledger cannot start: in slurm.conf, %s", mend);
 	if (mend || (running_in_slurmctld() && !sledger_start_ordering(rewrite)))
 		return SLURM_ERROR;
+#if !SLURM_SINCE(23, 2, 0)
+	/* This release loads us once it has read its jobs. */
+	sledger_resume_waiting_jobs();
+#endif
 	return stock_init();
 }
+
+#if SLURM_SINCE(23, 2, 0)
+/* Slurm calls this once it has read its jobs, with no lock held. */
+uint32_t priority_p_recover(uint32_t boost)
+{
+	lock_slurmctld(PRIORITY_LOCKS);
+	sledger_resume_waiting_jobs();
+	unlock_slurmctld(PRIORITY_LOCKS);
+	return stock_priority_p_recover(boost);
+}
+#endif
 
 FINI_RESULT fini(void)
 {
 	sledger_stop_ordering();
+	sledger_save_waiting_jobs_as_free();
 	return stock_fini();
 }
 

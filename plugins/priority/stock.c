@@ -20,6 +20,7 @@
 #define init stock_init
 #define fini stock_fini
 #define priority_p_set stock_priority_p_set
+#define priority_p_recover stock_priority_p_recover
 #define priority_p_reconfig stock_priority_p_reconfig
 #define plugin_type stock_plugin_type
 extern const char plugin_type[];

@@ -8,6 +8,7 @@
 int stock_init(void);
 FINI_RESULT stock_fini(void);
 uint32_t stock_priority_p_set(uint32_t last_priority, job_record_t *job);
+uint32_t stock_priority_p_recover(uint32_t boost);
 void stock_priority_p_reconfig(bool assoc_clear);
 void stock_set_priority_factors(time_t when, job_record_t *job);
 

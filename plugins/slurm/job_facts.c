@@ -1,6 +1,6 @@
 /* Reads a job's record: its state, its place in the queue and its latest run. */
 #include "common/base/text.h"
-#include "plugins/slurm/fields.h"
+#include "plugins/slurm/waiting.h"
 
 bool ctld_job_is_pending(const job_record_t *record)
 {
@@ -52,24 +52,59 @@ uint64_t ctld_job_fingerprint(const job_record_t *record)
 		print = hash_number(print, (uint64_t)record->array_recs->task_cnt << 32 |
 						   record->array_recs->tot_run_tasks) +
 			record->array_recs->max_run_tasks * 2UL;
-	/* A held job can be changed, and lose our label, with no hook. */
+	/* A held job can be changed with no hook. */
 	if (!record->priority)
-		print = hash_number(hash_number(hash_text(print, record->state_desc),
-						(uint64_t)record->details->max_nodes),
-				    hash_text(hash_text((uint64_t)record->details->begin_time,
-							record->tres_req_str),
-					      record->partition));
+		print = hash_text(hash_text(hash_number(print, record->details->max_nodes),
+					    record->tres_req_str),
+				  record->partition);
+	if (!record->priority || waiting_restraint(record) != UNRESTRAINED)
+		print = hash_number(print, (uint64_t)record->details->begin_time);
 	return print | 1;
 }
 
-/* An administrator's or owner's hold shows by its flag or its reason. */
-static bool is_held_for_none(const job_record_t *record)
+/* Slurm gives one reason, which may be for only one of the ways in which a job could run. */
+static bool is_past_a_limit(const job_record_t *record)
 {
-	uint32_t reason = record->state_reason;
+	if (HAS_SEVERAL_PRIORITIES(record) || record->time_min)
+		return false;
+	switch (record->state_reason) {
+	case FAIL_BAD_CONSTRAINTS:
+	case WAIT_ACCOUNT:
+	case WAIT_QOS:
+	case WAIT_PART_CONFIG:
+	case WAIT_PART_NODE_LIMIT:
+	case WAIT_PART_TIME_LIMIT:
+	case WAIT_PN_MEM_LIMIT:
+	case WAIT_ASSOC_MAX_BILLING_PER_JOB:
+	case WAIT_ASSOC_MAX_CPU_MINS_PER_JOB:
+	case WAIT_ASSOC_MAX_CPU_PER_JOB:
+	case WAIT_ASSOC_MAX_GRES_PER_JOB:
+	case WAIT_ASSOC_MAX_MEM_PER_JOB:
+	case WAIT_ASSOC_MAX_NODE_PER_JOB:
+	case WAIT_ASSOC_MAX_WALL_PER_JOB:
+	case WAIT_QOS_MAX_BILLING_PER_JOB:
+	case WAIT_QOS_MAX_CPU_MINS_PER_JOB:
+	case WAIT_QOS_MAX_CPU_PER_JOB:
+	case WAIT_QOS_MAX_GRES_PER_JOB:
+	case WAIT_QOS_MAX_MEM_PER_JOB:
+	case WAIT_QOS_MAX_NODE_PER_JOB:
+	case WAIT_QOS_MAX_WALL_PER_JOB:
+	case WAIT_QOS_MIN_BILLING:
+	case WAIT_QOS_MIN_CPU:
+	case WAIT_QOS_MIN_GRES:
+	case WAIT_QOS_MIN_MEM:
+	case WAIT_QOS_MIN_NODE:
+		return true;
+	default:
+		return false;
+	}
+}
 
-	return !record->priority && !record->direct_set_prio && reason != WAIT_HELD_USER &&
-	       reason != FAIL_BAD_CONSTRAINTS && reason != WAIT_RESV_DELETED &&
-	       reason != FAIL_BURST_BUFFER_OP && reason != WAIT_MAX_REQUEUE;
+static uint32_t tasks_under(const job_array_struct_t *array, uint32_t throttle)
+{
+	if (!throttle)
+		return array->task_cnt;
+	return LESSER(array->task_cnt, throttle - LESSER(array->tot_run_tasks, throttle));
 }
 
 static void read_queued(const job_record_t *record, time_t now, struct job_facts *facts)
@@ -78,20 +113,27 @@ static void read_queued(const job_record_t *record, time_t now, struct job_facts
 	const job_array_struct_t *array = record->array_recs;
 
 	facts->submitted = details->submit_time;
-	facts->begins = begin_time_of(details->begin_time, now);
+	facts->begins = begin_time_of(waiting_own_begin_time(record), now);
 	facts->nice = (int32_t)((int64_t)details->nice - NICE_OFFSET);
 	facts->part = record->het_job_id ? (uint8_t)(record->het_job_offset + 1) : 0;
-	facts->is_stuck = record->state_reason == WAIT_NO_REASON
-				  ? details->begin_time > now || details->dependency
-				  : !waits_its_turn(record->state_reason);
+	facts->restraint = waiting_restraint(record);
+	facts->is_blocked = waiting_is_stopped_by_slurm(record);
+	facts->cannot_run = facts->is_blocked || is_past_a_limit(record);
+	facts->has_conditions = !facts->begins || details->dependency || record->deadline;
+	if (record->state_reason == WAIT_NO_REASON)
+		facts->is_stuck = facts->begins > now || details->dependency;
+	else
+		facts->is_stuck = !waits_its_turn(record->state_reason);
 	if (record->prio_factors && slurm_conf.priority_weight_fs)
 		facts->factor = record->prio_factors->priority_fs / slurm_conf.priority_weight_fs;
-	if (array && array->task_cnt)
-		facts->tasks = facts->tasks_allowed = array->task_cnt;
-	if (array && array->task_cnt && array->max_run_tasks)
-		facts->tasks_allowed =
-			LESSER(facts->tasks, array->max_run_tasks - LESSER(array->tot_run_tasks,
-									   array->max_run_tasks));
+	if (array && array->task_cnt) {
+		facts->tasks = array->task_cnt;
+		facts->tasks_allowed = tasks_under(array, waiting_own_throttle(array));
+	}
+	if (facts->restraint == UNRESTRAINED)
+		facts->tasks_free = facts->tasks;
+	else if (facts->restraint == THROTTLED)
+		facts->tasks_free = tasks_under(array, array->max_run_tasks);
 }
 
 /* A federated job is queued on each cluster that could run it, and pays on the first of those. */
@@ -129,11 +171,11 @@ void ctld_job_facts(const job_record_t *record, time_t now, struct job_facts *fa
 		.tasks = 1,
 		.tasks_allowed = 1,
 		.priority = record->priority,
-		.label = record->state_desc && text_starts(record->state_desc, LABEL_PREFIX)
-				 ? record->state_desc + strlen(LABEL_PREFIX)
-				 : NULL,
-		.has_fixed_priority = record->direct_set_prio,
-		.is_held_for_none = is_held_for_none(record),
+		.label = waiting_label(record),
+		.has_fixed_priority = record->direct_set_prio && record->priority,
+		.is_held = waiting_is_held(record),
+		.may_be_a_trial = waiting_may_be_a_trial(record),
+		.limit_cut_from_s = waiting_limit_cut_from_s(record),
 		.started = record->start_time,
 		.resized = record->resize_time,
 		.suspended = record->suspend_time,

@@ -66,28 +66,6 @@ size_t ctld_walk_jobs(struct job_walk **walk, job_record_t *records[HANDFUL])
 	return count;
 }
 
-void ctld_label_job(job_record_t *record, const char *why)
-{
-	record->state_reason = WAIT_HELD;
-	xfree(record->state_desc);
-	record->state_desc = xstrdup_printf(LABEL_PREFIX "%s", why);
-}
-
-void ctld_hold_job(job_record_t *record, const char *why)
-{
-	record->priority = 0;
-	ctld_label_job(record, why);
-}
-
-void ctld_release_job(job_record_t *record, bool by_stock_priority)
-{
-	record->priority = 1;
-	record->state_reason = WAIT_NO_REASON;
-	xfree(record->state_desc);
-	if (by_stock_priority)
-		set_job_prio(record);
-}
-
 void ctld_set_nice(job_record_t *record, int32_t nice)
 {
 	record->details->nice = (uint32_t)((int64_t)NICE_OFFSET + nice);

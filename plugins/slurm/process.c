@@ -74,7 +74,11 @@ static slurmctld_lock_t locks_for(enum ctld_locks which)
 {
 	slurmctld_lock_t locks = PRIORITY_LOCKS;
 
-	if (which == LOCKS_TO_READ_SITE) {
+	/* As Slurm's own scheduler has them. */
+	if (which == LOCKS_TO_REVIEW_JOBS) {
+		locks.conf = locks.fed = READ_LOCK;
+		locks.node = WRITE_LOCK;
+	} else if (which == LOCKS_TO_READ_SITE) {
 		locks.conf = READ_LOCK;
 		locks.job = NO_LOCK;
 	}

@@ -13,10 +13,13 @@
 #include "src/common/uid.h"
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
+#include "src/slurmctld/acct_policy.h"
 #include "src/slurmctld/fed_mgr.h"
+#include "src/slurmctld/job_scheduler.h"
 #include "src/slurmctld/locks.h"
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
+#include "src/slurmctld/state_save.h"
 
 #define SLURM_SINCE(major, minor, micro)                                                           \
 	(SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, micro))
@@ -86,6 +89,7 @@ typedef struct listIterator list_cursor;
 #else
 #define HAS_SEVERAL_PRIORITIES(job) ((job)->part_ptr_list)
 #define QOS_ASKED(details) NULL
+#define IS_JOB_IN_DB(job) ((job)->db_index)
 #endif
 
 /* A job's priority in each of its partitions and QOS, or NULL. */

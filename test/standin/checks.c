@@ -29,9 +29,14 @@ static const char *finding(const char *what, uint32_t job_id)
 	return job_id ? text : NULL;
 }
 
+static micro_su task_payment_of(const struct job_record *record)
+{
+	return money_over(record->cpus * MICRO, record->facts.limit_s);
+}
+
 micro_su payment_of(const struct job_record *record)
 {
-	return money_over(record->cpus * MICRO, record->facts.limit_s) * record->facts.tasks;
+	return task_payment_of(record) * record->facts.tasks;
 }
 
 static void take(micro_su left[PAYERS], enum payer owner, micro_su amount)
@@ -46,10 +51,12 @@ static void find_left(micro_su left[PAYERS], bool with_admitted)
 	memcpy(left, world->limits, sizeof(world->limits));
 	for (uint32_t i = 0; i < world->runs_count; i++)
 		take(left, world->runs[i].owner, world->runs[i].su);
-	EACH_RECORD (record)
-		if (record->facts.phase == PHASE_PENDING ? with_admitted && record->facts.priority
-							 : record->facts.phase != PHASE_GONE)
+	EACH_RECORD (record) {
+		if (record->facts.phase == PHASE_PENDING && with_admitted)
+			take(left, record->owner, task_payment_of(record) * tasks_free(record));
+		else if (record->facts.phase != PHASE_PENDING && record->facts.phase != PHASE_GONE)
 			take(left, record->owner, payment_of(record));
+	}
 }
 
 void check_no_overdraft(void)
@@ -63,7 +70,7 @@ void check_no_overdraft(void)
 			     money_text(-left[at]).text);
 }
 
-const char *find_needless_hold(void)
+const char *find_needless_wait(void)
 {
 	micro_su left[PAYERS];
 	uint32_t found = 0;
@@ -71,15 +78,15 @@ const char *find_needless_hold(void)
 	slurm_lock();
 	find_left(left, true);
 	EACH_RECORD (record) {
-		bool fits = record->facts.phase == PHASE_PENDING && !record->facts.priority &&
-			    !record->is_held_by_user;
+		bool fits = record->facts.phase == PHASE_PENDING && !record->is_held_by_user &&
+			    tasks_free(record) < record->facts.tasks;
 
 		for (enum payer at = record->owner; at != THE_ROOT; at = payers[at].parent)
-			fits &= !world->limits[at] || payment_of(record) <= left[at];
+			fits &= !world->limits[at] || task_payment_of(record) <= left[at];
 		found = fits ? record->facts.id : found;
 	}
 	slurm_unlock();
-	return finding("is held, though it fits", found);
+	return finding("waits, though it fits", found);
 }
 
 static void check_charge(int64_t job_id, time_t started, micro_su su)
@@ -175,19 +182,20 @@ const char *find_difference_from_view(bool is_exact)
 	EACH_RECORD (record) {
 		const struct job_facts *facts = &record->facts;
 
-		if (facts->phase == PHASE_GONE || (!is_exact && !facts->priority))
+		if (facts->phase == PHASE_GONE || (!is_exact && record->is_held_by_user))
 			continue;
 		bool is_alike = false;
 
 		live++;
 		VEC_EACH (job, view.jobs)
-			is_alike |=
-				job->id == facts->id &&
-				(is_exact ? job->phase == facts->phase &&
-						    job_whole_payment(job) == payment_of(record)
-					  : (job_is_under_way(job) == facts->has_run ||
-					     world->uptime_us < world->miscounted_until_us) &&
-						    job_whole_payment(job) >= payment_of(record));
+			is_alike |= job->id == facts->id &&
+				    (is_exact ? job->phase == facts->phase &&
+							job_payment_for(job, job->tasks) ==
+								payment_of(record)
+					      : (job_is_under_way(job) == facts->has_run ||
+						 world->uptime_us < world->miscounted_until_us) &&
+							job_payment_for(job, job->tasks) >=
+								payment_of(record));
 		unlike = is_alike ? unlike : facts->id;
 	}
 	slurm_unlock();

@@ -10,13 +10,13 @@ static struct job_record *add_record(struct job_record record)
 }
 
 /* One of those in that phase, or NULL. */
-static struct job_record *pick(enum job_phase phase, bool may_be_held)
+static struct job_record *pick(enum job_phase phase, bool may_be_stopped)
 {
 	struct job_record *picked = NULL;
 	int64_t seen = 0;
 
 	EACH_RECORD (record)
-		if (record->facts.phase == phase && (may_be_held || record->facts.priority) &&
+		if (record->facts.phase == phase && (may_be_stopped || tasks_free(record)) &&
 		    !choose(++seen))
 			picked = record;
 	return picked;
@@ -40,10 +40,10 @@ static void set_priority(struct job_record *record, struct job_record before)
 	struct rank rank = sledger_job_submitted(record, &hold);
 
 	record->facts.is_new = false;
-	record->facts.priority = 0;
-	if (!hold)
-		slurm_rewrite(record, rank, 0, true);
-	TRACE(hold ? "must wait" : "is admitted", record);
+	if (hold)
+		fail("job %u was held", record->facts.id);
+	slurm_rewrite(record, rank, 0, true);
+	TRACE(tasks_free(record) ? "is admitted" : "is stopped", record);
 	world->unsaved_before.facts.id = 0;
 }
 
@@ -64,23 +64,24 @@ static void submit(void)
 	if (!is_accepted || world->last_id > RECORDS_MAX / 2)
 		return;
 	struct job_record *record =
-		add_record((struct job_record){ { .id = world->last_id,
-						  .array_task = NOWHERE,
-						  .association_id = asked.owner + 1,
-						  .account = payers[asked.owner].account,
-						  .phase = PHASE_PENDING,
-						  .has_request = true,
-						  .has_association = true,
-						  .is_new = kind,
-						  .is_batch = kind != 1,
-						  .submitted = time(NULL),
-						  .begins = time(NULL),
-						  .tasks = 1,
-						  .tasks_allowed = 1,
-						  .priority = kind != 0,
-						  .limit_s = asked.limit_s },
-						asked.owner,
-						asked.cpus,
+		add_record((struct job_record){ .facts = { .id = world->last_id,
+							   .array_task = NOWHERE,
+							   .association_id = asked.owner + 1,
+							   .account = payers[asked.owner].account,
+							   .phase = PHASE_PENDING,
+							   .has_request = true,
+							   .has_association = true,
+							   .is_new = kind,
+							   .is_batch = kind != 1,
+							   .may_be_a_trial = kind == 1,
+							   .submitted = time(NULL),
+							   .begins = time(NULL),
+							   .tasks = 1,
+							   .tasks_allowed = 1,
+							   .priority = kind != 0,
+							   .limit_s = asked.limit_s },
+						.owner = asked.owner,
+						.cpus = asked.cpus,
 						.is_held_by_user = !kind });
 	struct job_record absent = *record;
 
@@ -103,6 +104,7 @@ static void slurm_split(struct job_record *array)
 	array->facts.id = ++world->last_id;
 	array->facts.array_task = rest->tasks;
 	array->facts.tasks = array->facts.tasks_allowed = 1;
+	array->facts.restraint = UNRESTRAINED;
 	world->position_of[array->facts.id] = (uint32_t)(array - world->records) + 1;
 	world->jobs_changed = time(NULL);
 	world->digest++;
@@ -117,8 +119,16 @@ static void start(void)
 		busy += other->facts.phase == PHASE_RUNNING ? other->cpus : 0;
 	if (!record || busy + record->cpus > CORES || record->facts.begins > time(NULL))
 		return;
+	const struct job_record *array = slurm_find(record->facts.array_id);
+
+	/* An array's throttle is for its requeued tasks too. */
+	if (array && array->facts.restraint == THROTTLED && array->running >= array->places)
+		return;
 	if (record->facts.tasks > 1)
 		slurm_split(record);
+	if (slurm_find(record->facts.array_id))
+		slurm_find(record->facts.array_id)->running++;
+	record->facts.restraint = UNRESTRAINED;
 	record->facts.phase = PHASE_RUNNING;
 	record->facts.started = time(NULL);
 	record->facts.has_run = true;
@@ -146,6 +156,8 @@ static void end_run(struct job_record *record)
 
 	TRACE("ends", record);
 	facts->phase = PHASE_GONE;
+	if (slurm_find(facts->array_id))
+		slurm_find(facts->array_id)->running--;
 	if (elapsed_s > 0 && facts->ended > facts->started)
 		world->runs[world->runs_count++] = (struct true_run){
 			facts->id,
@@ -261,9 +273,11 @@ static void hold_or_release(void)
 		return;
 	struct job_record before = *record;
 
-	record->is_held_by_user = record->facts.priority;
+	record->is_held_by_user = !record->is_held_by_user;
 	record->facts.priority = 0;
 	*record->label = '\0';
+	if (record->facts.restraint == KEPT_WAITING)
+		record->facts.restraint = UNRESTRAINED;
 	if (!record->is_held_by_user)
 		set_priority(record, before);
 }

@@ -275,7 +275,7 @@ static void pass_a_period(void)
 	sledger_refresh_all(time(NULL));
 }
 
-/* A refresh may move a hold, which the next one reads. */
+/* A refresh may stop or free a job, which the next one reads. */
 static void refresh_until_still(void)
 {
 	for (int still = 0, steps_left = 200; still < 3; still++) {
@@ -404,7 +404,7 @@ static void come_to_rest(void)
 	mend_disk();
 	await(find_uncharged_run);
 	await(find_any_difference);
-	await(find_needless_hold);
+	await(find_needless_wait);
 	if (!world->has_threads)
 		check_full_scan_agrees();
 }

@@ -219,11 +219,12 @@ uint64_t ctld_job_fingerprint(const struct job_record *record)
 				  facts->resized,
 				  facts->tasks,
 				  facts->phase == PHASE_PENDING && !facts->priority,
-				  record->is_held_by_user };
+				  record->is_held_by_user,
+				  facts->restraint,
+				  record->places,
+				  record->running };
 
-	return facts->phase == PHASE_GONE
-		       ? 0
-		       : hash_text(hash_bytes(0, parts, sizeof(parts)), record->label) | 1;
+	return facts->phase == PHASE_GONE ? 0 : hash_bytes(0, parts, sizeof(parts)) | 1;
 }
 
 void ctld_job_facts(const struct job_record *record, time_t now, struct job_facts *facts)
@@ -231,32 +232,77 @@ void ctld_job_facts(const struct job_record *record, time_t now, struct job_fact
 	(void)now;
 	*facts = locked(record)->facts;
 	facts->label = *record->label ? record->label : NULL;
-	facts->is_held_for_none = !facts->priority && !record->is_held_by_user;
+	facts->is_held = record->is_held_by_user;
+	facts->tasks_free = record->is_held_by_user && facts->restraint == UNRESTRAINED
+				    ? facts->tasks
+				    : tasks_free(record);
 }
 
-void ctld_label_job(struct job_record *record, const char *why)
+bool ctld_stop_new_job(struct job_record *record)
 {
 	locked(record);
-	snprintf(record->label, sizeof(record->label), "%s", why);
+	record->facts.restraint = STOPPED_FOR_NOW;
+	return true;
 }
 
-void ctld_hold_job(struct job_record *record, const char *why)
+void ctld_keep_waiting(struct job_record *record, const char *why)
 {
 	if (!ctld_job_is_pending(record) || record->is_held_by_user)
-		fail("job %u was held, but was not ours to hold", record->facts.id);
-	TRACE("is held", record);
-	ctld_label_job(record, why);
-	record->facts.priority = 0;
+		fail("job %u was made to wait, but was held or not queued", record->facts.id);
+	TRACE("must wait", record);
+	snprintf(record->label, sizeof(record->label), "%s", why);
+	record->facts.restraint = KEPT_WAITING;
 }
 
-void ctld_release_job(struct job_record *record, bool by_stock_priority)
+void ctld_let_start(struct job_record *record, uint32_t tasks)
 {
-	(void)by_stock_priority;
-	if (record->is_held_by_user)
-		fail("job %u was released from its owner's hold", record->facts.id);
-	TRACE("is released", record);
-	ctld_label_job(record, "");
-	record->facts.priority = 1;
+	if (!ctld_job_is_pending(record) || !tasks)
+		fail("job %u was let start, but was not queued or had no task", record->facts.id);
+	TRACE(tasks < record->facts.tasks ? "may start in part" : "may start", record);
+	*record->label = '\0';
+	record->facts.restraint = tasks < record->facts.tasks ? THROTTLED : UNRESTRAINED;
+	record->places = record->running + tasks;
+	world->digest++;
+}
+
+void ctld_restore_priority(struct job_record *record)
+{
+	fail("job %u never had a hold of ours", record->facts.id);
+}
+
+void ctld_note_job_ended(struct job_record *record)
+{
+	struct job_record *array = slurm_find(locked(record)->facts.array_id);
+
+	if (!array || array->facts.restraint != THROTTLED || array->facts.phase != PHASE_PENDING)
+		return;
+	if (array->is_held_by_user)
+		array->facts.restraint = UNRESTRAINED;
+	else if (array->places > 1)
+		array->places--;
+	else
+		ctld_keep_waiting(array, LABEL_UNDECIDED);
+}
+
+void ctld_review_waiting_job(struct job_record *record)
+{
+	locked(record);
+}
+
+bool ctld_report_job(struct job_record *record)
+{
+	return locked(record);
+}
+
+void ctld_cut_time_limit(struct job_record *record, int64_t limit_s)
+{
+	if (!world->excused)
+		fail("job %u had its time limit cut, though every job paid in full",
+		     locked(record)->facts.id);
+	record->facts.limit_cut_from_s = record->facts.limit_s;
+	record->facts.limit_s =
+		LESSER(record->facts.limit_s, GREATER(limit_s / MINUTE, 1) * MINUTE);
+	TRACE("is cut short", record);
 }
 
 void ctld_set_nice(struct job_record *record, int32_t nice)

@@ -24,9 +24,10 @@ extern const struct payer_facts {
 } payers[PAYERS];
 
 struct job_record {
-	struct job_facts facts; /* but for the label */
+	struct job_facts facts; /* but for the label, and what follows from the restraint */
 	enum payer owner;
 	int64_t cpus;
+	uint32_t places, running; /* an array's, under our throttle */
 	char label[256];
 	bool is_held_by_user, is_purged;
 };
@@ -91,6 +92,17 @@ static inline int64_t choose(int64_t bound)
 	return (int64_t)(world->random >> 24) % bound;
 }
 
+/* How many of a queued job's tasks Slurm could start. */
+static inline uint32_t tasks_free(const struct job_record *record)
+{
+	if (record->is_held_by_user)
+		return 0;
+	if (record->facts.restraint == THROTTLED)
+		return LESSER(record->facts.tasks,
+			      record->places - LESSER(record->running, record->places));
+	return record->facts.restraint == UNRESTRAINED ? record->facts.tasks : 0;
+}
+
 #define EACH_RECORD(record)                                                                        \
 	for (struct job_record *record = world->records; record < world->records + world->count;   \
 	     record++)                                                                             \
@@ -129,7 +141,7 @@ micro_su payment_of(const struct job_record *record);
 void check_no_overdraft(void);
 void check_new_charges(void);
 const char *find_uncharged_run(void);
-const char *find_needless_hold(void);
+const char *find_needless_wait(void);
 const char *find_difference_from_view(bool is_exact);
 bool view_has_issue(void);
 time_t view_time(void);
