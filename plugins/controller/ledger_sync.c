@@ -57,6 +57,7 @@ time_t ledger_sync_start(struct ledger_sync *sync, struct session *session)
 		sync->has_own_limits = ledger_may_stop_jobs(ledger);
 		end(sync);
 	} else {
+		sync->has_own_limits = ledger_file_is_old(session->store->path);
 		sync->tree = tree_create();
 		calendar_from_local_zone(&sync->calendar);
 	}
@@ -220,8 +221,7 @@ bool ledger_sync_is_behind(struct ledger_sync *sync, time_t now)
 	sync->is_stale |= state.revision != sync->revision ||
 			  sync->epoch != sync->session->store->epoch ||
 			  calendar_day(&sync->calendar, now) != sync->booked->days.today;
-	bool is_behind = end(sync) && (sync->is_stale || sync->peers_have_news) &&
-			 !ledger_is_outdated(sync->ledger);
+	bool is_behind = end(sync) && (sync->is_stale || sync->peers_have_news);
 
 	/* A connection that was opened read-only keeps the writer's next one so too. */
 	if (!sync->session->store->epoch) {
@@ -443,8 +443,7 @@ void ledger_sync_update(struct ledger_sync *sync, struct job_table *table, bool 
 	}
 	settle_wallets(sync, table, &ended, now);
 	entries_release(&ended);
-	if ((sync->is_stale || sync->peers_have_news) && begin(sync) &&
-	    !ledger_is_outdated(sync->ledger))
+	if ((sync->is_stale || sync->peers_have_news) && begin(sync))
 		reload(sync, table, now);
 }
 

@@ -27,8 +27,11 @@ static void recall_last_run(struct session *session)
 	if (ledger)
 		ledger_begin(ledger, LEDGER_READ);
 	session->prices = price_store_create(ledger);
-	session->cache =
-		submit_cache_create(ledger && ledger_may_stop_jobs(ledger), session->refresher);
+	/* A ledger that is still to be upgraded may have any limit. */
+	bool has_own_limits =
+		ledger ? ledger_may_stop_jobs(ledger) : ledger_file_is_old(session->store->path);
+
+	session->cache = submit_cache_create(has_own_limits, session->refresher);
 	if (ledger)
 		ledger_end(ledger, &ignored);
 	ledger_close(ledger);

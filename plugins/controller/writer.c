@@ -63,12 +63,12 @@ static void note_tried(struct writer *self)
 
 static bool upgrade(struct writer *self, struct fault *fault)
 {
-	if (!ledger_is_outdated(self->ledger))
+	if (self->ledger || !ledger_file_is_old(self->store->path))
 		return true;
 	ctld_log(LOG_AS_INFO, "upgrading the ledger to format %d; charges wait in memory meanwhile",
 		 LEDGER_FORMAT);
 	note_tried(self);
-	if (!ledger_upgrade(self->ledger, &self->session->is_stopping, fault))
+	if (!ledger_file_upgrade(self->store->path, &self->session->is_stopping, fault))
 		return false;
 	ctld_log(LOG_AS_INFO, "upgraded the ledger; a copy of the old one is beside it");
 	return true;
@@ -83,13 +83,13 @@ static bool claim(struct writer *self, struct fault *fault)
 	/* A file that is there but empty has been damaged, and one that goes is not replaced. */
 	bool is_absent = stat(store->path, &file) != 0;
 
-	if (!store_keep_open(store, &self->ledger,
+	if (!upgrade(self, fault) || !store_keep_open(store, &self->ledger,
 			     is_absent && !store->ledger_id ? LEDGER_CREATE : LEDGER_WRITE, fault))
 		return false;
 	ledger_begin(self->ledger, LEDGER_READ);
 	if (is_absent || file.st_size <= VERIFY_UP_TO_BYTES)
 		ledger_verify(self->ledger);
-	if (!ledger_end(self->ledger, fault) || !upgrade(self, fault) ||
+	if (!ledger_end(self->ledger, fault) ||
 	    !ledger_choose_journal(self->ledger, store->is_shared_between_hosts, fault) ||
 	    !ledger_claim(self->ledger, store->epoch, time(NULL), &state, fault))
 		return false;
