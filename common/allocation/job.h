@@ -29,6 +29,13 @@ struct past_span {
 
 enum { PAST_SPANS_MAX = 3 };
 
+/* Where a run is, and what it has. The names belong to whoever made the list, and may be NULL. */
+struct run_place {
+	const char *partition, *qos, *reservation;
+	int64_t memory_mib;
+	uint32_t nodes, cpus, gpus;
+};
+
 struct job {
 	uint32_t id;
 	uint32_t array_id, array_task; /* array_id is 0 outside arrays; the task may be NOWHERE */
@@ -56,7 +63,8 @@ struct job {
 	time_t started;	  /* this run; while pending, the submission */
 	time_t since; /* when it last started, stopped or resumed; while pending, its earliest start
 		       */
-	double standing; /* in hours of recovery; set by queue_order() */
+	struct run_place place; /* once it has started */
+	double standing;	/* in hours of recovery; set by queue_order() */
 };
 
 typedef VEC(struct job) job_vec;

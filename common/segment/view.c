@@ -1,5 +1,6 @@
 #include "common/segment/view.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
@@ -29,6 +30,7 @@ static void fill_view(int file, bool *failed, const void *context)
 			    view->wallets.count * sizeof(struct view_wallet));
 	segment_write_block(file, failed, view->balances, balances_size(view));
 	segment_write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
+	segment_write_block(file, failed, view->place_names, view->header.place_names_size);
 	VEC_EACH (job, *draft->jobs) {
 		if (job->phase == PHASE_PENDING)
 			block[count++] = *job;
@@ -39,6 +41,27 @@ static void fill_view(int file, bool *failed, const void *context)
 	}
 	segment_write_block(file, failed, block, count * sizeof(*block));
 	free(block);
+}
+
+static void write_name(FILE *file, const char *name)
+{
+	if (name)
+		fputs(name, file);
+	fputc('\0', file);
+}
+
+static void list_place_names(struct view *view)
+{
+	struct text_stream stream;
+	FILE *file = text_stream_open(&stream);
+
+	VEC_EACH (job, view->jobs) {
+		write_name(file, job->place.partition);
+		write_name(file, job->place.qos);
+		write_name(file, job->place.reservation);
+	}
+	view->place_names = text_stream_close(&stream);
+	view->header.place_names_size = stream.size;
 }
 
 bool view_publish(const char *segment, struct view_header header,
@@ -80,6 +103,7 @@ bool view_publish(const char *segment, struct view_header header,
 		}
 	}
 	view->header.running = view->jobs.count;
+	list_place_names(view);
 	char *path = text_format("%s.view", segment);
 	int file = segment_replace(path, fill_view, &draft, fault);
 
@@ -96,6 +120,29 @@ static bool read_jobs(int file, struct view *view, size_t count)
 				  count * sizeof(struct job));
 }
 
+/* Past the last name it gives "". */
+static const char *next_name(const char **rest, const char *end)
+{
+	const char *name = *rest;
+
+	*rest = LESSER(name + strlen(name) + 1, end);
+	return name;
+}
+
+static bool read_place_names(int file, struct view *view)
+{
+	size_t size = view->header.place_names_size;
+	const char *rest = view->place_names = NEW(char, size + 1);
+	bool whole = segment_read_block(file, view->place_names, size);
+
+	VEC_EACH (job, view->jobs) {
+		job->place.partition = next_name(&rest, view->place_names + size);
+		job->place.qos = next_name(&rest, view->place_names + size);
+		job->place.reservation = next_name(&rest, view->place_names + size);
+	}
+	return whole;
+}
+
 bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view)
 {
 	char *path = text_format("%s.view", segment);
@@ -110,7 +157,7 @@ bool view_read(const char *segment, uid_t owner, bool with_pending, struct view 
 		whole = segment_read_block(file, view->wallets.items,
 					   view->wallets.count * sizeof(struct view_wallet)) &&
 			segment_read_block(file, view->balances, balances_size(view)) &&
-			read_jobs(file, view, view->header.running);
+			read_jobs(file, view, view->header.running) && read_place_names(file, view);
 	}
 	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)
 		whole = read_jobs(file, view, LESSER(view->header.pending - done, (size_t)BLOCK));
@@ -125,6 +172,7 @@ void view_free(struct view *view)
 {
 	free(view->wallets.items);
 	free(view->balances);
+	free(view->place_names);
 	free(view->jobs.items);
 	*view = (struct view){ 0 };
 }

@@ -52,6 +52,7 @@ struct view_header {
 	struct health health;
 	struct site_facts facts;
 	uint64_t wallets, running, pending;
+	uint64_t place_names_size;
 };
 
 struct view {
@@ -60,7 +61,8 @@ struct view {
 	/* For each unit, parallel to `wallets`. They have pending jobs' payments, but no running
 	 * job. */
 	struct balance *balances;
-	job_vec jobs; /* `association` is a position in `wallets` */
+	job_vec jobs;	   /* `association` is a position in `wallets` */
+	char *place_names; /* three for each running job, which points to them */
 };
 
 bool view_publish(const char *segment, struct view_header header,

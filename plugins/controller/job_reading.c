@@ -113,6 +113,28 @@ static void copy_past_spans(struct job *job, const struct run_spans *spans)
 	}
 }
 
+static const char *keep_name(struct names *names, const char *name)
+{
+	uint32_t index = names_add(names, name ? name : "");
+
+	return names->list.items[index];
+}
+
+static struct run_place place_of(struct names *names, const struct seen_job *seen)
+{
+	struct job_billing billing = ctld_job_billing(seen->record);
+	struct resources resources;
+
+	ctld_job_resources(seen->record, &resources);
+	return (struct run_place){ .partition = keep_name(names, billing.partition),
+				   .qos = keep_name(names, billing.qos),
+				   .reservation = keep_name(names, seen->facts.reservation),
+				   .memory_mib = resources.memory_mib,
+				   .nodes = (uint32_t)resources.nodes,
+				   .cpus = (uint32_t)resources.cpus,
+				   .gpus = (uint32_t)resources.gpus };
+}
+
 static struct job read_run(const struct reading *reading, const struct prices *prices,
 			   const struct seen_job *seen)
 {
@@ -123,6 +145,7 @@ static struct job read_run(const struct reading *reading, const struct prices *p
 	run_table_put(runs, run);
 	struct job job = price_started_job(prices, seen, &run);
 
+	job.place = place_of(&reading->table->place_names, seen);
 	if (run.past)
 		copy_past_spans(&job, run.past);
 	job.limit_cut_from_s = (uint32_t)seen->facts.limit_cut_from_s;

@@ -139,6 +139,7 @@ void job_table_free(struct job_table *table)
 	free(table->jobs.items);
 	free(table->tracking.items);
 	free(table->named.items);
+	names_free(&table->place_names);
 	free(table->unread.events.items);
 	id_index_free(&table->unread.charged);
 	id_index_free(&table->position_of_job);

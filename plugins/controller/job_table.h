@@ -33,6 +33,7 @@ struct job_table {
 	job_vec jobs;
 	VEC(struct tracking) tracking;
 	struct id_index position_of_job;
+	struct names place_names; /* that running jobs point to */
 	size_t absent;
 
 	id_vec named;	      /* jobs that are to be read again */

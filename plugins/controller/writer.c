@@ -83,7 +83,8 @@ static bool claim(struct writer *self, struct fault *fault)
 	/* A file that is there but empty has been damaged, and one that goes is not replaced. */
 	bool is_absent = stat(store->path, &file) != 0;
 
-	if (!upgrade(self, fault) || !store_keep_open(store, &self->ledger,
+	if (!upgrade(self, fault) ||
+	    !store_keep_open(store, &self->ledger,
 			     is_absent && !store->ledger_id ? LEDGER_CREATE : LEDGER_WRITE, fault))
 		return false;
 	ledger_begin(self->ledger, LEDGER_READ);

@@ -13,10 +13,6 @@ exhausted() {
 	settle_on '[allocation]' "exhausted = $1"
 }
 
-is_held() {
-	has "$(job_field "$1" Reason)" "sledger: needs $2 SU, more than a has left"
-}
-
 @test "demote: an exhausted account's jobs run, behind the others, until a grant" {
 	blocker=$(occupy)
 	hers=$(submit alice 1 -N 4 --exclusive)
@@ -45,7 +41,7 @@ is_held() {
 	long=$(submit alice 600 --exclusive -t 120)
 	running --exclusive -t 60
 	short=$job
-	eventually is_held "$long" 256
+	eventually waits "$long" "needs 256 SU"
 	scancel "$short"
 	eventually is_charged "$short"
 	leave a 128
@@ -53,77 +49,43 @@ is_held() {
 	eventually is "$long" RUNNING
 }
 
-@test "hold: of ten jobs one starts, and an array is held whole" {
+@test "hold: of ten jobs one starts" {
 	leave a 1000
-	array=$(submit alice 600 -a 1-10 -n 60 -N 1 -t 600)
-	eventually is_held "$array" 6000
 	for _ in {1..10}; do
 		last=$(submit dave 600 -n 60 -N 1 -t 600)
 	done
-	eventually is_held "$last" 600
-	sleep 2
+	eventually waits "$last" "needs 600 SU"
+	eventually is $((last - 9)) RUNNING
 	same "$(squeue -h -t R -o %u)" dave
 }
 
-@test "hold: releasing does not get round it, and it outlasts a restart" {
-	leave a 10
-	job=$(submit alice 600 --exclusive)
-	eventually is_held "$job" 128
-	as_user alice scontrol release "$job" || true
-	as_user alice scontrol hold "$job" || true
-	as_user alice scontrol release "$job" || true
-	scontrol release "$job"
-	sleep 2
-	eventually is_held "$job" 128
-	cluster stop slurmctld
-	sledger grant a 200
-	cluster start slurmctld
-	eventually is "$job" RUNNING
+@test "hold: sbatch says that a job will wait, why, and what would fit" {
+	leave a 64
+	said=$(as_user alice sbatch --test-only --exclusive -t 60 --wrap true 2>&1)
+	has "$said" "it will wait: it needs 128 SU, but a has 64 SU available"
+	has "$said" "a time limit of 00:30:00 would fit"
+	has "$(as_user alice sbatch --test-only -a 1-9 -N 1 -n 20 -t 60 --wrap true 2>&1)" "which pays for 3 of the tasks"
 }
 
-is_released() {
-	so "$(job_field "$1" Priority) > 0"
+says() {
+	as_user alice sbatch --parsable -H -o /dev/null -t 60 "$@" --wrap true 2>&1 | grep -c sledger || true
 }
 
-is_on_record() {
-	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT count(*) FROM holds WHERE job_id = $1")" 1
-}
-
-@test "hold: one that was lifted just before a crash is still known as ours" {
-	leave a 10
-	job=$(submit alice 600 --exclusive)
-	eventually is_held "$job" 128
-	eventually is_on_record "$job"
-	cluster stop slurmctld
-	# Slurm drops our label when it gives a job a reason of its own, such as a begin time.
-	LC_ALL=C sed 's/sledger: /dropped: /' "$CLUSTER_DIR/state/job_state" >"$BATS_TEST_TMPDIR/saved"
-	cluster start slurmctld
-	sledger grant a 200
-	eventually is "$job" RUNNING
-	scancel "$job"
-	eventually holds a 0
-	cluster stop slurmctld KILL
-	cat "$BATS_TEST_TMPDIR/saved" >"$CLUSTER_DIR/state/job_state"
-	cluster start slurmctld
-	eventually is_released "$job"
-}
-
-@test "hold: a grant releases only our own holds" {
-	leave a 0
-	owners=$(submit alice 1 -H)
-	admins=$(submit alice 1 -H)
-	scontrol hold "$admins"
-	ours=$(submit alice 1)
-	eventually is_held "$ours" 1
-	sledger grant a 100
-	eventually is "$ours" COMPLETED
-	same "$(job_field "$owners" Reason) $(job_field "$admins" Reason)" "JobHeldUser JobHeldAdmin"
+@test "a site chooses what sbatch says" {
+	leave a 64
+	same "$(says) $(says --exclusive)" "1 1"
+	settle_on '[allocation]' 'exhausted = hold' '[submit]' 'say = warnings'
+	same "$(says) $(says --exclusive)" "0 1"
+	settle_on '[allocation]' 'exhausted = hold' '[submit]' 'say = never'
+	same "$(says) $(says --exclusive)" "0 0"
+	settle_on '[allocation]' 'exhausted = refuse' '[submit]' 'say = never'
+	same "$(says) $(says --exclusive)" "0 1"
 }
 
 @test "refuse: sbatch fails with the figures" {
 	exhausted refuse
 	leave a 200
-	refuses "refused: this job costs at most 256 SU (128 SU/h for 02:00:00); a has 200 of" submit dave 1 --exclusive -t 120
+	refuses "refused: this job costs at most 256 SU (128 SU/h for 02:00:00); it needs 256 SU, but a has 200 SU available" submit dave 1 --exclusive -t 120
 	job=$(submit dave 600 --exclusive)
 	refuses "refused" submit alice 1 --exclusive
 	eventually is "$job" RUNNING

@@ -71,6 +71,11 @@ is() {
 	same "$(job_field "$1" State | sort -u)" "$2"
 }
 
+# waits JOB [WORDS]: does it wait for its allocation, for a reason that starts so?
+waits() {
+	has "$(job_field "$1" Reason)" "sledger: ${2:-needs}"
+}
+
 queue_is_empty() {
 	local jobs
 

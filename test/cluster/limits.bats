@@ -28,16 +28,19 @@ limit() {
 	done
 }
 
-is_held() {
-	has "$(job_field "$1" Reason)" "sledger: ${2:-needs}"
-}
-
 @test "options that take more than they seem to are refused, and so is an array however it is written" {
 	limit refuse a=200
 	refuses "at most 21504 SU" submit alice 600 -t 7-0 --mincpus=128
 	refuses "at most 1536 SU" submit alice 600 -t 180 -p gpu --gpus=1 --cpus-per-gpu=64
 	refuses "at most 320 SU (8 SU/h for 01:00:00, 40 tasks)" submit alice 600 -c 8 --array=0%40,1-39
 	refuses "with its earlier parts, 256 SU" submit alice 600 --exclusive : --exclusive
+}
+
+@test "an array is refused only if the tasks that may run at once do not fit" {
+	limit refuse a=200
+	refuses "to run 26 tasks at once, it needs 208 SU" submit alice 600 -c 8 --array=0-39%26
+	array=$(submit alice 600 -c 8 --array=0-39%25)
+	eventually is "${array}_24" RUNNING
 }
 
 @test "a job that is cancelled makes way for another at once" {
@@ -48,7 +51,7 @@ is_held() {
 	done
 }
 
-@test "a job that we hold takes nothing from others, nor does one that its owner holds and enlarges" {
+@test "a job that waits takes nothing from others, nor does one that its owner holds and enlarges" {
 	limit refuse faculty=1000 a=500 b=200
 	ours=$(submit bob 600 -t 7-0 --begin=now+1hour)
 	theirs=$(submit bob 600 -t 1-0 -H)
@@ -56,7 +59,7 @@ is_held() {
 		as_user bob scontrol update "JobId=$job" NumNodes=4 NumTasks=512 NumCPUs=512
 	done
 	eventually shows '.accounts[0] | .held == 0 and .waiting == 512 * 192 and .available == 1000' balance -A faculty
-	is_held "$ours"
+	waits "$ours"
 	running --exclusive
 }
 
@@ -67,16 +70,16 @@ is_held() {
 	blocker=$(occupy)
 	first=$(submit alice 600 --exclusive)
 	second=$(submit carol 600 --exclusive)
-	eventually is_held "$second"
+	eventually waits "$second"
 	scancel "$blocker"
 	eventually is "$first" RUNNING
-	is_held "$second"
+	waits "$second"
 }
 
-@test "a heterogeneous job is held whole" {
+@test "a heterogeneous job waits whole" {
 	limit hold a=200
 	parts=$(submit alice 600 --exclusive : --exclusive)
-	eventually is_held "$parts+0" "with its other parts"
+	eventually waits "$parts+0" "with its other parts"
 	running --exclusive
 }
 
@@ -105,7 +108,7 @@ is_held() {
 	rm "$segment.view"
 	cluster start slurmctld
 	job=$(submit alice 1 -t 1)
-	eventually is_held "$job" "the ledger cannot be read"
+	eventually waits "$job" "the ledger cannot be read"
 	cluster stop slurmctld
 	rm "$LEDGER"*
 	install -m 600 -o 20000 "$BATS_TEST_TMPDIR/whole.db" "$LEDGER"
@@ -173,7 +176,11 @@ has_nice() {
 	said=$(as_user alice sbatch --test-only -t 1 --wrap true 2>&1)
 	has "$said" "at most 0.0167 SU"
 	[[ $said != *faculty* ]]
-	refuses "that is more than is available" submit alice 1 -t 1-0 --exclusive
+	refuses "a limit above a applies" submit alice 1 -t 1-0 --exclusive
+	limit hold faculty=1234
+	job=$(submit alice 1 -t 1-0 --exclusive)
+	eventually waits "$job" "waits for its allocation; sledger explain says why"
+	scancel "$job"
 	AS=alice shows '.colleagues_jobs_ahead == 1 and .paid_ahead == 0' explain "$(submit alice 1)"
 }
 
