@@ -5,6 +5,9 @@
 #include "plugins/controller/ctld.h"
 #include "plugins/slurm/slurm.h"
 
+/* Starts the reason of each job that we hold. */
+#define LABEL_PREFIX "sledger: "
+
 /* A copy from the first session's start, which needs no lock: a reconfigure frees Slurm's own. */
 const char *slurm_conf_path(void);
 

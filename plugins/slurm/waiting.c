@@ -18,7 +18,6 @@
 
 #include "common/base/text.h"
 
-#define LABEL_PREFIX "sledger: "
 #define CUT_PREFIX "sledger:TimeLimitCutFrom="
 
 enum {
