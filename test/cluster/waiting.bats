@@ -103,7 +103,7 @@ has_reason() {
 
 @test "a job that is past a limit of Slurm's keeps no money from others" {
 	scontrol update PartitionName=work MaxTime=90
-	never=$(submit alice 600 -t 5400)
+	never=$(submit alice 600 -t 100 -N 1 -n 54)
 	eventually has_reason "$never" PartitionTimeLimit
 	eventually holds a 0
 	running -N 1 -n 90
