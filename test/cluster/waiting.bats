@@ -116,8 +116,8 @@ has_reason() {
 	too_dear --reservation=r
 	reserved=$job
 	too_dear --deadline=now+3605
-	scontrol update ReservationName=r EndTime=now
 	eventually is "$job" DEADLINE
+	scontrol update ReservationName=r EndTime=now
 	PATIENCE=90 eventually has_reason "$reserved" "Reservation r was deleted"
 }
 
