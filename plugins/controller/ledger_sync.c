@@ -1,3 +1,9 @@
+/*
+ * The books always count every run that has ended: it is in the ledger's snapshot, or in the charge
+ * queue as it stood at that moment, or has been taken in as news since, and never in two of those.
+ * For example, a run of 10 ends while a grant of 100 is being loaded. Its charge is not in the
+ * snapshot, so it comes as news at the next refresh, and 90 is left.
+ */
 #include "plugins/controller/ledger_sync.h"
 
 #include <string.h>
@@ -7,13 +13,59 @@
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/control.h"
-#include "common/ledger/journal.h"
+#include "common/ledger/load.h"
 #include "common/ledger/sharing.h"
+#include "plugins/controller/run_recall.h"
 
 /* Of the CPU, at most, for other clusters' use. Old knowledge of that is safe. */
 static const double PEER_SHARE = 0.05;
 
 enum { CHECKPOINT_EVERY_S = 60, LONGEST_SEARCH_S = 3600 };
+
+/* The most that has to be done before the books are up to date. Each takes in the ones before. */
+enum due {
+	DUE_NOTHING,
+	DUE_BALANCES,	/* only other clusters have news */
+	DUE_EVERYTHING, /* the wallets too */
+	DUE_NEW_TREE,	/* the tree lacks accounts of other clusters, or the prices have changed */
+};
+
+struct ledger_sync {
+	struct session *session;
+	struct ledger *ledger;
+	struct books books;
+	enum due due;
+	struct calendar calendar;
+	micro_su cluster_rate;
+	double retry_at, next_look;
+
+	/* From the start. */
+	time_t started_at;
+	struct view last_view; /* the last controller's, until the first rebase */
+	time_t recalled_at;    /* its time, until the runs since then have been added */
+	bool has_lost_runs;    /* the search for them has ended, and they have been loaded */
+
+	/* Other clusters. */
+	struct tree *peer_accounts; /* or NULL */
+	int64_t peer_revision, accounts_revision;
+	double next_peer_load;
+
+	/* For what we write. */
+	struct bookmark bookmark;
+	int64_t epoch; /* our own, when the wallets were loaded */
+	time_t checkpoint_at;
+	bool catalog_is_due;
+};
+
+static void fall_due(struct ledger_sync *sync, enum due due)
+{
+	sync->due = GREATER(sync->due, due);
+}
+
+static bool was_loaded(const struct ledger_sync *sync)
+{
+	return sync->books.state != BOOKS_UNKNOWN && sync->books.state != BOOKS_RECALLED;
+}
 
 static bool begin(struct ledger_sync *sync)
 {
@@ -40,87 +92,57 @@ static bool end(struct ledger_sync *sync)
 	return done;
 }
 
-time_t ledger_sync_start(struct ledger_sync *sync, struct session *session)
+struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_from)
 {
-	time_t first_served = 0;
+	struct ledger_sync *sync = NEW(struct ledger_sync, 1);
+	bool has_own_limits;
 
-	*sync = (struct ledger_sync){ .session = session,
-				      .is_stale = true,
-				      .started_at = time(NULL) };
+	sync->session = session;
+	sync->due = DUE_EVERYTHING;
+	sync->started_at = time(NULL);
+	view_read(session->store->segment_path, geteuid(), false, &sync->last_view);
+	*unseen_from = 0;
 	if (begin(sync)) {
 		struct ledger *ledger = sync->ledger;
 
 		ledger_begin(ledger, LEDGER_READ);
-		sync->tree = catalog_load_tree(ledger);
+		sync->books.tree = catalog_load_tree(ledger);
 		sync->calendar = *ledger_calendar(ledger);
-		first_served = ledger_state(ledger).first_served;
-		sync->has_own_limits = ledger_may_stop_jobs(ledger);
+		*unseen_from = ledger_state(ledger).first_served;
+		has_own_limits = ledger_may_stop_jobs(ledger);
 		end(sync);
 	} else {
-		sync->has_own_limits = ledger_file_is_old(session->store->path);
-		sync->tree = tree_create();
+		has_own_limits = ledger_file_is_old(session->store->path);
+		sync->books.tree = tree_create();
 		calendar_from_local_zone(&sync->calendar);
 	}
-	tree_finish(sync->tree);
-	view_read(session->store->segment_path, geteuid(), false, &sync->last_view);
-	return first_served ? first_served : sync->last_view.header.at;
+	tree_finish(sync->books.tree);
+	sync->last_view.header.stops_jobs |= has_own_limits;
+	if (!*unseen_from)
+		*unseen_from = sync->last_view.header.at;
+	return sync;
+}
+
+const struct books *ledger_sync_books(const struct ledger_sync *sync)
+{
+	return &sync->books;
+}
+
+bool ledger_sync_needs_rebase(const struct ledger_sync *sync)
+{
+	return sync->due == DUE_NEW_TREE;
+}
+
+void ledger_sync_step_clock(struct ledger_sync *sync, time_t step)
+{
+	wallet_set_shift(sync->books.wallet_set, step);
+	sync->checkpoint_at = 0;
 }
 
 static void book_charge(struct allocations *booked, const struct entry *charge)
 {
 	balances_add_charge(booked, booked->balances, charge);
 	leases_add_charge(booked, charge);
-}
-
-static void take_balance(struct allocations *booked, uint32_t position, const char *unit,
-			 const struct balance *known)
-{
-	size_t same = unit_find(&booked->policy.units, unit);
-	struct balance *balance =
-		same == UNITS_MAX ? NULL : &booked->balances[allocation_at(booked, same, position)];
-
-	if (balance) {
-		*balance = *known;
-		balance->paid = balance->waiting = 0;
-	}
-}
-
-/* Until the ledger can be read, the balances that the last controller published stand in. */
-static void recall_balances(struct ledger_sync *sync, struct allocations *booked, time_t now)
-{
-	const struct view *view = &sync->last_view;
-	const struct view_header *last = &view->header;
-
-	sync->knows_balances = last->knows_balances && !last->is_shared;
-	sync->ledger_id = last->ledger_id;
-	sync->stored_epoch = last->epoch;
-	booked->stops_jobs |= last->stops_jobs || sync->has_own_limits;
-	for (size_t i = 0; i < last->units.count * view->wallets.count; i++)
-		sync->knows_balances &= now < view->balances[i].until;
-	for (size_t i = 0; i < last->units.count * view->wallets.count && sync->knows_balances;
-	     i++) {
-		uint32_t position = id_index_find(&booked->tree->ids,
-						  view->wallets.items[i % view->wallets.count].id);
-
-		if (position != NOWHERE)
-			take_balance(booked, position, last->units.at[i / view->wallets.count].name,
-				     &view->balances[i]);
-	}
-	sync->recalled_at = last->at;
-}
-
-/* They outlast a restart but not a reboot, which matters little since they fade so fast. */
-static void recall_lags(struct ledger_sync *sync, struct wallet_set *wallet_set, time_t now)
-{
-	wallet_set->lags.epoch = wallet_set->lags.at = LESSER(sync->last_view.header.at, now);
-	VEC_EACH (row, sync->last_view.wallets) {
-		uint32_t position = id_index_find(&wallet_set->tree->ids, row->id);
-
-		if (position != NOWHERE)
-			lags_set(&wallet_set->lags, position, row->lag);
-	}
-	lags_advance(&wallet_set->lags, now);
-	view_free(&sync->last_view);
 }
 
 static void add_as_retired(struct tree *tree, const struct tree *old)
@@ -137,49 +159,24 @@ struct tree *ledger_sync_rebase(struct ledger_sync *sync, struct tree *tree,
 {
 	if (sync->peer_accounts)
 		add_as_retired(tree, sync->peer_accounts);
-	add_as_retired(tree, sync->tree);
+	add_as_retired(tree, sync->books.tree);
 	tree_finish(tree);
-	sync->needs_rebase = false;
-	struct tree *old_tree = sync->tree;
-	struct wallet_set *old = sync->wallet_set;
-	struct wallet_set *wallet_set = wallet_set_create(tree, policy, now);
-	struct allocations *booked = allocations_create(
-		tree, policy, &sync->calendar, allocations_days(policy, &sync->calendar, now));
+	struct books old = sync->books;
 
-	allocations_finish(booked);
-	booked->stops_jobs |= old && sync->booked->stops_jobs;
-	for (uint32_t i = 0; old && i < tree_size(old_tree); i++) {
-		const struct association *each = tree_at(old_tree, i);
-		uint32_t same = tree_find(tree, each->account, each->user, each->partition);
-
-		if (same == NOWHERE)
-			continue;
-		for (size_t unit = 0; unit < old->policy.units.count; unit++)
-			take_balance(booked, same, old->policy.units.at[unit].name,
-				     &sync->booked->balances[allocation_at(sync->booked, unit, i)]);
-		booked->recovery[same] = sync->booked->recovery[i];
-		wallet_set->fixed_recovery[same] = old->fixed_recovery[i];
-		wallet_set->wallets[same].settled =
-			wallet_settled(&old->wallets[i], &old->policy, now) - old->wallets[i].cap;
+	sync->books = books_blank(tree, policy, &sync->calendar, now);
+	if (old.wallet_set) {
+		books_carry_over(&sync->books, &old, cluster_rate, now);
+	} else {
+		books_recall(&sync->books, &sync->last_view, cluster_rate, now);
+		sync->recalled_at = sync->last_view.header.at;
+		view_free(&sync->last_view);
 	}
-	/* Leases are not carried over, so nothing new is admitted until they have been loaded
-	 * again. */
-	sync->knows_balances &= !old || !sync->booked->leases;
-	if (!old)
-		recall_balances(sync, booked, now);
-	wallet_set_share_out(wallet_set, cluster_rate, booked->recovery, now);
-	if (old)
-		wallet_set_take_lags(wallet_set, old);
-	else
-		recall_lags(sync, wallet_set, now);
-	wallet_set_destroy(old);
-	allocations_destroy(sync->booked);
-	sync->tree = tree;
-	sync->wallet_set = wallet_set;
-	sync->booked = booked;
+	wallet_set_destroy(old.wallet_set);
+	allocations_destroy(old.booked);
 	sync->cluster_rate = cluster_rate;
-	sync->is_stale = sync->catalog_is_due = true;
-	return old_tree;
+	sync->due = DUE_EVERYTHING;
+	sync->catalog_is_due = true;
+	return old.tree;
 }
 
 static bool lacks_no_run(const struct ledger_sync *sync)
@@ -197,17 +194,22 @@ static void load_peer_accounts(struct ledger_sync *sync, int64_t revision)
 	if (ledger_condition(sync->ledger) == LEDGER_SOUND)
 		sync->accounts_revision = revision;
 	VEC_EACH (account, sync->peer_accounts->associations) {
-		uint32_t ours = tree_find(sync->tree, account->account, "", "");
+		uint32_t ours = tree_find(sync->books.tree, account->account, "", "");
 
-		sync->needs_rebase |=
-			ours == NOWHERE || (tree_at(sync->tree, ours)->retired &&
-					    strcmp(tree_at(sync->tree, ours)->parent_account,
-						   account->parent_account) != 0);
+		if (ours == NOWHERE || (tree_at(sync->books.tree, ours)->retired &&
+					strcmp(tree_at(sync->books.tree, ours)->parent_account,
+					       account->parent_account) != 0))
+			fall_due(sync, DUE_NEW_TREE);
 	}
 }
 
+/* A ledger on a shared disk can be changed from another host, which nothing announces. */
 bool ledger_sync_is_behind(struct ledger_sync *sync, time_t now)
 {
+	if (!sync->books.wallet_set || (!wakeup_has_ledger_news(sync->session->refresher) &&
+					clock_seconds() < sync->next_look))
+		return false;
+	sync->next_look = clock_seconds() + (sync->has_lost_runs ? 1 : 0);
 	if (!begin(sync))
 		return false;
 	ledger_begin(sync->ledger, LEDGER_READ);
@@ -215,13 +217,13 @@ bool ledger_sync_is_behind(struct ledger_sync *sync, time_t now)
 
 	if (state.accounts_revision != sync->accounts_revision)
 		load_peer_accounts(sync, state.accounts_revision);
-	sync->peers_have_news = state.peer_revision != sync->peer_revision &&
-				clock_seconds() >= sync->next_peer_load;
-	sync->is_stale |= !sync->is_complete && lacks_no_run(sync);
-	sync->is_stale |= state.revision != sync->revision ||
-			  sync->epoch != sync->session->store->epoch ||
-			  calendar_day(&sync->calendar, now) != sync->booked->days.today;
-	bool is_behind = end(sync) && (sync->is_stale || sync->peers_have_news);
+	if (state.peer_revision != sync->peer_revision && clock_seconds() >= sync->next_peer_load)
+		fall_due(sync, DUE_BALANCES);
+	if ((!sync->has_lost_runs && lacks_no_run(sync)) ||
+	    state.revision != sync->books.revision || sync->epoch != sync->session->store->epoch ||
+	    calendar_day(&sync->calendar, now) != sync->books.booked->days.today)
+		fall_due(sync, DUE_EVERYTHING);
+	bool is_behind = end(sync) && sync->due != DUE_NOTHING;
 
 	/* A connection that was opened read-only keeps the writer's next one so too. */
 	if (!sync->session->store->epoch) {
@@ -237,51 +239,17 @@ bool ledger_sync_is_behind(struct ledger_sync *sync, time_t now)
  */
 static bool may_checkpoint(const struct ledger_sync *sync, time_t now)
 {
-	return sync->is_loaded && sync->epoch && sync->epoch == sync->session->store->epoch &&
-	       (sync->is_complete || now - sync->started_at > LONGEST_SEARCH_S);
-}
-
-/* A crash can leave Slurm believing that a job still runs, or make us forget a resize. */
-static void recall_run(struct ledger_sync *sync, struct job_table *table, struct job *job)
-{
-	struct entry run = { .job_id = job->id,
-			     .array_id = job->array_id,
-			     .array_task = job->array_task,
-			     .started = job->started,
-			     .ended = time(NULL) + 1,
-			     .names = NO_NAMES };
-	bool is_charged = journal_skip_resizes(sync->ledger, &run, 0);
-	time_t job_started = run_table_job_started(sync->session->runs, job->id);
-	int64_t ran_s =
-		run.started == job_started
-			? 0
-			: journal_seconds_between(sync->ledger, job->id, job_started, run.started);
-
-	run_table_correct(sync->session->runs, job->started,
-			  (struct run_state){ job->id, .run_started = run.started,
-					      .ran_before_s = ran_s, .is_charged = is_charged });
-	if (is_charged || run.started != job->started) {
-		job->phase = PHASE_GONE;
-		job_table_name(table, (uint32_t)(job - table->jobs.items));
-	}
-}
-
-static void recall_runs(struct ledger_sync *sync, struct job_table *table, const entry_vec *unsaved)
-{
-	VEC_EACH (charge, *unsaved)
-		job_table_strike(table, charge);
-	VEC_EACH (job, table->jobs)
-		if (job_is_under_way(job))
-			recall_run(sync, table, job);
+	return was_loaded(sync) && sync->epoch && sync->epoch == sync->session->store->epoch &&
+	       (sync->has_lost_runs || now - sync->started_at > LONGEST_SEARCH_S);
 }
 
 static void settle_wallets(struct ledger_sync *sync, const struct job_table *table,
 			   const entry_vec *ended, time_t now)
 {
 	VEC_EACH (charge, *ended)
-		wallet_set_settle(sync->wallet_set, charge);
-	wallet_set_follow(sync->wallet_set, &table->jobs, now);
-	wallet_set_apply(sync->wallet_set);
+		wallet_set_settle(sync->books.wallet_set, charge);
+	wallet_set_follow(sync->books.wallet_set, &table->jobs, now);
+	wallet_set_apply(sync->books.wallet_set);
 }
 
 static void settle_balances(struct ledger_sync *sync, struct job_table *table,
@@ -289,16 +257,16 @@ static void settle_balances(struct ledger_sync *sync, struct job_table *table,
 {
 	VEC_EACH (charge, *ended) {
 		job_table_strike(table, charge);
-		book_charge(sync->booked, charge);
+		book_charge(sync->books.booked, charge);
 	}
 }
 
 static struct allocations *load_balances(struct ledger_sync *sync, const struct job_table *table,
 					 const entry_vec *unsaved, time_t now)
 {
-	const struct policy *policy = &sync->wallet_set->policy;
+	const struct policy *policy = &sync->books.wallet_set->policy;
 	struct allocations *booked = ledger_load_allocations(
-		sync->ledger, sync->tree, (struct ledger_part){ ROOT, false, NULL }, policy,
+		sync->ledger, sync->books.tree, (struct ledger_part){ .top = ROOT }, policy,
 		allocations_days(policy, ledger_calendar(sync->ledger), now));
 
 	VEC_EACH (charge, *unsaved) {
@@ -313,17 +281,14 @@ static struct allocations *load_balances(struct ledger_sync *sync, const struct 
 static void take_wallets(struct ledger_sync *sync, struct wallet_set *wallet_set,
 			 struct ledger_state state, time_t now)
 {
-	lags_advance(&sync->wallet_set->lags, now);
-	wallet_set_take_lags(wallet_set, sync->wallet_set);
-	wallet_set_destroy(sync->wallet_set);
-	sync->wallet_set = wallet_set;
+	lags_advance(&sync->books.wallet_set->lags, now);
+	wallet_set_take_lags(wallet_set, sync->books.wallet_set);
+	wallet_set_destroy(sync->books.wallet_set);
+	sync->books.wallet_set = wallet_set;
 	sync->epoch = sync->session->store->epoch;
-	sync->revision = state.revision;
-	sync->ledger_id = state.id;
-	sync->stored_epoch = state.epoch;
-	sync->is_loaded = true;
-	sync->knows_balances = !sync->awaits_exchange;
-	sync->is_stale = false;
+	sync->books.revision = state.revision;
+	sync->books.ledger_id = state.id;
+	sync->books.stored_epoch = state.epoch;
 	sync->checkpoint_at = 0;
 }
 
@@ -333,7 +298,7 @@ static void recall_start(struct ledger_sync *sync)
 {
 	if (!price_store_recall(sync->session->prices, sync->ledger))
 		return;
-	sync->needs_rebase = true;
+	fall_due(sync, DUE_NEW_TREE);
 	session_read_settings(sync->session, &(struct fault){ 0 });
 }
 
@@ -357,36 +322,36 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 
 	/* The wallets can be replayed from an older checkpoint, so a locked ledger stops no read.
 	 */
-	if (sync->is_stale && may_checkpoint(sync, now)) {
+	if (sync->due >= DUE_EVERYTHING && may_checkpoint(sync, now)) {
 		store_begin_write(sync->session->store, ledger);
-		ledger_save_wallets(ledger, sync->wallet_set, sync->bookmark, now);
+		ledger_save_wallets(ledger, sync->books.wallet_set, sync->bookmark, now);
 		end(sync);
 	}
 	entry_vec unsaved = charge_queue_snapshot(sync->session->charges, ledger, &ended);
 	struct ledger_state state = ledger_state(ledger);
 
 	settle_balances(sync, table, &ended);
-	if (!sync->is_loaded) {
+	if (!was_loaded(sync)) {
 		recall_start(sync);
-		recall_runs(sync, table, &unsaved);
+		runs_recall(ledger, table, &unsaved);
 	}
 	if (state.accounts_revision != sync->accounts_revision)
 		load_peer_accounts(sync, state.accounts_revision);
-	sync->awaits_exchange = awaits_exchange(sync);
+	enum books_state reached = awaits_exchange(sync) ? BOOKS_AWAIT_EXCHANGE : BOOKS_LOADED;
 	struct allocations *booked = load_balances(sync, table, &unsaved, now);
-	struct wallet_set *wallet_set =
-		!sync->is_stale ? NULL
-				: ledger_load_wallets(
-					  ledger, booked, sync->cluster_rate,
-					  (struct live_use){ &unsaved, &table->jobs, time(NULL) },
-					  &bookmark);
+	struct live_use live = { .unsaved = &unsaved, .jobs = &table->jobs, .now = time(NULL) };
+	struct wallet_set *wallet_set = NULL;
+
+	if (sync->due == DUE_EVERYTHING)
+		wallet_set =
+			ledger_load_wallets(ledger, booked, sync->cluster_rate, live, &bookmark);
 	/* Another cluster's lease in an account that the tree lacks would not count toward its
 	 * parent. */
-	bool is_loaded = end(sync) && !sync->needs_rebase;
+	bool is_loaded = end(sync) && sync->due != DUE_NEW_TREE;
 
-	allocations_destroy(is_loaded ? sync->booked : booked);
+	allocations_destroy(is_loaded ? sync->books.booked : booked);
 	if (is_loaded) {
-		sync->booked = booked;
+		sync->books.booked = booked;
 		sync->calendar = booked->calendar;
 		sync->peer_revision = state.peer_revision;
 		sync->next_peer_load = start + (clock_seconds() - start) / PEER_SHARE;
@@ -394,12 +359,14 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 	if (is_loaded && wallet_set) {
 		take_wallets(sync, wallet_set, state, now);
 		sync->bookmark = bookmark;
-		sync->is_complete |= is_complete;
+		sync->books.state = reached;
+		sync->has_lost_runs |= is_complete;
 	} else {
 		wallet_set_destroy(wallet_set);
 		settle_wallets(sync, table, &ended, now);
 	}
-	sync->peers_have_news = false;
+	if (is_loaded || sync->due == DUE_BALANCES)
+		sync->due = DUE_NOTHING;
 	entries_release(&ended);
 	entries_release(&unsaved);
 }
@@ -438,19 +405,19 @@ void ledger_sync_update(struct ledger_sync *sync, struct job_table *table, bool 
 	/* The old wallets paid for those as they ran. */
 	if (is_rebased) {
 		entries_release(&ended);
-		wallet_set_adopt(sync->wallet_set, &table->jobs,
-				 sync->wallet_set->wallets[ROOT].at);
+		wallet_set_adopt(sync->books.wallet_set, &table->jobs,
+				 sync->books.wallet_set->wallets[ROOT].at);
 	}
 	settle_wallets(sync, table, &ended, now);
 	entries_release(&ended);
-	if ((sync->is_stale || sync->peers_have_news) && begin(sync))
+	if (sync->due != DUE_NOTHING && begin(sync))
 		reload(sync, table, now);
 }
 
 /* Returns how many price lists were new. */
 static size_t save_catalog(struct ledger_sync *sync)
 {
-	catalog_save_tree(sync->ledger, sync->tree);
+	catalog_save_tree(sync->ledger, sync->books.tree);
 	return price_store_save(sync->session->prices, sync->ledger);
 }
 
@@ -459,12 +426,12 @@ void ledger_sync_save(struct ledger_sync *sync, time_t now)
 	bool checkpoint =
 		may_checkpoint(sync, now) && llabs(now - sync->checkpoint_at) >= CHECKPOINT_EVERY_S;
 
-	if (!(checkpoint || sync->catalog_is_due) || !sync->is_loaded ||
+	if (!(checkpoint || sync->catalog_is_due) || !was_loaded(sync) ||
 	    !sync->session->store->epoch || !begin(sync))
 		return;
 	store_begin_write(sync->session->store, sync->ledger);
 	if (checkpoint)
-		ledger_save_wallets(sync->ledger, sync->wallet_set, sync->bookmark, now);
+		ledger_save_wallets(sync->ledger, sync->books.wallet_set, sync->bookmark, now);
 	size_t price_lists = sync->catalog_is_due ? save_catalog(sync) : 0;
 
 	if (!end(sync))
@@ -476,12 +443,15 @@ void ledger_sync_save(struct ledger_sync *sync, time_t now)
 		sync->checkpoint_at = now;
 }
 
-void ledger_sync_free(struct ledger_sync *sync)
+void ledger_sync_destroy(struct ledger_sync *sync)
 {
+	if (!sync)
+		return;
 	ledger_close(sync->ledger);
 	tree_destroy(sync->peer_accounts);
-	wallet_set_destroy(sync->wallet_set);
-	allocations_destroy(sync->booked);
+	wallet_set_destroy(sync->books.wallet_set);
+	allocations_destroy(sync->books.booked);
 	view_free(&sync->last_view);
-	tree_destroy(sync->tree);
+	tree_destroy(sync->books.tree);
+	free(sync);
 }

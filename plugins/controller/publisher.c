@@ -11,14 +11,14 @@ enum { PUBLISH_EVERY_S = 3 };
 /* Of wall time, at most, in the associations' write lock. */
 static const double SHARES_SHARE = 0.002;
 
-bool publisher_is_due(struct publisher *self, const struct ledger_sync *sync, time_t now)
+bool publisher_is_due(struct publisher *self, const struct books *books, time_t now)
 {
 	return health_board_read(self->session->health, &self->health) ||
 	       llabs(now - self->published_at) >= PUBLISH_EVERY_S ||
-	       (sync->booked->leases && self->cached_revision != sync->revision);
+	       (books->booked->leases && self->cached_revision != books->revision);
 }
 
-void publisher_write_view(struct publisher *self, const struct ledger_sync *sync,
+void publisher_write_view(struct publisher *self, const struct books *books,
 			  const struct ranking *ranking, const struct job_table *table, time_t now)
 {
 	const struct store *store = self->session->store;
@@ -29,25 +29,25 @@ void publisher_write_view(struct publisher *self, const struct ledger_sync *sync
 	self->health.lock_held_s = table->lock_held_s;
 	self->health.lock_longest_s = table->lock_longest_s;
 	memset(&header, 0, sizeof(header));
-	header.ledger_id = sync->ledger_id;
-	header.epoch = GREATER(store->epoch, sync->stored_epoch);
-	header.revision = sync->revision;
-	header.knows_balances = sync->knows_balances;
+	header.ledger_id = books->ledger_id;
+	header.epoch = GREATER(store->epoch, books->stored_epoch);
+	header.revision = books->revision;
+	header.knows_balances = books_are_known(books);
 	header.at = self->published_at = now;
 	header.uptime_s = clock_read(CLOCK_BOOTTIME);
 	header.health = self->health;
 	header.facts = self->facts;
 	header.facts.sets_priorities = self->shares_are_due = priority_gate_is_open();
 	bool is_written =
-		store->is_fenced || view_publish(store->segment_path, header, sync->wallet_set,
-						 sync->booked, ranking, &table->jobs, &fault);
+		store->is_fenced || view_publish(store->segment_path, header, books->wallet_set,
+						 books->booked, ranking, &table->jobs, &fault);
 
-	if (is_written && !store->is_fenced && ranking->lease_uses && sync->knows_balances)
+	if (is_written && !store->is_fenced && ranking->lease_uses && books_are_known(books))
 		is_written = lease_report_publish(
 			store->segment_path,
-			(struct lease_report_header){ sync->ledger_id, self->cached_revision,
+			(struct lease_report_header){ books->ledger_id, self->cached_revision,
 						      header.uptime_s, 0, 0 },
-			sync->booked, ranking->lease_uses, &fault);
+			books->booked, ranking->lease_uses, &fault);
 	health_board_report(self->session->health, ISSUE_VIEW, is_written ? NULL : &fault);
 }
 
@@ -66,10 +66,10 @@ static bool tell_share(uint32_t id, struct shown_share *share, void *context)
 	return position != NOWHERE;
 }
 
-void publisher_show_shares(struct publisher *self, const struct ledger_sync *sync,
+void publisher_show_shares(struct publisher *self, const struct books *books,
 			   const struct ranking *ranking, time_t now)
 {
-	const struct wallet_set *set = sync->wallet_set;
+	const struct wallet_set *set = books->wallet_set;
 
 	if (!self->shares_are_due || clock_seconds() < self->next_shares)
 		return;

@@ -42,10 +42,10 @@ struct change_clock {
 struct refresher {
 	struct session *session;
 	struct job_table table;
-	struct ledger_sync sync;
+	struct ledger_sync *sync; /* these two are NULL until the first step */
+	const struct books *books;
 	struct ranking ranking;
 	struct publisher publisher;
-	bool has_started;
 
 	uint64_t tree_hash;
 	time_t tariff_dates;
@@ -55,7 +55,7 @@ struct refresher {
 	uint64_t submissions; /* that the hooks had placed when the last ranking was begun */
 	time_t search_from, site_at, thorough_at, terms_at, tick;
 	struct change_clock synced, walked;
-	double next_tree_look, next_ledger_look, next_walk;
+	double next_tree_look, next_walk;
 	double unpaced_lock_s; /* for walks and ticks, which have their own pace */
 	double booted_at;      /* by the wall clock, so it moves only when that is stepped */
 };
@@ -65,7 +65,6 @@ struct refresher *refresher_create(struct session *session)
 	struct refresher *self = NEW(struct refresher, 1);
 
 	self->session = self->table.session = self->publisher.session = session;
-	self->table.begun_at = time(NULL);
 	return self;
 }
 
@@ -79,7 +78,7 @@ static bool look_at_site(struct refresher *self, time_t now, bool tree_has_chang
 	if ((price_store_version(session->prices) == self->prices_version && !tree_has_changed &&
 	     counters.partitions_changed < self->site_at &&
 	     counters.configured == session->configured_at &&
-	     llabs(now - self->site_at) < (now - self->sync.started_at < MINUTE ? 2 : MINUTE)) ||
+	     llabs(now - self->site_at) < (now - self->table.begun_at < MINUTE ? 2 : MINUTE)) ||
 	    session->is_stopping || !ctld_lock(LOCKS_TO_READ_SITE))
 		return false;
 	ctld_lock_associations();
@@ -137,16 +136,6 @@ static bool has_clock_moved(struct change_clock *clock, time_t now)
 	return now < clock->looked_at || (clock->moved_at && now != clock->moved_at);
 }
 
-/* A ledger on a shared disk can be changed from another host, which nothing announces. */
-static bool has_ledger_changed(struct refresher *self, time_t now)
-{
-	if (!self->sync.wallet_set || (!wakeup_has_ledger_news(self->session->refresher) &&
-				       clock_seconds() < self->next_ledger_look))
-		return false;
-	self->next_ledger_look = clock_seconds() + (self->sync.is_complete ? 1 : 0);
-	return ledger_sync_is_behind(&self->sync, now);
-}
-
 struct news {
 	bool site, jobs, walk, ended, ledger, terms;
 	uint64_t submissions;
@@ -160,8 +149,8 @@ static struct news gather_news(struct refresher *self, time_t now)
 
 	news.site |= look_at_site(self, now, news.site);
 	news.site |= has_date_come(self, now);
-	news.ledger = has_ledger_changed(self, now);
-	news.site |= self->sync.needs_rebase;
+	news.ledger = ledger_sync_is_behind(self->sync, now);
+	news.site |= ledger_sync_needs_rebase(self->sync);
 	news.ended = charge_queue_has_news(session->charges);
 	news.walk = has_clock_moved(&self->walked, now) && clock_seconds() >= self->next_walk;
 	struct cache_news cache = submit_cache_news(session->cache);
@@ -179,11 +168,11 @@ static void follow_clock(struct refresher *self)
 	double booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
 	time_t step = (time_t)llround(booted_at - self->booted_at);
 
-	if (self->sync.wallet_set && llabs(step) > MINUTE) {
+	if (self->books->wallet_set && llabs(step) > MINUTE) {
 		ctld_log(LOG_AS_INFO, "the clock has stepped by %ld s; wallets stay as they were",
 			 (long)step);
-		wallet_set_shift(self->sync.wallet_set, step);
-		self->sync.checkpoint_at = self->terms_at = 0;
+		ledger_sync_step_clock(self->sync, step);
+		self->terms_at = 0;
 	}
 	self->booted_at = booted_at;
 }
@@ -198,7 +187,7 @@ static struct tree *rebase(struct refresher *self, time_t now)
 	price_store_give_back(self->session->prices);
 	ranking_free(&self->ranking);
 	job_table_forget_associations(&self->table);
-	return ledger_sync_rebase(&self->sync, ctld_tree(), &policy, cluster_rate, now);
+	return ledger_sync_rebase(self->sync, ctld_tree(), &policy, cluster_rate, now);
 }
 
 static bool sync_jobs(struct refresher *self, enum sync_depth depth, time_t now)
@@ -206,7 +195,7 @@ static bool sync_jobs(struct refresher *self, enum sync_depth depth, time_t now)
 	struct job_table *table = &self->table;
 	double held_s = table->lock_held_s;
 
-	if (!job_sync(table, self->sync.tree, depth, self->search_from))
+	if (!job_sync(table, self->books->tree, depth, self->search_from))
 		return false;
 	self->synced = (struct change_clock){ now, 0 };
 	if (depth == SYNC_CHANGES)
@@ -239,26 +228,26 @@ static time_t tick_of(const struct refresher *self, time_t now)
 static void rank_and_write(struct refresher *self, const struct news *news, time_t now, time_t tick)
 {
 	struct job_table *table = &self->table;
-	struct ledger_sync *sync = &self->sync;
+	const struct books *books = self->books;
 	double held_s = table->lock_held_s;
 
 	self->ranking.admits_all = !priority_gate_is_open();
-	self->ranking.admits_none = !sync->knows_balances;
+	self->ranking.admits_none = !books_are_known(books);
 	self->ranking.keeps_order = true;
-	ranking_update(&self->ranking, sync->wallet_set, sync->booked, &table->jobs, now, tick);
+	ranking_update(&self->ranking, books->wallet_set, books->booked, &table->jobs, now, tick);
 	/* Nearly half of our memory for each job, and cheap to get again. */
 	queue_free(&self->ranking.queue);
-	struct verdict verdict = { .booked = sync->booked,
+	struct verdict verdict = { .booked = books->booked,
 				   .ranking = &self->ranking,
 				   .now = now,
 				   .terms_at = self->terms_at ? self->terms_at : now,
 				   .has_new_balances = news->ledger || news->ended,
 				   .all_terms = news->terms,
-				   .awaits_exchange = sync->awaits_exchange,
+				   .awaits_exchange = books->state == BOOKS_AWAIT_EXCHANGE,
 				   .usage_is_private = self->usage_is_private };
 
 	job_write_stops(table, &verdict);
-	submit_cache_replace(self->session->cache, sync->booked, &self->ranking, news->submissions,
+	submit_cache_replace(self->session->cache, books->booked, &self->ranking, news->submissions,
 			     &table->unread);
 	job_write_priorities(table, &verdict);
 	job_write_reviews(table, &verdict);
@@ -301,18 +290,18 @@ static bool refresh(struct refresher *self)
 	time_t tick = tick_of(self, now);
 	bool ranks = self->table.has_changed || news.site || news.ledger || news.terms ||
 		     news.ended || news.submissions != self->submissions || tick != self->tick ||
-		     publisher_is_due(&self->publisher, &self->sync, now);
+		     publisher_is_due(&self->publisher, self->books, now);
 
 	if (ranks) {
-		self->publisher.cached_revision = self->sync.revision;
-		ledger_sync_update(&self->sync, &self->table, news.site, now);
+		self->publisher.cached_revision = self->books->revision;
+		ledger_sync_update(self->sync, &self->table, news.site, now);
 		rank_and_write(self, &news, now, tick);
 		tree_destroy(old_tree);
-		ledger_sync_save(&self->sync, now);
-		publisher_write_view(&self->publisher, &self->sync, &self->ranking, &self->table,
+		ledger_sync_save(self->sync, now);
+		publisher_write_view(&self->publisher, self->books, &self->ranking, &self->table,
 				     now);
 	}
-	publisher_show_shares(&self->publisher, &self->sync, &self->ranking, now);
+	publisher_show_shares(&self->publisher, self->books, &self->ranking, now);
 	return ranks || syncs;
 }
 
@@ -328,9 +317,11 @@ struct pause refresher_step(struct refresher *self)
 	double paced_s = self->table.lock_held_s - self->unpaced_lock_s;
 
 	health_board_note_busy(session->health, WORKER_REFRESHER, true);
-	if (!self->has_started)
-		self->search_from = ledger_sync_start(&self->sync, session);
-	self->has_started = true;
+	if (!self->sync) {
+		self->table.begun_at = time(NULL);
+		self->sync = ledger_sync_create(session, &self->search_from);
+		self->books = ledger_sync_books(self->sync);
+	}
 	if (refresh(self)) {
 		double took = clock_seconds() - start;
 
@@ -352,7 +343,7 @@ void refresher_destroy(struct refresher *self)
 {
 	empty_cache(self);
 	ranking_free(&self->ranking);
-	ledger_sync_free(&self->sync);
+	ledger_sync_destroy(self->sync);
 	job_table_free(&self->table);
 	free(self);
 }
