@@ -201,34 +201,4 @@ struct submission {
 bool ctld_submission(const struct job_descriptor *message, time_t now,
 		     struct submission *submission);
 
-/* slurmdbd's record of runs. These take what locks they need. */
-
-/* False while Slurm has records queued for slurmdbd, since a question would overtake them. */
-bool ctld_may_search(void);
-
-/* A run that is not yet priced. Its texts last until the visit returns. */
-struct found_run {
-	struct entry charge;
-	struct resources held;
-	struct entry_detail detail;
-	int64_t limit_s; /* 0 for none */
-	bool has_lost_node;
-};
-
-/* Asks for the runs that ended from `from` to `to`. NULL, with a fault, if that cannot start. */
-struct search *ctld_search_start(const char *cluster, time_t from, time_t to, struct fault *fault);
-
-/* Readable when there is more of the answer; or -1. */
-int ctld_search_descriptor(const struct search *search);
-
-enum search_state { SEARCH_WAITING, SEARCH_READING, SEARCH_DONE, SEARCH_FAILED };
-
-/* Visits the runs in the next piece of the answer, if there is one. It never waits. */
-enum search_state ctld_search_continue(struct search *search,
-				       void (*visit)(struct found_run *run, void *context),
-				       void *context);
-
-/* Accepts NULL, and one that is still under way. */
-void ctld_search_destroy(struct search *search);
-
 #endif

@@ -28,6 +28,7 @@ struct job price_queued_job(const struct prices *prices, const struct seen_job *
 	job.rate = estimate.price.rate;
 	job.payment = price_over(estimate.price, estimate.limit_s);
 	job.limit_s = (uint32_t)estimate.limit_s;
+	job.minimum_s = (uint32_t)estimate.price.minimum_s;
 	job.partitions = estimate.partitions;
 	job.unit = estimate.unit;
 	job.other_units = estimate.units & (unit_set) ~(1U << estimate.unit);
@@ -134,6 +135,7 @@ bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
 	const struct job_facts *facts = &seen->facts;
 	struct job_billing billing = ctld_job_billing(seen->record);
 	time_t ended = facts->is_resizing ? facts->resized : facts->ended;
+	struct spans_text spans_text;
 	struct tres_text others;
 	struct resources resources;
 	char number[16];
@@ -150,6 +152,7 @@ bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
 		.ended = ended,
 		.elapsed_s = seconds_run(facts, ended) - run->ran_before_s,
 		.limit_s = limit_of(prices, facts, run),
+		.limit_cut_from_s = facts->limit_cut_from_s,
 		.names = NO_NAMES,
 	};
 	if (charge->elapsed_s <= 0 || ended <= charge->started)
@@ -163,6 +166,11 @@ bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
 	charge->names[REASON] = facts->is_resizing ? ENTRY_RESIZED : "";
 	charge->names[END_STATE] = end_state_of(facts);
 	charge_time(facts, run, charge);
+	if (run->past) {
+		struct run_spans spans = run_spans_until(run, facts, ended);
+
+		entry_set_spans(charge, &spans, &spans_text);
+	}
 	struct run priced = run_of(prices, seen, run, &resources);
 
 	charge->names[RESERVATION_NAME] = priced.reservation;

@@ -24,9 +24,13 @@ static void recall_run(struct ledger *ledger, struct job_table *table, struct jo
 				   .run_started = run.started,
 				   .is_charged = is_charged };
 
-	if (run.started != job_started)
-		known.ran_before_s =
-			journal_seconds_between(ledger, job->id, job_started, run.started);
+	if (run.started != job_started) {
+		struct earlier_pieces earlier = catalog_earlier_pieces(ledger, &run);
+
+		known.ran_before_s = earlier.seconds;
+		known.rate_before = earlier.rate;
+		known.nodes_before = earlier.nodes;
+	}
 	run_table_correct(runs, job->started, known);
 	if (is_charged || run.started != job->started) {
 		job->phase = PHASE_GONE;
