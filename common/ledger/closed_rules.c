@@ -55,13 +55,14 @@ void closed_rules_apply(struct ledger *ledger, int month, struct policy *policy)
 {
 	sqlite3_stmt *rows =
 		sql_query(ledger,
-			  "SELECT term_value FROM " CLOSINGS
+			  "SELECT term_value, id FROM " CLOSINGS
 			  " AND month >= ? ORDER BY month, " SQL_OLDEST_FIRST " LIMIT 1",
 			  ARGS(NUM(month)));
 	char item[64];
 
 	if (!sql_row(ledger, rows))
 		return;
+	policy->last_term_id = sql_number(rows, 1);
 	for (const char *rest = sql_text(rows, 0);
 	     text_next_item(&rest, " ", item, sizeof(item));) {
 		char *value = item;

@@ -14,7 +14,10 @@ char *closed_rules_text(const struct policy *policy);
 /* The month after the last whose closing kept its rules and prices, or 0. */
 int closed_rules_until(struct ledger *ledger);
 
-/* Puts the rules with which the month was closed in `policy`. An open month leaves it alone. */
+/*
+ * Puts the rules with which the month was closed in `policy`, which then ignores the grants that
+ * were made since. An open month leaves it alone.
+ */
 void closed_rules_apply(struct ledger *ledger, int month, struct policy *policy);
 
 #endif

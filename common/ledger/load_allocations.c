@@ -53,7 +53,8 @@ static void add_terms(struct ledger *ledger, struct allocations *all, sqlite3_st
 	struct entry entry;
 
 	while (journal_next(ledger, rows, &entry))
-		allocations_add_entry(all, &entry);
+		if (!all->policy.last_term_id || entry.id <= all->policy.last_term_id)
+			allocations_add_entry(all, &entry);
 }
 
 struct loading {

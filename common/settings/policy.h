@@ -29,6 +29,7 @@ struct policy {
 	int64_t year_start; /* the month with which the year begins; January is 0 */
 	int64_t carry_over; /* in millionths, or CARRY_ONCE */
 	int64_t lapsed_is_exhausted, ungranted_is_exhausted, refund_node_failure;
+	int64_t last_term_id; /* for a closed month: later grants and caps do not count; or 0 */
 	struct ladder ladder; /* with what `exhausted` stands for */
 	struct unit_list units;
 
