@@ -35,6 +35,9 @@ enum right right_to_make(const struct entry *entry);
 int entry_first_day(const struct entry *entry);
 int entry_last_day(const struct entry *entry);
 
+/* The lowest account at or above both. `top` may be NOWHERE, to begin with. */
+uint32_t account_over(const struct tree *tree, uint32_t top, uint32_t account);
+
 struct needed_right {
 	enum right right;
 	const char *account; /* may be NULL */

@@ -6,7 +6,7 @@
 #include "common/ledger/change_frame.h"
 #include "common/settings/periods.h"
 
-/* A dry run works out every account's balance for each of at most so many different days. */
+/* A dry run works out the balances for each of at most so many different days. */
 enum { EFFECT_DAYS_MAX = 12, NAMED_MEMBERS_MAX = 5 };
 
 /* The day whose balance shows what the entry does: today, or its own nearest. */
@@ -187,7 +187,11 @@ static size_t measure_effects(struct work *work, bool after, bool **stopped)
 	struct allocations *all = NULL;
 	size_t days = 0;
 	size_t done = 0;
+	uint32_t top = NOWHERE;
 
+	VEC_EACH (effect, work->change->effects)
+		top = account_over(work->snapshot.tree, top,
+				   tree_find(work->snapshot.tree, effect->account, "", ""));
 	totals_write(work->ledger, HUGE_VAL);
 	VEC_EACH (effect, work->change->effects) {
 		if (!all || all->days.today != effect->day) {
@@ -195,7 +199,7 @@ static size_t measure_effects(struct work *work, bool after, bool **stopped)
 				break;
 			days++;
 			allocations_destroy(all);
-			all = snapshot_allocations(&work->snapshot, ROOT,
+			all = snapshot_allocations(&work->snapshot, top,
 						   days_around(work, effect->day));
 			if (effect->day == work->today)
 				*stopped = find_stopped(work, all);

@@ -133,6 +133,15 @@ struct short_text work_dates_text(const struct work *work, const struct entry *e
 	return out;
 }
 
+uint32_t account_over(const struct tree *tree, uint32_t top, uint32_t account)
+{
+	if (top == NOWHERE)
+		return account;
+	while (account < top || account >= tree_at(tree, top)->end)
+		top = tree_at(tree, top)->parent;
+	return top;
+}
+
 enum right right_to_make(const struct entry *entry)
 {
 	if (entry_changes_allocation(entry))

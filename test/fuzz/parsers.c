@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/pricing/recorded_run.h"
 #include "plugins/slurm/sacct_line.h"
 #include "tools/clusters/profile.h"
 #include "tools/input/grants.h"
@@ -33,30 +34,25 @@ static struct prices prices_of(const char *path)
 	struct fault fault;
 
 	slurm_conf_read(path, &conf, &fault);
-	struct hardware *hardware = slurm_hardware(&conf.lines);
-	char *text = hardware_text(hardware);
-	struct prices prices = { .hardware = hardware_from_text(text) };
+	struct prices prices = { .hardware = slurm_hardware(&conf.lines) };
 
 	prices_add(&prices, 0,
 		   settings_parse("[partition DEFAULT]\ncores = 8\nmemory = 8G", "", &fault),
 		   slurm_billing(&conf.lines));
-	free(text);
-	hardware_destroy(hardware);
 	slurm_conf_free(&conf);
 	return prices;
 }
 
 static bool price(const struct sacct_job *job, void *prices, struct fault *fault)
 {
-	struct entry_detail detail;
-	struct entry charge;
+	struct past past = { 0 };
+	struct recorded_run run;
 
-	(void)fault;
-	if (job->outcome == SACCT_FINISHED) {
-		history_charge(job, prices, &charge, &detail);
-		if (charge.su < 0 || (charge.started && charge.ended <= charge.started))
-			abort();
-	}
+	if (job->outcome == SACCT_FINISHED &&
+	    recorded_run_price(prices, &past, job, false, &run, fault) &&
+	    (run.charge.su < 0 || (run.charge.started && run.charge.ended <= run.charge.started)))
+		abort();
+	past_free(&past);
 	return true;
 }
 
@@ -93,16 +89,15 @@ static void read_script(const char *path, const struct prices *prices)
 static void read_stored(const uint8_t *bytes, size_t size)
 {
 	char *text = text_format("%.*s", (int)size, (const char *)bytes);
-	struct prices prices = { .hardware = hardware_from_text(text) };
-	struct billing *billing = billing_from_text(text);
-	struct found_run run;
+	struct prices prices = { .hardware = hardware_create() };
+	struct sacct_job job;
 	struct fault fault;
 
-	prices_add(&prices, 0, settings_parse("", "", &fault),
-		   billing ? billing : billing_create());
+	prices_add(&prices, 0, settings_parse("", "", &fault), billing_create());
 	tariff_cluster_rate(prices_at(&prices, 0));
 	free(profile_difference("period\tquarter\n", text, "other"));
-	if (sacct_line_read(text, &run) && run.charge.ended <= run.charge.started)
+	if (sacct_line_read(text, &job) && job.outcome == SACCT_FINISHED &&
+	    job.ended <= job.started)
 		abort();
 	prices_free(&prices);
 	free(text);

@@ -129,6 +129,15 @@ static int first_uncovered_day(const struct allocations *all, const struct entry
 	return 0;
 }
 
+static bool adds_a_grant(const struct change *change, const struct entry *entry)
+{
+	bool is_new = change->batch && entry->id >= change->batch;
+	bool gives_away = entry->kind == ENTRY_TRANSFER && entry->su < 0;
+
+	return is_new && entry_changes_allocation(entry) && entry->kind != ENTRY_REVOKE &&
+	       !gives_away;
+}
+
 /*
  * A sub-account's grant is a ceiling inside those above it. On a day on which there is none above,
  * and the parent's own jobs could not run, it would be new money.
@@ -136,34 +145,35 @@ static int first_uncovered_day(const struct allocations *all, const struct entry
 static bool lie_within_grants(const struct change *change, const struct snapshot *snapshot,
 			      struct fault *fault)
 {
-	struct allocations *all = NULL;
-	int uncovered = 0;
+	const struct tree *tree = snapshot->tree;
+	uint32_t top = NOWHERE;
+	bool is_within = true;
+
+	VEC_EACH (entry, change->entries)
+		if (adds_a_grant(change, entry))
+			top = account_over(tree, top,
+					   tree_find_account(tree, entry->names[ACCOUNT]));
+	if (top == NOWHERE)
+		return true;
+	struct budget_days today = allocations_days(
+		&snapshot->settings->policy, ledger_calendar(snapshot->ledger), snapshot->now);
+	struct allocations *all = snapshot_allocations(snapshot, top, today);
 
 	VEC_EACH (entry, change->entries) {
-		if (!change->batch || entry->id < change->batch ||
-		    !entry_changes_allocation(entry) || entry->kind == ENTRY_REVOKE ||
-		    (entry->kind == ENTRY_TRANSFER && entry->su < 0))
+		if (!is_within || !adds_a_grant(change, entry))
 			continue;
-		uint32_t account = tree_find_account(snapshot->tree, entry->names[ACCOUNT]);
+		uint32_t account = tree_find_account(tree, entry->names[ACCOUNT]);
+		int day = first_uncovered_day(all, entry, tree_at(tree, account)->parent);
 
-		if (!all)
-			all = snapshot_allocations(
-				snapshot, ROOT,
-				allocations_days(&snapshot->settings->policy,
-						 ledger_calendar(snapshot->ledger), snapshot->now));
-		uncovered =
-			first_uncovered_day(all, entry, tree_at(snapshot->tree, account)->parent);
-		if (uncovered) {
-			(void)FAIL_AS(
-				fault, FAULT_FORBIDDEN,
+		is_within =
+			!day ||
+			FAIL_AS(fault, FAULT_FORBIDDEN,
 				"a grant to %s must lie within the dates of its parent's, which "
 				"has none in that unit on %s",
-				entry->names[ACCOUNT], day_text(uncovered).text);
-			break;
-		}
+				entry->names[ACCOUNT], day_text(day).text);
 	}
 	allocations_destroy(all);
-	return !uncovered;
+	return is_within;
 }
 
 /* An operation that asks for too little is stopped here, whatever it has said that it needs. */
