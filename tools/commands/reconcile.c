@@ -130,8 +130,6 @@ static struct entry as_it_should_be(const struct comparison *comparison,
 		right.charged_s = LESSER(job->elapsed_s, charge->charged_s);
 	price.rate = right.rate;
 	right.su = price_over(price, right.charged_s);
-	if (journal_is_refunded(comparison->snapshot.ledger, charge))
-		right.su = 0;
 	for (enum entry_name name = CLUSTER; name <= QOS; name++)
 		right.names[name] = charge->names[name];
 	for (enum entry_name name = ACCOUNT; name <= USER; name++)
@@ -144,10 +142,13 @@ static void add_difference(struct comparison *comparison, const struct sighting 
 			   const struct entry *charge)
 {
 	struct entry right = as_it_should_be(comparison, seen, charge);
-	micro_su net = journal_net_charge(comparison->snapshot.ledger, charge);
+	struct ledger *ledger = comparison->snapshot.ledger;
+	micro_su net = journal_net_charge(ledger, charge);
+	int64_t refunded = LESSER(journal_refunded_part(ledger, charge), MICRO);
+	micro_su due = right.su - money_scale(right.su, refunded, MICRO);
 
 	if (same_payer(charge, seen->job)) {
-		add_finding(comparison, "different", &right, right.su - net,
+		add_finding(comparison, "different", &right, due - net,
 			    text_format("%ld CPUs, %ld MiB, %ld GPUs for %ld s, not %ld, %ld, %ld "
 					"for %ld s",
 					(long)right.cpus, (long)right.memory_mib, (long)right.gpus,
@@ -158,7 +159,7 @@ static void add_difference(struct comparison *comparison, const struct sighting 
 		add_finding(comparison, "different", charge, -net,
 			    text_format("charged to %s in %s, which gets it back",
 					charge->names[USER], charge->names[ACCOUNT]));
-		add_finding(comparison, "different", &right, right.su,
+		add_finding(comparison, "different", &right, due,
 			    text_format("belongs to %s in %s", right.names[USER],
 					right.names[ACCOUNT]));
 	}

@@ -1,14 +1,16 @@
 /* reprice: corrects past charges to the tariffs that sledger.conf now gives for their time. */
+#include "common/ledger/repricing.h"
 #include "tools/commands/list.h"
 #include "tools/commands/support/changing.h"
+#include "tools/slurm/sacct/history.h"
 
-static void put_outcome(json_object *result, const struct repricing *outcome)
+static void put_outcome(json_object *result, const struct reprice_outcome *outcome)
 {
 	json_object *rows = put_list(result, "accounts");
 
 	put_count(result, "runs", outcome->runs);
 	put_count(result, "changed", outcome->changed);
-	put_count(result, "lacking_detail", outcome->lacking);
+	put_count(result, "lacking_detail", outcome->unpriced);
 	VEC_EACH (each, outcome->accounts) {
 		json_object *row = add_row(rows);
 
@@ -19,26 +21,32 @@ static void put_outcome(json_object *result, const struct repricing *outcome)
 	}
 	add_note(result, "%ld of %ld runs have another price.", (long)outcome->changed,
 		 (long)outcome->runs);
-	if (outcome->lacking)
-		add_note(result,
-			 "%ld runs are left as they are: their partitions have unlike nodes, and "
-			 "the ledger does not say which they had.",
-			 (long)outcome->lacking);
+	if (outcome->unpriced)
+		add_note(result, "%ld runs are left as they are; the first because %s.",
+			 (long)outcome->unpriced, outcome->first_unpriced.text);
 }
 
 static bool reprice(struct change *change, const struct site *site, time_t start, time_t end,
 		    json_object *result, struct fault *fault)
 {
-	struct repricing outcome = { 0 };
+	struct reprice_outcome outcome = { 0 };
+	struct prices prices;
+	struct past past;
+	struct reprice_order order = {
+		.prices = &prices, .past = &past, .start = start, .end = end
+	};
 
+	/* Slurm's weights and factors stay those of each run's own time. */
 	ledger_begin(change->ledger, LEDGER_READ);
-	struct prices prices = site_prices(site, change->ledger, site->settings);
+	history_prices(site, change->ledger, site->settings, &prices, &past);
+	prices_replace_settings(&prices, site->settings);
 	bool done = ledger_end(change->ledger, fault);
 
 	change->settings.is_chosen = true;
-	done = done && ledger_reprice(change, &prices, start, end, &outcome, fault);
+	done = done && ledger_reprice_runs(change, order, &outcome, fault);
 	put_outcome(result, &outcome);
-	repricing_free(&outcome);
+	reprice_outcome_free(&outcome);
+	past_free(&past);
 	prices_free(&prices);
 	return done;
 }
