@@ -11,17 +11,21 @@
 /* Cuts the count off the end of "gpu:a100:2" or "gres/gpu=2". One without a count asks for 1. */
 static int64_t take_count(char *term)
 {
-	char *mark = strchr(term, '=') ? strrchr(term, '=') : strrchr(term, ':');
+	char *mark = strrchr(term, strchr(term, '=') ? '=' : ':');
 	int64_t count;
 
-	if (!mark || !isdigit((unsigned char)mark[1]) || strchr(mark, '.') ||
-	    !parse_scaled(mark + 1, &count))
+	if (!mark)
+		return 1;
+	const char *digits = mark + 1 + strspn(mark + 1, " +");
+
+	if (!isdigit((unsigned char)*digits) || strchr(digits, '.') ||
+	    !parse_scaled(digits, &count))
 		return 1;
 	*mark = '\0';
 	return LESSER(count, DEMAND_MAX);
 }
 
-static struct want *find_want(struct demand *demand, const char *name)
+struct want *demand_want(struct demand *demand, const char *name)
 {
 	for (size_t i = 0; i < demand->wants; i++)
 		if (!strcmp(demand->want[i].name, name))
@@ -48,14 +52,17 @@ void demand_add_wants(struct demand *demand, enum scope scope, const char *famil
 			term[strlen("gres")] = '/';
 		int64_t count = take_count(term);
 
-		if (!strcmp(term, "cpu") || !strcmp(term, "none"))
+		if (!count || !strcmp(term, "cpu") || !strcmp(term, "none"))
 			continue;
 		stpcpy(stpcpy(name, strchr(term, '/') ? "" : family), term);
 		name[TRES_NAME_MAX - 1] = '\0';
-		struct want *want = find_want(demand, name);
+		struct want *want = demand_want(demand, name);
 
-		if (want)
-			want->per[scope] = count;
+		if (!want)
+			continue;
+		if (text_starts(name, "license/"))
+			count = LESSER(count + want->per[scope], DEMAND_MAX);
+		want->per[scope] = count;
 	}
 }
 

@@ -38,10 +38,14 @@ struct demand {
 
 /*
  * Takes a list such as "gpu:a100:2,gres/shard=4", in the spelling of any release; it may be NULL.
- * Names with no family get `family`, such as "gres/". A later count replaces an earlier one.
+ * Names with no family get `family`, such as "gres/". As in Slurm, a count of 0 is passed over,
+ * licences add up, and any other count replaces an earlier one.
  */
 void demand_add_wants(struct demand *demand, enum scope scope, const char *family,
 		      const char *list);
+
+/* Finds or adds the want for a TRES. NULL if there are too many, and the job is then unpriced. */
+struct want *demand_want(struct demand *demand, const char *name);
 
 bool want_is_gpu(const struct want *want);
 

@@ -421,6 +421,11 @@ static bool survey_partitions(const struct hardware *hardware, const char *names
 	return true;
 }
 
+static int64_t least_limit(const struct job_request *request)
+{
+	return request->least_limit_s ? request->least_limit_s : request->limit_s;
+}
+
 static void estimate_in(struct price_book book, const struct job_request *request, const char *name,
 			const char *qos, const struct partition *defaults,
 			struct estimate *estimate)
@@ -452,7 +457,7 @@ static void estimate_in(struct price_book book, const struct job_request *reques
 	} else {
 		estimate_without_nodes(&search, request);
 	}
-	if (partition && partition->max_time_s && request->limit_s > partition->max_time_s &&
+	if (partition && partition->max_time_s && least_limit(request) > partition->max_time_s &&
 	    !request->overrides_partition)
 		obstruct(estimate, "partition %s allows a time limit of %s", name,
 			 duration_text(partition->max_time_s).text);

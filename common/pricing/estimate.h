@@ -18,6 +18,7 @@ struct job_request {
 	const char *partitions, *qos; /* each between commas */
 	const char *reservation;      /* may be NULL */
 	int64_t limit_s;	      /* 0 if it names none */
+	int64_t least_limit_s;	      /* --time-min, or 0 */
 	int64_t wall_s;		      /* the MaxWall of its QOS, else of its association; or 0 */
 	bool overrides_partition;     /* its QOS has flags that lift a partition's limits */
 };

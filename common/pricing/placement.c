@@ -69,27 +69,28 @@ static void derive_from_want(struct demand *demand, struct want *want)
 
 	if (per[PER_SOCKET])
 		raise_to(&per[PER_NODE], times(per[PER_SOCKET], GREATER(demand->sockets, 1)));
-	if (per[PER_JOB] && per[PER_NODE])
-		demand->min_nodes = demand->max_nodes = divide_up(per[PER_JOB], per[PER_NODE]);
-	if (demand->max_nodes)
-		limit_to(&demand->max_nodes, per[PER_JOB]);
+	/* An update can leave counts that contradict each other, and Slurm may go by either. */
+	if (per[PER_JOB] && per[PER_NODE]) {
+		raise_to(&demand->min_nodes, divide_up(per[PER_JOB], per[PER_NODE]));
+		demand->max_nodes = demand->min_nodes;
+	}
+	if (demand->max_nodes && per[PER_JOB])
+		limit_to(&demand->max_nodes, GREATER(per[PER_JOB], demand->min_nodes));
 	if (!per[PER_TASK])
 		return;
-	if (per[PER_JOB])
-		demand->tasks = divide_up(per[PER_JOB], per[PER_TASK]);
-	if (per[PER_NODE])
-		demand->tasks_per_node = divide_up(per[PER_NODE], per[PER_TASK]);
+	raise_to(&demand->tasks, divide_up(per[PER_JOB], per[PER_TASK]));
+	raise_to(&demand->tasks_per_node, divide_up(per[PER_NODE], per[PER_TASK]));
 }
 
 static void derive_from_gpus(struct demand *demand, const struct partition *partition)
 {
-	if (demand->tasks_per_gpu && !wants_gpus(demand) && demand->wants < WANTS_MAX)
-		demand->want[demand->wants++] = (struct want){
-			TRES_GPU,
-			{ [PER_JOB] = demand->tasks
-					      ? divide_up(demand->tasks, demand->tasks_per_gpu)
-					      : demand->min_nodes }
-		};
+	struct want *implied =
+		demand->tasks_per_gpu && !wants_gpus(demand) ? demand_want(demand, TRES_GPU) : NULL;
+
+	if (implied && demand->tasks)
+		implied->per[PER_JOB] = divide_up(demand->tasks, demand->tasks_per_gpu);
+	else if (implied)
+		implied->per[PER_JOB] = demand->min_nodes;
 	if (!wants_gpus(demand)) {
 		demand->cpus_per_gpu = demand->mib_per_gpu = 0;
 		return;
@@ -146,8 +147,10 @@ void placement_prepare(struct placement *placement, const struct demand *asked,
 	const struct selection *selection = &hardware->selection;
 	struct demand *demand = &placement->demand;
 
-	*placement =
-		(struct placement){ *asked, partition, selection, partition->unit, false, false };
+	*placement = (struct placement){ .demand = *asked,
+					 .partition = partition,
+					 .selection = selection,
+					 .unit = partition->unit };
 	for (struct want *want = demand->want; want < demand->want + demand->wants; want++)
 		if (is_on_nodes(want))
 			derive_from_want(demand, want);

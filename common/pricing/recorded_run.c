@@ -273,9 +273,12 @@ static void find_gpus(struct inquiry *inquiry, const struct sacct_job *job)
 		resources_add_family(resources, &inquiry->gres, TRES_GPU);
 	else if (resources_untyped(resources, TRES_GPU))
 		find_gpu_types(inquiry, job);
-	for (size_t i = 0; i < COUNT_OF(families) && !resources->gpus; i++)
-		if (!is_recorded(inquiry, job, families[i]) &&
-		    !resources_count(resources, families[i]))
+	/* A job has whole GPUs or shares of them, and never both. */
+	for (size_t i = 0; i < COUNT_OF(families); i++)
+		if (resources_count(resources, families[i]))
+			return;
+	for (size_t i = 0; i < COUNT_OF(families); i++)
+		if (!is_recorded(inquiry, job, families[i]))
 			check_family(inquiry, job, families[i]);
 }
 

@@ -6,9 +6,13 @@ static void ask_memory(struct demand *demand, uint64_t memory)
 {
 	if (memory >= NO_VAL64)
 		return;
-	*(memory & MEM_PER_CPU ? &demand->mib_per_cpu : &demand->mib_per_node) =
-		(int64_t)LESSER(memory & ~MEM_PER_CPU, (uint64_t)COUNT_MAX);
-	demand->all_memory = !(memory & ~MEM_PER_CPU);
+	int64_t mib = (int64_t)LESSER(memory & ~MEM_PER_CPU, (uint64_t)COUNT_MAX);
+
+	if (memory & MEM_PER_CPU)
+		demand->mib_per_cpu = mib;
+	else
+		demand->mib_per_node = mib;
+	demand->all_memory = !mib;
 }
 
 static void ask_layout(struct demand *demand, uint32_t distribution, uint64_t flags)
@@ -22,20 +26,6 @@ static void ask_layout(struct demand *demand, uint32_t distribution, uint64_t fl
 	demand->spreads = flags & SPREAD_JOB;
 	demand->uses_min_nodes = flags & USE_MIN_NODES;
 	demand->binds_gpus = flags & GRES_ENFORCE_BIND;
-}
-
-/* Both of Slurm's records have these members. */
-#define ASK_WANTS(demand, source)                                                                  \
-	ask_wants(demand,                                                                          \
-		  (const char *[]){ (source)->tres_per_job, (source)->tres_per_node,               \
-				    (source)->tres_per_socket, (source)->tres_per_task },          \
-		  (source)->licenses)
-
-static void ask_wants(struct demand *demand, const char *const lists[SCOPES], const char *licences)
-{
-	for (enum scope scope = 0; scope < SCOPES; scope++)
-		demand_add_wants(demand, scope, "gres/", lists[scope]);
-	demand_add_wants(demand, PER_JOB, "license/", licences);
 }
 
 static void ask_qos(struct job_request *request, const slurmdb_qos_rec_t *qos,
@@ -56,18 +46,41 @@ static int64_t limit_asked(uint32_t minutes)
 	return given32(minutes) ? LESSER(minutes * MINUTE, DURATION_MAX) : NO_TIME_LIMIT;
 }
 
-/* The record's own texts for these are overwritten with one partition's defaults. */
-static int ask_for_each_gpu(void *item, void *context)
+static void ask_count(struct want *want, enum scope scope, uint64_t count)
 {
-	const gres_job_state_t *state = ((const gres_state_t *)item)->gres_data;
-	struct demand *demand = context;
+	if (count < NO_VAL64)
+		want->per[scope] = (int64_t)LESSER(count, (uint64_t)DEMAND_MAX);
+}
 
-	if (state) {
-		demand->cpus_per_gpu = GREATER(demand->cpus_per_gpu, given16(state->cpus_per_gres));
-		demand->mib_per_gpu =
-			GREATER(demand->mib_per_gpu,
-				(int64_t)LESSER(state->mem_per_gres, (uint64_t)COUNT_MAX));
-	}
+/*
+ * Slurm allocates by these parsed counts. The record's texts are only what was last typed, and
+ * some of them are overwritten with a partition's defaults.
+ */
+static int ask_gres(void *item, void *context)
+{
+	const gres_state_t *gres = item;
+	const gres_job_state_t *state = gres->gres_data;
+	struct demand *demand = context;
+	char name[TRES_NAME_MAX];
+
+	if (!state || !gres->gres_name)
+		return 0;
+	demand->cpus_per_gpu = GREATER(demand->cpus_per_gpu, given16(state->cpus_per_gres));
+	demand->mib_per_gpu = GREATER(demand->mib_per_gpu,
+				      (int64_t)LESSER(state->mem_per_gres, (uint64_t)COUNT_MAX));
+	if (!state->gres_per_job && !state->gres_per_node && !state->gres_per_socket &&
+	    !state->gres_per_task)
+		return 0;
+	snprintf(name, sizeof(name), "gres/%s%s%s", gres->gres_name, state->type_name ? ":" : "",
+		 name_or_empty(state->type_name));
+	struct want *want = demand_want(demand, text_lower(name));
+
+	if (!want)
+		return 0;
+	ask_count(want, PER_JOB, state->gres_per_job);
+	ask_count(want, PER_NODE, state->gres_per_node);
+	ask_count(want, PER_SOCKET, state->gres_per_socket);
+	ask_count(want, PER_TASK, state->gres_per_task);
 	return 0;
 }
 
@@ -82,7 +95,9 @@ void ctld_job_request(const job_record_t *record, struct job_request *request)
 	*request = (struct job_request){
 		.partitions = record->partition,
 		.qos = QOS_ASKED(details),
+		.reservation = record->resv_name,
 		.limit_s = limit_asked(record->time_limit),
+		.least_limit_s = given32(record->time_min) * MINUTE,
 		.demand = {
 			.min_nodes = given32(details->min_nodes),
 			.max_nodes = given32(details->max_nodes),
@@ -109,9 +124,9 @@ void ctld_job_request(const job_record_t *record, struct job_request *request)
 	if (record->bit_flags & JOB_MEM_SET)
 		ask_memory(demand, details->orig_pn_min_memory);
 	ask_layout(demand, details->task_dist, record->bit_flags);
-	ASK_WANTS(demand, record);
+	demand_add_wants(demand, PER_JOB, "license/", record->licenses);
 	if (record->gres_list_req)
-		list_for_each_ro(record->gres_list_req, ask_for_each_gpu, demand);
+		list_for_each_ro(record->gres_list_req, ask_gres, demand);
 	ask_qos(request, record->qos_ptr, record->assoc_ptr);
 }
 
@@ -130,7 +145,9 @@ static void request_of_message(const job_desc_msg_t *message, struct job_request
 
 	*request = (struct job_request){
 		.qos = message->qos,
+		.reservation = message->reservation,
 		.limit_s = limit_asked(message->time_limit),
+		.least_limit_s = given32(message->time_min) * MINUTE,
 		.demand = {
 			.min_nodes = given32(message->min_nodes),
 			.max_nodes = given32(message->max_nodes),
@@ -158,7 +175,11 @@ static void request_of_message(const job_desc_msg_t *message, struct job_request
 	};
 	ask_memory(demand, message->pn_min_memory);
 	ask_layout(demand, message->task_dist, message->bitflags);
-	ASK_WANTS(demand, message);
+	demand_add_wants(demand, PER_JOB, "gres/", message->tres_per_job);
+	demand_add_wants(demand, PER_NODE, "gres/", message->tres_per_node);
+	demand_add_wants(demand, PER_SOCKET, "gres/", message->tres_per_socket);
+	demand_add_wants(demand, PER_TASK, "gres/", message->tres_per_task);
+	demand_add_wants(demand, PER_JOB, "license/", message->licenses);
 }
 
 static const char *partitions_asked(const job_desc_msg_t *message)
@@ -205,6 +226,33 @@ static const slurmdb_qos_rec_t *qos_asked(const char *names, slurmdb_assoc_rec_t
 	return found;
 }
 
+static bool may_use_qos(const slurmdb_qos_rec_t *qos, const slurmdb_assoc_rec_t *association)
+{
+	if (!(accounting_enforce & ACCOUNTING_ENFORCE_QOS))
+		return true;
+	return qos && (!association || !association->usage ||
+		       qos_is_in(qos, association->usage->valid_qos));
+}
+
+static bool has_reservations(const char *names)
+{
+	char name[256];
+
+	while (text_next_item(&names, ",", name, sizeof(name)))
+		if (!find_resv_name(name))
+			return false;
+	return true;
+}
+
+/* The 5 of "1-100%5", or 0. */
+static int64_t throttle_of(const char *tasks)
+{
+	const char *mark = tasks ? strchr(tasks, '%') : NULL;
+	int64_t throttle;
+
+	return mark && parse_count(mark + 1, &throttle) ? throttle : 0;
+}
+
 bool ctld_submission(const job_desc_msg_t *message, time_t now, struct submission *submission)
 {
 	const char *partitions = partitions_asked(message);
@@ -221,12 +269,15 @@ bool ctld_submission(const job_desc_msg_t *message, time_t now, struct submissio
 		return false;
 	const slurmdb_qos_rec_t *qos = qos_asked(message->qos, association);
 
+	if (!may_use_qos(qos, association) || !has_reservations(message->reservation))
+		return false;
 	submission->association_id = association ? association->id : 0;
 	submission->account = message->account;
 	submission->billing = billing_of(partition, qos);
 	submission->begins = begin_time_of(message->begin_time, now);
 	submission->is_later_part = message->het_job_offset && message->het_job_offset != NO_VAL;
 	submission->tasks = 1;
+	submission->tasks_at_once = throttle_of(message->array_inx);
 	request_of_message(message, &submission->request);
 	submission->request.partitions = partitions;
 	ask_qos(&submission->request, qos, association);

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -23,11 +24,11 @@ def eventually(condition, what, patience=120):
 
 
 class Cluster:
-    def __init__(self, site, port, accounts, settings=()):
+    def __init__(self, site, port, accounts, settings=(), environment=None):
         self.folder = Path(tempfile.mkdtemp(prefix="sledger-prices."))
         slurm = site.slurm + ["SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2,sched_interval=1",
                               "PlugStackConfig=@DIR@/etc/none.conf", "AccountingStorageEnforce=associations,limits"]
-        subprocess.run([TOOL, "up", self.folder, str(port)], check=True, env=os.environ | {
+        subprocess.run([TOOL, "up", self.folder, str(port)], check=True, env=os.environ | (environment or {}) | {
             "MACHINES": "\n".join(site.machines), "GRES_LINES": "\n".join(site.gres), "SLURM_LINES": "\n".join(slurm),
             "SLEDGER_LINES": "\n".join(site.settings() + list(settings)), "ACCOUNTS": "add qos dear\n" + accounts})
 
@@ -42,6 +43,20 @@ class Cluster:
     def run(self, *command, user="root"):
         return subprocess.run([self.folder / "bin/as_user", user, self.folder / "bin" / command[0], *command[1:]],
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+
+    def start(self, *command, user):
+        return subprocess.Popen([self.folder / "bin/as_user", user, self.folder / "bin" / command[0], *command[1:]],
+                                stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    def rows(self, query):
+        ledger = sqlite3.connect(f"file:{self.folder}/state/sledger.db?mode=ro", uri=True, timeout=30)
+        ledger.row_factory = sqlite3.Row
+        rows = [dict(row) for row in ledger.execute(query)]
+        ledger.close()
+        return rows
+
+    def log(self):
+        return (self.folder / "log/slurmctld.log").read_text(errors="replace")
 
     def ask(self, *arguments, user="root"):
         """sledger's JSON, or its complaint."""
@@ -58,17 +73,21 @@ class Cluster:
         job = re.search(r"Submitted batch job (\d+)", said)
         return job and job[1], said
 
-    def drain(self):
-        """Waits for every job to end, and cancels those that an idle cluster does not start."""
-        def is_done():
-            states = self.run("squeue", "-h", "-o", "%T %r").stdout.splitlines()
-            cycle = re.search(r"Total cycles:\s+(\d+)", self.run("sdiag").stdout)
-            if any(not state.startswith("PENDING") for state in states) or len(states) != seen[0]:
-                seen[:] = len(states), int(cycle[1])
-            elif int(cycle[1]) > seen[1] + 6:
-                self.run("scancel", "-t", "PENDING")
-            return not states
+    def settle(self):
+        """Waits until nothing runs, and several passes of the scheduler have started nothing."""
+        def is_settled():
+            states = self.run("squeue", "-h", "-o", "%T").stdout.split()
+            cycle = int(re.search(r"Total cycles:\s+(\d+)", self.run("sdiag").stdout)[1])
+            if set(states) - {"PENDING"} or len(states) != seen[0]:
+                seen[:] = len(states), cycle
+            return not states or cycle > seen[1] + 6
 
         seen = [-1, 0]
-        eventually(is_done, "the queue to empty", 900)
+        eventually(is_settled, "the running jobs to end", 900)
+
+    def drain(self):
+        """Waits for every job to end, and cancels those that an idle cluster does not start."""
+        while self.run("squeue", "-h").stdout:
+            self.settle()
+            self.run("scancel", "-t", "PENDING")
         eventually(lambda: not any(account["held"] for account in self.ask("balance")["accounts"]), "the last charges")
