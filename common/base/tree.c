@@ -44,7 +44,6 @@ void tree_destroy(struct tree *tree)
 	}
 	free(tree->associations.items);
 	free(tree->people.items);
-	free(tree->job_defaults);
 	free(tree->qos.items);
 	free(tree->user_rules.items);
 	names_free(&tree->qos_names);

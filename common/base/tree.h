@@ -62,7 +62,6 @@ struct tree {
 	VEC(struct qos_rules) qos;
 	VEC(struct user_rules) user_rules;
 	struct names rule_texts; /* that those point to */
-	char *job_defaults;	 /* as job_defaults.h has them, or NULL */
 };
 
 struct tree *tree_create(void);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/ledger/change_names.h"
 #include "common/ledger/sql.h"
 
 /* Lists of names and of TRES are as Slurm writes them. */
@@ -117,6 +118,7 @@ static void note_moves(struct ledger *ledger, const struct tree *tree)
 void catalog_save_tree(struct ledger *ledger, const struct tree *tree)
 {
 	note_moves(ledger, tree);
+	ledger_follow_names(ledger, tree);
 	sql_run(ledger, "DELETE FROM associations", NO_ARGS);
 	sql_run(ledger, "DELETE FROM people", NO_ARGS);
 	catalog_save_job_rules(ledger, tree);
@@ -198,11 +200,6 @@ void catalog_load_person(struct ledger *ledger, struct tree *tree, uint32_t uid)
 						 .role = (enum role)sql_number(rows, 2),
 						 .default_account = sql_text(rows, 3),
 						 .coordinates = sql_text(rows, 4) });
-}
-
-char *catalog_load_job_defaults(struct ledger *ledger)
-{
-	return meta_text(ledger, "job_defaults");
 }
 
 bool catalog_find_uid(struct ledger *ledger, const char *name, uint32_t *uid)

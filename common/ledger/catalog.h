@@ -36,9 +36,6 @@ void catalog_load_accounts_of(struct ledger *ledger, const char *user, struct na
 bool catalog_has(struct ledger *ledger, const char *account, const char *user,
 		 const char *partition);
 
-/* As job_defaults.h reads them; "" if none are recorded. To be freed. */
-char *catalog_load_job_defaults(struct ledger *ledger);
-
 void catalog_load_qos(struct ledger *ledger, struct tree *tree);
 
 /* Adds them to the tree, and returns them until more are added; NULL if there are none. */
@@ -83,10 +80,5 @@ void catalog_note_unpriced(struct ledger *ledger, const struct entry *run, const
 
 /* False if a price list cannot be read, or such a run is still not charged. */
 bool catalog_check_prices(struct ledger *ledger, struct fault *fault);
-
-/* Until their callers have moved. */
-#define hardware_text(hardware) text_format("%lu", (unsigned long)hardware_hash(hardware))
-#define catalog_save_hardware(ledger, text)                                                        \
-	catalog_record_hardware(ledger, round->prices.hardware, now)
 
 #endif

@@ -113,8 +113,7 @@ static void leave_unpriced(struct comparison *comparison, const char *problem,
 }
 
 /* A run that has only the wrong seconds or payer keeps its stored rate. */
-static struct entry as_it_should_be(const struct comparison *comparison,
-				    const struct sighting *seen, const struct entry *charge)
+static struct entry as_it_should_be(const struct sighting *seen, const struct entry *charge)
 {
 	const struct sacct_job *job = seen->job;
 	struct entry right = same_resources(charge, job) ? *charge : seen->priced.charge;
@@ -141,7 +140,7 @@ static struct entry as_it_should_be(const struct comparison *comparison,
 static void add_difference(struct comparison *comparison, const struct sighting *seen,
 			   const struct entry *charge)
 {
-	struct entry right = as_it_should_be(comparison, seen, charge);
+	struct entry right = as_it_should_be(seen, charge);
 	struct ledger *ledger = comparison->snapshot.ledger;
 	micro_su net = journal_net_charge(ledger, charge);
 	int64_t refunded = LESSER(journal_refunded_part(ledger, charge), MICRO);

@@ -180,19 +180,3 @@ bool history_unpriced(const struct request *request, enum unpriced *choice, stru
 	return !text || FAIL_IN(fault, "unpriced",
 				"--unpriced cannot be \"%s\"; write skip, guess or recorded", text);
 }
-
-enum basis history_charge(const struct sacct_job *job, const struct prices *prices,
-			  struct entry *charge, struct entry_detail *detail)
-{
-	struct recorded_run run;
-	struct past past = { 0 };
-	struct fault ignored;
-
-	recorded_run_price(prices, &past, job, true, &run, &ignored);
-	past_free(&past);
-	*charge = run.charge;
-	text_copy_part(detail->text, sizeof(detail->text), run.others.text,
-		       strlen(run.others.text));
-	charge->names[OTHER_TRES] = detail->text;
-	return run.price.basis;
-}

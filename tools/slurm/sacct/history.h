@@ -49,9 +49,4 @@ enum unpriced { UNPRICED_REFUSED, UNPRICED_SKIPPED, UNPRICED_GUESSED, UNPRICED_A
 
 bool history_unpriced(const struct request *request, enum unpriced *choice, struct fault *fault);
 
-/* Until their callers have moved. */
-#define history_is_foreign sacct_job_is_foreign
-enum basis history_charge(const struct sacct_job *job, const struct prices *prices,
-			  struct entry *charge, struct entry_detail *detail);
-
 #endif
