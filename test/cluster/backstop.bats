@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Limits hold even when the estimate is wrong. This controller takes each job for a sixteenth of
 # what it will cost.
+# shellcheck disable=SC2154 # the helpers set $job
 
 load helpers
 

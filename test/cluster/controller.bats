@@ -33,7 +33,7 @@ is_stored() {
 	done
 	eventually is_charged "$job"
 	eventually holds a 0
-	eventually agrees_with_sacct
+	agrees_with_sacct
 }
 
 @test "a charge that is only in the segment survives kill -9, with slurmdbd down" {
@@ -41,21 +41,21 @@ is_stored() {
 	block_store
 	run_job
 	is_charged "$job"
-	cluster stop slurmctld KILL
+	crash_controller
 	unblock_store
 	is_stored "$job" 0
 	cluster start slurmctld -c
 	eventually is_stored "$job"
 	eventually refuses "slurmdbd does not answer" sledger check
 	cluster start slurmdbd
-	eventually sledger check
+	passes_check
 }
 
 @test "a charge lost with the power is found again in slurmdbd" {
 	block_store
 	run_job
 	eventually is_in_slurmdbd "$job"
-	cluster stop slurmctld KILL
+	crash_controller
 	rm "$(segment)"*
 	unblock_store
 	is_charged "$job" 0
@@ -69,7 +69,7 @@ is_stored() {
 	cluster start slurmctld
 	eventually is_charged "$job"
 	cluster start slurmdbd
-	eventually sledger check
+	passes_check
 }
 
 @test "or, with both of no use, once Slurm has sent slurmdbd what it had queued" {
@@ -77,7 +77,7 @@ is_stored() {
 	cluster start slurmctld -c
 	eventually refuses "slurmdbd does not answer" sledger check
 	cluster start slurmdbd
-	eventually sledger check
+	passes_check
 	is_charged "$job"
 	# Slurm 22.05 has sent only the end of this run, so slurmdbd has no eligible time for it.
 	shows '.runs >= 1 and .findings == []' reconcile -S "$(sacct -nXP -j "$job" -o End)"
@@ -123,8 +123,10 @@ is_waiting_for_a_table() {
 	eventually shows '.entries | length == 2 and .[0].end == .[1].start and .[1].charged_s == .[1].end - .[1].start' statement -j "$job"
 }
 
-cancel_job_whose_start_is_forgotten() {
+@test "a job whose start a crash made Slurm forget is not charged for the wait that sacct shows" {
 	job=$(submit alice 8 --begin now+1hour)
+	# If the saved job had no row in slurmdbd yet, Slurm would send all of it again at its end.
+	eventually is_in_slurmdbd "$job" PENDING
 	restart_controller
 	cp "$CLUSTER_DIR/state/job_state" "$BATS_TEST_TMPDIR"
 	scontrol update "JobId=$job" StartTime=now
@@ -137,17 +139,8 @@ cancel_job_whose_start_is_forgotten() {
 	scancel "$job"
 	eventually is_in_slurmdbd "$job" "CANCELLED by 0"
 	eventually holds a 0
-}
-
-@test "a job whose start a crash made Slurm forget is not charged for the wait that sacct shows" {
-	# Now and then sacct shows no wait for such a job, which would prove less.
-	for _ in {1..5}; do
-		cancel_job_whose_start_is_forgotten
-		is_charged "$job" 0
-		shown=$(sacct -nXP -j "$job" -o ElapsedRaw)
-		((shown < 3)) || break
-	done
-	so "$shown >= 3"
+	is_charged "$job" 0
+	so "$(sacct -nXP -j "$job" -o ElapsedRaw) >= 3"
 }
 
 @test "jobs that change and end while associations are deleted leave nothing held" {
@@ -192,10 +185,10 @@ cancel_job_whose_start_is_forgotten() {
 	done
 	run_job
 	eventually is_stored "$job"
-	cluster stop slurmctld KILL
+	crash_controller
 	head -c 4096 /dev/urandom | dd of="$(segment)" conv=notrunc status=none
 	restart_controller
-	eventually sledger check
+	passes_check
 	is_charged "$job"
 }
 
@@ -208,7 +201,7 @@ cancel_job_whose_start_is_forgotten() {
 	is_stored "$job" 0
 	chmod 600 "$LEDGER"*
 	eventually is_stored "$job"
-	eventually sledger check
+	passes_check
 }
 
 @test "with a full disk, jobs run and their charges wait" {
@@ -219,14 +212,14 @@ cancel_job_whose_start_is_forgotten() {
 	cp -a "$BATS_TEST_TMPDIR/state/." "$state"
 	restart_controller
 	running --exclusive
-	eventually sledger check
+	passes_check
 	cat /dev/zero >"$state/filler" || true
 	scancel "$job"
 	eventually refuses "disk is full" sledger check
 	is_charged "$job"
 	rm "$state/filler"
 	eventually is_stored "$job"
-	eventually sledger check
+	passes_check
 	cluster stop slurmctld
 	cp -a "$state/." "$BATS_TEST_TMPDIR/state"
 	umount "$state"
@@ -280,7 +273,7 @@ has_recorded() {
 	eventually is_charged "$before"
 	eventually is_charged "$job"
 	shows '.accounts[0].allocation == 5000' balance -A a
-	eventually sledger check
+	passes_check
 }
 
 @test "two clusters on one host stay apart" {

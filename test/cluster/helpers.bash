@@ -150,6 +150,15 @@ restart_controller() {
 	eventually is_refreshed
 }
 
+# Slurm saves its jobs only every few seconds, and would use the ids that it had not saved again.
+crash_controller() {
+	local name=saved$RANDOM$RANDOM
+
+	scancel "$(submit root 1 -H -J "$name")"
+	eventually grep -qa "$name" "$CLUSTER_DIR/state/job_state"
+	cluster stop slurmctld KILL
+}
+
 segment() {
 	sledger check --quick --json | jq -r .segment
 }
@@ -172,7 +181,7 @@ block_store() {
 	sqlite3 "$LEDGER" <"$BATS_TEST_TMPDIR/sql" >"$BATS_TEST_TMPDIR/blocked" 3>&- &
 	blocker=$!
 	exec 4>"$BATS_TEST_TMPDIR/sql"
-	printf '.timeout 5000\nBEGIN IMMEDIATE;\nSELECT 1;\n' >&4
+	printf '.bail on\n.timeout 20000\nBEGIN IMMEDIATE;\nSELECT 1;\n' >&4
 	eventually test -s "$BATS_TEST_TMPDIR/blocked"
 }
 
@@ -199,6 +208,27 @@ slurm_is_at_least() {
 	so "$(slurmctld -V | sed -E 's/.* ([0-9]+\.[0-9]+).*/\1/') >= $1" >/dev/null
 }
 
+# The controller reports no fault, and has stored every charge.
+is_settled() {
+	same "$(sledger metrics | grep -E '^sledger_(controller_up|unsaved_charges|faults) ' | xargs)" \
+		"sledger_controller_up 1 sledger_unsaved_charges 0 sledger_faults 0"
+}
+
+# These two wait for an event and then ask once, so that a ledger that is wrong for a while fails.
+passes_check() {
+	eventually is_settled && sledger check
+}
+
 agrees_with_sacct() {
-	"$here/audit"
+	eventually slurmdbd_has_every_end && eventually is_settled && "$here/audit" "$@"
+}
+
+slurmdbd_has_every_end() {
+	local ended known
+
+	ended=$(squeue -h -t CA,CD,F,TO,NF,PR,OOM -o '%A %B' | awk '$2 != "n/a" { print $1 }' | sort -u) &&
+		known=$(sacct -a -XnP -S now-300days -E now+300days -o JobIDRaw,End | grep -v Unknown | cut -d '|' -f 1 | sort -u) &&
+		same "$(comm -23 <(echo "$ended") <(echo "$known") | xargs)" "" &&
+		same "$(squeue -h -t CG)" "" &&
+		has "$(sdiag)" "DBD Agent queue size: 0"
 }

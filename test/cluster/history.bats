@@ -17,7 +17,7 @@ setup_file() {
 	scancel "$job"
 	eventually queue_is_empty
 	eventually shows '.entries | length == 8' statement
-	eventually agrees_with_sacct
+	agrees_with_sacct
 	TOTALS=$(sledger statement --json | jq -r '.entries | ".runs == \(length) and (.su | near(\(map(.su) | add)))"')
 	export TOTALS
 }

@@ -92,7 +92,7 @@ limit() {
 	run_job -t 1
 	eventually refuses "charges are being kept in memory" sledger check --quick
 	unblock_store
-	eventually sledger check
+	passes_check
 }
 
 @test "with a damaged ledger the last known balances count, and with none jobs wait" {

@@ -85,7 +85,7 @@ pays_then_is_charged() {
 	job=$(submit alice 1 -N 1 --exclusive)
 	eventually shows '.entries[0].su_per_hour == 256' statement -j "$job"
 	settle_on
-	eventually sledger check
+	passes_check
 }
 
 @test "a partition's TRESBillingWeights price it, unrounded" {

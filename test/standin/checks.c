@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/ledger/sql.h"
 #include "common/segment/view.h"
 #include "test/standin/world.h"
 
@@ -112,9 +113,10 @@ void check_new_charges(void)
 	char *path = text_format("%s/sledger.db", world->folder);
 
 	if (!sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) &&
-	    !sqlite3_prepare_v2(
-		    db, "SELECT id, job_id, started, su FROM entries WHERE id > ? AND kind = 1", -1,
-		    &rows, NULL))
+	    !sqlite3_prepare_v2(db,
+				"SELECT id, job_id, started, su FROM entries WHERE id > ? AND kind "
+				"= " SQL_CHARGE,
+				-1, &rows, NULL))
 		sqlite3_bind_int64(rows, 1, world->checked_id);
 	while (rows && sqlite3_step(rows) == SQLITE_ROW) {
 		slurm_lock();
