@@ -336,23 +336,36 @@ static void spread_over_days(const struct entry *entry, struct day_visitor visit
 			     visitor);
 }
 
+/* A charge that is revoked takes its run with it. */
+static int runs_in(const struct entry *entry)
+{
+	if (entry->kind == ENTRY_CHARGE)
+		return 1;
+	if (entry->kind == ENTRY_ADJUST && entry->revokes_id &&
+	    entry->revokes_id == entry->corrects_id)
+		return -1;
+	return 0;
+}
+
 static void spread_over_time(const struct entry *entry, const struct calendar *calendar,
 			     struct day_visitor visitor)
 {
-	bool has_seconds = entry->kind == ENTRY_CHARGE || entry->kind == ENTRY_ACCRUAL;
+	int runs = runs_in(entry);
+	int64_t elapsed_s = runs * entry->elapsed_s;
 	int first = calendar_day(calendar, entry->started);
 	int last = calendar_day(calendar, GREATER(entry->ended - 1, entry->started));
 	struct run_spans spans = entry_spans(entry);
 	time_t from = INT64_MIN;
 
+	if (entry->kind == ENTRY_ACCRUAL)
+		elapsed_s = entry->elapsed_s;
 	for (int day = first; day <= last; day++) {
 		time_t to = day < last ? calendar_start(calendar, day + 1) : INT64_MAX;
 		struct day_use use = { .day = day,
 				       .used = part_between(&spans, entry->su, from, to),
-				       .runs = entry->kind == ENTRY_CHARGE && day == last };
+				       .runs = day == last ? runs : 0,
+				       .elapsed_s = part_between(&spans, elapsed_s, from, to) };
 
-		if (has_seconds)
-			use.elapsed_s = part_between(&spans, entry->elapsed_s, from, to);
 		count_on_day(entry, use, visitor);
 		from = to;
 	}

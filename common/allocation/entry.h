@@ -18,7 +18,7 @@
 enum entry_kind {
 	ENTRY_CHARGE = 1,
 	ENTRY_REFUND = 2, /* `quantity` is the part of the run's price; 0 is stored as all */
-	ENTRY_ADJUST = 3,
+	ENTRY_ADJUST = 3, /* of a run, the journal puts in `quantity` what it takes off the price */
 	ENTRY_GRANT = 4,
 	ENTRY_TRANSFER = 5,
 	ENTRY_SET_ALLOCATION = 6, /* `su` is the difference that it made */
@@ -112,9 +112,9 @@ struct entry {
 	int64_t moved_before, moved_to;
 	int64_t change; /* the administrator's change that made it, or 0 */
 	/*
-	 * The journal sets these. An administrator's entry gets the time in microseconds, but more
-	 * than any that the ledger has, so that all clusters sort them alike however their clocks
-	 * go. A refund gets the number of its run's refunds before it.
+	 * The journal sets these. An entry of a person's change gets the time in microseconds, but
+	 * more than any that the ledger has, so that all clusters sort them alike however their
+	 * clocks go. A refund gets the number of its run's refunds before it.
 	 */
 	int64_t sequence, earlier_refunds;
 	/* The ledger that made it and its id there, if it came through a shared budget, or 0. */
@@ -123,6 +123,9 @@ struct entry {
 
 /* The reason of a charge whose job went on in another size. It is stored. */
 #define ENTRY_RESIZED "until a resize"
+
+/* The TERM_NAME of an adjustment that only mends what two clusters did to one run at once. */
+#define ENTRY_SETTLES "settlement"
 
 typedef VEC(struct entry) entry_vec;
 

@@ -20,6 +20,7 @@ bool ledger_claim(struct ledger *ledger, int64_t epoch, time_t now, struct ledge
 	}
 	meta_set(ledger, "epoch", META_NUM(GREATER(state->epoch, epoch) + 1));
 	meta_set(ledger, "host", META_TEXT(host));
+	ledger->has_new_changes = true; /* so that a spare that has gone is made again */
 	*state = ledger_state(ledger);
 	return ledger_end(ledger, fault);
 }

@@ -8,9 +8,9 @@
 	{                                                                                          \
 		.name = #member, .offset = offsetof(struct entry, member)                          \
 	}
-#define NUMBER_AS(column, member)                                                                  \
+#define WORD(member, list)                                                                         \
 	{                                                                                          \
-		.name = (column), .offset = offsetof(struct entry, member)                         \
+		.name = #member, .offset = offsetof(struct entry, member), .words = (list)         \
 	}
 #define NAME(column, index)                                                                        \
 	{                                                                                          \
@@ -40,17 +40,26 @@ static const char *const kind_words[ENTRY_KINDS + 1] = {
 	[ENTRY_ACCRUAL] = "accrual",
 };
 
+static const char *const source_words[] = {
+	[0] = "",
+	[FROM_CONTROLLER] = "controller",
+	[FROM_RECOVERY] = "recovery",
+	[FROM_IMPORT] = "import",
+	[FROM_ADMIN] = "admin",
+	NULL,
+};
+
 const struct entry_field entry_fields[] = {
 	NUMBER(id),
-	NUMBER(kind),
-	NUMBER(source),
+	WORD(kind, kind_words),
+	WORD(source, source_words),
 	NUMBER(at),
 	NUMBER(su),
 	NAME("account", ACCOUNT),
 	NAME("user", USER),
 	NAME("unit", UNIT),
 	NUMBER(worth),
-	NUMBER_AS("mends", corrects_id),
+	NUMBER(corrects_id),
 	NUMBER(revokes_id),
 	NUMBER(change),
 	NUMBER(sequence),

@@ -1,8 +1,11 @@
 #include "common/ledger/journal.h"
 
+#include <string.h>
+
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/entry_fields.h"
+#include "common/ledger/spare.h"
 #include "common/ledger/sql.h"
 
 enum { ENTRIES_AT_ONCE = 20000 };
@@ -62,33 +65,69 @@ static void complete_refund(struct ledger *ledger, struct entry *refund)
 {
 	if (!refund->quantity)
 		refund->quantity = MICRO;
-	refund->earlier_refunds =
-		sql_run(ledger,
-			"SELECT count(*) FROM journal WHERE job_id = ? AND started = ? AND mends = "
-			"? AND kind = " SQL_REFUND,
-			ARGS(NUM(refund->job_id), NUM(refund->started), NUM(refund->corrects_id)));
+	refund->earlier_refunds = sql_run(
+		ledger,
+		"SELECT count(*) FROM journal WHERE job_id = ? AND started = ? AND corrects_id = "
+		"? AND kind = " SQL_REFUND,
+		ARGS(NUM(refund->job_id), NUM(refund->started), NUM(refund->corrects_id)));
+}
+
+/* What it takes off a run that is partly refunded is only a part of what it takes off the price. */
+static void complete_correction(struct ledger *ledger, struct entry *correction)
+{
+	struct entry charge = { .id = correction->corrects_id,
+				.job_id = correction->job_id,
+				.started = correction->started };
+	int64_t part_left = MICRO - journal_refunded_part(ledger, &charge);
+
+	correction->quantity = 0;
+	if (part_left > 0 && strcmp(correction->names[TERM_NAME], ENTRY_SETTLES) != 0)
+		correction->quantity = money_scale(correction->su, MICRO, part_left);
+}
+
+static void keep_out_of_closed_months(struct ledger *ledger, struct entry *entry)
+{
+	const struct calendar *calendar = &ledger->calendar;
+	struct entry moved = *entry;
+	int first_open_day = ledger->first_open_day;
+	int today = calendar_day(calendar, time(NULL));
+
+	if (!entry_keep_out_of_closed_months(&moved, calendar, first_open_day, today))
+		return;
+	spare_days_as_first_entered(ledger, entry, &first_open_day, &today);
+	entry_keep_out_of_closed_months(entry, calendar, first_open_day, today);
+	if (entry->source != FROM_IMPORT)
+		ledger_announce(ledger);
 }
 
 void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch)
 {
 	entry->id = entry->origin = entry->origin_id = 0;
 	entry->sequence = entry->earlier_refunds = 0;
-	if (entry->source == FROM_ADMIN)
+	if (entry->source == FROM_ADMIN || entry->change)
 		entry->sequence = next_sequence(ledger);
 	if (entry->kind == ENTRY_REFUND)
 		complete_refund(ledger, entry);
+	if (entry->kind == ENTRY_ADJUST && entry->corrects_id)
+		complete_correction(ledger, entry);
 	if (entry->kind == ENTRY_REVOKE)
 		entry->revokes_id = entry->corrects_id;
-	if (entry_keep_out_of_closed_months(entry, &ledger->calendar, ledger->first_open_day,
-					    calendar_day(&ledger->calendar, time(NULL))) &&
-	    entry->source != FROM_IMPORT)
-		ledger_announce(ledger);
+	keep_out_of_closed_months(ledger, entry);
+	if (entry->kind == ENTRY_CLOSE)
+		spare_forget_restored_closes(ledger);
 	insert(ledger, entry, batch);
 }
 
 void journal_append_shared(struct ledger *ledger, struct entry *entry)
 {
 	insert(ledger, entry, 0);
+	if (entry->kind == ENTRY_CLOSE && entry->month >= meta_number(ledger, "first_open_month")) {
+		meta_set(ledger, "first_open_month", META_NUM(entry->month + 1));
+		ledger->first_open_day = first_day_of((int)entry->month + 1);
+	}
+	if (entry->kind == ENTRY_SET_CAP || entry->kind == ENTRY_SET_CAP_PART ||
+	    entry->kind == ENTRY_SET_LADDER)
+		meta_set(ledger, "has_own_limits", META_NUM(1));
 }
 
 bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry)
@@ -118,7 +157,9 @@ bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry
 #define SAME_JOB "journal WHERE job_id = ?1" SAME_TIME
 #define SAME_TASK "journal WHERE array_id = ?1 AND array_id > 0 AND array_task = ?6" SAME_TIME
 #define RUN_TIME(run) NUM((run)->started), NUM((run)->ended), TEXT((run)->names[CLUSTER])
-#define COUNTS " AND kind = " SQL_CHARGE " AND (batch = ?5 OR batch IN published_batches)"
+#define COUNTS                                                                                     \
+	" AND kind = " SQL_CHARGE                                                                  \
+	" AND (batch = ?5 OR batch IN published_batches) AND NOT " SQL_IS_REVOKED
 
 int64_t journal_find_run(struct ledger *ledger, const struct entry *run, int64_t batch)
 {
@@ -249,8 +290,8 @@ struct entry journal_as_corrected(struct ledger *ledger, int64_t id)
 	if (!journal_next(ledger,
 			  sql_query(ledger,
 				    "SELECT * FROM entries WHERE job_id = ? AND started = ? AND "
-				    "mends = ? AND kind = " SQL_ADJUST " AND " SQL_STANDS
-				    " ORDER BY id DESC",
+				    "corrects_id = ? AND kind = " SQL_ADJUST
+				    " AND term = '' AND " SQL_STANDS " ORDER BY id DESC",
 				    ARGS(NUM(charge.job_id), NUM(charge.started), NUM(id))),
 			  &latest))
 		latest = charge;
@@ -265,7 +306,8 @@ micro_su journal_net_charge(struct ledger *ledger, const struct entry *charge)
 {
 	return charge->su -
 	       sql_run(ledger,
-		       "SELECT sum(su) FROM entries WHERE job_id = ? AND started = ? AND mends = ? "
+		       "SELECT sum(su) FROM entries WHERE job_id = ? AND started = ? AND "
+		       "corrects_id = ? "
 		       "AND " SQL_IS_CREDIT,
 		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
 }
@@ -274,13 +316,23 @@ int64_t journal_refunded_part(struct ledger *ledger, const struct entry *charge)
 {
 	return sql_run(ledger,
 		       "SELECT sum(quantity) FROM entries WHERE job_id = ? AND started = ? AND "
-		       "mends = ? AND kind = " SQL_REFUND,
+		       "corrects_id = ? AND kind = " SQL_REFUND,
 		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
 }
 
 bool journal_is_refunded(struct ledger *ledger, const struct entry *charge)
 {
 	return journal_refunded_part(ledger, charge) >= MICRO;
+}
+
+int64_t journal_find_change(struct ledger *ledger, const struct entry *entry)
+{
+	return sql_run(
+		ledger,
+		"SELECT id FROM journal INDEXED BY journal_by_sequence WHERE sequence > 0 AND"
+		" sequence = ? AND (kind, at, su, account, user) = (?, ?, ?, ?, ?)",
+		ARGS(NUM(entry->sequence), TEXT(entry_kind_word(entry->kind)), NUM(entry->at),
+		     NUM(entry->su), TEXT(entry->names[ACCOUNT]), TEXT(entry->names[USER])));
 }
 
 bool journal_has_repeat(struct ledger *ledger, int64_t job_id, time_t ended)

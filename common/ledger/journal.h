@@ -8,7 +8,7 @@
 
 /*
  * The id of the charge for the same run: the same job and cluster, over any of the same time.
- * 0 if there is none. Staged charges count only if they are in `batch`.
+ * 0 if there is none, or if it has been revoked. Staged charges count only if they are in `batch`.
  */
 int64_t journal_find_run(struct ledger *ledger, const struct entry *run, int64_t batch);
 
@@ -33,6 +33,9 @@ micro_su journal_net_charge(struct ledger *ledger, const struct entry *charge);
 /* How many millionths of the run's price its refunds give back, and whether that is all. */
 int64_t journal_refunded_part(struct ledger *ledger, const struct entry *charge);
 bool journal_is_refunded(struct ledger *ledger, const struct entry *charge);
+
+/* The id of the same entry of a person's change, whatever its id was where it comes from; or 0. */
+int64_t journal_find_change(struct ledger *ledger, const struct entry *entry);
 
 /* Has Slurm reported this second end for a run that had ended already? */
 bool journal_has_repeat(struct ledger *ledger, int64_t job_id, time_t ended);

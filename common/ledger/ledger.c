@@ -16,6 +16,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/zone.h"
+#include "common/ledger/spare.h"
 #include "common/ledger/sql.h"
 
 void ledger_refuse(struct ledger *ledger, const char *format, ...)
@@ -132,7 +133,8 @@ static void check_format(struct ledger *ledger)
 	if (ledger->failed)
 		return;
 	ledger->calendar_version = calendar_version;
-	zone_use(&ledger->calendar);
+	if (!ledger->is_spare)
+		zone_use(&ledger->calendar);
 }
 
 /*
@@ -172,8 +174,15 @@ bool ledger_end(struct ledger *ledger, struct fault *fault)
 	/* A controller on this host watches for a change of the file's times. */
 	if (ledger->has_news && !ledger->failed)
 		utimensat(AT_FDCWD, ledger->path, NULL, 0);
-	ledger->takes_turn = ledger->has_news = false;
-	return !ledger->failed;
+	bool is_committed = !ledger->failed;
+	bool has_new_changes = is_committed && ledger->has_new_changes;
+
+	ledger->takes_turn = ledger->has_news = ledger->has_new_changes = false;
+	/* The change stands even if this fails. `check` then says why, and the next try catches up.
+	 */
+	if (has_new_changes)
+		spare_keep_in_step(ledger, true, &(struct fault){ 0 });
+	return is_committed;
 }
 
 void ledger_let_others_in(struct ledger *ledger)
@@ -272,7 +281,8 @@ static bool prepare(struct ledger *ledger, enum ledger_mode mode, struct fault *
 		if (!sql_run(ledger, "SELECT count(*) FROM sqlite_master", NO_ARGS))
 			schema_create(ledger);
 		if (!ledger_end(ledger, fault) ||
-		    (mode == LEDGER_CREATE && !ledger_choose_journal(ledger, false, fault)))
+		    (mode == LEDGER_CREATE &&
+		     !ledger_choose_journal(ledger, ledger->is_spare, fault)))
 			return false;
 	}
 	ledger->has_log =
@@ -282,7 +292,8 @@ static bool prepare(struct ledger *ledger, enum ledger_mode mode, struct fault *
 	return ledger_end(ledger, fault);
 }
 
-struct ledger *ledger_open(const char *path, enum ledger_mode mode, struct fault *fault)
+struct ledger *ledger_connect(const char *path, enum ledger_mode mode, bool *is_damaged,
+			      struct fault *fault)
 {
 	if (mode == LEDGER_CREATE && !create_file(path, fault))
 		return NULL;
@@ -290,6 +301,8 @@ struct ledger *ledger_open(const char *path, enum ledger_mode mode, struct fault
 
 	ledger->path = text_copy(path);
 	ledger->patience_s = 10;
+	ledger->is_spare = spare_is_at(path);
+	ledger->keeps_no_spare = ledger->is_spare || mode == LEDGER_SCRATCH;
 	/* Readers open for writing too, so that they can roll back what a crash left. */
 	if (sqlite3_open_v2(path, &ledger->db,
 			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
@@ -302,8 +315,18 @@ struct ledger *ledger_open(const char *path, enum ledger_mode mode, struct fault
 	else if (prepare(ledger, mode, fault))
 		return ledger;
 	fault->code = FAULT_UNAVAILABLE;
+	*is_damaged = ledger->damaged;
 	ledger_close(ledger);
 	return NULL;
+}
+
+struct ledger *ledger_open(const char *path, enum ledger_mode mode, struct fault *fault)
+{
+	struct ledger *ledger = ledger_connect(path, mode, &(bool){ false }, fault);
+
+	if (ledger && !ledger_is_outdated(ledger))
+		spare_keep_in_step(ledger, false, &(struct fault){ 0 });
+	return ledger;
 }
 
 void ledger_close(struct ledger *ledger)

@@ -20,7 +20,7 @@
 /* The leases stand as of that entry. */
 #define SPENT_SINCE                                                                                \
 	"SELECT account, user, unit, su FROM journal WHERE id > ? AND kind = " SQL_CHARGE          \
-	" AND source < " SQL_FROM_IMPORT " AND " SQL_IS_OWN
+	" AND source IN (" SQL_FROM_CONTROLLER ", " SQL_FROM_RECOVERY ") AND " SQL_IS_OWN
 
 static struct lease *lease_of(struct allocations *all, sqlite3_stmt *rows, bool must_be_exact)
 {

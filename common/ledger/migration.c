@@ -4,6 +4,8 @@
  * It is one transaction, so a crash leaves the old ledger as it was. Every entry keeps its id and
  * its amounts. Only the rows of an import that never finished are left behind.
  */
+#include "common/ledger/migration.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -33,37 +35,30 @@ static const char from_format_2[] =
 	"ALTER TABLE wallets RENAME TO old_wallets;"
 	"ALTER TABLE journal RENAME TO old_journal;";
 
-/*
- * Format 2's `detail` has two parts with a space between: a ladder's step and its value, or a run's
- * other TRES and its nodes. A value is NULL in a row that format 1 wrote.
- */
-#define FIRST_PART "coalesce(substr(detail, 1, instr(detail || ' ', ' ') - 1), '')"
-#define SECOND_PART "coalesce(substr(detail, instr(detail || ' ', ' ') + 1), '')"
-
+/* A column of format 2 is NULL in a row that format 1 wrote. */
 static const char copy_old_journal[] =
-	"INSERT INTO journal (id, kind, source, at, su, month, months, mends, job_id, array_id,"
-	" array_task, started, ended, elapsed_s, charged_s, nodes, cpus, memory_mib, gpus, rate, paid,"
-	" cluster, account, user, partition_name, qos, author, reason, batch, unit, worth, first_day,"
-	" last_day, moved_before, moved_to, change, origin, origin_id, revokes_id, quantity, end_state,"
-	" other_tres, node_list, term, term_value, detail, sequence)"
-	" SELECT id, kind, source, at, su, month, months, mends, job_id, array_id,"
-	" array_task, started, ended, elapsed_s, charged_s, nodes, cpus, memory_mib, gpus, rate, paid,"
-	" cluster, account, user, partition_name, qos, author, reason, batch, coalesce(unit, ''),"
-	" coalesce(worth, 0), coalesce(first_day, 0), coalesce(last_day, 0),"
-	" coalesce(moved_before, 0), coalesce(moved_to, 0), coalesce(change, 0),"
-	" coalesce(origin, 0), coalesce(origin_id, 0),"
-	" CASE kind WHEN 11 THEN mends ELSE 0 END, CASE kind WHEN 2 THEN 1000000 ELSE 0 END,"
-	" CASE WHEN kind = 1 AND reason = 'until a resize' THEN 'RESIZING' ELSE '' END,"
-	" CASE kind WHEN 14 THEN '' ELSE " FIRST_PART " END,"
-	" CASE kind WHEN 14 THEN '' ELSE " SECOND_PART " END,"
-	" CASE kind WHEN 14 THEN " FIRST_PART " ELSE '' END,"
-	" CASE kind WHEN 14 THEN " SECOND_PART " ELSE '' END,"
-	" CASE kind WHEN 14 THEN detail ELSE '' END,"
-	" CASE source WHEN 4 THEN coalesce(nullif(origin_id, 0), id) ELSE 0 END"
-	" FROM old_journal WHERE batch IN (SELECT batch FROM published) ORDER BY id;"
-	"DROP TABLE old_journal;"
-	"REPLACE INTO meta SELECT 'last_sequence', coalesce(max(sequence), 0) FROM journal;"
-	"INSERT INTO wallets SELECT *, 0 FROM old_wallets; DROP TABLE old_wallets;";
+	"INSERT INTO journal (" MIGRATION_NEW_COLUMNS ", id, batch, change, corrects_id, revokes_id)"
+	" SELECT " MIGRATION_OLD_COLUMNS ", id, batch, change, mends,"
+	" CASE kind WHEN 11 THEN mends ELSE 0 END"
+	" FROM (SELECT id, kind, source, at, su, month, months, mends, job_id, array_id, array_task,"
+	" started, ended, elapsed_s, charged_s, nodes, cpus, memory_mib, gpus, rate, paid, cluster,"
+	" account, user, partition_name, qos, author, reason, batch, coalesce(unit, '') AS unit,"
+	" coalesce(detail, '') AS detail, coalesce(worth, 0) AS worth,"
+	" coalesce(first_day, 0) AS first_day, coalesce(last_day, 0) AS last_day,"
+	" coalesce(moved_before, 0) AS moved_before, coalesce(moved_to, 0) AS moved_to,"
+	" coalesce(change, 0) AS change, coalesce(origin, 0) AS origin,"
+	" coalesce(origin_id, 0) AS origin_id, mends AS corrects_id FROM old_journal)"
+	" WHERE batch IN (SELECT batch FROM published) ORDER BY id;"
+	"DROP TABLE old_journal";
+
+static const char copy_the_rest[] =
+	"REPLACE INTO meta SELECT 'last_sequence', coalesce(max(sequence), 0) FROM journal"
+	" WHERE source = " SQL_FROM_ADMIN ";"
+	"INSERT INTO wallets SELECT *, 0 FROM old_wallets; DROP TABLE old_wallets;"
+	/* The cause of a grant's notice now has its sequence in place of its id. */
+	"UPDATE OR REPLACE notices SET cause = 'grant ' || coalesce((SELECT sequence FROM journal"
+	" WHERE id = CAST(substr(cause, 7) AS INTEGER)), 0) || substr(cause, 6 + instr(substr(cause, 7), ' '))"
+	" WHERE cause LIKE 'grant %'";
 /* clang-format on */
 
 /* Format 1 has only the starts of months. */
@@ -101,6 +96,33 @@ static void complete_calendar(struct ledger *ledger)
 	ledger->calendar = local;
 }
 
+void migration_add_facts(fact_vec *facts, const char *topic, const char *lines)
+{
+	char name[256];
+	char value[256];
+
+	while (text_next_item(&lines, "\t\n", name, sizeof(name)) &&
+	       text_next_item(&lines, "\t\n", value, sizeof(value)))
+		facts_add(facts, topic, name, value);
+}
+
+static void copy_profiles(struct ledger *ledger)
+{
+	sqlite3_stmt *rows =
+		sql_query(ledger, "SELECT cluster, settings, accounts FROM profiles", NO_ARGS);
+
+	while (sql_row(ledger, rows)) {
+		fact_vec facts = { 0 };
+
+		migration_add_facts(&facts, FACT_SETTING, sql_text(rows, 1));
+		migration_add_facts(&facts, FACT_PARENT, sql_text(rows, 2));
+		sharing_save_facts(ledger, sql_text(rows, 0), &facts);
+		facts_free(&facts);
+	}
+	sql_reset(ledger);
+	sql_script(ledger, "DROP TABLE profiles");
+}
+
 static void migrate(struct ledger *ledger)
 {
 	if (ledger->format == 1)
@@ -110,6 +132,9 @@ static void migrate(struct ledger *ledger)
 	schema_create_journal(ledger);
 	sql_script(ledger, copy_old_journal);
 	schema_guard_journal(ledger);
+	sql_script(ledger, copy_the_rest);
+	if (ledger->format == 2)
+		copy_profiles(ledger);
 	catalog_upgrade(ledger);
 	complete_calendar(ledger);
 	schema_write_calendar(ledger);

@@ -50,6 +50,8 @@ void ledger_load_new_grants(struct ledger *ledger, time_t since, entry_vec *gran
 	for (struct entry entry; journal_next(ledger, rows, &entry);) {
 		if (!entry_changes_allocation(&entry) || entry.kind == ENTRY_SET_UNLIMITED)
 			continue;
+		entry.change = sql_run(ledger, "SELECT sequence FROM journal WHERE id = ?",
+				       ARGS(NUM(entry.change)));
 		entry_keep(&entry);
 		VEC_PUSH(*grants, entry);
 	}

@@ -11,12 +11,13 @@ static const char journal_indexes[] =
 	"CREATE INDEX journal_by_time ON journal (at);"
 	"CREATE INDEX journal_by_array ON journal (array_id, array_task) WHERE array_id > 0;"
 	"CREATE INDEX journal_by_admin ON journal (id) WHERE source = " SQL_FROM_ADMIN ";"
+	"CREATE INDEX journal_changes ON journal (id) WHERE sequence > 0;"
+	"CREATE INDEX journal_by_sequence ON journal (sequence) WHERE sequence > 0;"
 	"CREATE INDEX journal_by_origin ON journal (origin, origin_id) WHERE origin > 0;"
 	"CREATE INDEX journal_by_revoked ON journal (revokes_id) WHERE revokes_id > 0;"
 	"CREATE INDEX journal_by_reservation ON journal (reservation, ended)"
 	" WHERE kind = " SQL_ITEM " AND reservation != '';"
 	"CREATE INDEX journal_terms ON journal (account) WHERE " SQL_IS_TERM ";"
-	"CREATE INDEX journal_revoked ON journal (mends) WHERE kind = " SQL_REVOKE ";"
 	"CREATE VIEW published_batches AS SELECT batch FROM published;"
 	"CREATE VIEW entries AS SELECT * FROM journal WHERE +batch IN published_batches;";
 
@@ -84,7 +85,8 @@ static const char *const tables[] = {
 	/* A shared budget. sharing.h describes these; our own leases have '' as their cluster. */
 	TABLE "peers (cluster TEXT PRIMARY KEY, heard_at INTEGER, version INTEGER,"
 	" is_member INTEGER, is_responsive INTEGER, goes_first INTEGER, profile_hash INTEGER)",
-	TABLE "profiles (cluster TEXT PRIMARY KEY, settings TEXT, accounts TEXT)",
+	TABLE "peer_facts (cluster TEXT, topic TEXT, name TEXT, value TEXT,"
+	" PRIMARY KEY (cluster, topic, name)) WITHOUT ROWID",
 	TABLE "leases (account TEXT, user TEXT, unit TEXT, cluster TEXT, amount INTEGER,"
 	" published INTEGER, committed INTEGER, wanted INTEGER, paid INTEGER, recalls INTEGER,"
 	" PRIMARY KEY (account, user, unit, cluster)) WITHOUT ROWID",

@@ -26,6 +26,7 @@ static const struct {
 	{ "shared_joined_until", MEMBER(joined_until) },
 	{ "leased_until", MEMBER(leased_until) },
 	{ "lease_revision", MEMBER(lease_revision) },
+	{ "shared_must_settle", MEMBER(must_settle) },
 	{ "shared_exchanged_at", MEMBER(exchanged_at) },
 	{ "shared_clock_offset", MEMBER(clock_offset_s) },
 };
@@ -60,8 +61,8 @@ void sharing_save_fault(struct ledger *ledger, const char *text)
 bool sharing_has_terms(struct ledger *ledger)
 {
 	return sql_run(ledger,
-		       "SELECT 1 FROM " SQL_STANDING_TERMS
-		       " AND kind IN (4, 5, 6, 10, 12, 13, 14) LIMIT 1",
+		       "SELECT 1 FROM " SQL_STANDING_TERMS " AND (" SQL_IS_ALLOCATION
+		       " OR " SQL_IS_CAP " OR kind = " SQL_SET_LADDER ") LIMIT 1",
 		       NO_ARGS);
 }
 
@@ -106,17 +107,80 @@ int64_t sharing_announce(struct ledger *ledger, bool is_urgent)
 	return meta_number(ledger, "revision");
 }
 
-void sharing_each_peer(struct ledger *ledger, bool with_profiles,
-		       void (*visit)(const struct peer *peer, void *context), void *context)
+void facts_add(fact_vec *facts, const char *topic, const char *name, const char *value)
 {
-	for (sqlite3_stmt *rows = sql_query(ledger,
-					    "SELECT * FROM peers LEFT JOIN profiles ON ? AND "
-					    "profiles.cluster = peers.cluster ORDER BY 1",
-					    ARGS(NUM(with_profiles)));
-	     sql_row(ledger, rows);)
-		visit(&(struct peer){ sql_text(rows, 0), sql_number(rows, 1), sql_number(rows, 2),
-				      sql_number(rows, 3), sql_number(rows, 4), sql_number(rows, 5),
-				      sql_number(rows, 6), sql_text(rows, 8), sql_text(rows, 9) },
+	VEC_PUSH(*facts, (struct fact){ .topic = text_copy(topic),
+					.name = text_copy(name),
+					.value = text_copy(value) });
+}
+
+void facts_free(fact_vec *facts)
+{
+	VEC_EACH (fact, *facts) {
+		free(fact->topic);
+		free(fact->name);
+		free(fact->value);
+	}
+	VEC_FREE(*facts);
+}
+
+fact_vec sharing_load_facts(struct ledger *ledger, const char *cluster)
+{
+	sqlite3_stmt *rows =
+		sql_query(ledger, "SELECT topic, name, value FROM peer_facts WHERE cluster = ?",
+			  ARGS(TEXT(cluster)));
+	fact_vec facts = { 0 };
+
+	while (sql_row(ledger, rows))
+		facts_add(&facts, sql_text(rows, 0), sql_text(rows, 1), sql_text(rows, 2));
+	return facts;
+}
+
+void sharing_save_facts(struct ledger *ledger, const char *cluster, const fact_vec *facts)
+{
+	sql_run(ledger, "DELETE FROM peer_facts WHERE cluster = ?", ARGS(TEXT(cluster)));
+	VEC_EACH (fact, *facts)
+		sql_run(ledger, "REPLACE INTO peer_facts VALUES (?, ?, ?, ?)",
+			ARGS(TEXT(cluster), TEXT(fact->topic), TEXT(fact->name),
+			     TEXT(fact->value)));
+	meta_raise(ledger, "accounts_revision");
+	int64_t upgraded_at = sql_run(
+		ledger,
+		"SELECT value FROM peer_facts WHERE cluster = ? AND topic = '" FACT_UPGRADE "'",
+		ARGS(TEXT(cluster)));
+
+	if (upgraded_at > meta_number(ledger, "upgraded_at"))
+		meta_set(ledger, "upgraded_at", META_NUM(upgraded_at));
+}
+
+void sharing_add_own_facts(struct ledger *ledger, fact_vec *facts)
+{
+	sqlite3_stmt *rows = sql_query(
+		ledger,
+		"SELECT account, coalesce(nullif(parent_account, ''), 'root') FROM associations"
+		" WHERE user = '' AND NOT retired AND account != 'root' ORDER BY account",
+		NO_ARGS);
+
+	while (sql_row(ledger, rows))
+		facts_add(facts, FACT_PARENT, sql_text(rows, 0), sql_text(rows, 1));
+	rows = sql_query(ledger, "SELECT key, value FROM meta WHERE key = 'upgraded_at'", NO_ARGS);
+	while (sql_row(ledger, rows))
+		facts_add(facts, FACT_UPGRADE, sql_text(rows, 0), sql_text(rows, 1));
+}
+
+void sharing_each_peer(struct ledger *ledger, void (*visit)(const struct peer *peer, void *context),
+		       void *context)
+{
+	sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM peers ORDER BY cluster", NO_ARGS);
+
+	while (sql_row(ledger, rows))
+		visit(&(struct peer){ .cluster = sql_text(rows, 0),
+				      .heard_at = sql_number(rows, 1),
+				      .version = sql_number(rows, 2),
+				      .is_member = sql_number(rows, 3),
+				      .is_responsive = sql_number(rows, 4),
+				      .goes_first = sql_number(rows, 5),
+				      .profile_hash = sql_number(rows, 6) },
 		      context);
 }
 
@@ -131,12 +195,7 @@ bool sharing_save_peer(struct ledger *ledger, const struct peer *peer)
 		ARGS(TEXT(peer->cluster), NUM(peer->heard_at), NUM(peer->version),
 		     NUM(peer->is_member), NUM(peer->is_responsive), NUM(peer->goes_first),
 		     NUM(peer->profile_hash)));
-	if (peer->accounts) {
-		sql_run(ledger, "REPLACE INTO profiles VALUES (?, ?, ?)",
-			ARGS(TEXT(peer->cluster), TEXT(peer->settings), TEXT(peer->accounts)));
-		meta_raise(ledger, "accounts_revision");
-	}
-	return !is_as_it_was || peer->accounts;
+	return !is_as_it_was;
 }
 
 void sharing_forget_peer_versions(struct ledger *ledger)
@@ -144,53 +203,39 @@ void sharing_forget_peer_versions(struct ledger *ledger)
 	sql_script(ledger, "UPDATE peers SET version = 0");
 }
 
-char *sharing_own_accounts(struct ledger *ledger)
-{
-	struct text_stream stream;
-	FILE *out = text_stream_open(&stream);
-
-	for (sqlite3_stmt *rows =
-		     sql_query(ledger,
-			       "SELECT account, parent_account FROM associations WHERE user = '' "
-			       "AND NOT retired AND account != 'root' ORDER BY account",
-			       NO_ARGS);
-	     sql_row(ledger, rows);)
-		fprintf(out, "%s\t%s\n", sql_text(rows, 0),
-			*sql_text(rows, 1) ? sql_text(rows, 1) : "root");
-	return text_stream_close(&stream);
-}
-
+/* Most clusters have the same accounts, so one of each kind is read. */
 void sharing_add_peer_accounts(struct ledger *ledger, struct tree *tree)
 {
-	for (sqlite3_stmt *rows = sql_query(
-		     ledger,
-		     "SELECT accounts FROM profiles GROUP BY accounts ORDER BY min(cluster)",
-		     NO_ARGS);
-	     sql_row(ledger, rows);) {
-		const char *rest = sql_text(rows, 0);
+	sqlite3_stmt *rows = sql_query(
+		ledger,
+		"SELECT name, value FROM peer_facts WHERE topic = '" FACT_PARENT "' AND cluster IN"
+		" (SELECT min(cluster) FROM peers GROUP BY profile_hash) ORDER BY cluster, name",
+		NO_ARGS);
 
-		for (char account[256], parent[256];
-		     text_next_item(&rest, "\t\n", account, sizeof(account)) &&
-		     text_next_item(&rest, "\t\n", parent, sizeof(parent));)
-			tree_add(tree, (struct association){ .account = account,
-							     .parent_account = parent,
-							     .retired = true });
-	}
+	while (sql_row(ledger, rows))
+		tree_add(tree, (struct association){ .account = sql_text(rows, 0),
+						     .parent_account = sql_text(rows, 1),
+						     .retired = true });
 }
 
 void sharing_each_own_lease(struct ledger *ledger,
 			    void (*visit)(const struct lease_row *row, void *context),
 			    void *context)
 {
-	for (sqlite3_stmt *rows = sql_query(
-		     ledger, "SELECT * FROM leases INDEXED BY own_leases WHERE cluster = ''",
-		     NO_ARGS);
-	     sql_row(ledger, rows);)
-		visit(&(struct lease_row){ "", sql_text(rows, 0), sql_text(rows, 1),
-					   sql_text(rows, 2), sql_number(rows, 4),
-					   sql_number(rows, 5), sql_number(rows, 6),
-					   sql_number(rows, 7), sql_number(rows, 8),
-					   sql_number(rows, 9) },
+	sqlite3_stmt *rows = sql_query(
+		ledger, "SELECT * FROM leases INDEXED BY own_leases WHERE cluster = ''", NO_ARGS);
+
+	while (sql_row(ledger, rows))
+		visit(&(struct lease_row){ .cluster = "",
+					   .account = sql_text(rows, 0),
+					   .user = sql_text(rows, 1),
+					   .unit = sql_text(rows, 2),
+					   .amount = sql_number(rows, 4),
+					   .published = sql_number(rows, 5),
+					   .committed = sql_number(rows, 6),
+					   .wanted = sql_number(rows, 7),
+					   .paid = sql_number(rows, 8),
+					   .recalls = sql_number(rows, 9) },
 		      context);
 }
 

@@ -5,7 +5,8 @@
  * Every cluster's journal comes to have every other's entries, each named by the ledger that made
  * it and its id there. An entry is taken in once, however often it is offered. Where two say the
  * same thing, such as one run or one refund, the first in the shared database counts on every
- * cluster.
+ * cluster. Changes that contradict each other are settled by the cluster that sends its own last;
+ * see sharing_settle.c.
  */
 #ifndef SLEDGER_LEDGER_SHARING_H
 #define SLEDGER_LEDGER_SHARING_H
@@ -13,6 +14,7 @@
 #include "common/allocation/entry.h"
 #include "common/base/tree.h"
 #include "common/ledger/ledger.h"
+#include "common/settings/settings.h"
 
 /* How far this ledger has got with the shared database. It is kept in `meta`. */
 struct sharing_state {
@@ -27,9 +29,11 @@ struct sharing_state {
 	int64_t resend_until;	/* other clusters' entries up to this id are to be written again too
 				 */
 	int64_t confirmed;	/* our last entry that has been read back */
-	int64_t joined_until;	/* our last entry when an administrator had this ledger join */
+	int64_t joined_until;	/* our last entry when this ledger joined */
 	int64_t leased_until;	/* charges up to this id have been taken off our leases */
 	int64_t lease_revision; /* the ledger's, when a lease was last raised or lowered */
+	int64_t must_settle; /* others' changes have come in since ours were last settled with them
+			      */
 	int64_t exchanged_at, clock_offset_s;
 };
 
@@ -54,30 +58,46 @@ void sharing_end(struct ledger *ledger);
 /* Has the controller read the ledger again: at once, or when it has time. Returns the revision. */
 int64_t sharing_announce(struct ledger *ledger, bool is_urgent);
 
+/*
+ * What a cluster tells the others of itself: each setting that must agree, each account's parent,
+ * and when it was upgraded to this format. The days before that have other defaults, so every
+ * cluster goes by the latest such time.
+ */
+#define FACT_SETTING "setting"
+#define FACT_PARENT "parent"
+#define FACT_UPGRADE "upgrade"
+
+typedef VEC(struct fact { char *topic, *name, *value; }) fact_vec;
+
+/* Keeps copies of the texts. */
+void facts_add(fact_vec *facts, const char *topic, const char *name, const char *value);
+void facts_free(fact_vec *facts);
+
+fact_vec sharing_load_facts(struct ledger *ledger, const char *cluster);
+void sharing_save_facts(struct ledger *ledger, const char *cluster, const fact_vec *facts);
+
+/* All but the settings. */
+void sharing_add_own_facts(struct ledger *ledger, fact_vec *facts);
+
 struct peer {
 	const char *cluster;
 	time_t heard_at;
 	int64_t version;
 	bool is_member;
-	bool is_responsive; /* it would give a lease back within seconds */
-	bool goes_first;    /* where we both want the same money */
-	int64_t profile_hash;
-	const char *settings,
-		*accounts; /* its profile: lines of a name, a tab and a value. NULL leaves it */
+	bool is_responsive;   /* it would give a lease back within seconds */
+	bool goes_first;      /* where we both want the same money */
+	int64_t profile_hash; /* of its facts */
 };
 
-/* By name. A peer's texts last until `visit` returns. */
-void sharing_each_peer(struct ledger *ledger, bool with_profiles,
-		       void (*visit)(const struct peer *peer, void *context), void *context);
+/* By name, which lasts until `visit` returns. */
+void sharing_each_peer(struct ledger *ledger, void (*visit)(const struct peer *peer, void *context),
+		       void *context);
 
 /* Returns whether that changes which of its leases are firm. */
 bool sharing_save_peer(struct ledger *ledger, const struct peer *peer);
 
 /* A restored database counts their versions afresh. */
 void sharing_forget_peer_versions(struct ledger *ledger);
-
-/* Our accounts with their parents, as a peer's are. To be freed. */
-char *sharing_own_accounts(struct ledger *ledger);
 
 /* Adds the accounts that only other clusters have, so that their use counts toward their parents.
  */
@@ -97,22 +117,31 @@ void sharing_each_own_lease(struct ledger *ledger,
 			    void *context);
 void sharing_save_lease(struct ledger *ledger, const struct lease_row *row);
 
-/* An entry as the clusters pass it on. Its `corrects_id` and `change` are ids in their own ledgers.
+/* A key that a caller gave a change, which runs from the entry `first_id` to the one that has this.
  */
+struct shared_key {
+	char *key;
+	int64_t request, first_id;
+};
+
+/* An entry as the clusters pass it on. The ids in it are those of the ledgers that made them. */
 struct shared_entry {
 	struct entry entry;
 	int64_t corrects_origin, revokes_origin;
-	const char *keys; /* that callers gave the change that it ends */
+	bool is_history; /* it is from before its ledger joined, or is being sent again */
+	VEC(struct shared_key) keys;
 };
 
+/* Their texts are their own. */
+typedef VEC(struct shared_entry) shared_entry_vec;
+void shared_entries_free(shared_entry_vec *entries);
+
 /*
- * Visits up to `most` entries that are to be sent after `state->sent`, and returns the id up to
- * which that was all. An entry keeps its own id, and its texts last until `visit` returns.
+ * Adds up to `most` entries that are to be sent after `state->sent`, and returns the id up to which
+ * that was all. An entry keeps its own id.
  */
-int64_t sharing_each_unsent(struct ledger *ledger, const struct sharing_state *state,
-			    const char *cluster, int64_t most,
-			    void (*visit)(const struct shared_entry *shared, void *context),
-			    void *context);
+int64_t sharing_load_unsent(struct ledger *ledger, const struct sharing_state *state,
+			    const char *cluster, size_t most, shared_entry_vec *entries);
 
 /* By the name that it has in the database. */
 bool sharing_has_entry(struct ledger *ledger, const struct entry *shared);
@@ -125,12 +154,19 @@ bool sharing_waits_for_import(struct ledger *ledger);
 bool sharing_receive(struct ledger *ledger, struct sharing_state *state,
 		     const struct shared_entry *shared);
 
+/* Have we any that might contradict another cluster's? */
+bool sharing_has_unsent_changes(struct ledger *ledger, const struct sharing_state *state);
+
+/* Once all that the database has is read. This one is a transaction of its own. */
+bool sharing_settle(struct ledger *ledger, const struct settings *settings, struct fault *fault);
+
 /* Our grants that stand and that the database has never had. They last until `visit` returns. */
 void sharing_each_unshared_grant(struct ledger *ledger,
 				 void (*visit)(const struct entry *grant, void *context),
 				 void *context);
 
-/* Takes back one of our own grants or adjustments that another cluster has too. */
-void sharing_undo(struct ledger *ledger, const struct entry *entry, const char *author);
+/* Takes an entry back, unless that has been done. */
+void sharing_undo(struct ledger *ledger, const struct entry *entry, const char *author,
+		  const char *reason);
 
 #endif

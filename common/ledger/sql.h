@@ -11,6 +11,7 @@
 struct entry_tally {
 	int64_t batch, entries;
 	uint64_t sum;
+	uint64_t changes_sum; /* of those that are part of a person's change */
 };
 
 struct ledger {
@@ -20,6 +21,9 @@ struct ledger {
 	struct calendar calendar;
 	int64_t calendar_version;
 	double patience_s, waiting_since;
+	bool is_spare; /* of another ledger; see spare.h */
+	bool keeps_no_spare;
+	bool has_new_changes; /* that the spare is to get once they are committed */
 	bool has_log, takes_turn, has_news;
 
 	bool failed, busy, damaged;
@@ -89,29 +93,29 @@ void ledger_announce(struct ledger *ledger);
 #define META_TEXT(value) ((struct sql_value)TEXT(value))
 
 /* Kinds and sources as literals: with a bound value SQLite may not use a partial index. */
-#define SQL_CHARGE "1"
-#define SQL_REFUND "2"
-#define SQL_ADJUST "3"
-#define SQL_GRANT "4"
-#define SQL_TRANSFER "5"
-#define SQL_SET_ALLOCATION "6"
-#define SQL_SET_VALUE "7"
-#define SQL_SET_RECOVERY "8"
-#define SQL_SET_TIMEZONE "9"
-#define SQL_SET_UNLIMITED "10"
-#define SQL_REVOKE "11"
-#define SQL_SET_CAP "12"
-#define SQL_SET_CAP_PART "13"
-#define SQL_SET_LADDER "14"
-#define SQL_CLOSE "15"
-#define SQL_ITEM "16"
-#define SQL_AMEND "17"
-#define SQL_SET_PRICE "18"
-#define SQL_ACCRUAL "19"
-#define SQL_FROM_CONTROLLER "1"
-#define SQL_FROM_RECOVERY "2"
-#define SQL_FROM_IMPORT "3"
-#define SQL_FROM_ADMIN "4"
+#define SQL_CHARGE "'charge'"
+#define SQL_REFUND "'refund'"
+#define SQL_ADJUST "'adjust'"
+#define SQL_GRANT "'grant'"
+#define SQL_TRANSFER "'transfer'"
+#define SQL_SET_ALLOCATION "'set_allocation'"
+#define SQL_SET_VALUE "'set_value'"
+#define SQL_SET_RECOVERY "'set_recovery'"
+#define SQL_SET_TIMEZONE "'set_timezone'"
+#define SQL_SET_UNLIMITED "'set_unlimited'"
+#define SQL_REVOKE "'revoke'"
+#define SQL_SET_CAP "'set_cap'"
+#define SQL_SET_CAP_PART "'set_cap_part'"
+#define SQL_SET_LADDER "'set_ladder'"
+#define SQL_CLOSE "'close'"
+#define SQL_ITEM "'item'"
+#define SQL_AMEND "'amend'"
+#define SQL_SET_PRICE "'set_price'"
+#define SQL_ACCRUAL "'accrual'"
+#define SQL_FROM_CONTROLLER "'controller'"
+#define SQL_FROM_RECOVERY "'recovery'"
+#define SQL_FROM_IMPORT "'import'"
+#define SQL_FROM_ADMIN "'admin'"
 
 #define SQL_IS_CREDIT "kind IN (" SQL_REFUND ", " SQL_ADJUST ")"
 #define SQL_IS_CAP "kind IN (" SQL_SET_CAP ", " SQL_SET_CAP_PART ")"
@@ -143,6 +147,10 @@ void ledger_announce(struct ledger *ledger);
 #define SQL_KEYED(first, last)                                                                     \
 	"id BETWEEN " first " AND " last                                                           \
 	" AND change = (SELECT change FROM journal AS opener WHERE opener.id = " first ")"
+
+/* ledger.c: opens the file alone, with no regard to its spare. Sets `is_damaged` if it fails so. */
+struct ledger *ledger_connect(const char *path, enum ledger_mode mode, bool *is_damaged,
+			      struct fault *fault);
 
 /* schema.c, inside a write transaction. */
 enum { SCHEMA_APPLICATION_ID = 0x534c4447 /* "SLDG" */ };

@@ -29,6 +29,7 @@ uint64_t tally_hash(const struct entry *entry)
 
 void tally_add(struct ledger *ledger, const struct entry *entry, int64_t batch, int sign)
 {
+	uint64_t hash = (uint64_t)sign * tally_hash(entry);
 	struct entry_tally *change = NULL;
 
 	VEC_EACH (each, ledger->tallies)
@@ -39,7 +40,9 @@ void tally_add(struct ledger *ledger, const struct entry *entry, int64_t batch, 
 		change = &ledger->tallies.items[ledger->tallies.count - 1];
 	}
 	change->entries += sign;
-	change->sum += (uint64_t)sign * tally_hash(entry);
+	change->sum += hash;
+	if (entry->sequence)
+		change->changes_sum += hash;
 }
 
 void tally_write(struct ledger *ledger)
@@ -56,6 +59,11 @@ void tally_write(struct ledger *ledger)
 		sqlite3_reset(rows);
 		sql_run(ledger, "REPLACE INTO tallies VALUES (?, ?, ?)",
 			ARGS(NUM(change->batch), NUM(change->entries), NUM(change->sum)));
+		if (!change->changes_sum)
+			continue;
+		change->changes_sum += (uint64_t)meta_number(ledger, "changes_sum");
+		meta_set(ledger, "changes_sum", META_NUM(change->changes_sum));
+		ledger->has_new_changes = true;
 	}
 	ledger->tallies.count = 0;
 }

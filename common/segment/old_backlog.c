@@ -12,9 +12,9 @@
 enum { OLD_LAYOUT = 1, OLD_NUMBERS = 21 };
 
 static const char *const old_numbers[OLD_NUMBERS] = {
-	"id",	     "kind",   "source",   "at",	 "su",	    "month", "months",
-	"mends",     "job_id", "array_id", "array_task", "started", "ended", "elapsed_s",
-	"charged_s", "nodes",  "cpus",	   "memory_mib", "gpus",    "rate",  "paid",
+	"id",	       "kind",	 "source",   "at",	   "su",      "month", "months",
+	"corrects_id", "job_id", "array_id", "array_task", "started", "ended", "elapsed_s",
+	"charged_s",   "nodes",	 "cpus",     "memory_mib", "gpus",    "rate",  "paid",
 };
 
 /* After the names comes the unit's worth. Format 1 has zeros from the unit on. */

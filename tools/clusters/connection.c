@@ -1,12 +1,15 @@
 #include "tools/clusters/connection.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "tools/clusters/tls_demands.h"
 
 #ifdef HAVE_MARIADB
 #include <mysql.h>
@@ -30,6 +33,13 @@ bool connection_is_sound(const struct connection *connection, struct fault *faul
 	return !connection->error;
 }
 
+void connection_refuse(struct connection *connection, const char *why)
+{
+	connection->error = UINT_MAX;
+	fault_set(&connection->fault, "cannot use the shared database: %s", why);
+	connection->fault.code = FAULT_UNAVAILABLE;
+}
+
 FILE *statement_begin(struct connection *connection, const char *format, ...)
 {
 	FILE *statement = text_stream_open(&connection->statement);
@@ -49,6 +59,17 @@ void statement_put_text(FILE *statement, const char *text)
 		fputc_unlocked("0123456789abcdef"[*at & 15], statement);
 	}
 	fputs_unlocked("',", statement);
+}
+
+char *sql_literal(const char *text)
+{
+	struct text_stream stream;
+
+	statement_put_text(text_stream_open(&stream), text);
+	char *literal = text_stream_close(&stream);
+
+	*strrchr(literal, ',') = '\0';
+	return literal;
 }
 
 void statement_put_numbers(FILE *statement, const int64_t *numbers, size_t count)
@@ -71,28 +92,62 @@ static void start_library(void)
 	mysql_library_init(0, NULL, NULL);
 }
 
-struct connection *connection_open(const char *options_file, struct fault *fault)
+/*
+ * The library reads its options as it connects, over any that were set by a call. So it is given a
+ * file that includes the site's, and then spells out what that asks of TLS.
+ */
+static int write_options(const char *options_file, struct tls_demands tls, struct fault *fault)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	static const unsigned patience_s = 5;
+	int file = memfd_create("options", MFD_CLOEXEC);
+	bool done = file >= 0 && dprintf(file, "!include %s\n[sledger]\n", options_file) > 0;
 
-	/* The library would go on without it, to the server on this host. */
-	if (access(options_file, R_OK)) {
-		fault_set(fault, "cannot read the shared database's option file %s: %m",
-			  options_file);
-		return NULL;
-	}
-	pthread_once(&once, start_library);
-	struct connection *connection = NEW(struct connection, 1);
+	if (done && tls.is_required)
+		done = dprintf(file, "ssl-enforce=1\nssl-verify-server-cert=%d\n",
+			       tls.verifies_server) > 0;
+	if (done)
+		return file;
+	fault_set(fault, "cannot pass on the option file %s: %m", options_file);
+	if (file >= 0)
+		close(file);
+	return -1;
+}
+
+static void connect_to_server(struct connection *connection, int options, struct tls_demands tls)
+{
+	static const unsigned patience_s = 5;
+	char *path = text_format("/proc/self/fd/%d", options);
 
 	connection->server = memory_checked(mysql_init(NULL));
-	mysql_options(connection->server, MYSQL_READ_DEFAULT_FILE, options_file);
+	mysql_options(connection->server, MYSQL_READ_DEFAULT_FILE, path);
 	mysql_options(connection->server, MYSQL_READ_DEFAULT_GROUP, "sledger");
 	mysql_options(connection->server, MYSQL_OPT_CONNECT_TIMEOUT, &patience_s);
 	mysql_options(connection->server, MYSQL_OPT_READ_TIMEOUT, &patience_s);
 	mysql_options(connection->server, MYSQL_OPT_WRITE_TIMEOUT, &patience_s);
-	if (!mysql_real_connect(connection->server, NULL, NULL, NULL, NULL, 0, NULL, 0))
+	if (!mysql_real_connect(connection->server, NULL, NULL, NULL, NULL, 0, NULL, 0)) {
 		note_error(connection, "reach");
+	} else if (tls.is_required && !mysql_get_ssl_cipher(connection->server)) {
+		connection_refuse(connection, "the option file asks for TLS, and the server offers "
+					      "none; give the server a certificate");
+	}
+	free(path);
+}
+
+struct connection *connection_open(const char *options_file, struct fault *fault)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct tls_demands tls;
+
+	if (!tls_demands_read(options_file, &tls, fault))
+		return NULL;
+	int options = write_options(options_file, tls, fault);
+
+	if (options < 0)
+		return NULL;
+	pthread_once(&once, start_library);
+	struct connection *connection = NEW(struct connection, 1);
+
+	connect_to_server(connection, options, tls);
+	close(options);
 	/* A cluster that is cut off in a transaction must not keep the others' lock for long. */
 	RUN(connection, "SET SESSION wait_timeout = 8, net_read_timeout = 8, net_write_timeout = "
 			"8, innodb_lock_wait_timeout = 4, autocommit = 1");
@@ -114,10 +169,18 @@ void connection_close(struct connection *connection)
 
 bool connection_lacks_table(struct connection *connection)
 {
-	bool lacks = connection->error == ER_NO_SUCH_TABLE;
+	if (connection->error != ER_NO_SUCH_TABLE)
+		return false;
+	connection->error = 0;
+	return true;
+}
 
-	connection->error = lacks ? 0 : connection->error;
-	return lacks;
+static bool send_statement(struct connection *connection, const char *sql)
+{
+	if (mysql_query(connection->server, sql))
+		return false;
+	connection->rows = mysql_store_result(connection->server);
+	return connection->rows || !mysql_field_count(connection->server);
 }
 
 void statement_run(struct connection *connection)
@@ -126,9 +189,7 @@ void statement_run(struct connection *connection)
 
 	mysql_free_result(connection->rows);
 	connection->rows = NULL;
-	if (!connection->error && (mysql_query(connection->server, sql) ||
-				   (!(connection->rows = mysql_store_result(connection->server)) &&
-				    mysql_field_count(connection->server))))
+	if (!connection->error && !send_statement(connection, sql))
 		note_error(connection, "use");
 	free(sql);
 }

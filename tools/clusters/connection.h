@@ -7,6 +7,7 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "common/base/fault.h"
 
@@ -18,6 +19,9 @@ void connection_close(struct connection *connection);
 
 bool connection_is_sound(const struct connection *connection, struct fault *fault);
 
+/* Makes it fail, for something that is wrong with what the database holds. */
+void connection_refuse(struct connection *connection, const char *why);
+
 /* Clears the error if it was only that a table does not exist. */
 bool connection_lacks_table(struct connection *connection);
 
@@ -25,6 +29,9 @@ bool connection_lacks_table(struct connection *connection);
 __attribute__((format(printf, 2, 3))) FILE *statement_begin(struct connection *connection,
 							    const char *format, ...);
 void statement_run(struct connection *connection);
+
+/* A text as SQL has it. To be freed. */
+char *sql_literal(const char *text);
 
 /* Each is followed by a comma. */
 void statement_put_text(FILE *statement, const char *text);
@@ -36,5 +43,10 @@ void statement_put_numbers(FILE *statement, const int64_t *numbers, size_t count
 
 /* The last statement's rows, each as its texts, until the next statement. NULL after the last. */
 char **statement_next_row(struct connection *connection);
+
+static inline int64_t number_in(const char *text)
+{
+	return strtoll(text, NULL, 10);
+}
 
 #endif

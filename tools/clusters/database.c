@@ -8,27 +8,7 @@
 /* Well inside the server's usual limit on a statement. */
 enum { STATEMENT_BYTES = 1 << 19 };
 
-#define NUMBER " BIGINT NOT NULL,"
-#define NAME " VARBINARY(255) NOT NULL,"
-#define BYTES " MEDIUMBLOB NOT NULL,"
-
-/* clang-format off */
-static const char *const tables[] = {
-	"sledger_clusters (name" NAME "ledger_id" NUMBER "membership" NUMBER "generation" NUMBER
-	"version" NUMBER "beat_at" NUMBER "is_serving" NUMBER "profile_hash" NUMBER "PRIMARY KEY (name))",
-	"sledger_profiles (name" NAME "settings" BYTES "accounts" BYTES "PRIMARY KEY (name))",
-	"sledger_leases (cluster" NAME "account" NAME "user" NAME "unit VARBINARY(32) NOT NULL,"
-	"amount" NUMBER "committed" NUMBER "wanted" NUMBER "paid" NUMBER "recalls" NUMBER
-	"version" NUMBER "PRIMARY KEY (cluster, account, user, unit), KEY (version))",
-	"sledger_head (id" NUMBER "format" NUMBER "generation" NUMBER "version" NUMBER
-	"last_entry" NUMBER "PRIMARY KEY (id))",
-};
-/* clang-format on */
-
-static int64_t number_in(const char *text)
-{
-	return strtoll(text, NULL, 10);
-}
+enum { CLAIM_LASTS_S = 600 };
 
 static struct head select_head(struct connection *connection, const char *how)
 {
@@ -38,66 +18,18 @@ static struct head select_head(struct connection *connection, const char *how)
 	    how);
 	char **row = statement_next_row(connection);
 
-	return row ? (struct head){ number_in(row[0]), number_in(row[1]), number_in(row[2]),
-				    number_in(row[3]), number_in(row[4]) }
-		   : (struct head){ 0 };
+	if (!row)
+		return (struct head){ 0 };
+	return (struct head){ .format = number_in(row[0]),
+			      .generation = number_in(row[1]),
+			      .version = number_in(row[2]),
+			      .last_entry = number_in(row[3]),
+			      .now = number_in(row[4]) };
 }
 
 struct head database_read_head(struct connection *connection)
 {
 	return select_head(connection, "");
-}
-
-/* An entry's fields, and then what struct shared_entry adds. Its `id` is its number here. */
-static void create_journal(struct connection *connection)
-{
-	char *columns = entry_columns(" MEDIUMBLOB NOT NULL", " BIGINT NOT NULL");
-
-	RUN(connection,
-	    "CREATE TABLE IF NOT EXISTS sledger_entries (%s, change_keys" BYTES
-	    "corrects_origin" NUMBER "revokes_origin" NUMBER
-	    "PRIMARY KEY (id), UNIQUE (origin, origin_id), KEY (kind))"
-	    " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
-	    columns);
-	free(columns);
-}
-
-/* The head comes last, so that another cluster finishes what one that was cut off began. */
-bool database_prepare(struct connection *connection, bool may_create, struct head *head,
-		      struct fault *fault)
-{
-	*head = database_read_head(connection);
-	connection_lacks_table(connection);
-	if (!head->format && may_create) {
-		create_journal(connection);
-		for (size_t i = 0; i < COUNT_OF(tables); i++)
-			RUN(connection,
-			    "CREATE TABLE IF NOT EXISTS %s ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
-			    tables[i]);
-		RUN(connection, "INSERT IGNORE INTO sledger_head VALUES (1, %d, 1, 0, 0)",
-		    SHARED_FORMAT);
-		*head = database_read_head(connection);
-	}
-	return connection_is_sound(connection, fault) &&
-	       (head->format <= SHARED_FORMAT || FAIL(fault,
-						      "the shared database has format %ld, and "
-						      "this sledger knows %d; upgrade sledger",
-						      (long)head->format, SHARED_FORMAT));
-}
-
-bool database_try_rights(struct connection *connection, struct fault *fault)
-{
-	for (size_t i = 0; i < COUNT_OF(tables); i++) {
-		const char *column = strchr(tables[i], '(') + 1;
-		int name_size = (int)strcspn(tables[i], " ");
-		int column_size = (int)strcspn(column, " ");
-
-		RUN(connection, "INSERT INTO %.*s SELECT * FROM %.*s WHERE FALSE", name_size,
-		    tables[i], name_size, tables[i]);
-		RUN(connection, "UPDATE %.*s SET %.*s = 0 WHERE FALSE", name_size, tables[i],
-		    column_size, column);
-	}
-	return connection_is_sound(connection, fault);
 }
 
 struct head database_begin_read(struct connection *connection)
@@ -132,10 +64,14 @@ member_vec database_read_members(struct connection *connection)
 
 	RUN(connection, "SELECT * FROM sledger_clusters ORDER BY name");
 	for (char **row; (row = statement_next_row(connection));)
-		VEC_PUSH(members,
-			 (struct member){ text_copy(row[0]), number_in(row[1]), number_in(row[2]),
-					  number_in(row[3]), number_in(row[4]), number_in(row[5]),
-					  number_in(row[6]), number_in(row[7]) });
+		VEC_PUSH(members, (struct member){ .name = text_copy(row[0]),
+						   .ledger_id = number_in(row[1]),
+						   .membership = number_in(row[2]),
+						   .generation = number_in(row[3]),
+						   .version = number_in(row[4]),
+						   .beat_at = number_in(row[5]),
+						   .is_serving = number_in(row[6]),
+						   .profile_hash = number_in(row[7]) });
 	return members;
 }
 
@@ -171,110 +107,156 @@ void database_write_member(struct connection *connection, const struct member *m
 	statement_run(connection);
 }
 
-/* Ends the statement with a test of that column. */
-static void run_where(struct connection *connection, FILE *sql, const char *column,
-		      const char *name)
+/* Ends the statement with a text, and runs it. */
+static void run_with(struct connection *connection, FILE *sql, const char *text)
 {
-	fprintf(sql, " %s IN (", column);
-	statement_put_text(sql, name);
-	fputs("'')", sql);
+	char *literal = sql_literal(text);
+
+	fputs(literal, sql);
 	statement_run(connection);
+	free(literal);
 }
 
 void database_beat(struct connection *connection, const char *name, bool is_serving)
 {
-	run_where(connection,
-		  statement_begin(connection,
-				  "UPDATE sledger_clusters SET beat_at = UNIX_TIMESTAMP(), "
-				  "is_serving = %d WHERE",
-				  is_serving),
-		  "name", name);
+	FILE *sql = statement_begin(connection,
+				    "UPDATE sledger_clusters SET beat_at = UNIX_TIMESTAMP(), "
+				    "is_serving = %d WHERE name = ",
+				    is_serving);
+
+	run_with(connection, sql, name);
 }
 
 void database_note_read(struct connection *connection, const char *name)
 {
-	run_where(connection,
-		  statement_begin(connection,
-				  "UPDATE sledger_clusters SET version = version + 1 WHERE"),
-		  "name", name);
+	FILE *sql = statement_begin(
+		connection, "UPDATE sledger_clusters SET version = version + 1 WHERE name = ");
+
+	run_with(connection, sql, name);
 }
 
-void database_read_profile(struct connection *connection, const char *name, char **settings,
-			   char **accounts)
-{
-	run_where(connection,
-		  statement_begin(connection,
-				  "SELECT settings, accounts FROM sledger_profiles WHERE"),
-		  "name", name);
-	char **row = statement_next_row(connection);
+/* Rows on their way into one table, in as few statements as their size allows. */
+struct insertion {
+	struct connection *connection;
+	const char *table, *on_duplicate;
+	FILE *sql; /* of the statement that is being written, or NULL */
+};
 
-	*settings = text_copy(row ? row[0] : "");
-	*accounts = text_copy(row ? row[1] : "");
+static void insertion_run(struct insertion *insertion)
+{
+	if (!insertion->sql)
+		return;
+	fprintf(insertion->sql, " ON DUPLICATE KEY UPDATE %s", insertion->on_duplicate);
+	statement_run(insertion->connection);
+	insertion->sql = NULL;
 }
 
-void database_write_profile(struct connection *connection, const char *name, const char *settings,
-			    const char *accounts)
+static FILE *row_begin(struct insertion *insertion)
 {
-	FILE *sql = statement_begin(connection, "INSERT INTO sledger_profiles VALUES (");
-
-	statement_put_text(sql, name);
-	statement_put_text(sql, settings);
-	fputs("concat(", sql);
-	statement_put_text(sql, accounts);
-	fputs("'')) ON DUPLICATE KEY UPDATE settings = VALUES(settings), accounts = "
-	      "VALUES(accounts)",
-	      sql);
-	statement_run(connection);
+	if (insertion->sql)
+		fputs(",(", insertion->sql);
+	else
+		insertion->sql = statement_begin(insertion->connection, "INSERT INTO %s VALUES (",
+						 insertion->table);
+	return insertion->sql;
 }
 
-void shared_entries_add(const struct shared_entry *shared, void *entries)
+static void row_end(struct insertion *insertion, int64_t last_value)
 {
-	struct shared_entry copy = *shared;
-
-	copy.keys = text_copy(shared->keys);
-	entry_keep(&copy.entry);
-	VEC_PUSH(*(shared_entry_vec *)entries, copy);
+	fprintf(insertion->sql, "%ld)", (long)last_value);
+	if (ftell(insertion->sql) >= STATEMENT_BYTES)
+		insertion_run(insertion);
 }
 
-void shared_entries_free(shared_entry_vec *entries)
+fact_vec database_read_facts(struct connection *connection, const struct member *member)
 {
-	VEC_EACH (shared, *entries) {
-		entry_release(&shared->entry);
-		free((char *)shared->keys);
+	FILE *sql = statement_begin(connection,
+				    "SELECT topic, name, value FROM sledger_facts WHERE "
+				    "profile_hash = %ld AND cluster = ",
+				    (long)member->profile_hash);
+	fact_vec facts = { 0 };
+
+	run_with(connection, sql, member->name);
+	for (char **row; (row = statement_next_row(connection));)
+		facts_add(&facts, row[0], row[1], row[2]);
+	return facts;
+}
+
+void database_write_facts(struct connection *connection, const struct member *member,
+			  const fact_vec *facts)
+{
+	struct insertion insertion = {
+		.connection = connection,
+		.table = "sledger_facts",
+		.on_duplicate = "value = VALUES(value), profile_hash = VALUES(profile_hash)",
+	};
+
+	VEC_EACH (fact, *facts) {
+		FILE *sql = row_begin(&insertion);
+
+		statement_put_text(sql, member->name);
+		statement_put_text(sql, fact->topic);
+		statement_put_text(sql, fact->name);
+		statement_put_text(sql, fact->value);
+		row_end(&insertion, member->profile_hash);
 	}
-	VEC_FREE(*entries);
+	insertion_run(&insertion);
 }
 
-static int64_t take_entries(struct connection *connection, int64_t last, shared_entry_vec *entries)
+static void take_entries(struct connection *connection, shared_entry_vec *entries)
 {
 	for (char **row; (row = statement_next_row(connection));) {
-		struct shared_entry shared = {
-			.keys = row[ENTRY_FIELDS],
-			.corrects_origin = number_in(row[ENTRY_FIELDS + 1]),
-			.revokes_origin = number_in(row[ENTRY_FIELDS + 2]),
-		};
+		struct shared_entry shared = { .corrects_origin = number_in(row[ENTRY_FIELDS]),
+					       .revokes_origin = number_in(row[ENTRY_FIELDS + 1]),
+					       .is_history = number_in(row[ENTRY_FIELDS + 2]) };
+		bool is_known = true;
 
 		for (size_t i = 0; i < ENTRY_FIELDS; i++)
-			entry_parse_field(&shared.entry, &entry_fields[i], row[i]);
-		last = shared.entry.id;
-		shared.entry.id = 0;
-		shared_entries_add(&shared, entries);
+			is_known &= entry_parse_field(&shared.entry, &entry_fields[i], row[i]);
+		if (!is_known) {
+			connection_refuse(
+				connection,
+				"one of its entries is of no known kind; restore a backup of it");
+			return;
+		}
+		entry_keep(&shared.entry);
+		VEC_PUSH(*entries, shared);
 	}
-	return last;
+}
+
+/* A key whose entry had been sent before has an id that no entry has. */
+static void read_keys(struct connection *connection, shared_entry_vec *entries)
+{
+	struct shared_entry *shared = entries->items;
+
+	RUN(connection, "SELECT * FROM sledger_keys WHERE entry BETWEEN %ld AND %ld ORDER BY entry",
+	    (long)shared->entry.id, (long)entries->items[entries->count - 1].entry.id);
+	for (char **row; (row = statement_next_row(connection));) {
+		while (shared->entry.id < number_in(row[0]))
+			shared++;
+		if (shared->entry.id == number_in(row[0]))
+			VEC_PUSH(shared->keys,
+				 (struct shared_key){ .key = text_copy(row[1]),
+						      .request = number_in(row[2]),
+						      .first_id = number_in(row[3]) });
+	}
 }
 
 int64_t database_read_entries(struct connection *connection, int64_t after, int64_t most,
 			      shared_entry_vec *entries)
 {
-	RUN(connection, "SELECT * FROM sledger_entries WHERE id > %ld ORDER BY id LIMIT %ld",
+	RUN(connection, "SELECT * FROM sledger_journal WHERE id > %ld ORDER BY id LIMIT %ld",
 	    (long)after, (long)most);
-	return take_entries(connection, after, entries);
+	take_entries(connection, entries);
+	if (!entries->count)
+		return after;
+	read_keys(connection, entries);
+	return entries->items[entries->count - 1].entry.id;
 }
 
-bool database_has_new_keys(struct connection *connection, int64_t after)
+bool database_has_new_changes(struct connection *connection, int64_t after)
 {
-	RUN(connection,
-	    "SELECT 1 FROM sledger_entries WHERE id > %ld AND change_keys != '' LIMIT 1",
+	RUN(connection, "SELECT 1 FROM sledger_journal WHERE id > %ld AND sequence > 0 LIMIT 1",
 	    (long)after);
 	return statement_next_row(connection);
 }
@@ -282,60 +264,59 @@ bool database_has_new_keys(struct connection *connection, int64_t after)
 void database_read_terms(struct connection *connection, int64_t most, shared_entry_vec *entries)
 {
 	RUN(connection,
-	    "SELECT * FROM sledger_entries WHERE kind IN (4, 5, 6, 10, 12, 13, 14) AND (origin, "
-	    "origin_id) NOT IN (SELECT corrects_origin, mends FROM sledger_entries WHERE "
-	    "kind = %d) LIMIT %ld",
-	    ENTRY_REVOKE, (long)most);
-	take_entries(connection, 0, entries);
+	    "SELECT * FROM sledger_journal WHERE kind IN ('grant', 'transfer', 'set_allocation',"
+	    " 'set_unlimited', 'set_cap', 'set_cap_part', 'set_ladder') AND (origin, origin_id) "
+	    "NOT IN"
+	    " (SELECT revokes_origin, revokes_id FROM sledger_journal WHERE kind = 'revoke') LIMIT "
+	    "%ld",
+	    (long)most);
+	take_entries(connection, entries);
 }
 
-/* Adds rows to a table in as few statements as their size allows. `put` leaves out a row's last
- * value, and returns it. */
-static void insert_all(struct connection *connection, const char *table, const char *on_duplicate,
-		       size_t count, int64_t (*put)(FILE *sql, size_t index, void *context),
-		       void *context)
+void database_write_keys(struct connection *connection, const shared_entry_vec *entries)
 {
-	for (size_t done = 0; done < count;) {
-		FILE *sql = statement_begin(connection, "INSERT INTO %s VALUES (", table);
+	struct insertion insertion = { .connection = connection,
+				       .table = "sledger_keys",
+				       .on_duplicate = "entry = entry" };
 
-		do {
-			int64_t last = put(sql, done++, context);
+	VEC_EACH (shared, *entries) {
+		VEC_EACH (key, shared->keys) {
+			FILE *sql = row_begin(&insertion);
 
-			fprintf(sql, "%ld)", (long)last);
-		} while (done < count && ftell(sql) < STATEMENT_BYTES && fputs(",(", sql) >= 0);
-		fprintf(sql, " ON DUPLICATE KEY UPDATE %s", on_duplicate);
-		statement_run(connection);
+			statement_put_numbers(sql, NUMBERS(shared->entry.id));
+			statement_put_text(sql, key->key);
+			statement_put_numbers(sql, NUMBERS(key->request));
+			row_end(&insertion, key->first_id);
+		}
 	}
-}
-
-struct numbering {
-	const shared_entry_vec *entries;
-	struct head *head;
-};
-
-static int64_t put_entry(FILE *sql, size_t index, void *context)
-{
-	const struct numbering *numbering = context;
-	const struct shared_entry *shared = &numbering->entries->items[index];
-	struct entry entry = shared->entry;
-
-	entry.id = ++numbering->head->last_entry;
-	for (size_t i = 0; i < ENTRY_FIELDS; i++) {
-		if (entry_field_is_text(&entry_fields[i]))
-			statement_put_text(sql, entry_text(&entry, &entry_fields[i]));
-		else
-			statement_put_numbers(sql, NUMBERS(entry_number(&entry, &entry_fields[i])));
-	}
-	statement_put_text(sql, shared->keys);
-	statement_put_numbers(sql, NUMBERS(shared->corrects_origin));
-	return shared->revokes_origin;
+	insertion_run(&insertion);
 }
 
 void database_write_entries(struct connection *connection, struct head *head,
-			    const shared_entry_vec *entries)
+			    shared_entry_vec *entries)
 {
-	insert_all(connection, "sledger_entries", "id = id", entries->count, put_entry,
-		   &(struct numbering){ entries, head });
+	struct insertion insertion = { .connection = connection,
+				       .table = "sledger_journal",
+				       .on_duplicate = "id = id" };
+
+	VEC_EACH (shared, *entries) {
+		FILE *sql = row_begin(&insertion);
+		struct entry *entry = &shared->entry;
+
+		entry->id = ++head->last_entry;
+		for (size_t i = 0; i < ENTRY_FIELDS; i++) {
+			if (entry_field_is_text(&entry_fields[i]))
+				statement_put_text(sql, entry_text(entry, &entry_fields[i]));
+			else
+				statement_put_numbers(
+					sql, NUMBERS(entry_number(entry, &entry_fields[i])));
+		}
+		statement_put_numbers(sql,
+				      NUMBERS(shared->corrects_origin, shared->revokes_origin));
+		row_end(&insertion, shared->is_history);
+	}
+	insertion_run(&insertion);
+	database_write_keys(connection, entries);
 }
 
 void leases_add(const struct lease_row *row, void *leases)
@@ -363,59 +344,109 @@ void leases_free(lease_vec *leases)
 lease_vec database_read_leases(struct connection *connection, const char *cluster, bool own,
 			       int64_t since_version)
 {
+	FILE *sql = statement_begin(
+		connection, "SELECT * FROM sledger_leases WHERE version > %ld AND cluster %s ",
+		(long)since_version, own ? "=" : "!=");
 	lease_vec leases = { 0 };
 
-	run_where(connection,
-		  statement_begin(connection,
-				  "SELECT * FROM sledger_leases WHERE version > %ld AND%s",
-				  (long)since_version, own ? "" : " NOT"),
-		  "cluster", cluster);
+	run_with(connection, sql, cluster);
 	for (char **row; (row = statement_next_row(connection));)
-		leases_add(&(struct lease_row){ row[0], row[1], row[2], row[3], number_in(row[4]),
-						number_in(row[4]), number_in(row[5]),
-						number_in(row[6]), number_in(row[7]),
-						number_in(row[8]) },
+		leases_add(&(struct lease_row){ .cluster = row[0],
+						.account = row[1],
+						.user = row[2],
+						.unit = row[3],
+						.amount = number_in(row[4]),
+						.published = number_in(row[4]),
+						.committed = number_in(row[5]),
+						.wanted = number_in(row[6]),
+						.paid = number_in(row[7]),
+						.recalls = number_in(row[8]) },
 			   &leases);
 	return leases;
-}
-
-struct publishing {
-	const char *cluster;
-	const lease_vec *leases;
-	int64_t version;
-};
-
-static int64_t put_lease(FILE *sql, size_t index, void *context)
-{
-	const struct publishing *publishing = context;
-	const struct lease_row *row = &publishing->leases->items[index];
-
-	statement_put_text(sql, publishing->cluster);
-	statement_put_text(sql, row->account);
-	statement_put_text(sql, row->user);
-	statement_put_text(sql, row->unit);
-	statement_put_numbers(sql, NUMBERS(GREATER(row->published, 0), row->committed, row->wanted,
-					   row->paid, row->recalls));
-	return publishing->version;
 }
 
 void database_write_leases(struct connection *connection, const struct head *head,
 			   const char *cluster, const lease_vec *leases)
 {
-	insert_all(
-		connection, "sledger_leases",
-		"amount = VALUES(amount), committed = VALUES(committed), wanted = VALUES(wanted), "
-		"paid = VALUES(paid), recalls = VALUES(recalls), version = VALUES(version)",
-		leases->count, put_lease, &(struct publishing){ cluster, leases, head->version });
+	struct insertion insertion = {
+		.connection = connection,
+		.table = "sledger_leases",
+		.on_duplicate =
+			"amount = VALUES(amount), committed = VALUES(committed), wanted = "
+			"VALUES(wanted), "
+			"paid = VALUES(paid), recalls = VALUES(recalls), version = VALUES(version)",
+	};
+
+	VEC_EACH (lease, *leases) {
+		FILE *sql = row_begin(&insertion);
+
+		statement_put_text(sql, cluster);
+		statement_put_text(sql, lease->account);
+		statement_put_text(sql, lease->user);
+		statement_put_text(sql, lease->unit);
+		statement_put_numbers(sql, NUMBERS(GREATER(lease->published, 0), lease->committed,
+						   lease->wanted, lease->paid, lease->recalls));
+		row_end(&insertion, head->version);
+	}
+	insertion_run(&insertion);
 }
 
 void database_clear_leases(struct connection *connection, const struct head *head,
 			   const char *cluster)
 {
-	run_where(connection,
-		  statement_begin(connection,
-				  "UPDATE sledger_leases SET amount = 0, committed = 0, wanted = "
-				  "0, paid = 0, recalls = 0, version = %ld WHERE",
-				  (long)head->version),
-		  "cluster", cluster);
+	FILE *sql = statement_begin(
+		connection,
+		"UPDATE sledger_leases SET amount = 0, committed = 0, wanted = 0, paid = 0,"
+		" recalls = 0, version = %ld WHERE cluster = ",
+		(long)head->version);
+
+	run_with(connection, sql, cluster);
+}
+
+enum notice_claim database_claim_notice(struct connection *connection, const char *cluster,
+					const char *cause)
+{
+	char *ours = sql_literal(cluster);
+	char *key = sql_literal(cause);
+	enum notice_claim claim = CLAIM_IS_ANOTHERS;
+
+	RUN(connection, "INSERT IGNORE INTO sledger_notices VALUES (%s, '', 0, 0)", key);
+	RUN(connection,
+	    "UPDATE sledger_notices SET cluster = %s, claimed_at = UNIX_TIMESTAMP() WHERE cause = "
+	    "%s"
+	    " AND NOT is_sent AND claimed_at < UNIX_TIMESTAMP() - %d",
+	    ours, key, CLAIM_LASTS_S);
+	RUN(connection, "SELECT is_sent, cluster FROM sledger_notices WHERE cause = %s", key);
+	char **row = statement_next_row(connection);
+
+	if (row && number_in(row[0]))
+		claim = CLAIM_WAS_SENT;
+	else if (row && !strcmp(row[1], cluster))
+		claim = CLAIM_IS_OURS;
+	free(key);
+	free(ours);
+	return claim;
+}
+
+static void update_own_notice(struct connection *connection, const char *cluster, const char *cause,
+			      const char *values)
+{
+	char *ours = sql_literal(cluster);
+	FILE *sql = statement_begin(
+		connection, "UPDATE sledger_notices SET %s WHERE cluster = %s AND cause = ", values,
+		ours);
+
+	run_with(connection, sql, cause);
+	free(ours);
+}
+
+void database_note_notice_sent(struct connection *connection, const char *cluster,
+			       const char *cause)
+{
+	update_own_notice(connection, cluster, cause, "is_sent = 1");
+}
+
+void database_forget_notice(struct connection *connection, const char *cluster, const char *cause)
+{
+	update_own_notice(connection, cluster, cause, "is_sent = 0, claimed_at = 0");
 }

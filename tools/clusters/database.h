@@ -1,5 +1,5 @@
 /*
- * The shared database: its tables, and all the SQL for them.
+ * The shared database. database_schema.c has its tables, and database.c reads and writes them.
  *
  * Every transaction that writes locks the one row of `sledger_head` first, and raises its version.
  * So entries are numbered in the order of their commits, and a reader who has one has had all
@@ -11,14 +11,17 @@
 #include "common/ledger/sharing.h"
 #include "tools/clusters/connection.h"
 
-enum { SHARED_FORMAT = 1 };
+enum { SHARED_FORMAT = 3 };
 
 struct head {
 	int64_t format, generation, version, last_entry;
 	time_t now; /* by the server's clock */
 };
 
-/* Makes the tables if they are not there, and `may_create`. Without them the head is all zero. */
+/*
+ * With `may_create`, makes the tables if they are not there, and upgrades those of an earlier
+ * format. Without tables the head is all zero.
+ */
 bool database_prepare(struct connection *connection, bool may_create, struct head *head,
 		      struct fault *fault);
 
@@ -58,30 +61,27 @@ void database_beat(struct connection *connection, const char *name, bool is_serv
 /* Outside a transaction. Raises the member's version, and not the head's. */
 void database_note_read(struct connection *connection, const char *name);
 
-/* The results are to be freed. */
-void database_read_profile(struct connection *connection, const char *name, char **settings,
-			   char **accounts);
-void database_write_profile(struct connection *connection, const char *name, const char *settings,
-			    const char *accounts);
-
-/* Their names are their own, to be released. */
-typedef VEC(struct shared_entry) shared_entry_vec;
-void shared_entries_add(const struct shared_entry *shared, void *entries);
-void shared_entries_free(shared_entry_vec *entries);
+/* Those that go with the member's `profile_hash`. */
+fact_vec database_read_facts(struct connection *connection, const struct member *member);
+void database_write_facts(struct connection *connection, const struct member *member,
+			  const fact_vec *facts);
 
 /* Returns the number of the last, or `after`. */
 int64_t database_read_entries(struct connection *connection, int64_t after, int64_t most,
 			      shared_entry_vec *entries);
 
-/* Has a change with a key come in after that entry? */
-bool database_has_new_keys(struct connection *connection, int64_t after);
+/* Has an administrator's change come in after that entry? */
+bool database_has_new_changes(struct connection *connection, int64_t after);
 
 /* Grants, caps and ladders that have not been revoked. */
 void database_read_terms(struct connection *connection, int64_t most, shared_entry_vec *entries);
 
-/* One that is there already is left out. */
+/* Gives each the database's next id. One that is there already is left out. */
 void database_write_entries(struct connection *connection, struct head *head,
-			    const shared_entry_vec *entries);
+			    shared_entry_vec *entries);
+
+/* The keys of entries that have the database's ids. */
+void database_write_keys(struct connection *connection, const shared_entry_vec *entries);
 
 typedef VEC(struct lease_row) lease_vec;
 void leases_add(const struct lease_row *row, void *leases);
@@ -96,5 +96,19 @@ void database_write_leases(struct connection *connection, const struct head *hea
 			   const char *cluster, const lease_vec *leases);
 void database_clear_leases(struct connection *connection, const struct head *head,
 			   const char *cluster);
+
+/*
+ * A notice is sent by the cluster that claims its cause first. A claim that is never marked as sent
+ * passes to another cluster after ten minutes. These are each a transaction.
+ */
+enum notice_claim { CLAIM_IS_OURS, CLAIM_IS_ANOTHERS, CLAIM_WAS_SENT };
+
+enum notice_claim database_claim_notice(struct connection *connection, const char *cluster,
+					const char *cause);
+void database_note_notice_sent(struct connection *connection, const char *cluster,
+			       const char *cause);
+
+/* If this cluster sent it, the cause may then call for a notice again. */
+void database_forget_notice(struct connection *connection, const char *cluster, const char *cause);
 
 #endif

@@ -27,7 +27,7 @@ static void compare_peer(const struct peer *peer, void *context)
 	comparison->has_gone_back |= !member || member->version < peer->version;
 	if (!member)
 		VEC_PUSH(comparison->missing,
-			 (struct member){ text_copy(peer->cluster), .membership = MEMBER });
+			 (struct member){ .name = text_copy(peer->cluster), .membership = MEMBER });
 }
 
 static struct comparison compare(struct ledger *ledger, const struct sharing_state *state,
@@ -35,9 +35,9 @@ static struct comparison compare(struct ledger *ledger, const struct sharing_sta
 				 const char *cluster)
 {
 	const struct member *own = members_find(members, cluster);
-	struct comparison comparison = { members, false, { 0 } };
+	struct comparison comparison = { .members = members };
 
-	sharing_each_peer(ledger, false, compare_peer, &comparison);
+	sharing_each_peer(ledger, compare_peer, &comparison);
 	comparison.has_gone_back =
 		head->generation < state->generation ||
 		(head->generation == state->generation &&
@@ -115,17 +115,18 @@ static bool take_place(struct exchange *exchange, struct entering *entering, str
 	if (entering->comparison.has_gone_back &&
 	    (head->generation == generation || head->generation <= entering->state.generation))
 		head->generation = GREATER(head->generation, entering->state.generation) + 1;
-	struct member own = { (char *)exchange->cluster,
-			      entering->ledger_id,
-			      MEMBER,
-			      old      ? old->generation
-			      : is_new ? head->generation
-				       : 0,
-			      GREATER(old ? old->version : 0, entering->state.own_version) + 1,
-			      head->now,
-			      false,
-			      0 };
+	struct member own = { .name = (char *)exchange->cluster,
+			      .ledger_id = entering->ledger_id,
+			      .membership = MEMBER,
+			      .version = entering->state.own_version + 1,
+			      .beat_at = head->now };
 
+	if (old) {
+		own.generation = old->generation;
+		own.version = GREATER(own.version, old->version + 1);
+	} else if (is_new) {
+		own.generation = head->generation;
+	}
 	entering->keeps_leases =
 		own.generation != head->generation && (!old || old->membership == MEMBER);
 	entering->state.own_version = own.version;
@@ -147,7 +148,10 @@ static bool save(struct ledger *ledger, struct entering *entering, struct fault 
 
 	ledger_begin(ledger, LEDGER_WRITE);
 	if (state->generation != entering->head.generation) {
-		state->resend_until = state->generation ? journal_last_id(ledger) : 0;
+		if (state->generation)
+			state->resend_until = journal_last_id(ledger);
+		else if (!state->is_shared)
+			state->joined_until = journal_last_id(ledger);
 		state->received = state->sent = state->head_version = 0;
 		state->generation = entering->head.generation;
 		sharing_forget_peer_versions(ledger);

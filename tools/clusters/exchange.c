@@ -28,17 +28,22 @@ struct round {
 	shared_entry_vec outgoing;
 	int64_t sent;
 	struct own_leases own;
-	char *settings, *accounts; /* our profile, or NULL */
+	fact_vec profile; /* ours, or none */
 	bool has_sent;
 
 	/* Read. */
 	struct head head;
 	shared_entry_vec incoming;
 	lease_vec leases;
-	VEC(struct peer) peers; /* with their profiles, where those are new */
-	VEC(struct peer)
-	known; /* as the ledger has them, without texts; parallel to `known_peers` */
+	VEC(struct peer_news {
+		struct peer peer;
+		bool has_new_facts;
+		fact_vec facts;
+	}) peers;
+
+	/* The peers as the ledger has them. The two lists run parallel. */
 	struct names known_peers;
+	VEC(struct peer) known;
 };
 
 int exchange_lock(const struct ledger *ledger, struct fault *fault)
@@ -71,10 +76,11 @@ bool exchange_connect(struct exchange *exchange, bool may_create, struct fault *
 		return FAIL(fault, "sledger.conf has no options_file under [shared]");
 	if (!exchange->cluster)
 		return FAIL(fault, "slurm.conf has no ClusterName");
-	return exchange->connection ||
-	       ((exchange->connection =
-			 connection_open(exchange->settings->shared_options, fault)) &&
-		database_prepare(exchange->connection, may_create, &(struct head){ 0 }, fault));
+	if (exchange->connection)
+		return true;
+	exchange->connection = connection_open(exchange->settings->shared_options, fault);
+	return exchange->connection &&
+	       database_prepare(exchange->connection, may_create, &(struct head){ 0 }, fault);
 }
 
 static bool is_current(const struct member *member, const struct sharing_state *state)
@@ -97,7 +103,9 @@ static void plan_leases(struct round *round, const struct lease_report *report)
 	VEC_EACH (shared, round->outgoing)
 		if (shared->entry.id > round->state.leased_until &&
 		    !strcmp(shared->entry.names[CLUSTER], round->exchange->cluster) &&
-		    shared->entry.kind == ENTRY_CHARGE && shared->entry.source < FROM_IMPORT)
+		    shared->entry.kind == ENTRY_CHARGE &&
+		    (shared->entry.source == FROM_CONTROLLER ||
+		     shared->entry.source == FROM_RECOVERY))
 			own_leases_spend(&round->own, &shared->entry);
 	if (report && report->header.revision >= round->state.lease_revision)
 		own_leases_follow(&round->own, report, GREATER(clusters, 1), may_raise);
@@ -125,10 +133,10 @@ static void gather(struct round *round, struct ledger_state ledger)
 	/* The rows of an import that was given up have gone. */
 	round->state.resend_until =
 		LESSER(round->state.resend_until, journal_last_id(round->ledger));
-	sharing_each_peer(round->ledger, false, note_known_peer, round);
-	if (exchange->is_caught_up)
-		round->sent = sharing_each_unsent(round->ledger, &round->state, exchange->cluster,
-						  SENT_MAX, shared_entries_add, &round->outgoing);
+	sharing_each_peer(round->ledger, note_known_peer, round);
+	if (exchange->is_caught_up && !round->state.must_settle)
+		round->sent = sharing_load_unsent(round->ledger, &round->state, exchange->cluster,
+						  SENT_MAX, &round->outgoing);
 	round->is_serving =
 		lease_report_read(segment, ledger_owner(round->ledger),
 				  round->outgoing.count ? 0 : exchange->report_uptime_s, &report) &&
@@ -142,10 +150,8 @@ static void gather(struct round *round, struct ledger_state ledger)
 	}
 	if (exchange->is_caught_up &&
 	    (round->is_beat || round->own.has_new_holder ||
-	     !members_find(&exchange->members, exchange->cluster)->profile_hash)) {
-		round->settings = profile_of_settings(round->ledger, exchange->settings);
-		round->accounts = sharing_own_accounts(round->ledger);
-	}
+	     !members_find(&exchange->members, exchange->cluster)->profile_hash))
+		round->profile = profile_load(round->ledger, exchange->settings);
 	lease_report_free(&report);
 	free(segment);
 }
@@ -164,13 +170,13 @@ static bool start_over(struct round *round)
 	return true;
 }
 
-/* If another cluster has used the same key, we must undo our change before anyone hears of it. */
+/* Our changes are settled with all that are in the database before anyone hears of them. */
 static bool must_read_first(const struct round *round)
 {
 	VEC_EACH (shared, round->outgoing)
-		if (*shared->keys)
-			return database_has_new_keys(round->exchange->connection,
-						     round->state.received);
+		if (shared->entry.sequence)
+			return database_has_new_changes(round->exchange->connection,
+							round->state.received);
 	return false;
 }
 
@@ -182,20 +188,53 @@ static void send_nothing(struct round *round)
 	round->exchange->has_more = true;
 }
 
+/* What this round has for the database, beside its entries. */
+struct sending {
+	lease_vec leases;
+	bool turns_current;	  /* with this, all that we have is there again after a restore */
+	int64_t new_profile_hash; /* or 0 */
+};
+
+static struct sending plan_sending(const struct round *round)
+{
+	const struct exchange *exchange = round->exchange;
+	const struct member *last = members_find(&exchange->members, exchange->cluster);
+	struct sending sending = { 0 };
+
+	sending.turns_current = last && !is_current(last, &round->state) &&
+				round->sent >= round->state.resend_until && exchange->is_caught_up;
+	if (last && round->profile.count && profile_hash(&round->profile) != last->profile_hash)
+		sending.new_profile_hash = profile_hash(&round->profile);
+	sending.leases = own_leases_to_publish(&round->own, sending.turns_current);
+	return sending;
+}
+
+static void write_all(struct round *round, const struct sending *sending, struct head *head,
+		      struct member *own)
+{
+	struct connection *connection = round->exchange->connection;
+
+	own->version = ++round->state.own_version;
+	own->beat_at = head->now;
+	own->is_serving = round->is_serving;
+	if (sending->turns_current)
+		own->generation = head->generation;
+	if (sending->new_profile_hash) {
+		own->profile_hash = sending->new_profile_hash;
+		database_write_facts(connection, own, &round->profile);
+	}
+	database_write_entries(connection, head, &round->outgoing);
+	database_write_leases(connection, head, own->name, &sending->leases);
+	database_write_member(connection, own);
+}
+
 static bool send_all(struct round *round, struct fault *fault)
 {
 	struct exchange *exchange = round->exchange;
-	const struct member *last = members_find(&exchange->members, exchange->cluster);
-	bool turns_current = last && !is_current(last, &round->state) &&
-			     round->sent >= round->state.resend_until && exchange->is_caught_up;
-	int64_t profile_hash =
-		round->settings
-			? (int64_t)(hash_text(hash_text(0, round->settings), round->accounts) | 1)
-			: 0;
-	bool has_profile = last && profile_hash && profile_hash != last->profile_hash;
-	lease_vec leases = own_leases_to_publish(&round->own, turns_current);
+	struct sending sending = plan_sending(round);
 
-	round->has_sent = round->outgoing.count || leases.count || turns_current || has_profile;
+	round->has_sent = round->outgoing.count || sending.leases.count || sending.turns_current ||
+			  sending.new_profile_hash;
 	if (!round->has_sent) {
 		if (round->is_beat)
 			database_beat(exchange->connection, exchange->cluster, round->is_serving);
@@ -208,57 +247,38 @@ static bool send_all(struct round *round, struct fault *fault)
 		is_as_we_left_it(round, &head, own) && head.version > round->state.head_version;
 	bool sends = is_in_place && !must_read_first(round);
 
-	if (!sends)
+	if (sends)
+		write_all(round, &sending, &head, own);
+	else
 		send_nothing(round);
-	if (sends) {
-		*own = (struct member){ own->name,
-					own->ledger_id,
-					MEMBER,
-					turns_current ? head.generation : own->generation,
-					++round->state.own_version,
-					head.now,
-					round->is_serving,
-					has_profile ? profile_hash : own->profile_hash };
-		database_write_entries(exchange->connection, &head, &round->outgoing);
-		database_write_leases(exchange->connection, &head, exchange->cluster, &leases);
-		database_write_member(exchange->connection, own);
-	}
-	if (sends && has_profile)
-		database_write_profile(exchange->connection, exchange->cluster, round->settings,
-				       round->accounts);
-	free(leases.items);
+	VEC_FREE(sending.leases);
 	members_free(&members);
 	return database_end(exchange->connection, sends ? &head : NULL, fault) &&
 	       (is_in_place || start_over(round));
 }
 
-static struct peer peer_of(struct round *round, const struct member *member)
+static struct peer_news news_of(struct round *round, const struct member *member)
 {
 	uint32_t index = names_find(&round->known_peers, member->name);
-	struct peer known = index == NOWHERE ? (struct peer){ 0 } : round->known.items[index];
 	int64_t silent_s = GREATER(round->head.now - member->beat_at, 0);
-	struct peer peer = { member->name,
-			     member->beat_at && round->exchange->is_caught_up
-				     ? time(NULL) - silent_s
-				     : known.heard_at,
-			     member->version,
-			     member->membership == MEMBER,
-			     member->is_serving && silent_s < SILENT_S,
-			     strcmp(member->name, round->exchange->cluster) < 0,
-			     known.profile_hash,
-			     NULL,
-			     NULL };
-	char *settings;
-	char *accounts;
+	struct peer_news news = { 0 };
+	struct peer *peer = &news.peer;
 
-	if (member->profile_hash && member->profile_hash != peer.profile_hash) {
-		database_read_profile(round->exchange->connection, member->name, &settings,
-				      &accounts);
-		peer.profile_hash = member->profile_hash;
-		peer.settings = settings;
-		peer.accounts = accounts;
+	if (index != NOWHERE)
+		*peer = round->known.items[index];
+	peer->cluster = member->name;
+	peer->version = member->version;
+	peer->is_member = member->membership == MEMBER;
+	peer->is_responsive = member->is_serving && silent_s < SILENT_S;
+	peer->goes_first = strcmp(member->name, round->exchange->cluster) < 0;
+	if (member->beat_at && round->exchange->is_caught_up)
+		peer->heard_at = time(NULL) - silent_s;
+	if (member->profile_hash && member->profile_hash != peer->profile_hash) {
+		peer->profile_hash = member->profile_hash;
+		news.has_new_facts = true;
+		news.facts = database_read_facts(round->exchange->connection, member);
 	}
-	return peer;
+	return news;
 }
 
 /* A lease that has shrunk means nothing without the charges that it paid for. */
@@ -275,7 +295,7 @@ static bool read_all(struct round *round, struct fault *fault)
 	exchange->is_caught_up = round->incoming.count < RECEIVED_MAX;
 	VEC_EACH (member, exchange->members)
 		if (strcmp(member->name, exchange->cluster) != 0)
-			VEC_PUSH(round->peers, peer_of(round, member));
+			VEC_PUSH(round->peers, news_of(round, member));
 	if (exchange->is_caught_up)
 		round->leases = database_read_leases(exchange->connection, exchange->cluster, false,
 						     round->state.head_version);
@@ -307,8 +327,11 @@ static bool store_news(struct round *round)
 	bool is_wanted = false;
 
 	/* Before their entries, so that their runs are told from ours. */
-	VEC_EACH (peer, round->peers)
-		is_urgent |= sharing_save_peer(round->ledger, peer);
+	VEC_EACH (news, round->peers) {
+		is_urgent |= sharing_save_peer(round->ledger, &news->peer) || news->has_new_facts;
+		if (news->has_new_facts)
+			sharing_save_facts(round->ledger, news->peer.cluster, &news->facts);
+	}
 	VEC_EACH (shared, round->incoming)
 		is_urgent |= sharing_receive(round->ledger, &round->state, shared);
 	VEC_EACH (row, round->own.rows)
@@ -340,16 +363,19 @@ static bool store(struct round *round, struct fault *fault)
 			 (exchange->is_caught_up && !state->exchanged_at);
 
 	own_leases_save(&round->own, round->ledger, exchange->is_caught_up);
-	int64_t revision = is_urgent || round->incoming.count || round->leases.count
-				   ? sharing_announce(round->ledger, is_urgent)
-				   : 0;
+	if (is_urgent || round->incoming.count || round->leases.count) {
+		int64_t revision = sharing_announce(round->ledger, is_urgent);
 
-	state->lease_revision = round->own.has_moved ? revision : state->lease_revision;
+		if (round->own.has_moved)
+			state->lease_revision = revision;
+	}
 	state->leased_until = GREATER(state->leased_until, round->sent);
 	state->clock_offset_s = time(NULL) - round->head.now;
 	if (exchange->is_caught_up) {
 		state->head_version = round->head.version;
 		state->exchanged_at = time(NULL);
+		state->must_settle =
+			state->must_settle && sharing_has_unsent_changes(round->ledger, state);
 	}
 	sharing_save_state(round->ledger, state);
 	sharing_save_fault(round->ledger, "");
@@ -358,10 +384,8 @@ static bool store(struct round *round, struct fault *fault)
 
 static void round_free(struct round *round)
 {
-	VEC_EACH (peer, round->peers) {
-		free((char *)peer->settings);
-		free((char *)peer->accounts);
-	}
+	VEC_EACH (news, round->peers)
+		facts_free(&news->facts);
 	free(round->peers.items);
 	free(round->known.items);
 	names_free(&round->known_peers);
@@ -369,8 +393,7 @@ static void round_free(struct round *round)
 	shared_entries_free(&round->incoming);
 	shared_entries_free(&round->outgoing);
 	own_leases_free(&round->own);
-	free(round->settings);
-	free(round->accounts);
+	facts_free(&round->profile);
 }
 
 static bool has_unsaved_lease(const struct own_leases *own)
@@ -398,12 +421,16 @@ static bool make_round(struct round *round, struct fault *fault)
 		staging_clear_abandoned(round->ledger);
 	if (!exchange->connection)
 		return true;
-	if (was_caught_up && !round->has_sent && !round->is_beat &&
+	if (was_caught_up && !round->has_sent && !round->state.must_settle && !round->is_beat &&
 	    !has_unsaved_lease(&round->own) &&
 	    database_read_head(exchange->connection).version == round->state.head_version)
 		return connection_is_sound(exchange->connection, fault);
 	bool done = read_all(round, fault) && note_read(round, fault) && store(round, fault);
 
+	if (done && exchange->is_caught_up && round->state.must_settle) {
+		done = sharing_settle(round->ledger, exchange->settings, fault);
+		exchange->has_more = true;
+	}
 	exchange->has_more |= !was_caught_up || !exchange->is_caught_up ||
 			      round->outgoing.count == SENT_MAX || round->state.sent < round->sent;
 	return done;
@@ -411,15 +438,17 @@ static bool make_round(struct round *round, struct fault *fault)
 
 bool exchange_locked_round(struct exchange *exchange, struct ledger *ledger, struct fault *fault)
 {
-	struct round round = { exchange, ledger,
+	struct round round = { .exchange = exchange,
+			       .ledger = ledger,
 			       .is_beat = clock_seconds() - exchange->beat_at >= BEAT_S };
-	bool done = exchange_connect(exchange, true, fault) &&
-		    (exchange->has_entered ||
-		     (exchange->has_entered = exchange_enter(exchange, ledger, fault)));
+	bool done = exchange_connect(exchange, true, fault);
 
+	if (done && !exchange->has_entered)
+		done = exchange->has_entered = exchange_enter(exchange, ledger, fault);
 	exchange->has_more = false;
 	done = done && make_round(&round, fault);
-	exchange->beat_at = round.is_beat ? clock_seconds() : exchange->beat_at;
+	if (round.is_beat)
+		exchange->beat_at = clock_seconds();
 	round_free(&round);
 	if (!done)
 		exchange_disconnect(exchange);
@@ -461,10 +490,13 @@ bool exchange_round(struct exchange *exchange, struct fault *fault)
 	bool done = lock >= 0;
 
 	exchange->has_more = false;
-	if (done && (ledger_is_outdated(ledger) || !is_ours_to_exchange(ledger)))
+	if (done && (ledger_is_outdated(ledger) || !is_ours_to_exchange(ledger))) {
 		exchange_disconnect(exchange);
-	else if (done && !(done = exchange_locked_round(exchange, ledger, fault)))
-		note_fault(ledger, fault->text);
+	} else if (done) {
+		done = exchange_locked_round(exchange, ledger, fault);
+		if (!done)
+			note_fault(ledger, fault->text);
+	}
 	if (lock >= 0)
 		close(lock);
 	ledger_close(ledger);
@@ -475,5 +507,7 @@ bool exchange_round(struct exchange *exchange, struct fault *fault)
  * ledger in between. */
 double exchange_pause(const struct exchange *exchange, double took_s)
 {
-	return exchange->has_more ? 0.02 : LESSER(GREATER(4 * took_s, 0.3), 1.5);
+	if (exchange->has_more)
+		return 0.02;
+	return LESSER(GREATER(4 * took_s, 0.3), 1.5);
 }

@@ -64,25 +64,22 @@ static bool count_shared_grants(struct connection *connection, struct ledger *le
 	return ledger_end(ledger, fault);
 }
 
-static void compare_settings(struct exchange *exchange, const char *ours, struct joining *joining)
+static void compare_settings(struct exchange *exchange, const fact_vec *ours,
+			     struct joining *joining)
 {
 	member_vec members = database_read_members(exchange->connection);
 
 	VEC_EACH (member, members) {
-		char *settings;
-		char *accounts;
-
 		if (member->membership != MEMBER || !strcmp(member->name, exchange->cluster))
 			continue;
-		names_add(&joining->clusters, member->name);
-		database_read_profile(exchange->connection, member->name, &settings, &accounts);
-		char *difference = profile_difference(ours, settings, member->name);
+		fact_vec theirs = database_read_facts(exchange->connection, member);
+		char *difference = profile_difference(ours, &theirs, FACT_SETTING, member->name);
 
+		names_add(&joining->clusters, member->name);
 		if (difference)
 			names_add(&joining->differences, difference);
 		free(difference);
-		free(settings);
-		free(accounts);
+		facts_free(&theirs);
 	}
 	members_free(&members);
 }
@@ -94,7 +91,7 @@ static bool plan(struct exchange *exchange, struct ledger *ledger, struct matchi
 
 	ledger_begin(ledger, LEDGER_READ);
 	struct sharing_state state = sharing_load_state(ledger);
-	char *ours = profile_of_settings(ledger, exchange->settings);
+	fact_vec ours = profile_load(ledger, exchange->settings);
 	char *last_fault = sharing_load_fault(ledger);
 	bool is_member = state.is_shared && state.generation && !*last_fault;
 
@@ -108,11 +105,11 @@ static bool plan(struct exchange *exchange, struct ledger *ledger, struct matchi
 
 	if (done && head.format) {
 		matching->joining->shared_entries = head.last_entry;
-		compare_settings(exchange, ours, matching->joining);
+		compare_settings(exchange, &ours, matching->joining);
 		done = count_shared_grants(exchange->connection, ledger, matching, fault);
 	}
 	free(last_fault);
-	free(ours);
+	facts_free(&ours);
 	return done && connection_is_sound(exchange->connection, fault);
 }
 
@@ -137,8 +134,10 @@ static bool make_join(struct ledger *ledger, struct matching *matching, struct f
 
 	for (size_t i = 0; i < joining->grants.count; i++)
 		if (joining->are_alike.items[i] && !joining->adds)
-			sharing_undo(ledger, &joining->grants.items[i], joining->author);
-	state.leased_until = state.is_shared ? state.leased_until : journal_last_id(ledger);
+			sharing_undo(ledger, &joining->grants.items[i], joining->author,
+				     "another cluster has the same");
+	if (!state.is_shared)
+		state.leased_until = journal_last_id(ledger);
 	state.joined_until = journal_last_id(ledger);
 	state.may_join = state.is_shared = true;
 	state.has_left = false;

@@ -10,22 +10,31 @@ static uint32_t find(struct own_leases *own, const char *account, const char *us
 
 	free(key);
 	if (index == own->rows.count) {
-		leases_add(&(struct lease_row){ "", account, user, .unit = unit }, &own->rows);
+		leases_add(
+			&(struct lease_row){
+				.cluster = "", .account = account, .user = user, .unit = unit },
+			&own->rows);
 		VEC_PUSH(own->plans, (struct lease_plan){ 0 });
 	}
 	return index;
+}
+
+/* The row keeps its own copies of its names. */
+static void set_figures(struct lease_row *row, struct lease_row figures)
+{
+	figures.cluster = row->cluster;
+	figures.account = row->account;
+	figures.user = row->user;
+	figures.unit = row->unit;
+	*row = figures;
 }
 
 static void take_stored(const struct lease_row *stored, void *context)
 {
 	struct own_leases *own = context;
 	uint32_t index = find(own, stored->account, stored->user, stored->unit, true);
-	struct lease_row *row = &own->rows.items[index];
 
-	*row = (struct lease_row){ row->cluster,      row->account,   row->user,
-				   row->unit,	      stored->amount, stored->published,
-				   stored->committed, stored->wanted, stored->paid,
-				   stored->recalls };
+	set_figures(&own->rows.items[index], *stored);
 }
 
 void own_leases_load(struct own_leases *own, struct ledger *ledger)
@@ -44,16 +53,13 @@ void own_leases_free(struct own_leases *own)
 void own_leases_keep_within(struct own_leases *own, const lease_vec *published)
 {
 	VEC_EACH (row, own->rows)
-		*row = (struct lease_row){ row->cluster, row->account, row->user, row->unit,
-					   .amount = row->amount };
+		set_figures(row, (struct lease_row){ .amount = row->amount });
 	VEC_EACH (theirs, *published) {
 		uint32_t index = find(own, theirs->account, theirs->user, theirs->unit, true);
-		struct lease_row *row = &own->rows.items[index];
+		struct lease_row figures = *theirs;
 
-		*row = (struct lease_row){ row->cluster,      row->account,   row->user,
-					   row->unit,	      row->amount,    theirs->published,
-					   theirs->committed, theirs->wanted, theirs->paid,
-					   theirs->recalls };
+		figures.amount = own->rows.items[index].amount;
+		set_figures(&own->rows.items[index], figures);
 	}
 	for (size_t i = 0; i < own->rows.count; i++) {
 		struct lease_row *row = &own->rows.items[i];
@@ -118,16 +124,12 @@ static void follow(struct own_leases *own, uint32_t index, const struct lease_us
 			       use->recalls != row->recalls;
 	plan->is_to_save |= plan->is_to_publish || change;
 	plan->raise = GREATER(change, 0);
-	*row = (struct lease_row){ row->cluster,
-				   row->account,
-				   row->user,
-				   row->unit,
-				   row->amount + LESSER(change, 0),
-				   published,
-				   use->committed,
-				   use->wanted,
-				   use->paid,
-				   use->recalls };
+	row->amount += LESSER(change, 0);
+	row->published = published;
+	row->committed = use->committed;
+	row->wanted = use->wanted;
+	row->paid = use->paid;
+	row->recalls = use->recalls;
 	own->has_moved |= change != 0;
 }
 
@@ -137,11 +139,13 @@ void own_leases_follow(struct own_leases *own, const struct lease_report *report
 	for (size_t i = 0; i < report->header.rows; i++) {
 		const struct lease_use *use = &report->rows[i].use;
 		uint32_t index = find_reported(own, report, &report->rows[i]);
-		micro_su change = use->is_needed ? lease_change(use, clusters)
-						 : -own->rows.items[index].amount;
+		micro_su change = -own->rows.items[index].amount;
 
-		follow(own, index, use,
-		       may_raise ? change : LESSER(change, GREATER(-use->spare, 0)));
+		if (use->is_needed)
+			change = lease_change(use, clusters);
+		if (!may_raise)
+			change = LESSER(change, GREATER(-use->spare, 0));
+		follow(own, index, use, change);
 	}
 	for (uint32_t i = 0; i < own->rows.count; i++)
 		if (!own->plans.items[i].is_reported)
@@ -163,7 +167,8 @@ void own_leases_save(const struct own_leases *own, struct ledger *ledger, bool w
 	for (size_t i = 0; i < own->rows.count; i++) {
 		struct lease_row row = own->rows.items[i];
 
-		row.amount += with_raises ? own->plans.items[i].raise : 0;
+		if (with_raises)
+			row.amount += own->plans.items[i].raise;
 		if (own->plans.items[i].is_to_save)
 			sharing_save_lease(ledger, &row);
 	}

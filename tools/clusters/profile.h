@@ -1,16 +1,22 @@
-/* What clusters that share a budget must agree on, as lines of a name, a tab and a value. */
+/* What clusters that share a budget must agree on. */
 #ifndef SLEDGER_CLUSTERS_PROFILE_H
 #define SLEDGER_CLUSTERS_PROFILE_H
 
-#include "common/ledger/ledger.h"
+#include "common/ledger/sharing.h"
 #include "common/settings/settings.h"
 
-/* Of the settings that the controller last recorded, or else of `file`. Inside a transaction; to be
- * freed. */
-char *profile_of_settings(struct ledger *ledger, const struct settings *file);
-
-/* Of the names that both have, the first whose values differ; to be freed. NULL if there is none.
+/*
+ * Our accounts' parents, and the settings that the controller last recorded, or else those of
+ * `file`. Inside a transaction.
  */
-char *profile_difference(const char *ours, const char *theirs, const char *their_cluster);
+fact_vec profile_load(struct ledger *ledger, const struct settings *file);
+
+/* Never 0. */
+int64_t profile_hash(const fact_vec *facts);
+
+/* Of the names that both have in that topic, the first whose values differ; to be freed, or NULL.
+ */
+char *profile_difference(const fact_vec *ours, const fact_vec *theirs, const char *topic,
+			 const char *their_cluster);
 
 #endif

@@ -12,6 +12,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/ledger/notices.h"
+#include "tools/commands/support/clusters.h"
 #include "tools/commands/support/reading.h"
 #include "tools/output/result.h"
 #include "tools/sledgerd/causes.h"
@@ -32,7 +33,9 @@ struct notifier {
 	struct fault last_fault;
 	struct names failed;
 	VEC(struct retry) retries; /* parallel to `failed` */
-	struct names unnoted;	   /* sent, while the ledger could not be written */
+	struct exchange exchange;  /* connected while a round needs it, in a shared budget */
+	bool is_shared;
+	struct names unnoted; /* sent, while the ledger could not be written */
 };
 
 /* The facts go in the environment, where no shell reads them as code. */
@@ -86,7 +89,7 @@ static bool try_notice(struct notifier *self, json_object *notice)
 		get_text(notice, "subject"), fault.text);
 	if (index == NOWHERE) {
 		index = names_add(&self->failed, get_text(notice, "cause"));
-		VEC_PUSH(self->retries, (struct retry){ 0, 1 });
+		VEC_PUSH(self->retries, (struct retry){ .pause_s = 1 });
 	}
 	struct retry *retry = &self->retries.items[index];
 
@@ -95,17 +98,80 @@ static bool try_notice(struct notifier *self, json_object *notice)
 	return false;
 }
 
+/* NULL, with a fault, if the budget is shared and its database is out of reach. */
+static struct connection *shared_database(struct notifier *self, struct fault *fault)
+{
+	if (!exchange_connect(&self->exchange, false, fault))
+		return NULL;
+	return self->exchange.connection;
+}
+
+/* Sets `is_dealt_with` once it has been sent, here or by another cluster, or needs no sending. */
+static bool send_once(struct notifier *self, json_object *notice, bool *is_dealt_with,
+		      struct fault *fault)
+{
+	const char *cause = get_text(notice, "cause");
+
+	if (!self->is_shared) {
+		*is_dealt_with = !get_item(notice, "kind") || try_notice(self, notice);
+		return true;
+	}
+	struct connection *database = shared_database(self, fault);
+
+	if (!database)
+		return false;
+	enum notice_claim claim = database_claim_notice(database, self->exchange.cluster, cause);
+
+	*is_dealt_with = claim == CLAIM_WAS_SENT;
+	if (claim != CLAIM_IS_OURS)
+		return connection_is_sound(database, fault);
+	/* The program may take longer than the server keeps an idle connection. */
+	if (get_item(notice, "kind")) {
+		exchange_disconnect(&self->exchange);
+		if (!try_notice(self, notice))
+			return true;
+	}
+	*is_dealt_with = true;
+	return true;
+}
+
+/* What has been sent stays in `unnoted` until both the ledger and the other clusters can know. */
 static bool note_sent(struct notifier *self, struct ledger *ledger, struct fault *fault)
 {
 	if (!ledger_note_sent(ledger, self->unnoted.list.items, self->unnoted.list.count, fault))
 		return false;
+	for (size_t i = 0; self->is_shared && i < self->unnoted.list.count; i++) {
+		struct connection *database = shared_database(self, fault);
+
+		if (!database)
+			return false;
+		database_note_notice_sent(database, self->exchange.cluster,
+					  self->unnoted.list.items[i]);
+		if (!connection_is_sound(database, fault))
+			return false;
+	}
 	names_free(&self->unnoted);
 	return true;
 }
 
+static bool forget(struct notifier *self, struct ledger *ledger, char *const *causes, size_t count,
+		   struct fault *fault)
+{
+	for (size_t i = 0; self->is_shared && i < count; i++) {
+		struct connection *database = shared_database(self, fault);
+
+		if (!database)
+			return false;
+		database_forget_notice(database, self->exchange.cluster, causes[i]);
+		if (!connection_is_sound(database, fault))
+			return false;
+	}
+	return ledger_forget_sent(ledger, causes, count, fault);
+}
+
 /* A cause that has gone is forgotten, so that it calls for a notice if it comes back. */
-static bool settle(struct notifier *self, struct ledger *ledger, json_object *found,
-		   const struct names *sent, struct fault *fault)
+static bool send_new(struct notifier *self, struct ledger *ledger, json_object *found,
+		     const struct names *sent, struct fault *fault)
 {
 	struct names lasting = { 0 };
 	VEC(char *) gone = { 0 };
@@ -115,12 +181,16 @@ static bool settle(struct notifier *self, struct ledger *ledger, json_object *fo
 	VEC_EACH (cause, sent->list)
 		if (names_find(&lasting, *cause) == NOWHERE)
 			VEC_PUSH(gone, *cause);
-	bool done = ledger_forget_sent(ledger, gone.items, gone.count, fault);
+	bool done = forget(self, ledger, gone.items, gone.count, fault);
 
 	JSON_EACH (notice, found) {
+		bool is_dealt_with = false;
+
 		if (!done || self->is_stopping ||
-		    names_find(sent, get_text(notice, "cause")) != NOWHERE ||
-		    (get_item(notice, "kind") && !try_notice(self, notice)))
+		    names_find(sent, get_text(notice, "cause")) != NOWHERE)
+			continue;
+		done = send_once(self, notice, &is_dealt_with, fault);
+		if (!is_dealt_with)
 			continue;
 		names_add(&self->unnoted, get_text(notice, "cause"));
 		done = note_sent(self, ledger, fault);
@@ -128,6 +198,14 @@ static bool settle(struct notifier *self, struct ledger *ledger, json_object *fo
 	free(gone.items);
 	names_free(&lasting);
 	return done;
+}
+
+/* A cluster that is behind the others would tell of what is over, or of what they have told. */
+static bool is_up_to_date(const struct snapshot *snapshot)
+{
+	return !snapshot->state.is_shared ||
+	       snapshot->now - sharing_load_state(snapshot->ledger).exchanged_at <=
+		       (time_t)2 * BEAT_S;
 }
 
 /* Of several controllers, the last to have charge of the ledger sends. Without its live jobs, use
@@ -155,15 +233,19 @@ static bool make_round(struct notifier *self, double *work_s, struct fault *faul
 	struct names sent = { 0 };
 	struct snapshot snapshot;
 	bool done = ledger && begin(self, ledger, fault) && note_sent(self, ledger, fault) &&
-		    snapshot_open(&snapshot, self->site, WHOLE_SITE, fault);
+		    snapshot_open(&snapshot, self->site, (struct extent){ .with_pending = true },
+				  fault);
 
 	if (done) {
-		found = is_to_send(&snapshot) ? causes_find(&snapshot, self->site->server) : NULL;
+		self->is_shared = snapshot.state.is_shared;
+		if (is_to_send(&snapshot) && is_up_to_date(&snapshot))
+			found = causes_find(&snapshot, self->site->server);
 		ledger_load_sent(snapshot.ledger, &sent);
 		done = snapshot_close(&snapshot, true, fault);
 	}
 	*work_s = clock_seconds() - start;
-	done = done && (!found || settle(self, ledger, found, &sent, fault));
+	done = done && (!found || send_new(self, ledger, found, &sent, fault));
+	exchange_disconnect(&self->exchange);
 	names_free(&sent);
 	json_object_put(found);
 	ledger_close(ledger);
@@ -203,6 +285,7 @@ struct notifier *notifier_start(const struct site *site)
 	struct ledger *ledger = site_open_ledger(site, LEDGER_WRITE, &ignored);
 
 	self->site = site;
+	self->exchange = site_exchange(site);
 	if (ledger)
 		begin(self, ledger, &ignored);
 	ledger_close(ledger);

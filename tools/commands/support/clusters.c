@@ -12,7 +12,8 @@ enum { CLOCKS_APART_S = 10 };
 
 struct exchange site_exchange(const struct site *site)
 {
-	return (struct exchange){ site->ledger_path, site->slurm.cluster,
+	return (struct exchange){ .ledger_path = site->ledger_path,
+				  .cluster = site->slurm.cluster,
 				  .settings = site->server };
 }
 
@@ -44,18 +45,22 @@ static struct short_text age_text(time_t heard_at, time_t now)
 	return out;
 }
 
+static const char *state_of(const struct peer *peer, time_t now)
+{
+	if (!peer->is_member)
+		return "gone";
+	if (now - peer->heard_at >= SILENT_S)
+		return "out of reach";
+	return peer->is_responsive ? "in touch" : "controller down";
+}
+
 static void describe_peer(const struct peer *peer, void *context)
 {
 	struct describing *describing = context;
 	json_object *row = add_row(describing->rows);
-	bool is_recent = describing->now - peer->heard_at < SILENT_S;
 
 	put_text(row, "cluster", peer->cluster);
-	put_text(row, "state",
-		 !peer->is_member      ? "gone"
-		 : !is_recent	       ? "out of reach"
-		 : peer->is_responsive ? "in touch"
-				       : "controller down");
+	put_text(row, "state", state_of(peer, describing->now));
 	put_time(row, "heard_at", peer->heard_at);
 	put_null(row, "age_s");
 	if (peer->heard_at)
@@ -71,9 +76,10 @@ void clusters_describe(const struct snapshot *snapshot, json_object *result)
 
 	if (!snapshot->state.is_shared)
 		return;
-	sharing_each_peer(snapshot->ledger, false, describe_peer,
-			  &(struct describing){ snapshot->now, put_list(result, "clusters"),
-						text_stream_open(&note) });
+	sharing_each_peer(snapshot->ledger, describe_peer,
+			  &(struct describing){ .now = snapshot->now,
+						.rows = put_list(result, "clusters"),
+						.note = text_stream_open(&note) });
 	char *ages = text_stream_close(&note);
 
 	if (*ages)
@@ -84,7 +90,8 @@ void clusters_describe(const struct snapshot *snapshot, json_object *result)
 struct checking {
 	json_object *result;
 	time_t now;
-	char *settings, *accounts;
+	struct ledger *ledger;
+	fact_vec facts;
 };
 
 static void check_peer(const struct peer *peer, void *context)
@@ -93,8 +100,9 @@ static void check_peer(const struct peer *peer, void *context)
 
 	if (!peer->is_member)
 		return;
-	char *setting = profile_difference(checking->settings, peer->settings, peer->cluster);
-	char *parent = profile_difference(checking->accounts, peer->accounts, peer->cluster);
+	fact_vec theirs = sharing_load_facts(checking->ledger, peer->cluster);
+	char *setting = profile_difference(&checking->facts, &theirs, FACT_SETTING, peer->cluster);
+	char *parent = profile_difference(&checking->facts, &theirs, FACT_PARENT, peer->cluster);
 
 	if (setting)
 		advice_report(checking->result, FAILURE, "clusters",
@@ -112,6 +120,7 @@ static void check_peer(const struct peer *peer, void *context)
 			      peer->cluster);
 	free(setting);
 	free(parent);
+	facts_free(&theirs);
 }
 
 void clusters_check_database(json_object *result, const struct site *site)
@@ -168,14 +177,14 @@ void clusters_check(json_object *result, const struct site *site, const struct s
 		advice_report(result, WARNING, "shared",
 			      "only priority/sledger can keep jobs within this cluster's leases");
 	if (state.is_shared) {
-		struct checking checking = { result, snapshot->now,
-					     profile_of_settings(snapshot->ledger,
-								 snapshot->settings),
-					     sharing_own_accounts(snapshot->ledger) };
+		struct checking checking = { .result = result,
+					     .now = snapshot->now,
+					     .ledger = snapshot->ledger,
+					     .facts = profile_load(snapshot->ledger,
+								   snapshot->settings) };
 
-		sharing_each_peer(snapshot->ledger, true, check_peer, &checking);
-		free(checking.settings);
-		free(checking.accounts);
+		sharing_each_peer(snapshot->ledger, check_peer, &checking);
+		facts_free(&checking.facts);
 	}
 	free(last_fault);
 }
