@@ -69,12 +69,27 @@ static void pass_on_live(struct walk *walk, struct entry run, int64_t kind)
 	entry_each_day(&run, calendar, pass_on_live_day, walk);
 }
 
+static void put_place(struct entry *entry, const struct run_place *place)
+{
+	entry->nodes = place->nodes;
+	entry->cpus = place->cpus;
+	entry->gpus = place->gpus;
+	entry->memory_mib = place->memory_mib;
+	if (place->partition)
+		entry->names[PARTITION] = place->partition;
+	if (place->qos)
+		entry->names[QOS] = place->qos;
+	if (place->reservation)
+		entry->names[RESERVATION_NAME] = place->reservation;
+}
+
 bool snapshot_run_so_far(const struct snapshot *snapshot, const struct job *job,
 			 struct run_so_far *run)
 {
 	if (!job_as_charge(run, job, snapshot->tree, &snapshot->settings->policy.units,
 			   snapshot->now))
 		return false;
+	put_place(&run->entry, &job->place);
 	if (snapshot->cluster)
 		run->entry.names[CLUSTER] = snapshot->cluster;
 	return true;

@@ -17,7 +17,7 @@ void snapshot_each_use(const struct snapshot *snapshot, uint32_t top, struct day
 /* The accounts that had another parent in months that have been closed. */
 struct moves snapshot_moves(const struct snapshot *snapshot);
 
-/* As job_as_charge(), for one of the snapshot's running jobs. */
+/* As job_as_charge(), for one of the snapshot's running jobs, and with where it runs. */
 bool snapshot_run_so_far(const struct snapshot *snapshot, const struct job *job,
 			 struct run_so_far *run);
 
