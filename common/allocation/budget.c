@@ -45,17 +45,13 @@ static bool is_for_whole_period(const struct grant *grant, struct period period)
 	       grant->began == first_day_of(month_of(grant->last) + 1 - period.months);
 }
 
-static void cut_where_limit_begins(struct budget *budget, const struct granted *granted,
-				   const struct policy *policy)
+/* While a grant is valid, only grants' own days matter, whichever period is asked about. */
+static void cut_unless_granted(struct budget *budget, int day)
 {
-	struct grant_slice all = { .start = budget->grants.items, .end = budget->grants.items };
-
-	if (budget->grants.count)
-		all.end += budget->grants.count;
-	if (granted->first_awarded < granted->first_granted)
-		cut_at(budget, granted->first_awarded);
-	if (!policy->lapsed_is_written && !grants_sum(all, policy->strict_from).has_any)
-		cut_at(budget, policy->strict_from);
+	VEC_EACH (grant, budget->grants)
+		if (grant_is_valid(grant, day))
+			return;
+	cut_at(budget, day);
 }
 
 static void cut_windows(struct budget *budget, const struct granted *granted, struct period period)
@@ -63,10 +59,12 @@ static void cut_windows(struct budget *budget, const struct granted *granted, st
 	size_t kept = 1;
 
 	for (int i = 0; i <= 2; i++)
-		cut_at(budget, first_day_of(period.month + i * period.months));
+		cut_unless_granted(budget, first_day_of(period.month + i * period.months));
+	if (granted->first_awarded < granted->first_granted)
+		cut_at(budget, granted->first_awarded);
 	VEC_EACH (days, granted->lifted) {
-		cut_at(budget, days->first);
-		cut_at(budget, days->end);
+		cut_unless_granted(budget, days->first);
+		cut_unless_granted(budget, days->end);
 	}
 	VEC_EACH (grant, budget->grants) {
 		cut_at(budget, grant->first);
@@ -151,7 +149,8 @@ void budget_plan(struct budget *budget, const struct policy *policy,
 	budget->carry_over = policy->carry_over;
 	horizon = drop_old_grants(budget, horizon);
 	cut_at(budget, horizon);
-	cut_where_limit_begins(budget, &granted, policy);
+	if (!policy->lapsed_is_written)
+		cut_unless_granted(budget, policy->strict_from);
 	cut_windows(budget, &granted, days->period);
 	find_slices(budget);
 	mark_grants_of_today(budget, days->today);

@@ -4,7 +4,8 @@
  * Between two days on which a grant starts or ends, the order of use makes no difference. So time
  * is cut into windows there, and use is kept only as a sum for each. For example, grants for
  * January to March and for February to December make the windows January, February to March, and
- * April to December. Going through those gives exactly what going day by day would.
+ * April to December. That gives what going day by day would, if a credit is first set off against
+ * the use of its own window.
  *
  * A projection goes through the windows from today on once more, with use added. The forecast adds
  * use at the pace so far, and admission adds what jobs will spend. So both see the figures that

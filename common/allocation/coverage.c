@@ -9,8 +9,9 @@ static enum limit limit_above(const struct allocations *all, size_t unit, uint32
 {
 	enum limit nearest = LIMIT_NONE;
 
-	for (uint32_t at = account; at != NOWHERE; at = tree_at(all->tree, at)->parent) {
-		const struct budget *budget = allocations_budget(all, unit, at);
+	for (struct climb up = { .at = account, .month = month_of(day) }; up.at != NOWHERE;
+	     moves_climb(&all->moves, &up)) {
+		const struct budget *budget = allocations_budget(all, unit, up.at);
 
 		if (!budget)
 			continue;

@@ -22,6 +22,11 @@ bool job_as_charge(struct run_so_far *run, const struct job *job, const struct t
 	run->entry.names[ACCOUNT] = tree_at(tree, job->association)->account;
 	run->entry.names[USER] = tree_at(tree, job->association)->user;
 	run->entry.names[UNIT] = units->at[job->unit].name;
+	if (job->ran_s || job->since > job->started) {
+		struct run_spans spans = job_spans(job, now);
+
+		entry_set_spans(&run->entry, &spans, &run->spans);
+	}
 	return true;
 }
 
@@ -158,10 +163,10 @@ void balances_add_paid(const struct allocations *all, struct balance *balances, 
 void balances_add_payment(const struct allocations *all, struct balance *balances,
 			  const struct job *job, time_t now)
 {
-	bool is_waiting = job->phase == PHASE_PENDING && (job->flags & NOT_ADMITTED);
 	struct claim claim = claim_of_job(job, now);
 
-	if (!is_waiting)
-		claim.amount = job_unspent(job, &all->policy, now);
-	add_up_the_tree(all, balances, claim, is_waiting);
+	claim.amount = job_unspent(job, &all->policy, now);
+	add_up_the_tree(all, balances, claim, false);
+	claim.amount = job_waiting_payment(job);
+	add_up_the_tree(all, balances, claim, true);
 }
