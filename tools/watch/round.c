@@ -33,6 +33,7 @@ struct round {
 	struct prices prices;
 	struct past past;
 	job_vec jobs;
+	struct names place_names;
 };
 
 /* slurm.conf may have been edited ahead of a restart, so it counts only while slurmctld is down. */
@@ -177,6 +178,7 @@ static bool read_jobs(struct round *round, struct fault *fault)
 				  .tree = round->tree,
 				  .prices = &round->prices,
 				  .past = &round->past,
+				  .place_names = &round->place_names,
 				  .seen_at = round->seen_at };
 	bool done = run_watch_catch_up(&runs, fault);
 
@@ -309,6 +311,7 @@ bool watch_round(const struct site *site, struct fault *fault)
 	bool done = round.ledger && watch(&round, fault);
 
 	free(round.jobs.items);
+	names_free(&round.place_names);
 	prices_free(&round.prices);
 	past_free(&round.past);
 	tree_destroy(round.tree);

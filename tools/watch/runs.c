@@ -75,6 +75,24 @@ static bool commit(struct search *search, time_t whole_until, struct fault *faul
 	return ledger_end(watch->ledger, fault);
 }
 
+static const char *keep_name(struct names *names, const char *name)
+{
+	uint32_t index = names_add(names, name);
+
+	return names->list.items[index];
+}
+
+static struct run_place place_of(struct names *names, const struct entry *run)
+{
+	return (struct run_place){ .partition = keep_name(names, run->names[PARTITION]),
+				   .qos = keep_name(names, run->names[QOS]),
+				   .reservation = keep_name(names, run->names[RESERVATION_NAME]),
+				   .memory_mib = run->memory_mib,
+				   .nodes = (uint32_t)run->nodes,
+				   .cpus = (uint32_t)run->cpus,
+				   .gpus = (uint32_t)run->gpus };
+}
+
 static void add_running(struct run_watch *watch, const struct sacct_job *seen,
 			const struct entry *so_far)
 {
@@ -100,6 +118,7 @@ static void add_running(struct run_watch *watch, const struct sacct_job *seen,
 		.unit = (uint8_t)unit,
 		.rate = so_far->rate,
 		.payment = money_over(so_far->rate, limit_s),
+		.place = place_of(watch->place_names, so_far),
 		.started = seen->started,
 		/* sacct does not say when it was suspended, only for how long in all. */
 		.since = GREATER(watch->asked_at - seen->elapsed_s, seen->started),

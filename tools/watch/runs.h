@@ -25,6 +25,7 @@ struct run_watch {
 	const char *cluster;
 	const struct tree *tree;
 	const struct prices *prices;
+	struct names *place_names; /* the running jobs will point to these */
 	struct past *past;
 	time_t seen_at; /* when slurmdbd was last up to date; 0 for a new ledger */
 
