@@ -70,7 +70,6 @@ static void put_partitions(json_object *list, const struct workload *workload,
 	static const char *const keys[RESOURCES] = { [CPUS] = "cpu_utilization",
 						     [MEMORY_MIB] = "memory_utilization",
 						     [GPUS] = "gpu_utilization" };
-	double span_s = (double)(outcome->last_end - workload->jobs[0].submit);
 
 	for (size_t i = 0; i < workload->machine->partitions.count; i++) {
 		const struct machine_partition *partition = &workload->machine->partitions.items[i];
@@ -83,7 +82,8 @@ static void put_partitions(json_object *list, const struct workload *workload,
 		put_text(row, "partition", partition->name);
 		put_totals(row, outcome, &outcome->partitions[i]);
 		for (int resource = 0; resource < RESOURCES; resource++) {
-			double there = (double)partition->size.of[resource] * span_s;
+			double there = (double)partition->size.of[resource] *
+				       (double)outcome->in_service_s;
 			double used = outcome->partitions[i].used[resource];
 
 			put_number(row, keys[resource], there > 0 ? used / there : NAN, 4);

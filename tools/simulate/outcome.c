@@ -103,6 +103,40 @@ static void measure_waits(struct outcome *outcome, const struct workload *worklo
 	free(waits.items);
 }
 
+struct span {
+	int64_t start, end;
+};
+
+static int by_start(const void *left, const void *right)
+{
+	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
+}
+
+/* After the last submission, the time in which jobs only wait for their next grant is left out. */
+static int64_t seconds_in_service(const struct outcome *outcome, const struct workload *workload)
+{
+	int64_t until = workload->jobs[workload->count - 1].submit;
+	int64_t seconds = until - workload->jobs[0].submit;
+	VEC(struct span) late = { 0 };
+
+	for (uint32_t i = 0; i < workload->count; i++) {
+		struct span run = { .start = outcome->starts[i],
+				    .end = outcome->starts[i] + workload->jobs[i].run_s };
+
+		if (run.start != NEVER && run.end > until)
+			VEC_PUSH(late, run);
+	}
+	VEC_SORT(late, by_start);
+	VEC_EACH (run, late) {
+		if (run->end > until) {
+			seconds += run->end - GREATER(run->start, until);
+			until = run->end;
+		}
+	}
+	free(late.items);
+	return GREATER(seconds, 1);
+}
+
 /* Of the jobs whose users had no other, queued or running, when they submitted them. */
 static double first_job_wait(const struct outcome *outcome, const struct workload *workload)
 {
@@ -198,8 +232,9 @@ struct outcome outcome_of(const char *name, struct trial trial)
 	outcome.first_job_wait_s = first_job_wait(&outcome, workload);
 	outcome.light_user_wait_s = light_user_wait(&outcome, workload);
 	measure_fairness(&outcome, trial.costs, &schedule);
+	outcome.in_service_s = seconds_in_service(&outcome, workload);
 	outcome.utilization = outcome.totals[ROOT].used[CPUS] / (double)workload->machine->cpus /
-			      (double)(outcome.last_end - workload->jobs[0].submit);
+			      (double)outcome.in_service_s;
 	if (trial.ranker->factors) {
 		outcome.factors = NEW(double, tree_size(workload->tree));
 		trial.ranker->factors(trial.ranker, outcome.factors, outcome.last_end);

@@ -22,7 +22,7 @@ struct job_totals {
 struct outcome {
 	char *name;
 	int64_t *starts; /* NEVER for a job that did not run */
-	int64_t last_end;
+	int64_t last_end, in_service_s;
 
 	double utilization, mean_wait_s, first_job_wait_s, light_user_wait_s, bounded_slowdown;
 	int64_t p99_wait_s, longest_wait_s;

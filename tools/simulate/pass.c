@@ -25,10 +25,18 @@ struct candidate {
 
 /* How far the pass has got in one line, and how much further it looks. */
 struct reach {
-	uint32_t line, wallet, partition;
+	uint32_t line, wallet, top, partition;
 	uint32_t passed, look;
 	bool is_demoted;
+
+	/* Its candidates, among those that have been found. */
+	size_t found_start, found_end;
+	bool has_more;
+};
+
+struct showing {
 	bool is_merged; /* with other lines under the same top-level wallet */
+	bool is_queue_short;
 };
 
 static int ascending(const void *left, const void *right)
@@ -36,24 +44,30 @@ static int ascending(const void *left, const void *right)
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-/* Leaves the next jobs that matter in `found`, in order. Returns whether there are more. */
-static bool find(struct scheduler *self, const struct reach *reach)
+/* Adds the line's next jobs that matter to `found`, in order. */
+static void find(struct scheduler *self, struct reach *reach)
 {
-	uint32_t count = waitlist_count(self->waitlist, reach->line);
+	id_vec *found = &self->found;
 
-	self->found.count = 0;
+	reach->found_start = found->count;
 	if (self->reservations_left.items[reach->partition]) {
-		for (uint32_t rank = reach->passed; rank < count && self->found.count < reach->look;
-		     rank++)
-			VEC_PUSH(self->found, waitlist_job(self->waitlist, reach->line, rank));
-		return reach->passed + self->found.count < count;
-	}
-	waitlist_find(self->waitlist, reach->line, self->occupancy, reach->look + 1, &self->found);
-	VEC_SORT(self->found, ascending);
-	bool has_more = self->found.count > reach->look;
+		uint32_t count = waitlist_count(self->waitlist, reach->line);
+		uint32_t end = LESSER(count, reach->passed + reach->look);
 
-	self->found.count = LESSER(self->found.count, reach->look);
-	return has_more;
+		for (uint32_t rank = reach->passed; rank < end; rank++)
+			VEC_PUSH(*found, waitlist_job(self->waitlist, reach->line, rank));
+		reach->has_more = end < count;
+	} else {
+		waitlist_find(self->waitlist, reach->line, self->occupancy, reach->look + 1, found);
+		size_t count = found->count - reach->found_start;
+
+		if (count > 1)
+			memory_sort(found->items + reach->found_start, count, sizeof(uint32_t),
+				    ascending);
+		reach->has_more = count > reach->look;
+		found->count = reach->found_start + LESSER(count, reach->look);
+	}
+	reach->found_end = found->count;
 }
 
 /* It stands for itself and the jobs behind it, which come to `sum`. */
@@ -81,14 +95,14 @@ static void show_one(struct scheduler *self, const struct reach *reach, uint32_t
 
 /* The jobs from one rank to before another. The deeper they are, the more go together. */
 static void show_between(struct scheduler *self, const struct reach *reach, uint32_t from,
-			 uint32_t to, bool is_queue_short)
+			 uint32_t to, struct showing showing)
 {
 	for (uint32_t count; from < to; from += count) {
 		uint32_t job = waitlist_job(self->waitlist, reach->line, from);
 
-		if (!from || (reach->is_merged && is_queue_short))
+		if (!from || (showing.is_merged && showing.is_queue_short))
 			count = 1;
-		else if (reach->is_merged)
+		else if (showing.is_merged)
 			count = LESSER(1 + from / 2, to - from);
 		else
 			count = to - from;
@@ -100,41 +114,66 @@ static void show_between(struct scheduler *self, const struct reach *reach, uint
 	}
 }
 
-static void gather_line(struct scheduler *self, const struct reach *reach, bool is_queue_short)
+static void gather_line(struct scheduler *self, const struct reach *reach, struct showing showing)
 {
-	bool by_queue = self->ranker->ranks_by_queue;
-	bool has_more = find(self, reach);
 	uint32_t next = 0;
 
-	VEC_EACH (job, self->found) {
-		uint32_t rank = by_queue ? waitlist_rank(self->waitlist, *job) : next;
-		bool is_last = job == &self->found.items[self->found.count - 1];
+	for (size_t i = reach->found_start; i < reach->found_end; i++) {
+		uint32_t job = self->found.items[i];
+		uint32_t rank =
+			self->ranker->ranks_by_queue ? waitlist_rank(self->waitlist, job) : next;
 
-		show_between(self, reach, next, rank, is_queue_short);
+		show_between(self, reach, next, rank, showing);
 		VEC_PUSH(self->candidates,
-			 (struct candidate){ .job = *job,
+			 (struct candidate){ .job = job,
 					     .shown = (uint32_t)self->shown.count,
 					     .reach = (uint32_t)(reach - self->reaches.items),
 					     .is_demoted = reach->is_demoted,
-					     .is_last_seen = has_more && is_last });
-		show_one(self, reach, *job);
+					     .is_last_seen = reach->has_more &&
+							     i + 1 == reach->found_end });
+		show_one(self, reach, job);
 		next = rank + 1;
 	}
-	if (reach->is_merged)
+	if (showing.is_merged)
 		show_between(self, reach, next, waitlist_count(self->waitlist, reach->line),
-			     is_queue_short);
+			     showing);
 }
 
+/* Returns the end of the lines that are under the same top-level wallet as this one. */
+static struct reach *end_of_top(const struct scheduler *self, struct reach *reach)
+{
+	uint32_t top = reach->top;
+
+	while (reach < self->reaches.items + self->reaches.count && reach->top == top)
+		reach++;
+	return reach;
+}
+
+/* A top-level wallet's jobs move no other's, so one that has no candidate is not shown at all. */
 static void gather(struct scheduler *self)
 {
 	size_t waiting = 0;
 
 	self->shown.count = 0;
 	self->candidates.count = 0;
-	VEC_EACH (reach, self->reaches)
+	self->found.count = 0;
+	VEC_EACH (reach, self->reaches) {
 		waiting += waitlist_count(self->waitlist, reach->line);
-	VEC_EACH (reach, self->reaches)
-		gather_line(self, reach, waiting <= SHORT_QUEUE);
+		find(self, reach);
+	}
+	struct reach *first = self->reaches.items;
+
+	while (first < self->reaches.items + self->reaches.count) {
+		struct reach *end = end_of_top(self, first);
+		bool has_candidates = end[-1].found_end > first->found_start;
+		struct showing showing = { .is_merged =
+						   self->ranker->ranks_by_queue && end - first > 1,
+					   .is_queue_short = waiting <= SHORT_QUEUE };
+
+		for (const struct reach *reach = first; has_candidates && reach < end; reach++)
+			gather_line(self, reach, showing);
+		first = end;
+	}
 }
 
 /* In Slurm the waiting tasks of an array are one record, with one priority. */
@@ -227,24 +266,8 @@ static bool go_down(struct scheduler *self, uint32_t island)
 	return false;
 }
 
-static void mark_merged_lines(struct scheduler *self)
-{
-	const struct tree *tree = self->costs->workload->tree;
-
-	for (size_t i = 1; i < self->reaches.count; i++) {
-		struct reach *reach = &self->reaches.items[i];
-		struct reach *before = &self->reaches.items[i - 1];
-
-		if (before->wallet >= tree_top(tree, reach->wallet)) {
-			before->is_merged = true;
-			reach->is_merged = true;
-		}
-	}
-}
-
 static void list_reaches(struct scheduler *self, uint32_t island)
 {
-	const struct workload *workload = self->costs->workload;
 	const id_vec *lines = waitlist_lines(self->waitlist, island);
 	uint32_t look = (uint32_t)(2 + FIRST_LOOK / lines->count);
 
@@ -253,18 +276,17 @@ static void list_reaches(struct scheduler *self, uint32_t island)
 		look = TRACE_JOBS_MAX;
 	self->reaches.count = 0;
 	VEC_EACH (line, *lines) {
-		uint32_t job = waitlist_example(self->waitlist, *line);
+		const struct line_owner *owner = waitlist_owner(self->waitlist, *line);
 
 		VEC_PUSH(self->reaches,
 			 (struct reach){ .line = *line,
-					 .wallet = workload_wallet(workload, job),
-					 .partition = workload_partition(workload, job),
+					 .wallet = owner->wallet,
+					 .top = owner->top,
+					 .partition = owner->partition,
 					 .look = look,
-					 .is_demoted =
-						 self->gate && gate_demotes(self->gate, job) });
+					 .is_demoted = self->gate &&
+						       gate_demotes(self->gate, owner->job) });
 	}
-	if (self->ranker->ranks_by_queue)
-		mark_merged_lines(self);
 }
 
 void scheduler_pass(struct scheduler *self, uint32_t island, int64_t now)

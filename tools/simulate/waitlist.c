@@ -19,11 +19,24 @@ struct sums {
 	int64_t jobs;
 };
 
+/* The job of one rank, and the sums of those ahead of it. */
+struct ranked {
+	struct sums ahead;
+	uint32_t job, rank;
+	uint64_t version; /* of its line */
+};
+
+/* Most lines are the same from one pass to the next, and are asked for the same few ranks. */
+enum { RANKS_KEPT = 31 };
+
 /* All the jobs that an association will ever have in one partition. */
 struct line {
-	uint32_t island, partition;
+	struct line_owner owner;
+	uint32_t island;
 	uint32_t count, waiting;
 	uint32_t *jobs;
+	uint64_t version;
+	struct ranked *kept;
 	struct sums *sums;		  /* a Fenwick tree of those that wait, from 1 */
 	VEC(struct size_class *) classes; /* those with a job to find, narrowest first */
 };
@@ -94,13 +107,17 @@ static void make_lines(struct waitlist *waitlist)
 	memory_sort(keys, workload->count, sizeof(*keys), by_line);
 	for (uint32_t first = 0, end = 0; first < workload->count; first = end) {
 		struct line line = { .island = workload_island(workload, keys[first].job),
-				     .partition = keys[first].partition };
+				     .owner = { .wallet = keys[first].wallet,
+						.top = tree_top(workload->tree, keys[first].wallet),
+						.partition = keys[first].partition,
+						.job = keys[first].job } };
 
 		while (end < workload->count && keys[end].association == keys[first].association &&
-		       keys[end].partition == line.partition)
+		       keys[end].partition == line.owner.partition)
 			end++;
 		line.count = end - first;
 		line.jobs = NEW(uint32_t, line.count);
+		line.kept = NEW(struct ranked, LESSER(line.count + 1, RANKS_KEPT));
 		line.sums = NEW(struct sums, line.count + 1);
 		for (uint32_t i = 0; i < line.count; i++) {
 			line.jobs[i] = keys[first + i].job;
@@ -143,6 +160,7 @@ void waitlist_destroy(struct waitlist *waitlist)
 	VEC_EACH (line, waitlist->lines) {
 		free(line->jobs);
 		free(line->sums);
+		free(line->kept);
 		free(line->classes.items);
 	}
 	for (uint32_t i = 0; i < waitlist->workload->machine->islands; i++)
@@ -170,6 +188,7 @@ static void set_limit(struct size_class *class, uint32_t place, uint32_t limit)
 static void add_to_sums(struct line *line, uint32_t place, const struct cost *cost, int64_t sign)
 {
 	line->waiting += (uint32_t)sign;
+	line->version++;
 	for (place++; place <= line->count; place += place & -place) {
 		line->sums[place].payment += (__int128)sign * cost->in_su.payment;
 		line->sums[place].rate += (__int128)sign * cost->in_su.rate;
@@ -194,6 +213,21 @@ static uint32_t place_of_rank(const struct line *line, uint32_t rank, struct sum
 		}
 	}
 	return place;
+}
+
+/* Past the last rank there is no job, and all are ahead. The result lasts until the next call. */
+static const struct ranked *look_up(const struct line *line, uint32_t rank)
+{
+	struct ranked *ranked = &line->kept[rank % RANKS_KEPT];
+
+	if (ranked->version != line->version || ranked->rank != rank) {
+		uint32_t place = place_of_rank(line, rank, &ranked->ahead);
+
+		ranked->job = place < line->count ? line->jobs[place] : NOWHERE;
+		ranked->rank = rank;
+		ranked->version = line->version;
+	}
+	return ranked;
 }
 
 static void list_class(struct line *line, struct size_class *class)
@@ -274,7 +308,7 @@ const id_vec *waitlist_lines(const struct waitlist *waitlist, uint32_t island)
 
 static bool line_has_job_with_room(const struct line *line, struct occupancy *occupancy)
 {
-	int64_t free_cpus = occupancy_free_cpus(occupancy, line->partition);
+	int64_t free_cpus = occupancy_free_cpus(occupancy, line->owner.partition);
 
 	VEC_EACH (class, line->classes) {
 		if ((*class)->cores > free_cpus)
@@ -299,9 +333,9 @@ uint32_t waitlist_count(const struct waitlist *waitlist, uint32_t line)
 	return waitlist->lines.items[line].waiting;
 }
 
-uint32_t waitlist_example(const struct waitlist *waitlist, uint32_t line)
+const struct line_owner *waitlist_owner(const struct waitlist *waitlist, uint32_t line)
 {
-	return waitlist->lines.items[line].jobs[0];
+	return &waitlist->lines.items[line].owner;
 }
 
 uint32_t waitlist_rank(const struct waitlist *waitlist, uint32_t job)
@@ -314,21 +348,17 @@ uint32_t waitlist_rank(const struct waitlist *waitlist, uint32_t job)
 	return (uint32_t)rank;
 }
 
-uint32_t waitlist_job(const struct waitlist *waitlist, uint32_t position, uint32_t rank)
+uint32_t waitlist_job(const struct waitlist *waitlist, uint32_t line, uint32_t rank)
 {
-	const struct line *line = &waitlist->lines.items[position];
-
-	return line->jobs[place_of_rank(line, rank, &(struct sums){ 0 })];
+	return look_up(&waitlist->lines.items[line], rank)->job;
 }
 
 struct waiting waitlist_sum(const struct waitlist *waitlist, uint32_t line, uint32_t from,
 			    uint32_t to)
 {
-	struct sums before;
-	struct sums through;
+	struct sums before = look_up(&waitlist->lines.items[line], from)->ahead;
+	struct sums through = look_up(&waitlist->lines.items[line], to)->ahead;
 
-	place_of_rank(&waitlist->lines.items[line], from, &before);
-	place_of_rank(&waitlist->lines.items[line], to, &through);
 	return (struct waiting){
 		.payment = (micro_su)LESSER(through.payment - before.payment, MONEY_LIMIT),
 		.rate = (micro_su)LESSER(through.rate - before.rate, MONEY_LIMIT),
@@ -352,7 +382,7 @@ void waitlist_find(const struct waitlist *waitlist, uint32_t position, struct oc
 		   uint32_t most, id_vec *found)
 {
 	const struct line *line = &waitlist->lines.items[position];
-	int64_t free_cpus = occupancy_free_cpus(occupancy, line->partition);
+	int64_t free_cpus = occupancy_free_cpus(occupancy, line->owner.partition);
 
 	VEC_EACH (listed, line->classes) {
 		const struct size_class *class = *listed;

@@ -22,8 +22,14 @@ void waitlist_remove(struct waitlist *waitlist, uint32_t job);
 /* The island's lines that have a job, in the order of their wallets. */
 const id_vec *waitlist_lines(const struct waitlist *waitlist, uint32_t island);
 
-/* Any job of the line, to tell whose it is and where. */
-uint32_t waitlist_example(const struct waitlist *waitlist, uint32_t line);
+/* Whose a line is, and where. */
+struct line_owner {
+	uint32_t wallet, top; /* `top` is the top-level wallet over it */
+	uint32_t partition;
+	uint32_t job; /* any of the line's */
+};
+
+const struct line_owner *waitlist_owner(const struct waitlist *waitlist, uint32_t line);
 
 bool waitlist_has_job_with_room(const struct waitlist *waitlist, uint32_t island,
 				struct occupancy *occupancy);
