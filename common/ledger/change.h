@@ -181,22 +181,4 @@ bool ledger_set_zone(struct change *change, const char *zone, const struct calen
  */
 bool ledger_correct(struct change *change, const entry_vec *runs, struct fault *fault);
 
-enum { REPRICED_MAX = 1000000 };
-
-struct repricing {
-	int64_t runs, changed;
-	int64_t lacking; /* runs on unlike nodes whose names were not kept */
-	VEC(struct repriced {
-		char *account, *unit;
-		int64_t runs;
-		micro_su added;
-	}) accounts;
-};
-
-/* Corrects the runs that ended from `start` to before `end` to these prices. Other clusters' are
- * left to them. */
-bool ledger_reprice(struct change *change, const struct prices *prices, time_t start, time_t end,
-		    struct repricing *outcome, struct fault *fault);
-void repricing_free(struct repricing *outcome);
-
 #endif

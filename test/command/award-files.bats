@@ -70,6 +70,7 @@ with_gpu_unit() {
 	grants '' list.csv
 	printf 'account,amount,period,key\nchem,30,2037Q1,c1\n' | grants '' -
 	printf 'account,amount,period,key\nchem,30,2037Q1,c2\n' | grants '["chem", 30, "su"]' -
+	printf 'account,amount,period,key\n\xc2\xa0chem,30,2037Q1,c2\xc2\xa0\n' | grants '' -
 	printf 'account,amount,period\nchem,120,2037\n' | refuses 'chem has a part of this row already' sledger grant --file -
 	grants '["astro", 10, "su"], ["bio", 20, "su"], ["chem", 30, "su"]' list.csv --again
 }

@@ -173,3 +173,15 @@ batch_of() {
 	has_used 300
 	shows '.accounts[0].used == 100' balance -A a
 }
+
+@test "the manual's changes work" {
+	manual=$BATS_TEST_DIRNAME/../../doc/changes.md
+	blocks() { awk -v fence="\`\`\`$1" '/^```/ { inside = $0 == fence; next } inside' "$manual"; }
+	printf '[unit gpu]\nworth = 64\n' >sledger.conf
+	blocks csv >awards.csv
+	sledger grant --file awards.csv
+	printf '%s\n' "$HEADER" '1234|astro|ann|2026-11-02T00:00:00|2026-11-02T10:00:00|10|FAILED|n1' '1235|climate|bob|2026-11-03T00:00:00|2026-11-03T10:00:00|10|COMPLETED|n2' | sledger import -
+	blocks sh | TZ=UTC bash -e
+	shows '.accounts[0].grants | map([.amount, .until]) == [[12000, "2027-08-14"]]' balance astro --at 2027-03-01
+	shows '.accounts[0].used == 50' balance astro --period 2026Q4
+}

@@ -258,13 +258,13 @@ accounts() {
 @test "a mend that was worked out before another change credits nothing twice" {
 	mkfifo slow
 	for other in 'refund 1:0' 'reconcile right.txt --fix:200'; do
-		rm -f sledger.db*
+		rm -f sledger.db* sledger.changes
 		ran 1 a 2025-03-02T00:00:00 2025-03-02T10:00:00 100
 		printf 'JobID|Account|Start|End|NCPUS|User\n1|a|2025-03-02T00:00:00|2025-03-02T10:00:00|20|ann\n' >right.txt
 		sledger reconcile slow --fix 3>&- &
 		exec 4>slow
 		# More than any buffer holds, so the run has been compared when this returns.
-		{ cat right.txt && yes '2.0|a|2025-03-02T00:00:00|2025-03-02T10:00:00|20|ann' | head -n 100000; } >&4
+		{ cat right.txt && yes '2.batch|a|2025-03-02T00:00:00|2025-03-02T10:00:00|20|ann' | head -n 100000; } >&4
 		read -ra words <<<"${other%:*}"
 		sledger "${words[@]}"
 		exec 4>&-

@@ -22,6 +22,27 @@ struct reader {
 	bool shows_point, shows_comma;
 };
 
+/* Text that was copied from a web page brings unbreakable spaces along. */
+static bool split_line(struct reader *reader, char *line)
+{
+	static const char space[] = "\xc2\xa0";
+	size_t width = strlen(space);
+
+	if (!fields_split(line, &reader->dialect, &reader->fields))
+		return false;
+	VEC_EACH (field, reader->fields) {
+		size_t length = strlen(*field);
+
+		for (; length >= width && text_starts(*field + length - width, space);
+		     length -= width)
+			(*field)[length - width] = '\0';
+		while (text_starts(*field, space))
+			*field += width;
+		*field = text_trim(*field);
+	}
+	return true;
+}
+
 static bool is_among(const char *heading, const char *list, const char *separators)
 {
 	char item[HEADING_MAX];
@@ -119,8 +140,8 @@ static bool try_as_header(struct reader *reader, const char *line, struct fault 
 		char *copy = text_copy(line);
 
 		reader->dialect = (struct dialect){ .delimiter = { *mark }, .quotes = true };
-		if (fields_split(copy, &reader->dialect, &reader->fields) &&
-		    has_kind(reader, COLUMN_ACCOUNT) && has_kind(reader, COLUMN_AMOUNT))
+		if (split_line(reader, copy) && has_kind(reader, COLUMN_ACCOUNT) &&
+		    has_kind(reader, COLUMN_AMOUNT))
 			done = take_header(reader, fault);
 		free(copy);
 	}
@@ -216,7 +237,7 @@ static bool read_row(struct reader *reader, const char *first, struct fault *fau
 	int64_t line = reader->input->line;
 	char *row = text_copy(first);
 	char *split = text_copy(row);
-	bool is_whole = fields_split(split, &reader->dialect, &reader->fields);
+	bool is_whole = split_line(reader, split);
 
 	while (!is_whole && reader->input->line < line + ROW_LINES_MAX) {
 		const char *more = input_line(reader->input);
@@ -227,7 +248,7 @@ static bool read_row(struct reader *reader, const char *first, struct fault *fau
 		split = text_format("%s %s", row, more);
 		free(row);
 		row = text_copy(split);
-		is_whole = fields_split(split, &reader->dialect, &reader->fields);
+		is_whole = split_line(reader, split);
 	}
 	bool done =
 		is_whole ? take_row(reader, line, fault) : FAIL(fault, "a quote is never closed");
