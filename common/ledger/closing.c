@@ -78,6 +78,10 @@ static void accrue_running_jobs(struct work *work, int month, time_t end)
 		accrue(work, &run.entry, month, end);
 		count++;
 	}
+	if (work->snapshot.tree_is_slurms && !work->snapshot.live &&
+	    !work->snapshot.view.header.facts.is_watched)
+		work_note(work, "slurmctld is not running here, so jobs count as it last saw them. "
+				"Any other use will count in an open month.");
 	if (count)
 		work_note(work, "%s includes what %zu running %s had used by its end.",
 			  period_text(month, 1).text, count, count == 1 ? "job" : "jobs");

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/ledger/catalog.h"
 #include "common/ledger/change_frame.h"
 #include "common/ledger/closed_rules.h"
 
@@ -12,13 +13,41 @@ struct dated_price {
 	uint32_t earlier; /* the same account's price that was entered before it, or NOWHERE */
 };
 
+/*
+ * The settings that price the days for which no closing has stored prices. Months that an older
+ * format closed go by those that were in force at the upgrade.
+ */
+struct price_source {
+	struct prices history;
+	const struct item_sections *of_closed_days, *of_open_days;
+	int first_open_day;
+};
+
 struct price_terms {
-	const struct item_sections *settings;
+	struct price_source source;
 	struct moves moves;
 	int stored_until; /* the first day for which the settings count */
 	VEC(struct dated_price) stored, of_accounts;
 	struct id_index latest; /* from an account to the last of its prices */
 };
+
+/* Its history is to be freed. */
+static struct price_source price_source_of(const struct snapshot *snapshot)
+{
+	struct ledger *ledger = snapshot->ledger;
+	int first_open_month = snapshot->state.first_open_month;
+	struct price_source source = { .of_closed_days = &snapshot->settings->items,
+				       .of_open_days = &snapshot->settings->items,
+				       .first_open_day = first_day_of(first_open_month) };
+
+	if (closed_rules_until(ledger) < first_open_month)
+		catalog_load_price_lists(ledger, &source.history);
+	if (source.history.lists.count)
+		source.of_closed_days =
+			&prices_list_of_run(&source.history, ledger_upgraded_at(ledger) - 1, 0)
+				 ->settings->items;
+	return source;
+}
 
 /* The section with the latest date up to that day; NULL if there is none. */
 static const struct unit_price *section_on(const struct item_sections *sections, const char *unit,
@@ -76,9 +105,9 @@ bool work_set_price(struct work *work, struct target whose, const char *text, in
 	return true;
 }
 
-static void store_price(struct work *work, const struct unit_price *price, struct day_range days)
+static void store_price(struct work *work, const struct item_sections *sections,
+			const struct unit_price *price, struct day_range days)
 {
-	const struct item_sections *sections = &work->snapshot.settings->items;
 	struct entry entry = { .kind = ENTRY_SET_PRICE,
 			       .su = price->price.amount,
 			       .first_day = GREATER(price->first_day, days.first),
@@ -102,8 +131,15 @@ static void store_price(struct work *work, const struct unit_price *price, struc
 
 void work_store_prices(struct work *work, struct day_range days)
 {
-	VEC_EACH (price, work->snapshot.settings->items.prices)
-		store_price(work, price, days);
+	struct price_source source = price_source_of(&work->snapshot);
+	struct day_range closed = { .first = days.first, .end = source.first_open_day };
+	struct day_range open = { .first = source.first_open_day, .end = days.end };
+
+	VEC_EACH (price, source.of_closed_days->prices)
+		store_price(work, source.of_closed_days, price, closed);
+	VEC_EACH (price, source.of_open_days->prices)
+		store_price(work, source.of_open_days, price, open);
+	prices_free(&source.history);
 }
 
 static void add_entry(struct price_terms *terms, const struct entry *entry)
@@ -135,7 +171,7 @@ struct price_terms *price_terms_load(const struct snapshot *snapshot)
 	struct ledger *ledger = snapshot->ledger;
 	struct entry entry;
 
-	terms->settings = &snapshot->settings->items;
+	terms->source = price_source_of(snapshot);
 	terms->moves = snapshot_moves(snapshot);
 	terms->stored_until = first_day_of(closed_rules_until(ledger));
 	sqlite3_stmt *rows = sql_query(ledger,
@@ -150,6 +186,7 @@ struct price_terms *price_terms_load(const struct snapshot *snapshot)
 
 void price_terms_destroy(struct price_terms *terms)
 {
+	prices_free(&terms->source.history);
 	moves_free(&terms->moves);
 	id_index_free(&terms->latest);
 	free(terms->stored.items);
@@ -191,7 +228,12 @@ const struct cash_price *price_terms_find(const struct price_terms *terms, uint3
 			return &price->price;
 	}
 	if (day >= terms->stored_until) {
-		price = section_on(terms->settings, unit, day);
+		const struct price_source *source = &terms->source;
+
+		if (day < source->first_open_day)
+			price = section_on(source->of_closed_days, unit, day);
+		else
+			price = section_on(source->of_open_days, unit, day);
 		return has_price(price) ? &price->price : NULL;
 	}
 	VEC_EACH (stored, terms->stored)

@@ -6,7 +6,9 @@ load leap
 
 setup_file() {
 	export TZ=UTC
-	SPEED=20 START='2027-03-10 09:00' SLEDGER_LINES='[reservation idle*]
+	SPEED=20 START='2027-03-10 09:00' SLEDGER_LINES='[server]
+changes = yes
+[reservation idle*]
 charge = idle
 [reservation whole*]
 charge = whole
@@ -57,7 +59,8 @@ delete() {
 	leap_to '2027-03-14 10:00'
 	eventually is_past $(($(now) + 70))
 	costs idle1 "$(reserved_hours idle1)"
-	eventually shows '[.. | objects | select(.account? == "a" and .value? < 0)] | length > 0' share
+	# The job alone used less than the wallet recovered.
+	eventually shows 'any(.wallets[]; .account == "a" and .user == null and .value < .cap - 1000)' share
 }
 
 @test "a recurring reservation is charged for each time, and by the whole rule its jobs are free" {

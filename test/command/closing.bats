@@ -65,6 +65,18 @@ tamper() {
 	shows '.rows[0] | .su == 1500 and .cost == null' usage --period 2025-10
 }
 
+@test "months that the last release closed keep the prices of the upgrade, and can be sealed" {
+	gzip -dc "$BATS_TEST_DIRNAME/../data/format-2.db.gz" >sledger.db
+	chmod 600 sledger.db
+	sqlite3 sledger.db "INSERT INTO settings VALUES (1, '[unit su]' || char(10) || 'price = 2 EUR' || char(10))"
+	printf '%s\n' '[unit su]' 'price = 3 EUR' >sledger.conf
+	shows '.totals[0] | .su > 0 and (.cost / .su | near(2; 0.001))' usage -E 2025-07-01 --unit su
+	before=$(sledger usage -E 2025-07-01 --csv)
+	has "$(sledger check)" "run: sledger close 2025-06"
+	sledger check --seal "$(seal 2025-06)"
+	same "$(sledger usage -E 2025-07-01 --csv)" "$before"
+}
+
 @test "a day's use costs that day's price, and an account's own before the unit's" {
 	an_autumn '[unit su from 2025-11-01]' 'price = 0.02 EUR' '[unit SU from 1 Dec 2025]' 'price = none'
 	shows '[.rows[] | [.month, .cost]] == [["2025-10", 0.48], ["2025-11", 1.2]]' usage bio --period 2025 --by month

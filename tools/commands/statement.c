@@ -109,10 +109,13 @@ static bool read_query(struct entry_query *query, const struct snapshot *snapsho
 				       .cluster = cluster_asked(site, request).name,
 				       .author = request_text(request, "author"),
 				       .kinds = ALL_KINDS,
-				       .limit = job && !request->remote ? 0 : SERVED_ENTRIES_MAX,
-				       .page = job ? NULL : request_text(request, "page"),
+				       .limit = SERVED_ENTRIES_MAX,
 				       .only_caps = request_text(request, "caps"),
 				       .is_remote = request->remote };
+	if (!job)
+		query->page = request_text(request, "page");
+	else if (!request->remote)
+		query->limit = 0;
 	if (query->top == NOWHERE || !access_user(access, request, &query->user, fault) ||
 	    !request_time(request, "start", &query->start, fault) ||
 	    !request_time(request, "end", &query->end, fault) ||
@@ -202,7 +205,10 @@ static void print(json_object *result, const struct request *request)
 {
 	enum { EXTRA = CELL_OPTIONAL | CELL_SPARE };
 	bool has_entries = get_item(result, "entries");
+	unsigned cluster_cell = CELL_TEXT | CELL_EXACT_ONLY;
 
+	if (get_item(result, "clusters"))
+		cluster_cell = CELL_TEXT | CELL_SPARE;
 	if (has_entries)
 		table_print(
 			get_item(result, "entries"),
@@ -215,18 +221,18 @@ static void print(json_object *result, const struct request *request)
 				{ "author", CELL_TEXT | EXTRA }, { "reason", CELL_TEXT | EXTRA },
 				{ "unit", CELL_UNIT }, { "from", CELL_TEXT | EXTRA },
 				{ "until", CELL_TEXT | EXTRA }, { "id", CELL_NUMBER | CELL_SPARE },
-				{ "change", CELL_MONEY },
-				{ "cluster", get_item(result, "clusters")
-						     ? CELL_TEXT | CELL_SPARE
-						     : CELL_TEXT | CELL_EXACT_ONLY },
+				{ "change", CELL_MONEY }, { "cluster", cluster_cell },
 				{ "item", CELL_TEXT | CELL_OPTIONAL },
 				{ "quantity", CELL_MONEY | EXTRA },
 				{ "reservation", CELL_TEXT | EXTRA }),
 			request);
 	else if (table_is_parsable(request))
 		print_exact_summaries(get_item(result, "summaries"), request);
-	JSON_EACH (summary, table_is_parsable(request) ? NULL : get_item(result, "summaries")) {
-		fputs(has_entries || summary_at ? "\n" : "", stdout);
+	if (table_is_parsable(request))
+		return;
+	JSON_EACH (summary, get_item(result, "summaries")) {
+		if (has_entries || summary_at)
+			putchar('\n');
 		print_summary(summary, request);
 	}
 }

@@ -279,8 +279,10 @@ static bool put_latest(json_object *result, struct search *search, struct fault 
 {
 	const struct entry_query *query = search->query;
 	size_t asked = query->limit ? (size_t)query->limit : SIZE_MAX - 1;
-	size_t most = query->is_remote ? LESSER(asked, (size_t)SERVED_ENTRIES_MAX) : asked;
+	size_t most = asked;
 
+	if (query->is_remote)
+		most = LESSER(asked, (size_t)SERVED_ENTRIES_MAX);
 	search->room = most + 1;
 	find_latest(search);
 	bool is_cut = search->found.count > most;
@@ -293,7 +295,8 @@ static bool put_latest(json_object *result, struct search *search, struct fault 
 			    "sledgerd gives at most %d entries at a time; ask for all of them in "
 			    "pages, as sledger statement --limit 0 does",
 			    SERVED_ENTRIES_MAX);
-	for (size_t i = is_cut ? search->found.count - most : 0; i < search->found.count; i++)
+	for (size_t i = search->found.count - LESSER(search->found.count, most);
+	     i < search->found.count; i++)
 		put_entry(get_item(result, "entries"), search, &search->found.items[i]);
 	put_flag(result, "truncated", is_cut);
 	if (is_cut)
