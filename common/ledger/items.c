@@ -178,7 +178,7 @@ static bool charge_row(struct charging *charging, const struct item_order *order
 	if (order->key)
 		return append_once(charging, order->key, hash_order(ENTRY_ITEM, order), &entry,
 				   item->per);
-	if (!charging->file || work->change->key || work->change->again)
+	if (!charging->file || work->change->again)
 		return append_item(work, entry, item->per);
 
 	struct item_order filled = *order;

@@ -73,7 +73,7 @@ tamper() {
 	shows '.totals[0] | .su > 0 and (.cost / .su | near(2; 0.001))' usage -E 2025-07-01 --unit su
 	before=$(sledger usage -E 2025-07-01 --csv)
 	has "$(sledger check)" "run: sledger close 2025-06"
-	sledger check --seal "$(seal 2025-06)"
+	shows 'any(.checks[]; .check == "seal" and .status == "ok")' check --seal "$(seal 2025-06)"
 	same "$(sledger usage -E 2025-07-01 --csv)" "$before"
 }
 
