@@ -32,13 +32,18 @@ static bool run(const struct site *site, const struct request *request, json_obj
 
 static void print(json_object *result, const struct request *request)
 {
-	if (table_is_parsable(request) || !get_item(result, "seal")) {
+	const char *seal = get_text(result, "seal");
+	FILE *out = stdout;
+
+	if (table_is_parsable(request) || !*seal) {
 		change_print(result, request);
-		return;
+		out = stderr;
 	}
-	printf("The books are closed. Keep this seal where this host's administrators cannot "
-	       "change it:\n%s\n",
-	       get_text(result, "seal"));
+	if (*seal)
+		fprintf(out,
+			"The books are closed. Keep this seal where this host's administrators "
+			"cannot change it:\n%s\n",
+			seal);
 }
 
 const struct command close_command = {
