@@ -20,6 +20,8 @@ enum job_flag {
 	PROBE = 64,	     /* not a job: it finds where a user's next one would stand */
 	CANNOT_RUN = 128,    /* as it is, and so it pays nothing */
 	UNDERPAID = 256,     /* it has started, and may cost more than it was admitted for */
+	RESUMED = 512,	     /* since it was last judged, so it will end later than was paid for */
+	UNLIMITED = 1024, /* it runs with no time limit, and pays for `unlimited_time` at a time */
 };
 
 /* A part of a run that a suspension has ended, in seconds from the run's start. */

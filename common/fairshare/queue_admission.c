@@ -200,21 +200,35 @@ static void go_round(struct judge *judge, enum round round)
 	free(due.items);
 }
 
-/* A run that has paid too little comes after the other runs, and before all queued jobs. */
+/* A suspension matters only if it moves use to a day that may have other grants. */
+static bool must_be_admitted_again(const struct judge *judge, const struct job *job)
+{
+	const struct calendar *calendar = &judge->booked->calendar;
+
+	if (judge->admitting != ADMIT_WHAT_FITS || !job_is_under_way(job))
+		return false;
+	if (job->flags & UNDERPAID)
+		return true;
+	time_t ends = judge->now + job->limit_s - job_ran(job, judge->now);
+
+	return (job->flags & RESUMED) &&
+	       calendar_day(calendar, ends) != calendar_day(calendar, job->started + job->limit_s);
+}
+
+/* A run that is admitted again comes after the other runs, and before all queued jobs. */
 static limit_cut_vec admit_runs(const struct judge *judge)
 {
-	job_pointer_vec underpaid = { 0 };
+	job_pointer_vec unsure = { 0 };
 	limit_cut_vec cuts = { 0 };
 
 	funds_take_running(judge->funds, judge->jobs, judge->now);
 	VEC_EACH (job, *judge->jobs) {
-		if (judge->admitting == ADMIT_WHAT_FITS && job_is_under_way(job) &&
-		    (job->flags & UNDERPAID)) {
+		if (must_be_admitted_again(judge, job)) {
 			funds_give_back(judge->funds, claim_of_job(job, judge->now));
-			VEC_PUSH(underpaid, job);
+			VEC_PUSH(unsure, job);
 		}
 	}
-	VEC_EACH (job, underpaid) {
+	VEC_EACH (job, unsure) {
 		struct claim claim = claim_of_job(*job, judge->now);
 
 		if (claim.amount &&
@@ -227,7 +241,7 @@ static limit_cut_vec admit_runs(const struct judge *judge)
 		}
 		funds_take(judge->funds, claim);
 	}
-	free(underpaid.items);
+	free(unsure.items);
 	return cuts;
 }
 

@@ -135,8 +135,25 @@ static struct run_place place_of(struct names *names, const struct seen_job *see
 				   .gpus = (uint32_t)resources.gpus };
 }
 
+/* A run with no time limit pays for the same time again whenever that is about to be up. */
+static void renew_payment(const struct reading *reading, struct job *job, time_t now)
+{
+	int64_t step_s = GREATER(reading->policy->unlimited_time_s, MINUTE);
+	int64_t over_s = job_ran(job, now) + RENEWAL_NOTICE_S - job->limit_s;
+
+	job->flags |= UNLIMITED;
+	if (over_s < 0)
+		return;
+	job->limit_s += (uint32_t)((over_s / step_s + 1) * step_s);
+	job->payment = GREATER(job->payment, money_over(job->rate, job->limit_s));
+	if (job->limit_s > reading->old->limit_s && (reading->old->flags & UNLIMITED)) {
+		job->flags |= UNDERPAID;
+		reading->tracking->paid = 0;
+	}
+}
+
 static struct job read_run(const struct reading *reading, const struct prices *prices,
-			   const struct seen_job *seen)
+			   const struct seen_job *seen, time_t now)
 {
 	struct run_table *runs = reading->table->session->runs;
 	struct run_state run = run_table_note(runs, &seen->facts);
@@ -153,6 +170,11 @@ static struct job read_run(const struct reading *reading, const struct prices *p
 		job.phase = PHASE_GONE;
 	else if (is_underpaid(reading, &job, &run))
 		job.flags |= UNDERPAID;
+	if (!seen->facts.limit_s)
+		renew_payment(reading, &job, now);
+	if (reading->tracking->run_started && job.phase == PHASE_RUNNING && seen->facts.suspended &&
+	    (job.since != reading->old->since || (reading->old->flags & RESUMED)))
+		job.flags |= RESUMED;
 	reading->tracking->run_started = run.run_started;
 	reading->tracking->restraint = UNRESTRAINED;
 	return job;
@@ -181,7 +203,7 @@ void job_read(struct job_table *table, uint32_t position, const struct tree *tre
 		job = price_queued_job(prices, seen, now);
 		read_queued(&reading, &job);
 	} else {
-		job = read_run(&reading, prices, seen);
+		job = read_run(&reading, prices, seen, now);
 	}
 	job.association = association_of(tree, &seen->facts);
 	reading.tracking->association_id = seen->facts.association_id;

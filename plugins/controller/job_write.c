@@ -2,7 +2,7 @@
 
 #include "common/allocation/limit_words.h"
 #include "common/base/text.h"
-#include "plugins/controller/pricing.h"
+#include "plugins/controller/job_reading.h"
 #include "plugins/controller/priority_gate.h"
 
 /* In one refresh. The rest wait for a later one. */
@@ -346,17 +346,22 @@ static void cut_limit(struct pass *pass, const struct due *due, struct job_recor
 		return;
 	int64_t ran_s = facts.is_booting ? 0 : seconds_run(&facts, pass->verdict->now);
 
+	const char *why = "costs more than it paid for";
+
+	if (job->flags & UNLIMITED)
+		why = "has no time limit";
+	else if (!(job->flags & UNDERPAID))
+		why = "was suspended, and would now run on days that it had not paid for";
 	ctld_cut_time_limit(record, ran_s + due->seconds_left);
 	ctld_log(LOG_AS_INFO,
-		 "job %u costs more than it paid for; its time limit is cut to %s, which is what "
-		 "its allocation can pay",
-		 job->id, duration_text(see_job(record, now).facts.limit_s).text);
-	job->flags &= (uint16_t)~UNDERPAID;
+		 "job %u %s; its time limit is cut to %s, which is what its allocation can pay",
+		 job->id, why, duration_text(see_job(record, now).facts.limit_s).text);
+	job->flags &= (uint16_t) ~(UNDERPAID | RESUMED);
 	pass->has_written = true;
 }
 
-/* Each of these shows a gap in the estimate, unless what the job paid is not known. */
-static void close_underpaid_runs(struct job_table *table, const struct verdict *verdict)
+/* An underpaid run shows a gap in the estimate, unless what it paid is not known. */
+static void note_runs_admitted(struct job_table *table, const struct verdict *verdict)
 {
 	const struct policy *policy = &verdict->booked->policy;
 
@@ -364,7 +369,13 @@ static void close_underpaid_runs(struct job_table *table, const struct verdict *
 		struct job *job = &table->jobs.items[i];
 		struct tracking *tracking = &table->tracking.items[i];
 
-		if (!(job->flags & UNDERPAID) || tracking->is_named)
+		if (tracking->is_named || !job_is_under_way(job))
+			continue;
+		job->flags &= (uint16_t)~RESUMED;
+		if ((job->flags & UNLIMITED) &&
+		    job_ran(job, verdict->now) + RENEWAL_NOTICE_S >= job->limit_s)
+			job_table_name(table, i);
+		if (!(job->flags & UNDERPAID))
 			continue;
 		if (tracking->paid && verdict->ranking->funds && !verdict->ranking->admits_all)
 			ctld_log(LOG_AS_INFO,
@@ -410,7 +421,7 @@ void job_write_reviews(struct job_table *table, const struct verdict *verdict)
 					     .seconds_left = cut->seconds_left });
 	write_each(&pass, cuts);
 	if (!verdict->ranking->admits_none)
-		close_underpaid_runs(table, verdict);
+		note_runs_admitted(table, verdict);
 	for (uint32_t i = 0; i < table->jobs.count && reviews.count < REVIEWED_MAX; i++) {
 		const struct tracking *tracking = &table->tracking.items[i];
 		bool is_wanted = tracking->is_report_due ||

@@ -225,10 +225,11 @@ bool ctld_report_job(job_record_t *record)
 {
 	uint32_t reason = record->state_reason_prev_db;
 
+	/* Before 24.11, the first report would wait for slurmdbd's answer. */
 	if (!IS_JOB_IN_DB(record))
 		return false;
 	record->state_reason_prev_db = accounted_reason(record);
-	jobacct_storage_job_start_direct(acct_db_conn, record);
+	jobacct_storage_g_job_start(acct_db_conn, record);
 	/* Slurm would put it back at its next pass, and take that for a change to the queue. */
 	record->state_reason_prev_db = reason;
 	return true;
@@ -282,7 +283,7 @@ void ctld_cut_time_limit(job_record_t *record, int64_t limit_s)
 	if (!waiting_limit_cut_from_s(record))
 		xstrfmtcat(record->system_comment, "%s" CUT_PREFIX "%u",
 			   record->system_comment ? " " : "", before);
-	jobacct_storage_job_start_direct(acct_db_conn, record);
+	ctld_report_job(record);
 }
 
 int64_t waiting_limit_cut_from_s(const job_record_t *record)

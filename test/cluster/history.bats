@@ -23,7 +23,7 @@ setup_file() {
 }
 
 imports_whole() {
-	rm -f "$BATS_TEST_TMPDIR/fresh.db"
+	rm -f "$BATS_TEST_TMPDIR"/fresh.{db,changes}
 	shows "$TOTALS" import --ledger "$BATS_TEST_TMPDIR/fresh.db" "$@"
 }
 

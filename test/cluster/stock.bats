@@ -142,7 +142,7 @@ has_raw_usage() {
 	hers=$(submit alice 1 --exclusive)
 	his=$(submit bob 1 --exclusive)
 	use sledger
-	eventually waits_for "$hers" "sledger: needs 128 SU, more than a has left in $(sledger balance --json | jq -r .period)"
+	eventually waits "$hers" "needs 128 SU"
 	use multifactor
 	scancel "$blocker"
 	eventually is "$his" COMPLETED

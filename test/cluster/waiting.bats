@@ -163,8 +163,10 @@ tasks_in() {
 	same "$(squeue -hr -t CD -j "$array" | wc -l)" 12
 }
 
-@test "a job goes on waiting through a restart and a crash" {
+@test "a job goes on waiting through a reconfigure, a restart and a crash" {
 	too_dear
+	reconfigure
+	waits "$job" "needs 128 SU"
 	restart_controller
 	waits "$job" "needs 128 SU"
 	scontrol update "JobId=$job" Comment=saved
