@@ -33,7 +33,7 @@ struct charge_queue *charge_queue_create(const struct store *store, struct wakeu
 
 	if (left.damaged)
 		ctld_log(LOG_AS_ERROR,
-			 "the segment %s is damaged; slurmdbd will be asked for what it held",
+			 "the segment %s is damaged; slurmdbd will be asked for what it had",
 			 store->segment_path);
 	VEC_EACH (charge, left.charges)
 		charge->id = left.ledger_id;
@@ -189,7 +189,7 @@ void charge_queue_adopt(struct charge_queue *queue)
 	guard_release(&queue->guard);
 	if (kept < count)
 		ctld_log(LOG_AS_INFO,
-			 "the segment held %zu charges for another ledger; they are ignored",
+			 "the segment had %zu charges for another ledger; they are ignored",
 			 count - kept);
 }
 

@@ -180,7 +180,7 @@ struct job_billing {
 
 struct job_billing ctld_job_billing(const struct job_record *record);
 void ctld_job_request(const struct job_record *record, struct job_request *request);
-void ctld_job_resources(const struct job_record *record, struct resources *held);
+void ctld_job_resources(const struct job_record *record, struct resources *given);
 
 /* `number` is room for the name of a user whom Slurm does not know. */
 const char *ctld_job_user(const struct job_record *record, char number[16]);

@@ -50,8 +50,9 @@ static void tame_top(struct sync *sync, const struct job *job, struct seen_job *
 			if (other->association == association && other->phase == PHASE_PENDING)
 				sync->top_nice = LESSER(sync->top_nice, other->nice);
 	}
-	seen->facts.nice =
-		has_risen ? LESSER(job->nice, GREATER(sync->top_nice - 1, LEAST_NICE)) : job->nice;
+	seen->facts.nice = job->nice;
+	if (has_risen)
+		seen->facts.nice = LESSER(job->nice, GREATER(sync->top_nice - 1, LEAST_NICE));
 	ctld_set_nice(seen->record, seen->facts.nice);
 }
 

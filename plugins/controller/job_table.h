@@ -42,6 +42,7 @@ struct job_table {
 	uint32_t next_id;     /* the first that may be of a record that we have not seen */
 	uint32_t newest_id;   /* that a hook has seen */
 	uint32_t walks, starts_counted;
+	uint32_t reword_from;
 	bool has_changed; /* for the refresher to clear */
 	bool any_demoted; /* as last written */
 

@@ -193,7 +193,11 @@ void job_write_stops(struct job_table *table, const struct verdict *verdict)
 	due_vec dues = { 0 };
 	int reworded = 0;
 
-	for (uint32_t i = 0; verdict->ranking->funds && i < table->jobs.count; i++) {
+	if (!verdict->ranking->funds)
+		return;
+	/* It starts where the last rewording stopped, so that each job's turn comes. */
+	for (size_t step = 0, first = table->reword_from; step < table->jobs.count; step++) {
+		uint32_t i = (uint32_t)((first + step) % table->jobs.count);
 		struct job *job = &table->jobs.items[i];
 		struct tracking *tracking = &table->tracking.items[i];
 
@@ -202,9 +206,12 @@ void job_write_stops(struct job_table *table, const struct verdict *verdict)
 		bool must_stop = is_too_free(job, tracking);
 
 		tracking->is_label_due |= verdict->has_new_balances || verdict->all_terms;
-		if (!must_stop && (!(job->flags & NOT_ADMITTED) || !tracking->is_label_due ||
-				   reworded++ >= REWORDED_MAX))
+		bool must_reword = (job->flags & NOT_ADMITTED) && tracking->is_label_due;
+
+		if (!must_stop && (!must_reword || reworded == REWORDED_MAX))
 			continue;
+		if (!must_stop && ++reworded == REWORDED_MAX)
+			table->reword_from = i + 1;
 		char *why = reason_to_wait(verdict, job);
 
 		tracking->is_label_due = false;

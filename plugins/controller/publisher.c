@@ -73,16 +73,17 @@ void publisher_show_shares(struct publisher *self, const struct books *books,
 
 	if (!self->shares_are_due || clock_seconds() < self->next_shares)
 		return;
-	struct showing showing = { set->tree, NEW(struct shown_share, tree_size(set->tree)) };
+	struct showing showing = { .tree = set->tree,
+				   .shares = NEW(struct shown_share, tree_size(set->tree)) };
 
 	for (uint32_t i = 0; i < tree_size(set->tree); i++) {
 		uint32_t wallet = tree_at(set->tree, i)->wallet;
+		micro_su settled = wallet_settled(&set->wallets[wallet], &set->policy, now);
 
 		showing.shares[i] = (struct shown_share){
-			money_in_su(wallet_settled(&set->wallets[wallet], &set->policy, now) -
-				    ranking->paid[wallet]),
-			standing_factor(&set->policy, ranking->next_standing[i],
-					ranking->demoted[i] & 1)
+			.value = money_in_su(settled - ranking->paid[wallet]),
+			.factor = standing_factor(&set->policy, ranking->next_standing[i],
+						  ranking->demoted[i] & 1),
 		};
 	}
 	double start = clock_seconds();

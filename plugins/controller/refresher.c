@@ -22,6 +22,7 @@ static const double LOOK_S = 0.1;
 static const double LEAST_GAP_S = 0.15; /* between the starts of two refreshes */
 static const double LONGEST_GAP_S = 1;
 static const double CPU_SHARE = 0.2;
+static const double LONGEST_CPU_REST_S = 0.3;
 
 /* Of wall time, at most: in the job lock for changes and for walks, and in the associations'. */
 static const double CHANGE_SHARE = 0.009;
@@ -68,18 +69,24 @@ struct refresher *refresher_create(struct session *session)
 	return self;
 }
 
+static bool may_site_have_changed(const struct refresher *self, time_t now)
+{
+	struct ctld_counters counters = ctld_counters();
+	/* Nodes change shape when they register, which moves no clock that we could watch. */
+	time_t gap_s = now - self->table.begun_at < MINUTE ? 2 : MINUTE;
+
+	return price_store_version(self->session->prices) != self->prices_version ||
+	       counters.partitions_changed >= self->site_at ||
+	       counters.configured != self->session->configured_at ||
+	       llabs(now - self->site_at) >= gap_s;
+}
+
 /* Returns whether prices or the policy may have changed. */
-static bool look_at_site(struct refresher *self, time_t now, bool tree_has_changed)
+static bool look_at_site(struct refresher *self, time_t now)
 {
 	struct session *session = self->session;
-	struct ctld_counters counters = ctld_counters();
 
-	/* Nodes change shape when they register, which moves no clock that we could watch. */
-	if ((price_store_version(session->prices) == self->prices_version && !tree_has_changed &&
-	     counters.partitions_changed < self->site_at &&
-	     counters.configured == session->configured_at &&
-	     llabs(now - self->site_at) < (now - self->table.begun_at < MINUTE ? 2 : MINUTE)) ||
-	    session->is_stopping || !ctld_lock(LOCKS_TO_READ_SITE))
+	if (session->is_stopping || !ctld_lock(LOCKS_TO_READ_SITE))
 		return false;
 	ctld_lock_associations();
 	bool has_new_hardware =
@@ -147,7 +154,8 @@ static struct news gather_news(struct refresher *self, time_t now)
 	time_t terms_due = atomic_exchange(&session->terms_due, 0);
 	struct news news = { .site = has_tree_changed(self), .terms = terms_due };
 
-	news.site |= look_at_site(self, now, news.site);
+	if (news.site || may_site_have_changed(self, now))
+		news.site |= look_at_site(self, now);
 	news.site |= has_date_come(self, now);
 	news.ledger = ledger_sync_is_behind(self->sync, now);
 	news.site |= ledger_sync_needs_rebase(self->sync);
@@ -197,7 +205,7 @@ static bool sync_jobs(struct refresher *self, enum sync_depth depth, time_t now)
 
 	if (!job_sync(table, self->books->tree, depth, self->search_from))
 		return false;
-	self->synced = (struct change_clock){ now, 0 };
+	self->synced = (struct change_clock){ .looked_at = now };
 	if (depth == SYNC_CHANGES)
 		return true;
 	held_s = table->lock_held_s - held_s;
@@ -263,6 +271,13 @@ static void empty_cache(struct refresher *self)
 	submit_cache_replace(self->session->cache, NULL, NULL, 0, &self->table.unread);
 }
 
+static enum sync_depth depth_for(const struct refresher *self, const struct news *news, time_t now)
+{
+	if (news->site || llabs(now - self->thorough_at) > 15 * MINUTE)
+		return SYNC_THOROUGH;
+	return news->walk ? SYNC_WALK : SYNC_CHANGES;
+}
+
 /* Returns whether it did more than look. */
 static bool refresh(struct refresher *self)
 {
@@ -272,10 +287,7 @@ static bool refresh(struct refresher *self)
 
 	if (!self->site_at)
 		return false;
-	enum sync_depth depth = news.site || llabs(now - self->thorough_at) > 15 * MINUTE
-					? SYNC_THOROUGH
-				: news.walk ? SYNC_WALK
-					    : SYNC_CHANGES;
+	enum sync_depth depth = depth_for(self, &news, now);
 	struct tree *old_tree = news.site ? rebase(self, now) : NULL;
 	bool syncs = news.jobs || depth != SYNC_CHANGES;
 
@@ -305,10 +317,19 @@ static bool refresh(struct refresher *self)
 	return ranks || syncs;
 }
 
+/* From the start of a refresh that took so much of the job lock and of the CPU, to the next. */
+static double gap_after(double lock_s, double cpu_s)
+{
+	double for_lock_s = lock_s / CHANGE_SHARE;
+	double for_cpu_s = fmin(cpu_s / CPU_SHARE, cpu_s + LONGEST_CPU_REST_S);
+
+	return fmin(fmax(fmax(for_lock_s, for_cpu_s), LEAST_GAP_S), LONGEST_GAP_S);
+}
+
 struct pause refresher_step(struct refresher *self)
 {
 	struct session *session = self->session;
-	struct pause pause = { 0, LOOK_S, -1 };
+	struct pause pause = { .most_s = LOOK_S, .descriptor = -1 };
 
 	if (!session->store->was_tried || ctld_state() != CTLD_IN_CONTROL)
 		return pause;
@@ -327,11 +348,7 @@ struct pause refresher_step(struct refresher *self)
 
 		paced_s = self->table.lock_held_s - self->unpaced_lock_s - paced_s;
 		cpu_s = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_s;
-		pause.least_s = fmin(fmax(fmax(paced_s / CHANGE_SHARE,
-					       fmin(cpu_s / CPU_SHARE, cpu_s + 0.3)),
-					  LEAST_GAP_S),
-				     LONGEST_GAP_S) -
-				took;
+		pause.least_s = gap_after(paced_s, cpu_s) - took;
 		self->publisher.health.refreshes++;
 		self->publisher.health.refresh_s = took;
 	}

@@ -28,7 +28,9 @@ struct rank {
 
 static inline enum band band_of(bool demoted, bool any_demoted)
 {
-	return demoted ? BAND_DEMOTED : any_demoted ? BAND_ABOVE_DEMOTED : BAND_ONLY;
+	if (demoted)
+		return BAND_DEMOTED;
+	return any_demoted ? BAND_ABOVE_DEMOTED : BAND_ONLY;
 }
 
 /*

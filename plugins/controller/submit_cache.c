@@ -227,7 +227,8 @@ enum prospect submit_cache_judge(struct submit_cache *cache, const struct policy
 struct cache_news submit_cache_news(struct submit_cache *cache)
 {
 	guard_take(&cache->guard);
-	struct cache_news news = { cache->events.count, cache->submissions };
+	struct cache_news news = { .has_events = cache->events.count,
+				   .submissions = cache->submissions };
 
 	guard_release(&cache->guard);
 	return news;

@@ -3,7 +3,8 @@
  *
  * A job is judged and its payment taken in one hold of the lock, so two jobs never get the same
  * money. Each such change is also an event for the refresher, and is applied again to every new
- * result until the job itself has been read.
+ * result until the job itself has been read. For example, a refresh reads the jobs and finds 100 SU
+ * left. Meanwhile a hook admits a job of 60. The new result then starts with 40.
  */
 #ifndef SLEDGER_CONTROLLER_SUBMIT_CACHE_H
 #define SLEDGER_CONTROLLER_SUBMIT_CACHE_H

@@ -44,7 +44,8 @@ static void refresh(struct session *session)
 
 static void watch(struct session *session)
 {
-	while (wakeup_wait(session->watchdog, (struct pause){ 0, WATCHDOG_S, -1 }))
+	while (wakeup_wait(session->watchdog,
+			   (struct pause){ .most_s = WATCHDOG_S, .descriptor = -1 }))
 		health_board_find_stalls(session->health);
 }
 
@@ -73,7 +74,9 @@ static void start(struct session *session, void (*work)(struct session *), const
 	sigset_t all;
 	sigset_t before;
 
-	*thread = (struct thread){ session, work, fcntl(alive, F_DUPFD_CLOEXEC, 0) };
+	*thread = (struct thread){ .session = session,
+				   .work = work,
+				   .alive = fcntl(alive, F_DUPFD_CLOEXEC, 0) };
 	session->users++;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -93,7 +96,7 @@ struct threads *threads_start(struct session *session)
 	int ends[2] = { -1, -1 };
 
 	(void)!pipe2(ends, O_CLOEXEC);
-	*threads = (struct threads){ session, ends[0] };
+	*threads = (struct threads){ .session = session, .all_ended = ends[0] };
 	start(session, write_charges, "sledger-write", ends[1]);
 	start(session, refresh, "sledger", ends[1]);
 	start(session, watch, "sledger-watch", ends[1]);
@@ -109,7 +112,8 @@ void threads_stop(struct threads *threads)
 	wakeup_stop(session->writer);
 	wakeup_stop(session->refresher);
 	wakeup_stop(session->watchdog);
-	if (poll(&(struct pollfd){ threads->all_ended, POLLIN, 0 }, 1, STOP_PATIENCE_MS) <= 0)
+	if (poll(&(struct pollfd){ .fd = threads->all_ended, .events = POLLIN }, 1,
+		 STOP_PATIENCE_MS) <= 0)
 		ctld_log(LOG_AS_INFO,
 			 "a thread is still busy; any charges that it holds are in the segment");
 	close(threads->all_ended);

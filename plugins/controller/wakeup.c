@@ -55,10 +55,10 @@ static int milliseconds(double seconds)
 
 bool wakeup_wait(struct wakeup *wakeup, struct pause pause)
 {
-	struct pollfd events[] = { { wakeup->stop, POLLIN, 0 },
-				   { wakeup->bell, POLLIN, 0 },
-				   { wakeup->folder, POLLIN, 0 },
-				   { pause.descriptor, POLLIN, 0 } };
+	struct pollfd events[] = { { .fd = wakeup->stop, .events = POLLIN },
+				   { .fd = wakeup->bell, .events = POLLIN },
+				   { .fd = wakeup->folder, .events = POLLIN },
+				   { .fd = pause.descriptor, .events = POLLIN } };
 	char drained[4096];
 
 	if (pause.least_s > 0)

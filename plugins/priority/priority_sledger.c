@@ -34,7 +34,7 @@ static bool sum_plain_job(job_record_t *job, double factor)
 		     (double)((int64_t)terms->priority_site - NICE_OFFSET) -
 		     (double)((int64_t)terms->nice - NICE_OFFSET);
 
-	job->priority = sum < 1 ? 1 : (uint32_t)(sum > UINT32_MAX ? UINT32_MAX : sum);
+	job->priority = (uint32_t)LESSER(GREATER(sum, 1), UINT32_MAX);
 	return true;
 }
 

@@ -21,9 +21,9 @@ static enum job_phase phase_of(const job_record_t *record)
 {
 	if (IS_JOB_FINISHED(record) || IS_JOB_REVOKED(record) || !record->details)
 		return PHASE_GONE;
-	return IS_JOB_PENDING(record)	  ? PHASE_PENDING
-	       : IS_JOB_SUSPENDED(record) ? PHASE_SUSPENDED
-					  : PHASE_RUNNING;
+	if (IS_JOB_PENDING(record))
+		return PHASE_PENDING;
+	return IS_JOB_SUSPENDED(record) ? PHASE_SUSPENDED : PHASE_RUNNING;
 }
 
 static bool waits_its_turn(uint32_t reason)
@@ -210,9 +210,9 @@ struct job_billing ctld_job_billing(const job_record_t *record)
  * From "1=128,2=235520,4=1": the very text that slurmdbd is given, so sacct agrees with us. GPUs
  * that it leaves out are added.
  */
-void ctld_job_resources(const job_record_t *record, struct resources *held)
+void ctld_job_resources(const job_record_t *record, struct resources *given)
 {
-	*held = (struct resources){ .node_list = record->nodes };
+	*given = (struct resources){ .node_list = record->nodes };
 	for (char *tres = record->tres_alloc_str, *end; tres && *tres;
 	     tres = *end ? end + 1 : end) {
 		unsigned long id = strtoul(tres, &end, 10);
@@ -220,9 +220,9 @@ void ctld_job_resources(const job_record_t *record, struct resources *held)
 
 		for (uint32_t i = 0; i < g_tres_count && count <= (uint64_t)COUNT_MAX; i++)
 			if (assoc_mgr_tres_array[i]->id == id)
-				resources_add(held, assoc_mgr_tres_name_array[i], (int64_t)count);
+				resources_add(given, assoc_mgr_tres_name_array[i], (int64_t)count);
 	}
-	add_gres_of_job(record, held);
+	add_gres_of_job(record, given);
 }
 
 /* Asking the name service could block. */

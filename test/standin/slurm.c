@@ -338,9 +338,9 @@ void ctld_job_request(const struct job_record *record, struct job_request *reque
 	*request = request_of(locked(record)->cpus, record->facts.limit_s);
 }
 
-void ctld_job_resources(const struct job_record *record, struct resources *held)
+void ctld_job_resources(const struct job_record *record, struct resources *given)
 {
-	*held = (struct resources){ .nodes = 1, .cpus = locked(record)->cpus };
+	*given = (struct resources){ .nodes = 1, .cpus = locked(record)->cpus };
 }
 
 const char *ctld_job_user(const struct job_record *record, char number[16])
