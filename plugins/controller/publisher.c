@@ -45,8 +45,9 @@ void publisher_write_view(struct publisher *self, const struct books *books,
 	if (is_written && !store->is_fenced && ranking->lease_uses && books_are_known(books))
 		is_written = lease_report_publish(
 			store->segment_path,
-			(struct lease_report_header){ books->ledger_id, self->cached_revision,
-						      header.uptime_s, 0, 0 },
+			(struct lease_report_header){ .ledger_id = books->ledger_id,
+						      .revision = self->cached_revision,
+						      .uptime_s = header.uptime_s },
 			books->booked, ranking->lease_uses, &fault);
 	health_board_report(self->session->health, ISSUE_VIEW, is_written ? NULL : &fault);
 }

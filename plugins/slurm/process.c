@@ -29,8 +29,10 @@ enum ctld_state ctld_state(void)
 
 struct ctld_counters ctld_counters(void)
 {
-	return (struct ctld_counters){ slurm_conf.last_update, last_part_update, last_job_update,
-				       slurmctld_diag_stats.jobs_started };
+	return (struct ctld_counters){ .configured = slurm_conf.last_update,
+				       .partitions_changed = last_part_update,
+				       .jobs_changed = last_job_update,
+				       .starts = slurmctld_diag_stats.jobs_started };
 }
 
 static char *conf_path;

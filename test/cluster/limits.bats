@@ -53,12 +53,12 @@ limit() {
 
 @test "a job that waits takes nothing from others, nor does one that its owner holds and enlarges" {
 	limit refuse faculty=1000 a=500 b=200
-	ours=$(submit bob 600 -t 7-0 --begin=now+1hour)
-	theirs=$(submit bob 600 -t 1-0 -H)
+	ours=$(submit bob 600 -t 120 --begin=now+1hour)
+	theirs=$(submit bob 600 -t 60 -H)
 	for job in "$ours" "$theirs"; do
 		as_user bob scontrol update "JobId=$job" NumNodes=4 NumTasks=512 NumCPUs=512
 	done
-	eventually shows '.accounts[0] | .held == 0 and .waiting == 512 * 192 and .available == 1000' balance -A faculty
+	eventually shows '.accounts[0] | .held == 0 and .waiting == 512 * 3 and .available == 1000' balance -A faculty
 	waits "$ours"
 	running --exclusive
 }
