@@ -210,8 +210,8 @@ slurm_is_at_least() {
 
 # The controller reports no fault, and has stored every charge.
 is_settled() {
-	same "$(sledger metrics | grep -E '^sledger_(controller_up|unsaved_charges|faults) ' | xargs)" \
-		"sledger_controller_up 1 sledger_unsaved_charges 0 sledger_faults 0"
+	same "$(sledger metrics | grep -E '^sledger_(controller_up|unsaved_charges|faults) ' | sort | xargs)" \
+		"sledger_controller_up 1 sledger_faults 0 sledger_unsaved_charges 0"
 }
 
 # These two wait for an event and then ask once, so that a ledger that is wrong for a while fails.

@@ -102,7 +102,7 @@ limit() {
 	sledger backup "$BATS_TEST_TMPDIR/whole.db"
 	dd if=/dev/zero of="$LEDGER" bs=100 count=1 conv=notrunc status=none
 	cluster start slurmctld
-	eventually refuses "a has 10 of" submit alice 600 --test-only --exclusive
+	eventually refuses "a has 10 SU available" submit alice 600 --test-only --exclusive
 	run_job -t 1
 	cluster stop slurmctld
 	rm "$segment.view"
