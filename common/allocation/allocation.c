@@ -145,17 +145,14 @@ uint32_t allocations_payer(const struct allocations *all, const char *account, c
 	return position == NOWHERE ? ROOT : tree_member(all->tree, position, user);
 }
 
-static void set_step(struct allocations *all, uint32_t account, const char *detail)
+static void set_step(struct allocations *all, uint32_t account, const struct entry *entry)
 {
-	char step[16] = "";
-
 	if (id_index_find(&all->ladder_of, account) == NOWHERE) {
 		id_index_set(&all->ladder_of, account, (uint32_t)all->ladders.count);
 		VEC_PUSH(all->ladders, (struct ladder)INHERITED_LADDER);
 	}
-	text_next_item(&detail, " ", step, sizeof(step));
-	ladder_set(&all->ladders.items[id_index_find(&all->ladder_of, account)], step,
-		   detail + strspn(detail, " "));
+	ladder_set(&all->ladders.items[id_index_find(&all->ladder_of, account)],
+		   entry->names[TERM_NAME], entry->names[TERM_VALUE]);
 }
 
 /* The cap for all members is kept at the account's own position. */
@@ -192,7 +189,7 @@ void allocations_add_entry(struct allocations *all, const struct entry *entry)
 	if (entry_changes_allocation(entry))
 		awards_add(&open_budget(all, unit, account)->awards, entry, &all->calendar);
 	else if (entry->kind == ENTRY_SET_LADDER)
-		set_step(all, account, entry->names[DETAIL]);
+		set_step(all, account, entry);
 	else if (entry->kind == ENTRY_SET_CAP || entry->kind == ENTRY_SET_CAP_PART)
 		set_cap(all, unit, account, entry);
 }

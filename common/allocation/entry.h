@@ -63,7 +63,6 @@ enum entry_name {
 	AUTHOR,
 	REASON,
 	UNIT,
-	DETAIL,
 	NODE_LIST,	  /* as Slurm writes it: nid[1-4] */
 	OTHER_TRES,	  /* as Slurm writes them: gres/gpu:a100=2,license/matlab=1 */
 	SPANS,		  /* see entry_set_spans(); empty if it was never suspended */
@@ -78,7 +77,7 @@ enum entry_name {
 
 /* clang-format off */
 #define RUN_NAMES(cluster, account, user, partition, qos) \
-	{ (cluster), (account), (user), (partition), (qos), "", "", "", "", "", "", "", "", "", "", "", "", "" }
+	{ (cluster), (account), (user), (partition), (qos), "", "", "", "", "", "", "", "", "", "", "", "" }
 /* clang-format on */
 #define NO_NAMES RUN_NAMES("", "", "", "", "")
 
@@ -121,7 +120,7 @@ struct entry {
 	int64_t origin, origin_id;
 };
 
-/* The reason of a charge whose job went on in another size. It is stored. */
+/* The reason of a charge whose job went on in another size. */
 #define ENTRY_RESIZED "until a resize"
 
 /* The TERM_NAME of an adjustment that only mends what two clusters did to one run at once. */

@@ -107,14 +107,10 @@ static bool set_step(struct work *work, struct target whose, const char *step, c
 		return FAIL(work->fault, "a ladder is an account's, in all its units");
 	if (!work_entry(work, ENTRY_SET_LADDER, whose, &entry))
 		return false;
-	char *detail = text_format("%s %s", step, text);
-
-	entry.names[DETAIL] = detail;
 	entry.names[TERM_NAME] = step;
 	entry.names[TERM_VALUE] = text;
 	append(work, entry, step, text);
 	meta_set(work->ledger, "has_own_limits", META_NUM(1));
-	free(detail);
 	return true;
 }
 

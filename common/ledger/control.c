@@ -54,22 +54,6 @@ size_t ledger_add_charges(struct ledger *ledger, const struct entry *charges, si
 	return recovered;
 }
 
-void ledger_load_holds(struct ledger *ledger, hold_vec *holds)
-{
-	for (sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM holds", NO_ARGS);
-	     sql_row(ledger, rows);)
-		VEC_PUSH(*holds,
-			 (struct hold){ (uint32_t)sql_number(rows, 0), sql_number(rows, 1), 0 });
-}
-
-void ledger_save_holds(struct ledger *ledger, const hold_vec *holds)
-{
-	sql_run(ledger, "DELETE FROM holds", NO_ARGS);
-	VEC_EACH (hold, *holds)
-		sql_run(ledger, "INSERT OR REPLACE INTO holds VALUES (?, ?)",
-			ARGS(NUM(hold->job_id), NUM(hold->submitted)));
-}
-
 bool ledger_may_stop_jobs(struct ledger *ledger)
 {
 	return meta_number(ledger, "has_own_limits");

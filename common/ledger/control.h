@@ -23,18 +23,6 @@ bool ledger_begin_claimed(struct ledger *ledger, int64_t epoch);
 size_t ledger_add_charges(struct ledger *ledger, const struct entry *charges, size_t count,
 			  time_t whole_until);
 
-/* A job that we hold, or did a moment ago. */
-struct hold {
-	uint32_t job_id;
-	time_t submitted;
-	double kept_until; /* 0 while it is in force; not stored */
-};
-
-typedef VEC(struct hold) hold_vec;
-
-void ledger_load_holds(struct ledger *ledger, hold_vec *holds);
-void ledger_save_holds(struct ledger *ledger, const hold_vec *holds);
-
 /* Has any cap or account's ladder ever been set? */
 bool ledger_may_stop_jobs(struct ledger *ledger);
 

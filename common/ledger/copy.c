@@ -8,14 +8,19 @@ static int copy_pages(sqlite3 *source, sqlite3 *target, const atomic_bool *stop)
 {
 	int outcome =
 		sqlite3_exec(source, "BEGIN; SELECT count(*) FROM sqlite_master", NULL, NULL, NULL);
-	sqlite3_backup *backup =
-		outcome ? NULL : sqlite3_backup_init(target, "main", source, "main");
+
+	if (outcome != SQLITE_OK)
+		return outcome;
+	sqlite3_backup *backup = sqlite3_backup_init(target, "main", source, "main");
 
 	if (!backup)
-		return outcome ? outcome : SQLITE_CANTOPEN;
-	while (outcome == SQLITE_OK)
-		outcome = stop && *stop ? SQLITE_INTERRUPT
-					: sqlite3_backup_step(backup, PAGES_AT_ONCE);
+		return SQLITE_CANTOPEN;
+	while (outcome == SQLITE_OK) {
+		if (stop && *stop)
+			outcome = SQLITE_INTERRUPT;
+		else
+			outcome = sqlite3_backup_step(backup, PAGES_AT_ONCE);
+	}
 	sqlite3_backup_finish(backup);
 	return outcome == SQLITE_DONE ? SQLITE_OK : outcome;
 }

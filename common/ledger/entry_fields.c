@@ -102,7 +102,6 @@ const struct entry_field entry_fields[] = {
 	NAME("currency", CURRENCY),
 	NAME("term", TERM_NAME),
 	NAME("term_value", TERM_VALUE),
-	NAME("detail", DETAIL),
 	NAME("author", AUTHOR),
 	NAME("reason", REASON),
 	NAME("node_list", NODE_LIST),

@@ -207,11 +207,11 @@ int64_t journal_skip_resizes(struct ledger *ledger, struct entry *run, int64_t b
 {
 	for (;;) {
 		int64_t first = journal_find_run(ledger, run, batch);
-		time_t resized =
-			first ? sql_run(ledger,
-					"SELECT ended FROM journal WHERE id = ? AND reason = ?",
-					ARGS(NUM(first), TEXT(ENTRY_RESIZED)))
-			      : 0;
+		time_t resized = first ? sql_run(ledger,
+						 "SELECT ended FROM journal WHERE id = ? AND "
+						 "end_state = 'RESIZING'",
+						 ARGS(NUM(first)))
+				       : 0;
 
 		if (resized <= run->started || resized >= run->ended)
 			return first;

@@ -43,11 +43,6 @@ const struct calendar *ledger_calendar(const struct ledger *ledger)
 	return &ledger->calendar;
 }
 
-bool ledger_is_outdated(const struct ledger *ledger)
-{
-	return ledger->format < LEDGER_FORMAT;
-}
-
 void ledger_set_patience(struct ledger *ledger, double seconds)
 {
 	ledger->patience_s = seconds;
@@ -69,16 +64,17 @@ void ledger_announce(struct ledger *ledger)
 
 struct ledger_state ledger_state(struct ledger *ledger)
 {
-	struct ledger_state state = { meta_number(ledger, "ledger_id"),
-				      meta_number(ledger, "epoch"),
-				      meta_number(ledger, "revision"),
-				      meta_number(ledger, "first_served"),
-				      meta_number(ledger, "whole_until"),
-				      (int)meta_number(ledger, "first_open_month"),
-				      meta_number(ledger, "shared"),
-				      meta_number(ledger, "peer_revision"),
-				      meta_number(ledger, "accounts_revision"),
-				      "" };
+	struct ledger_state state = { .id = meta_number(ledger, "ledger_id"),
+				      .epoch = meta_number(ledger, "epoch"),
+				      .revision = meta_number(ledger, "revision"),
+				      .first_served = meta_number(ledger, "first_served"),
+				      .whole_until = meta_number(ledger, "whole_until"),
+				      .first_open_month =
+					      (int)meta_number(ledger, "first_open_month"),
+				      .is_shared = meta_number(ledger, "shared"),
+				      .peer_revision = meta_number(ledger, "peer_revision"),
+				      .accounts_revision =
+					      meta_number(ledger, "accounts_revision") };
 	char *host = meta_text(ledger, "host");
 
 	text_copy_part(state.host, sizeof(state.host), host, strlen(host));
@@ -88,14 +84,10 @@ struct ledger_state ledger_state(struct ledger *ledger)
 
 static void read_calendar(struct ledger *ledger)
 {
-	sqlite3_stmt *rows = NULL;
+	sqlite3_stmt *rows =
+		sql_query(ledger, "SELECT day, start, changed_s FROM days ORDER BY day", NO_ARGS);
 
 	ledger->calendar.count = 0;
-	if (ledger_is_outdated(ledger))
-		migration_read_calendar(ledger);
-	else
-		rows = sql_query(ledger, "SELECT day, start, changed_s FROM days ORDER BY day",
-				 NO_ARGS);
 	while (sql_row(ledger, rows)) {
 		int64_t day = sql_number(rows, 0);
 
@@ -122,12 +114,18 @@ static void check_format(struct ledger *ledger)
 			ledger,
 			"the ledger %s has format %ld, and this sledger knows %d; upgrade sledger",
 			ledger->path, (long)format, LEDGER_FORMAT);
+	ledger->format = format;
+	ledger->is_old = !ledger->failed && format < LEDGER_FORMAT;
+	if (ledger->is_old && !ledger->is_migrating) {
+		ledger_refuse(ledger,
+			      "the ledger %s has an earlier format, and is yet to be upgraded",
+			      ledger->path);
+		ledger->fault.code = FAULT_UNAVAILABLE;
+	}
 	int64_t calendar_version = meta_number(ledger, "calendar_version");
 
-	if (ledger->failed ||
-	    (format == ledger->format && calendar_version == ledger->calendar_version))
+	if (ledger->failed || ledger->is_old || calendar_version == ledger->calendar_version)
 		return;
-	ledger->format = format;
 	read_calendar(ledger);
 	ledger->calendar_version = -1;
 	if (ledger->failed)
@@ -146,7 +144,8 @@ static pthread_mutex_t readers_turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 void ledger_begin(struct ledger *ledger, enum ledger_mode mode)
 {
 	ledger->failed = ledger->busy = false;
-	if ((ledger->takes_turn = mode == LEDGER_READ && !ledger->has_log))
+	ledger->takes_turn = mode == LEDGER_READ && !ledger->has_log;
+	if (ledger->takes_turn)
 		pthread_mutex_lock(&readers_turn);
 	sql_run(ledger, mode == LEDGER_READ ? "BEGIN" : "BEGIN IMMEDIATE", NO_ARGS);
 	check_format(ledger);
@@ -181,7 +180,7 @@ bool ledger_end(struct ledger *ledger, struct fault *fault)
 	/* The change stands even if this fails. `check` then says why, and the next try catches up.
 	 */
 	if (has_new_changes)
-		spare_keep_in_step(ledger, true, &(struct fault){ 0 });
+		spare_keep_in_step(ledger, true);
 	return is_committed;
 }
 
@@ -269,7 +268,7 @@ static bool create_file(const char *path, struct fault *fault)
 	return owned;
 }
 
-static bool prepare(struct ledger *ledger, enum ledger_mode mode, struct fault *fault)
+static bool set_up(struct ledger *ledger, enum ledger_mode mode, struct fault *fault)
 {
 	sqlite3_busy_handler(ledger->db, wait_for_lock, ledger);
 	sql_script(ledger, mode == LEDGER_SCRATCH
@@ -292,40 +291,49 @@ static bool prepare(struct ledger *ledger, enum ledger_mode mode, struct fault *
 	return ledger_end(ledger, fault);
 }
 
-struct ledger *ledger_connect(const char *path, enum ledger_mode mode, bool *is_damaged,
-			      struct fault *fault)
+struct ledger *ledger_prepare(const char *path)
 {
-	if (mode == LEDGER_CREATE && !create_file(path, fault))
-		return NULL;
 	struct ledger *ledger = NEW(struct ledger, 1);
 
 	ledger->path = text_copy(path);
 	ledger->patience_s = 10;
-	ledger->is_spare = spare_is_at(path);
-	ledger->keeps_no_spare = ledger->is_spare || mode == LEDGER_SCRATCH;
+	ledger->calendar_version = -1;
+	ledger->is_spare = ledger->keeps_no_spare = spare_is_at(path);
+	return ledger;
+}
+
+bool ledger_connect(struct ledger *ledger, enum ledger_mode mode, struct fault *fault)
+{
 	/* Readers open for writing too, so that they can roll back what a crash left. */
-	if (sqlite3_open_v2(path, &ledger->db,
-			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
-				    (mode == LEDGER_SCRATCH ? SQLITE_OPEN_CREATE : 0),
-			    NULL) != SQLITE_OK)
-		fault_set(fault, "cannot open the ledger %s: %s", path,
-			  sqlite3_system_errno(ledger->db)
-				  ? strerror(sqlite3_system_errno(ledger->db))
-				  : sqlite3_errmsg(ledger->db));
-	else if (prepare(ledger, mode, fault))
-		return ledger;
+	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+
+	if (mode == LEDGER_CREATE && !create_file(ledger->path, fault))
+		return false;
+	if (mode == LEDGER_SCRATCH) {
+		flags |= SQLITE_OPEN_CREATE;
+		ledger->keeps_no_spare = true;
+	}
+	if (sqlite3_open_v2(ledger->path, &ledger->db, flags, NULL) != SQLITE_OK) {
+		int error = sqlite3_system_errno(ledger->db);
+
+		fault_set(fault, "cannot open the ledger %s: %s", ledger->path,
+			  error ? strerror(error) : sqlite3_errmsg(ledger->db));
+	} else if (set_up(ledger, mode, fault)) {
+		return true;
+	}
 	fault->code = FAULT_UNAVAILABLE;
-	*is_damaged = ledger->damaged;
-	ledger_close(ledger);
-	return NULL;
+	return false;
 }
 
 struct ledger *ledger_open(const char *path, enum ledger_mode mode, struct fault *fault)
 {
-	struct ledger *ledger = ledger_connect(path, mode, &(bool){ false }, fault);
+	struct ledger *ledger = ledger_prepare(path);
 
-	if (ledger && !ledger_is_outdated(ledger))
-		spare_keep_in_step(ledger, false, &(struct fault){ 0 });
+	if (!ledger_connect(ledger, mode, fault)) {
+		ledger_close(ledger);
+		return NULL;
+	}
+	spare_keep_in_step(ledger, false);
 	return ledger;
 }
 

@@ -21,8 +21,7 @@ enum ledger_mode {
 	LEDGER_SCRATCH /* likewise, and a crash may ruin it */
 };
 
-/* A ledger of an earlier format opens too, but only its catalog can be read until it is upgraded.
- */
+/* Fails for a ledger of an earlier format. One that was restored gets its lost changes back. */
 struct ledger *ledger_open(const char *path, enum ledger_mode mode, struct fault *fault);
 void ledger_close(struct ledger *ledger);
 
@@ -37,12 +36,6 @@ bool ledger_file_upgrade(const char *path, const atomic_bool *stop, struct fault
 
 /* Is a slurmctld, of any release, running on this host with that file? Not for slurmctld to ask. */
 bool ledger_file_has_controller(const char *path);
-
-bool ledger_is_outdated(const struct ledger *ledger);
-
-/* All or nothing, and leaves a copy of the old file beside it. Gives up once `stop`, if any, is
- * set. */
-bool ledger_upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault *fault);
 
 /* A consistent copy in a file that is there and empty. Gives up once `stop`, if any, is set. */
 bool ledger_copy(const struct ledger *ledger, const char *path, const atomic_bool *stop,

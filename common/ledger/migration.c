@@ -17,6 +17,8 @@
 #include "common/ledger/sql.h"
 #include "common/segment/segment.h"
 
+enum { VERIFIED_PAGES_MAX = 16384 };
+
 /* clang-format off */
 static const char from_format_1[] =
 	"DROP TABLE months;"
@@ -28,7 +30,7 @@ static const char from_format_1[] =
 	"ALTER TABLE journal ADD origin INTEGER; ALTER TABLE journal ADD origin_id INTEGER;";
 
 static const char from_format_2[] =
-	"DROP TABLE IF EXISTS days;"
+	"DROP TABLE IF EXISTS days; DROP TABLE holds;"
 	"DROP TABLE totals; DROP TABLE IF EXISTS payers;"
 	"DROP TRIGGER IF EXISTS journal_never_changes; DROP TRIGGER IF EXISTS journal_never_shrinks;"
 	"DROP VIEW entries; DROP VIEW published_batches;"
@@ -62,7 +64,7 @@ static const char copy_the_rest[] =
 /* clang-format on */
 
 /* Format 1 has only the starts of months. */
-void migration_read_calendar(struct ledger *ledger)
+static void read_old_calendar(struct ledger *ledger)
 {
 	sqlite3_stmt *rows;
 
@@ -125,6 +127,11 @@ static void copy_profiles(struct ledger *ledger)
 
 static void migrate(struct ledger *ledger)
 {
+	read_old_calendar(ledger);
+	if (!ledger->calendar.count) {
+		sql_note_damage(ledger, "it has no calendar");
+		return;
+	}
 	if (ledger->format == 1)
 		sql_script(ledger, from_format_1);
 	sql_script(ledger, from_format_2);
@@ -171,11 +178,14 @@ static int is_stopping(void *stop)
 	return stop && *(const atomic_bool *)stop;
 }
 
-bool ledger_upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault *fault)
+/* A small file is checked first, so that a damaged one is not copied at each try. */
+static bool upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault *fault)
 {
 	ledger_set_cache(ledger, 65536);
 	ledger_begin(ledger, LEDGER_WRITE);
-	if (!ledger->failed && ledger_is_outdated(ledger)) {
+	if (ledger->is_old && sql_run(ledger, "PRAGMA page_count", NO_ARGS) <= VERIFIED_PAGES_MAX)
+		ledger_verify(ledger);
+	if (!ledger->failed && ledger->is_old) {
 		if (!keep_old_file(ledger, stop, fault))
 			ledger_refuse(ledger, "%s", fault->text);
 		sql_reset(ledger);
@@ -183,31 +193,28 @@ bool ledger_upgrade(struct ledger *ledger, const atomic_bool *stop, struct fault
 		migrate(ledger);
 		sqlite3_progress_handler(ledger->db, 0, NULL, NULL);
 	}
-	bool done = ledger_end(ledger, fault);
-
-	if (done) {
-		ledger_set_cache(ledger, 2000);
-		ledger_begin(ledger, LEDGER_READ);
-		done = ledger_end(ledger, fault);
-	}
-	if (!done)
-		fault_prefix(fault, "the ledger was not upgraded to format %d: ", LEDGER_FORMAT);
-	return done;
+	return ledger_end(ledger, fault);
 }
 
 bool ledger_file_upgrade(const char *path, const atomic_bool *stop, struct fault *fault)
 {
-	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, fault);
-	bool done = ledger && ledger_upgrade(ledger, stop, fault);
+	struct ledger *ledger = ledger_prepare(path);
 
+	ledger->is_migrating = true;
+	bool done = ledger_connect(ledger, LEDGER_WRITE, fault) && upgrade(ledger, stop, fault);
+
+	if (!done)
+		fault_prefix(fault, "the ledger was not upgraded to format %d: ", LEDGER_FORMAT);
 	ledger_close(ledger);
 	return done;
 }
 
 bool ledger_file_is_old(const char *path)
 {
-	struct ledger *ledger = ledger_open(path, LEDGER_READ, &(struct fault){ 0 });
-	bool is_old = ledger && ledger_is_outdated(ledger);
+	struct ledger *ledger = ledger_prepare(path);
+
+	ledger_connect(ledger, LEDGER_READ, &(struct fault){ 0 });
+	bool is_old = ledger->is_old;
 
 	ledger_close(ledger);
 	return is_old;

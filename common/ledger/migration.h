@@ -22,7 +22,7 @@
 /* The columns of this format that an old entry has, and their values. SQLite and MariaDB read both. */
 #define MIGRATION_NEW_COLUMNS \
 	MIGRATION_SAME_COLUMNS ", kind, source, sequence, quantity, end_state, other_tres, node_list," \
-	" term, term_value, detail, reservation, spans, item, currency"
+	" term, term_value, reservation, spans, item, currency"
 #define MIGRATION_OLD_COLUMNS \
 	MIGRATION_SAME_COLUMNS ", CASE kind" \
 	" WHEN 1 THEN 'charge' WHEN 2 THEN 'refund' WHEN 3 THEN 'adjust'" \
@@ -40,7 +40,7 @@
 	" CASE kind WHEN 14 THEN '' ELSE " DETAIL_AFTER_SPACE " END," \
 	" CASE kind WHEN 14 THEN " DETAIL_BEFORE_SPACE " ELSE '' END," \
 	" CASE kind WHEN 14 THEN " DETAIL_AFTER_SPACE " ELSE '' END," \
-	" CASE kind WHEN 14 THEN detail ELSE '' END, '', '', '', ''"
+	" '', '', '', ''"
 /* clang-format on */
 
 /* A cluster's profile used to be lines of a name, a tab and a value. */

@@ -67,7 +67,6 @@ static const char *const tables[] = {
 	" lag INTEGER NOT NULL DEFAULT 0)",
 	/* Ends that Slurm reported for runs that had ended already. slurmdbd keeps the last. */
 	TABLE "repeats (job_id INTEGER, ended INTEGER, PRIMARY KEY (job_id, ended)) WITHOUT ROWID",
-	TABLE "holds (job_id INTEGER PRIMARY KEY, submitted INTEGER)",
 	/* The notices that have been sent, for as long as their causes last. */
 	TABLE "notices (cause TEXT PRIMARY KEY) WITHOUT ROWID",
 

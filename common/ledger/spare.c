@@ -208,16 +208,14 @@ enum outcome { IN_STEP, FAILED, IS_DAMAGED, IS_ANOTHERS };
 static enum outcome bring_in_step(struct ledger *ledger, const char *path, int64_t *spares_id,
 				  struct fault *fault)
 {
-	bool is_damaged = false;
-	struct ledger *spare = ledger_connect(path, LEDGER_CREATE, &is_damaged, fault);
+	struct ledger *spare = ledger_prepare(path);
 	struct standing ours;
 	struct standing spares;
 	enum outcome outcome = FAILED;
 
-	if (!spare)
-		return is_damaged ? IS_DAMAGED : FAILED;
 	ledger_set_patience(spare, ledger->patience_s);
-	if (read_standing(ledger, &ours, fault) && read_standing(spare, &spares, fault)) {
+	if (ledger_connect(spare, LEDGER_CREATE, fault) && read_standing(ledger, &ours, fault) &&
+	    read_standing(spare, &spares, fault)) {
 		*spares_id = spares.id;
 		if (ours.id != spares.id && !is_empty(spare) && !is_empty(ledger))
 			outcome = IS_ANOTHERS;
@@ -258,19 +256,17 @@ static bool keep_in_step(struct ledger *ledger, const char *path, struct fault *
 	return bring_in_step(ledger, path, &spares_id, fault) == IN_STEP;
 }
 
-bool spare_keep_in_step(struct ledger *ledger, bool may_create, struct fault *fault)
+void spare_keep_in_step(struct ledger *ledger, bool may_create)
 {
 	if (ledger->keeps_no_spare)
-		return true;
+		return;
 	char *path = spare_path(ledger->path);
-	bool done = true;
 
 	/* Our own commits must not start this again. */
 	ledger->keeps_no_spare = true;
 	if (may_create || !access(path, F_OK))
-		done = keep_in_step(ledger, path, fault);
+		ledger->spare_is_behind = !keep_in_step(ledger, path, &ledger->spare_fault);
 	ledger->keeps_no_spare = false;
 	ledger->failed = ledger->busy = false;
 	free(path);
-	return done;
 }

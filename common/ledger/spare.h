@@ -17,14 +17,14 @@
 #include "common/allocation/entry.h"
 #include "common/ledger/ledger.h"
 
-/* Outside a transaction. Unless it `may_create` a spare, it does nothing where there is none. */
-bool spare_keep_in_step(struct ledger *ledger, bool may_create, struct fault *fault);
-
-/* What a restore has lost of an import that has not been run again since, or NULL. To be freed. */
-char *spare_lost_import(struct ledger *ledger);
+/* Fails if the spare is behind, or if a restore has lost an import. Inside a transaction. */
+bool spare_check(struct ledger *ledger, struct fault *fault);
 
 /* The rest are for this folder. */
 bool spare_is_at(const char *path);
+
+/* Outside a transaction. Unless it `may_create` a spare, it does nothing where there is none. */
+void spare_keep_in_step(struct ledger *ledger, bool may_create);
 
 /* Both are inside transactions, and the ledger's is one that writes. */
 void spare_restore(struct ledger *ledger, struct ledger *spare);

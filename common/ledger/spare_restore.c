@@ -131,13 +131,22 @@ static void note_lost_imports(struct ledger *ledger, struct ledger *spare)
 	meta_set(ledger, "lost_import", META_TEXT(sql_text(rows, 1)));
 }
 
-char *spare_lost_import(struct ledger *ledger)
+bool spare_check(struct ledger *ledger, struct fault *fault)
 {
 	int64_t lost_at = meta_number(ledger, "lost_import_at");
 
+	if (ledger->spare_is_behind)
+		return FAIL(fault, "changes are not being kept a second time: %s",
+			    ledger->spare_fault.text);
 	if (!lost_at || sql_run(ledger, "SELECT max(at) FROM published", NO_ARGS) >= lost_at)
-		return NULL;
-	return meta_text(ledger, "lost_import");
+		return true;
+	char *what = meta_text(ledger, "lost_import");
+
+	fault_set(fault,
+		  "the ledger was restored from before an import of %s; run that import again",
+		  what);
+	free(what);
+	return false;
 }
 
 void spare_restore(struct ledger *ledger, struct ledger *spare)

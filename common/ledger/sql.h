@@ -22,7 +22,10 @@ struct ledger {
 	int64_t calendar_version;
 	double patience_s, waiting_since;
 	bool is_spare; /* of another ledger; see spare.h */
-	bool keeps_no_spare;
+	bool keeps_no_spare, spare_is_behind;
+	struct fault spare_fault;
+	bool is_migrating;
+	bool is_old;	      /* it has an earlier format, and so could not be opened */
 	bool has_new_changes; /* that the spare is to get once they are committed */
 	bool has_log, takes_turn, has_news;
 
@@ -148,9 +151,12 @@ void ledger_announce(struct ledger *ledger);
 	"id BETWEEN " first " AND " last                                                           \
 	" AND change = (SELECT change FROM journal AS opener WHERE opener.id = " first ")"
 
-/* ledger.c: opens the file alone, with no regard to its spare. Sets `is_damaged` if it fails so. */
-struct ledger *ledger_connect(const char *path, enum ledger_mode mode, bool *is_damaged,
-			      struct fault *fault);
+/*
+ * ledger.c: opens the file alone, with no regard to its spare. The ledger is to be closed even if
+ * that fails. Only a migration can open one of an earlier format.
+ */
+struct ledger *ledger_prepare(const char *path);
+bool ledger_connect(struct ledger *ledger, enum ledger_mode mode, struct fault *fault);
 
 /* schema.c, inside a write transaction. */
 enum { SCHEMA_APPLICATION_ID = 0x534c4447 /* "SLDG" */ };
@@ -160,9 +166,6 @@ void schema_guard_journal(struct ledger *ledger);
 void schema_create_tables(struct ledger *ledger);
 bool schema_has_guards(struct ledger *ledger);
 void schema_write_calendar(struct ledger *ledger);
-
-/* migration.c */
-void migration_read_calendar(struct ledger *ledger);
 
 /* journal.c: reads a row of "SELECT * FROM entries". The names last until the next row. */
 bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry);

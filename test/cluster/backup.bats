@@ -41,7 +41,7 @@ host_is() {
 	eventually is_charged "$second"
 	eventually holds a 0
 	shows '[.entries[] | select(.kind == "charge")] | length == 3' statement
-	eventually sledger check
+	passes_check
 }
 
 @test "a primary that stalls and comes back gets the ledger again" {

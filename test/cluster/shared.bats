@@ -146,7 +146,7 @@ is_one_running() {
 	grant g 1000
 	west run_job -A g
 	eventually east shows '.accounts[0].used > 0' balance g
-	entries=$(east database -N sledger -e 'SELECT count(*) FROM sledger_entries')
+	entries=$(east database -N sledger -e 'SELECT count(*) FROM sledger_journal')
 	east link STOP
 	west link STOP
 	east database sledger <"$BATS_TEST_TMPDIR/old.sql"
@@ -160,7 +160,7 @@ is_one_running() {
 }
 
 has_entries() {
-	same "$(east database -N sledger -e 'SELECT count(*) FROM sledger_entries')" "$1"
+	same "$(east database -N sledger -e 'SELECT count(*) FROM sledger_journal')" "$1"
 }
 
 # Puts state/old.db in the ledger's place, or starts with none. sledgerd is left stopped.
@@ -235,7 +235,7 @@ east_writes_past() {
 }
 
 is_in_database() {
-	same "$(east database -N sledger -e "SELECT count(*) FROM sledger_entries WHERE account = 'i' AND su = $1 * 1000000")" 1
+	same "$(east database -N sledger -e "SELECT count(*) FROM sledger_journal WHERE account = 'i' AND su = $1 * 1000000")" 1
 }
 
 @test "a job that its owner holds keeps no money from the other cluster" {
@@ -260,7 +260,7 @@ is_in_database() {
 }
 
 @test "check names a missing right, a newer format and a setting that differs" {
-	eventually east sledger check
+	east passes_check
 	east database -e "REVOKE UPDATE ON sledger.* FROM sledger@'127.0.0.1'"
 	east refuses "UPDATE command denied" sledger check --quick
 	east database -e "GRANT UPDATE ON sledger.* TO sledger@'127.0.0.1'; UPDATE sledger.sledger_head SET format = 2"
@@ -272,7 +272,7 @@ is_in_database() {
 	eventually east refuses "carry_over is 0% here and once on west" sledger check --quick
 	sed -i '/^carry_over/d' "$WEST/etc/sledger.conf"
 	west reconfigure
-	eventually east sledger check
+	east passes_check
 }
 
 @test "a cluster leaves with its books whole, and joins again by one command" {

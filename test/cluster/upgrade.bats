@@ -121,8 +121,8 @@ old_books() {
 	for name in long pending held-by-owner held-by-us; do
 		eventually is_charged "$(id_of $name)"
 	done
-	eventually agrees_with_sacct
-	eventually sledger check
+	agrees_with_sacct
+	passes_check
 }
 
 @test "going back finds the runs since the upgrade again" {
@@ -136,6 +136,6 @@ old_books() {
 	for name in ends-unseen long pending held-by-owner held-by-us; do
 		eventually is_charged "$(id_of $name)"
 	done
-	eventually agrees_with_sacct
+	agrees_with_sacct
 	shows '.accounts[0].allocation == 100' balance -A b
 }

@@ -34,7 +34,7 @@ says_again() {
 
 @test "a ledger of format 1 with every kind of entry has the same balances and statement, in any zone" {
 	for zone in Europe/Berlin Asia/Tokyo; do
-		rm -f sledger.db*
+		rm -f sledger.db* sledger.changes
 		unpack format-1-year
 		TZ=$zone says_again format-1-year
 	done

@@ -29,7 +29,7 @@ adds_up() {
 	cut -d '|' -f 1,3- "$SAMPLE" | shows '.runs == 0 and .duplicates == 5' import -
 	gzip -c "$SAMPLE" | shows '.runs == 0 and .duplicates == 5' import -
 	adds_up '.runs == 0 and .duplicates == 5' "$SAMPLE"
-	rm sledger.db
+	rm -f sledger.db sledger.changes
 	cut -d '|' -f 1,3- "$SAMPLE" | shows "$WHOLE" import -
 	shows '.runs == 0' import "$SAMPLE"
 	sledger check

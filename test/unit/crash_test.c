@@ -176,6 +176,21 @@ static void unpack_format_1(const char *path)
 	assert_int_equal(fclose(file), 0);
 }
 
+static int64_t query(const char *path, const char *sql)
+{
+	sqlite3_stmt *rows;
+	sqlite3 *db;
+
+	assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
+	assert_int_equal(sqlite3_prepare_v2(db, sql, -1, &rows, NULL), SQLITE_OK);
+	assert_int_equal(sqlite3_step(rows), SQLITE_ROW);
+	int64_t first = sqlite3_column_int64(rows, 0);
+
+	sqlite3_finalize(rows);
+	sqlite3_close(db);
+	return first;
+}
+
 static bool upgrade_with_crash(int calls, bool shared_between_hosts)
 {
 	char *path = scratch_path();
@@ -185,31 +200,26 @@ static bool upgrade_with_crash(int calls, bool shared_between_hosts)
 	int status;
 
 	unpack_format_1(path);
-	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, &fault);
-
-	assert_true(ledger_choose_journal(ledger, shared_between_hosts, &fault));
-	ledger_close(ledger);
+	query(path,
+	      shared_between_hosts ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL");
 	if (!fork()) {
-		ledger = ledger_open(path, LEDGER_WRITE, &fault);
 		plan_crash(calls);
-		_exit(ledger_upgrade(ledger, NULL, &fault) ? FINISHED : 1);
+		_exit(ledger_file_upgrade(path, NULL, &fault) ? FINISHED : 1);
 	}
 	wait(&status);
 	assert_true(WIFEXITED(status) && WEXITSTATUS(status) != 1);
-	assert_non_null(ledger = ledger_open(path, LEDGER_WRITE, &fault));
-	assert_true(ledger_upgrade(ledger, NULL, &fault));
+	assert_true(ledger_file_upgrade(path, NULL, &fault));
+	struct ledger *ledger = ledger_open(path, LEDGER_WRITE, &fault);
+
+	assert_non_null(ledger);
 	ledger_begin(ledger, LEDGER_READ);
 	ledger_verify(ledger);
 	assert_int_equal(totals_audit(ledger, &entries, &fault), 0);
 	assert_true(ledger_end(ledger, &fault));
 	ledger_close(ledger);
-	assert_non_null(ledger = ledger_open(copy, LEDGER_READ, &fault));
-	ledger_begin(ledger, LEDGER_READ);
-	ledger_verify(ledger);
-	assert_true(ledger_is_outdated(ledger));
-	assert_int_equal(journal_count(ledger), entries);
-	assert_true(entries > 20 && ledger_end(ledger, &fault));
-	ledger_close(ledger);
+	assert_true(ledger_file_is_old(copy) && entries > 20);
+	assert_int_equal(query(copy, "SELECT quick_check = 'ok' FROM pragma_quick_check"), 1);
+	assert_int_equal(query(copy, "SELECT count(*) FROM entries"), entries);
 	free(copy);
 	scratch_remove(path);
 	return WEXITSTATUS(status) == FINISHED;

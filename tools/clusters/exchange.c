@@ -490,7 +490,7 @@ bool exchange_round(struct exchange *exchange, struct fault *fault)
 	bool done = lock >= 0;
 
 	exchange->has_more = false;
-	if (done && (ledger_is_outdated(ledger) || !is_ours_to_exchange(ledger))) {
+	if (done && !is_ours_to_exchange(ledger)) {
 		exchange_disconnect(exchange);
 	} else if (done) {
 		done = exchange_locked_round(exchange, ledger, fault);

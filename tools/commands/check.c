@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/ledger/catalog.h"
+#include "common/ledger/spare.h"
 #include "common/ledger/totals.h"
 #include "tools/commands/list.h"
 #include "tools/commands/report/new_limits.h"
@@ -54,6 +55,8 @@ static void check_store(json_object *result, struct ledger *ledger, bool thoroug
 			      ledger_path(ledger));
 	if (!catalog_check_prices(ledger, &first))
 		advice_report(result, FAILURE, "prices", "%s", first.text);
+	if (!spare_check(ledger, &first))
+		advice_report(result, WARNING, "restore", "%s", first.text);
 	if (!thorough)
 		return;
 	ledger_verify(ledger);
@@ -61,8 +64,7 @@ static void check_store(json_object *result, struct ledger *ledger, bool thoroug
 	size_t wrong = totals_audit(ledger, &entries, &first);
 
 	if (wrong && ledger_condition(ledger) == LEDGER_SOUND)
-		advice_report(result, FAILURE, "journal", "%zu totals differ from the journal: %s",
-			      wrong, first.text);
+		advice_report(result, FAILURE, "journal", "%s", first.text);
 	else if (ledger_condition(ledger) == LEDGER_SOUND)
 		advice_report(result, FINE, "journal", "%ld entries add up to every total",
 			      (long)entries);
