@@ -5,8 +5,8 @@ load pair
 
 setup_file() {
 	NODES=4 SLEDGER_LINES=$'[allocation]\nexhausted = refuse' SLURM_LINES='PlugStackConfig=/dev/null' ACCOUNTS="$TWO_ACCOUNTS
-add account c,d,e,f,g,h,i,j,p
-add user alice account=c,d,e,f,g,h,i,j,p" WEST_ACCOUNTS='add account kid parent=p cluster=west
+add account c,d,e,f,g,h,i,j,k,p
+add user alice account=c,d,e,f,g,h,i,j,k,p" WEST_ACCOUNTS='add account kid parent=p cluster=west
 add user alice account=kid cluster=west' pair_up
 }
 
@@ -163,11 +163,11 @@ has_entries() {
 	same "$(east database -N sledger -e 'SELECT count(*) FROM sledger_journal')" "$1"
 }
 
-# Puts state/old.db in the ledger's place, or starts with none. sledgerd is left stopped.
+# Puts state/old.db in the ledger's place, or starts with none, and loses the spare. sledgerd is left stopped.
 restore_ledger() {
 	cluster stop sledgerd
 	cluster stop slurmctld
-	rm -f "$LEDGER"*
+	rm -f "$LEDGER"* "${LEDGER%.db}.changes"*
 	[ ! -e "$CLUSTER_DIR/state/old.db" ] || install -m 600 -o 20000 "$CLUSTER_DIR/state/old.db" "$LEDGER"
 	rm -f "$CLUSTER_DIR/state/old.db"
 	cluster start slurmctld
@@ -259,13 +259,36 @@ is_in_database() {
 	eventually west has_lease a 100
 }
 
+@test "with notices on both clusters, each is sent once" {
+	sent=$EAST/tmp/notices
+	install -m 666 /dev/null "$sent"
+	# shellcheck disable=SC2016
+	printf '#!/bin/sh\necho "$1 $2" >>%s\n' "$sent" | install -m 755 /dev/stdin "$EAST/etc/notice"
+	for side in east west; do
+		printf '[notices]\nprogram = %s\n' "$EAST/etc/notice" >>"$($side printenv CLUSTER_DIR)/etc/sledger.conf"
+		$side cluster stop sledgerd
+		$side cluster start sledgerd
+	done
+	east sledger set k --warn-at 50%
+	west sledger grant k 100 --until none
+	west sledger adjust k -60
+	for side in east west; do
+		eventually $side has_dealt_with_notices k 2
+	done
+	same "$(grep ' k$' "$sent" | sort | xargs)" "grant k warn k"
+}
+
+has_dealt_with_notices() {
+	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT count(*) FROM notices WHERE cause LIKE '%/$1' OR cause LIKE '%/$1/'")" "$2"
+}
+
 @test "check names a missing right, a newer format and a setting that differs" {
 	east passes_check
 	east database -e "REVOKE UPDATE ON sledger.* FROM sledger@'127.0.0.1'"
 	east refuses "UPDATE command denied" sledger check --quick
-	east database -e "GRANT UPDATE ON sledger.* TO sledger@'127.0.0.1'; UPDATE sledger.sledger_head SET format = 2"
-	east refuses "has format 2, and this sledger knows 1" sledger check --quick
-	east database -e "UPDATE sledger.sledger_head SET format = 1"
+	east database -e "GRANT UPDATE ON sledger.* TO sledger@'127.0.0.1'; UPDATE sledger.sledger_head SET format = 4"
+	east refuses "has format 4, and this sledger knows 3" sledger check --quick
+	east database -e "UPDATE sledger.sledger_head SET format = 3"
 	SLURM_CONF=$WEST/etc/slurm.conf refuses "clock is" faketime -f +100 "$WEST/sledger/sledger" check --quick
 	sed -i 's/^exhausted.*/&\ncarry_over = once/' "$WEST/etc/sledger.conf"
 	west reconfigure

@@ -1,29 +1,32 @@
 #!/usr/bin/env bats
-# A busy cluster goes from release 1.0 to this one and back, by the steps of doc/install.md. The tests run in order.
+# A busy cluster goes from an earlier release to this one and back, by the steps of doc/install.md. The tests run in order.
 
 load helpers
 
-RELEASE_1=a02c52d
+# The last release, which wrote format 2. FROM_FORMAT=1 tries the one before.
+FROM_FORMAT=${FROM_FORMAT:-2}
+COMMITS=([1]=a02c52d [2]=691f434)
+RELEASE=${COMMITS[FROM_FORMAT]}
 
 has_history() {
-	git -C "$BATS_TEST_DIRNAME/../.." cat-file -e $RELEASE_1
+	git -C "$BATS_TEST_DIRNAME/../.." cat-file -e "$RELEASE"
 }
 
 # From the repository's history, for the same Slurm as this build.
-build_release_1() {
+build_old_release() {
 	local slurm_source
 
 	slurm_source=$(sed -n 's/^SLURM_SOURCE = //p' "$NEW/Makefile")
 	mkdir -p "$OLD"
-	git -C "$BATS_TEST_DIRNAME/../.." archive $RELEASE_1 | tar -x -C "$OLD"
+	git -C "$BATS_TEST_DIRNAME/../.." archive "$RELEASE" | tar -x -C "$OLD"
 	(cd "$OLD" && autoreconf -i && ./configure --with-slurm-source="$slurm_source" CFLAGS=-O0 && make) >"$OLD.log" 2>&1
 }
 
 setup_file() {
 	has_history || return 0
 	export NEW=${SLEDGER_BUILD:-$(realpath "$BATS_TEST_DIRNAME/../../build")}
-	export OLD=$NEW/release-1.0
-	[ -e "$OLD/priority_sledger.so" ] || build_release_1
+	export OLD=$NEW/release-$RELEASE
+	[ -e "$OLD/priority_sledger.so" ] || build_old_release
 	SLEDGER_BUILD=$OLD SLEDGER_LINES=$'[allocation]\nexhausted = hold' cluster_up
 }
 
@@ -59,7 +62,7 @@ old_books() {
 	sledger balance -A b --json | jq -c '.accounts[0] | [.allocation, .used]'
 }
 
-@test "release 1.0 has history, and running, pending and held jobs" {
+@test "the old release has history, and running, pending and held jobs" {
 	sledger grant a 2000
 	sledger grant b 100
 	run_job
@@ -76,7 +79,7 @@ old_books() {
 	eventually is_held_by_us held-by-us
 	sledger statement --json | jq '[.entries[].id] | max' >"$BATS_FILE_TMPDIR/last"
 	old_books >"$BATS_FILE_TMPDIR/books"
-	same "$(sqlite3 "$LEDGER" 'PRAGMA user_version')" 1
+	same "$(sqlite3 "$LEDGER" 'PRAGMA user_version')" "$FROM_FORMAT"
 }
 
 @test "the upgrade keeps each entry, balance and hold, and a charge that was on its way" {
@@ -130,7 +133,7 @@ old_books() {
 	cluster stop slurmctld
 	install_from "$OLD"
 	rm -f "$LEDGER"-{wal,shm}
-	mv "$LEDGER.format-1" "$LEDGER"
+	mv "$LEDGER.format-$FROM_FORMAT" "$LEDGER"
 	cluster start slurmctld
 	cluster start sledgerd
 	for name in ends-unseen long pending held-by-owner held-by-us; do

@@ -1,0 +1,43 @@
+#!/usr/bin/env bats
+# After a restore by the manual's steps, runs come back from slurmdbd and changes from the spare.
+
+load helpers
+
+setup_file() {
+	cluster_up
+}
+
+books() {
+	sledger balance -u --json | jq -c '.accounts | map({account, allocation, used, caps: (.users | map(.cap))})'
+}
+
+# restore SEGMENT [BACKUP]: as after a power loss.
+restore() {
+	cluster stop slurmctld
+	rm -f "$LEDGER"* "$1"*
+	[ -z "${2:-}" ] || install -m 600 -o 20000 "$2" "$LEDGER"
+	cluster start slurmctld
+}
+
+@test "a restored ledger and an empty one have the day's grants, caps, refunds and runs" {
+	sledger grant a 1000
+	sledger backup "$BATS_TEST_TMPDIR/night.db"
+	run_job
+	refunded=$job
+	run_job
+	eventually is_charged "$refunded"
+	eventually is_charged "$job"
+	sledger grant a 500
+	sledger cap a alice 700
+	sledger refund "$refunded"
+	agrees_with_sacct
+	before=$(books)
+	segment=$(segment)
+	for backup in "$BATS_TEST_TMPDIR/night.db" ""; do
+		restore "$segment" "$backup"
+		eventually is_charged "$job"
+		eventually is_live
+		same "$(books)" "$before"
+		agrees_with_sacct
+	done
+}
