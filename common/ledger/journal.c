@@ -430,9 +430,12 @@ void journal_each_made_ahead(struct ledger *ledger, time_t before,
 {
 	sqlite3_stmt *rows = sql_query(
 		ledger,
-		"SELECT * FROM journal INDEXED BY journal_by_admin WHERE source = " SQL_FROM_ADMIN
-		" AND (months OR last_day) AND at < ? ORDER BY id",
-		ARGS(NUM(before)));
+		"SELECT * FROM " SQL_TERMS " AND (months OR last_day) AND at < ?1"
+		" UNION ALL SELECT * FROM journal INDEXED BY journal_items WHERE kind = " SQL_ITEM
+		" AND last_day >= ?2 AND at < ?1"
+		" UNION ALL SELECT * FROM journal INDEXED BY journal_adjusted_periods"
+		" WHERE kind = " SQL_ADJUST " AND months > 0 AND at < ?1 ORDER BY id",
+		ARGS(NUM(before), NUM(calendar_day(&ledger->calendar, before))));
 
 	for (struct entry entry; journal_next(ledger, rows, &entry) && visit(&entry, context);)
 		;

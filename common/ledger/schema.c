@@ -15,6 +15,9 @@ static const char journal_indexes[] =
 	"CREATE INDEX journal_by_sequence ON journal (sequence) WHERE sequence > 0;"
 	"CREATE INDEX journal_by_origin ON journal (origin, origin_id) WHERE origin > 0;"
 	"CREATE INDEX journal_by_revoked ON journal (revokes_id) WHERE revokes_id > 0;"
+	"CREATE INDEX journal_items ON journal (last_day) WHERE kind = " SQL_ITEM ";"
+	"CREATE INDEX journal_adjusted_periods ON journal (month) WHERE kind = " SQL_ADJUST
+	" AND months > 0;"
 	"CREATE INDEX journal_by_reservation ON journal (reservation, ended)"
 	" WHERE kind = " SQL_ITEM " AND reservation != '';"
 	"CREATE INDEX journal_terms ON journal (account) WHERE " SQL_IS_TERM ";"

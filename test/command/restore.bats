@@ -15,7 +15,7 @@ restore() {
 }
 
 books() {
-	sledger statement --limit 0 --json | jq -c '.entries | map(del(.import))'
+	sledger statement --limit 0 --json | jq -c .entries
 	sledger balance -u --json | jq -c '.accounts | map({account, allocation, used, users})'
 }
 
