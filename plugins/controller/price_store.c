@@ -26,7 +26,7 @@ struct price_store *price_store_create(struct ledger *ledger)
 
 	store->guard = (struct guard)GUARD(RANK_PRICES);
 	store->created_at = time(NULL);
-	if (!ledger || ledger_is_outdated(ledger)) {
+	if (!ledger) {
 		store->prices.hardware = hardware_create();
 		return store;
 	}
@@ -41,7 +41,7 @@ bool price_store_recall(struct price_store *store, struct ledger *ledger)
 	struct prices recalled = { 0 };
 
 	/* Only the refresher, which calls this, changes that. */
-	if (!store->saved_lists && !ledger_is_outdated(ledger))
+	if (!store->saved_lists)
 		catalog_load_price_lists(ledger, &recalled);
 	if (!recalled.lists.count || ledger_condition(ledger) != LEDGER_SOUND) {
 		prices_free(&recalled);
