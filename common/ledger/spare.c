@@ -33,16 +33,18 @@ static char *spare_path(const char *ledger_path)
 
 /* A ledger and its spare are in step if they have the same of this. */
 struct standing {
-	int64_t id, changes_sum, first_served, last_import;
+	int64_t id, changes_sum, first_served, last_import, last_price_list;
 };
 
 static struct standing standing_of(struct ledger *ledger)
 {
-	return (struct standing){ .id = meta_number(ledger, "ledger_id"),
-				  .changes_sum = meta_number(ledger, "changes_sum"),
-				  .first_served = meta_number(ledger, "first_served"),
-				  .last_import = sql_run(ledger, "SELECT max(at) FROM published",
-							 NO_ARGS) };
+	return (struct standing){
+		.id = meta_number(ledger, "ledger_id"),
+		.changes_sum = meta_number(ledger, "changes_sum"),
+		.first_served = meta_number(ledger, "first_served"),
+		.last_import = sql_run(ledger, "SELECT max(at) FROM published", NO_ARGS),
+		.last_price_list = sql_run(ledger, "SELECT max(since) FROM settings", NO_ARGS)
+	};
 }
 
 static bool read_standing(struct ledger *ledger, struct standing *standing, struct fault *fault)
@@ -109,6 +111,7 @@ static void copy_facts(struct ledger *ledger, struct ledger *spare)
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		meta_set(spare, keys[i], META_NUM(meta_number(ledger, keys[i])));
+	spare_copy_price_lists(ledger, spare);
 	sql_run(spare, "DELETE FROM published WHERE batch", NO_ARGS);
 	while (sql_row(ledger, rows))
 		sql_run(spare, "INSERT INTO published VALUES (?, ?, ?, ?)",
@@ -141,6 +144,7 @@ static bool append_news(struct ledger *ledger, struct ledger *spare, struct faul
 	struct standing ours = standing_of(ledger);
 	struct standing spares = standing_of(spare);
 	bool is_ahead = ours.id == spares.id && ours.last_import >= spares.last_import &&
+			ours.last_price_list >= spares.last_price_list &&
 			(!spares.first_served || ours.first_served == spares.first_served);
 
 	if (is_ahead) {

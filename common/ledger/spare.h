@@ -29,6 +29,9 @@ void spare_keep_in_step(struct ledger *ledger, bool may_create);
 /* Both are inside transactions, and the ledger's is one that writes. */
 void spare_restore(struct ledger *ledger, struct ledger *spare);
 
+/* Those from the last that `to` has on, so that runs that come back cost what they did. */
+void spare_copy_price_lists(struct ledger *from, struct ledger *to);
+
 /*
  * A close may come back before the runs that it covered. For such a run, sets the first open day
  * and the date as they were when it was first charged.

@@ -107,6 +107,40 @@ static void restore_entry(struct restoring *restoring, struct entry entry)
 	restoring->added++;
 }
 
+static void copy_price_list(struct ledger *from, struct ledger *to, sqlite3_stmt *list)
+{
+	sql_run(to, "INSERT INTO settings (since, text, weighing, first_job) VALUES (?, ?, ?, ?)",
+		ARGS(NUM(sql_number(list, 1)), TEXT(sql_text(list, 2)), TEXT(sql_text(list, 3)),
+		     NUM(sql_number(list, 4))));
+	int64_t id = sqlite3_last_insert_rowid(to->db);
+	sqlite3_stmt *rows = sql_query(
+		from, "SELECT partition_name, weights FROM billing_weights WHERE list = ?",
+		ARGS(NUM(sql_number(list, 0))));
+
+	while (sql_row(from, rows))
+		sql_run(to, "INSERT INTO billing_weights VALUES (?, ?, ?)",
+			ARGS(NUM(id), TEXT(sql_text(rows, 0)), TEXT(sql_text(rows, 1))));
+	rows = sql_query(from, "SELECT qos, millionths FROM usage_factors WHERE list = ?",
+			 ARGS(NUM(sql_number(list, 0))));
+	while (sql_row(from, rows))
+		sql_run(to, "INSERT INTO usage_factors VALUES (?, ?, ?)",
+			ARGS(NUM(id), TEXT(sql_text(rows, 0)), NUM(sql_number(rows, 1))));
+}
+
+void spare_copy_price_lists(struct ledger *from, struct ledger *to)
+{
+	int64_t last = sql_run(to, "SELECT coalesce(max(since), -1) FROM settings", NO_ARGS);
+	int64_t known =
+		sql_run(to, "SELECT count(*) FROM settings WHERE since = ?", ARGS(NUM(last)));
+	sqlite3_stmt *lists = sql_query(from,
+					"SELECT id, since, text, weighing, first_job FROM settings "
+					"WHERE since >= ? ORDER BY since, id LIMIT -1 OFFSET ?",
+					ARGS(NUM(last), NUM(known)));
+
+	while (sql_row(from, lists))
+		copy_price_list(from, to, lists);
+}
+
 /* The controller then asks slurmdbd for every run since the lost ledger was first served. */
 static void restore_first_served(struct ledger *ledger, struct ledger *spare)
 {
@@ -163,6 +197,7 @@ void spare_restore(struct ledger *ledger, struct ledger *spare)
 		meta_set(ledger, identity[i], META_NUM(meta_number(spare, identity[i])));
 	restore_first_served(ledger, spare);
 	note_lost_imports(ledger, spare);
+	spare_copy_price_lists(spare, ledger);
 	sqlite3_stmt *rows = sql_query(spare, "SELECT * FROM journal ORDER BY id", NO_ARGS);
 
 	for (struct entry entry; journal_next(spare, rows, &entry);)

@@ -19,11 +19,13 @@ restore() {
 	cluster start slurmctld
 }
 
-@test "a restored ledger and an empty one have the day's grants, caps, refunds and runs" {
+@test "a restored ledger and an empty one have the day's grants, caps, refunds, tariffs and runs" {
 	sledger grant a 1000
 	sledger backup "$BATS_TEST_TMPDIR/night.db"
 	run_job
 	refunded=$job
+	printf '[partition work]\nnode_rate = 7200\n' >>"$CLUSTER_DIR/etc/sledger.conf"
+	reconfigure
 	run_job
 	eventually is_charged "$refunded"
 	eventually is_charged "$job"

@@ -124,6 +124,18 @@ change_everything() {
 	refuses "changes are not being kept a second time" sledger check
 }
 
+@test "the spare can be copied while it is in use, and kept on another disk" {
+	sledger grant a 1000
+	sledger backup night.db
+	mkdir elsewhere && mv sledger.changes elsewhere/kept && ln -s elsewhere/kept sledger.changes
+	sledger grant a 20
+	sledger backup --ledger sledger.changes copy
+	test -L sledger.changes
+	restore night.db
+	mv copy sledger.changes
+	shows '.accounts[0].allocation == 1020' balance a
+}
+
 @test "a dry run and a refused change leave nothing to come back" {
 	sledger grant a 1000
 	sledger backup night.db
