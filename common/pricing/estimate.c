@@ -25,14 +25,19 @@ struct search {
 	struct estimate *estimate;
 };
 
-__attribute__((format(printf, 2, 3))) static void obstruct(struct estimate *estimate,
-							   const char *format, ...)
+enum obstacle { NO_SUCH_NODES, PARTITION_LIMIT };
+
+/* The first is the one that is told. */
+__attribute__((format(printf, 3, 4))) static void
+obstruct(struct estimate *estimate, enum obstacle obstacle, const char *format, ...)
 {
 	va_list args;
 
+	if (*estimate->obstacle)
+		return;
+	estimate->is_over_limits = obstacle == PARTITION_LIMIT;
 	va_start(args, format);
-	if (!*estimate->obstacle)
-		vsnprintf(estimate->obstacle, sizeof(estimate->obstacle), format, args);
+	vsnprintf(estimate->obstacle, sizeof(estimate->obstacle), format, args);
 	va_end(args);
 }
 
@@ -69,7 +74,7 @@ static void take_named_node(const char *name, void *context)
 	else if (candidate)
 		candidate->named++;
 	else if (!naming->excludes && !naming->search->estimate->has_no_nodes)
-		obstruct(naming->search->estimate, "partition %s has no node %s",
+		obstruct(naming->search->estimate, NO_SUCH_NODES, "partition %s has no node %s",
 			 naming->search->estimate->partition, name);
 }
 
@@ -108,7 +113,7 @@ static void drop_unfit(struct search *search, bool named_only)
 		search->count = kept;
 		return;
 	}
-	obstruct(search->estimate, "no node of partition %s has %s that it asks for",
+	obstruct(search->estimate, NO_SUCH_NODES, "no node of partition %s has %s that it asks for",
 		 search->estimate->partition, shortage ? shortage : "the name");
 	search->placement.unit = UNIT_NODE;
 }
@@ -137,23 +142,22 @@ static struct node_range possible_range(struct search *search, const struct job_
 	for (size_t i = 0; i < search->count; i++)
 		there += search->candidates[i].nodes;
 	if (asked && range.fewest > asked)
-		obstruct(search->estimate, "it needs %ld nodes, not %ld", (long)range.fewest,
-			 (long)asked);
+		obstruct(search->estimate, NO_SUCH_NODES, "it needs %ld nodes, not %ld",
+			 (long)range.fewest, (long)asked);
 	else if (range.fewest > there)
-		obstruct(search->estimate,
+		obstruct(search->estimate, PARTITION_LIMIT,
 			 "it needs %ld nodes, and partition %s has %ld that suit it",
 			 (long)range.fewest, partition->name, (long)there);
 	if (partition->max_nodes && !request->overrides_partition) {
 		if (range.fewest > partition->max_nodes)
-			obstruct(search->estimate,
+			obstruct(search->estimate, PARTITION_LIMIT,
 				 "it needs %ld nodes, and partition %s allows %ld",
 				 (long)range.fewest, partition->name, (long)partition->max_nodes);
 		there = LESSER(there, partition->max_nodes);
 	}
-	there = asked ? LESSER(there, asked) : there;
-	range.most = search->estimate->has_no_nodes && !asked
-			     ? range.fewest
-			     : GREATER(LESSER(range.most, there), range.fewest);
+	if (asked)
+		there = LESSER(there, asked);
+	range.most = GREATER(LESSER(range.most, there), range.fewest);
 	return range;
 }
 
@@ -208,8 +212,11 @@ struct outcome {
 static void consider(struct outcome *dearest, struct price price, const struct resources *resources)
 {
 	if (price.rate > dearest->price.rate)
-		*dearest = (struct outcome){ price, resources->nodes, resources->cpus,
-					     resources->memory_mib, resources->gpus };
+		*dearest = (struct outcome){ .price = price,
+					     .nodes = resources->nodes,
+					     .cpus = resources->cpus,
+					     .memory_mib = resources->memory_mib,
+					     .gpus = resources->gpus };
 }
 
 /*
@@ -315,8 +322,8 @@ static void estimate_without_nodes(struct search *search, const struct job_reque
 	int64_t nodes = placement_nodes(&search->placement, &kind).fewest;
 
 	if (demand.max_nodes && nodes > demand.max_nodes)
-		obstruct(search->estimate, "it needs %ld nodes, not %ld", (long)nodes,
-			 (long)demand.max_nodes);
+		obstruct(search->estimate, NO_SUCH_NODES, "it needs %ld nodes, not %ld",
+			 (long)nodes, (long)demand.max_nodes);
 	placement_resources(&search->placement, &kind, GREATER(nodes, demand.max_nodes),
 			    &resources);
 	search->estimate->price = tariff_price(&search->pricing, &resources);
@@ -339,7 +346,8 @@ static void estimate_on_nodes(struct search *search, const struct job_request *r
 	VEC_EACH (group, partition->groups) {
 		const struct node_kind *kind = hardware->kinds.items[group->kind];
 
-		search->candidates[search->count++] = (struct candidate){ kind, group->nodes, 0 };
+		search->candidates[search->count++] =
+			(struct candidate){ .kind = kind, .nodes = group->nodes };
 		largest_mib = GREATER(largest_mib, kind->whole.memory_mib);
 	}
 	take_named_nodes(search, demand.excluded_nodes, true);
@@ -351,16 +359,18 @@ static void estimate_on_nodes(struct search *search, const struct job_request *r
 	drop_unfit(search, named && node_range(search).most <= named);
 	search->placement.is_mixed = search->count > 1;
 	if (partition->max_mib_per_node && demand.mib_per_node > partition->max_mib_per_node)
-		obstruct(search->estimate, "partition %s allows %ld MiB on a node", partition->name,
-			 (long)partition->max_mib_per_node);
+		obstruct(search->estimate, NO_SUCH_NODES, "partition %s allows %ld MiB on a node",
+			 partition->name, (long)partition->max_mib_per_node);
 	price_range(search, possible_range(search, request));
 	free(search->candidates);
 }
 
 static int64_t limit_in(const struct partition *partition, const struct job_request *request)
 {
-	if (request->limit_s || (partition && partition->default_time_s))
-		return request->limit_s ? request->limit_s : partition->default_time_s;
+	if (request->limit_s)
+		return request->limit_s;
+	if (partition && partition->default_time_s)
+		return partition->default_time_s;
 	int64_t limit_s =
 		partition && partition->max_time_s ? partition->max_time_s : NO_TIME_LIMIT;
 	int64_t own_wall_s = partition ? partition->wall_s : 0;
@@ -441,13 +451,14 @@ static void estimate_in(struct price_book book, const struct job_request *reques
 		.limit_s = limit_in(partition, request),
 		.unit = search.pricing.unit,
 		.units = (unit_set)(1U << search.pricing.unit),
-		.partitions =
-			partition
-				? UINT64_C(1) << (partition - book.hardware->partitions.items) % 64
-				: UINT64_MAX,
-		.unpriced = book.hardware->selection.unknown_plugin ? "this cluster's SelectType"
-								    : request->demand.unpriced,
+		.partitions = UINT64_MAX,
+		.unpriced = request->demand.unpriced,
 	};
+	if (partition)
+		estimate->partitions = UINT64_C(1)
+				       << (partition - book.hardware->partitions.items) % 64;
+	if (book.hardware->selection.unknown_plugin)
+		estimate->unpriced = "this cluster's SelectType";
 	text_copy_part(estimate->partition, sizeof(estimate->partition), name, strlen(name));
 	text_copy_part(estimate->qos, sizeof(estimate->qos), qos, strlen(qos));
 	if (partition && partition->groups.count) {
@@ -459,7 +470,7 @@ static void estimate_in(struct price_book book, const struct job_request *reques
 	}
 	if (partition && partition->max_time_s && least_limit(request) > partition->max_time_s &&
 	    !request->overrides_partition)
-		obstruct(estimate, "partition %s allows a time limit of %s", name,
+		obstruct(estimate, PARTITION_LIMIT, "partition %s allows a time limit of %s", name,
 			 duration_text(partition->max_time_s).text);
 }
 
@@ -468,10 +479,10 @@ static void merge(const struct unit_list *units, struct estimate *all, const str
 {
 	struct estimate before = *all;
 	bool as_possible = !*one->obstacle == !*all->obstacle;
+	bool is_dearer = unit_in_su(units, one->unit, one->price.rate) >
+			 unit_in_su(units, all->unit, all->price.rate);
 
-	if (as_possible ? unit_in_su(units, one->unit, one->price.rate) >
-				  unit_in_su(units, all->unit, all->price.rate)
-			: !*one->obstacle)
+	if (as_possible ? is_dearer : !*one->obstacle)
 		*all = *one;
 	all->partitions = before.partitions | one->partitions;
 	/* The default limit of one of its partitions is the job's in all of them. */

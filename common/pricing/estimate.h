@@ -42,6 +42,8 @@ struct estimate {
 	const char *unpriced; /* what makes it pay for whole nodes, or NULL */
 	bool has_no_nodes;    /* known, so the tariff's own node stands in */
 	char obstacle[160];   /* why it cannot run, or "" */
+	bool is_over_limits;  /* that is only a partition's limit, which Slurm may not check at
+				 submit */
 };
 
 void estimate_job(struct price_book book, const struct job_request *request,

@@ -201,13 +201,16 @@ static void check_memory(struct inquiry *inquiry, const struct sacct_job *job)
 		doubt(inquiry, "the record has no AllocTRES or ReqMem, and memory has a price");
 }
 
-/* With no record of Slurm's settings, AllocTRES is taken to be whole. */
+/* With no slurm.conf, AllocTRES is taken to be whole. */
 static bool is_recorded(const struct inquiry *inquiry, const struct sacct_job *job,
 			const char *tres)
 {
-	return job->has_tres &&
-	       (!inquiry->prices->hardware->selection.knows_tracked ||
-		past_tracks(inquiry->past, inquiry->prices->hardware, tres, inquiry->run.started));
+	const struct hardware *hardware = inquiry->prices->hardware;
+
+	if (!job->has_tres)
+		return false;
+	return !hardware->selection.knows_tracked ||
+	       past_tracks(inquiry->past, hardware, tres, inquiry->run.started);
 }
 
 /* The run may have had any number of a family that is not recorded, up to all of its nodes'. */

@@ -126,6 +126,8 @@ enum settings_outcome price_store_read_settings(struct price_store *store, struc
 	enum settings_outcome outcome = settings ? SETTINGS_TAKEN : SETTINGS_KEPT;
 
 	free(path);
+	if (settings && settings->withdrawn)
+		ctld_log(LOG_AS_ERROR, "%s", settings->withdrawn);
 	if (!settings && !has_last)
 		return SETTINGS_LACKING;
 	guard_take(&store->guard);

@@ -6,7 +6,7 @@ load helpers
 # Each argument is a line of slurm.conf.
 site() {
 	printf '%s\n' "StateSaveLocation=$PWD" SelectType=select/cons_tres SelectTypeParameters=CR_Core_Memory \
-		AccountingStorageEnforce=associations "$@" >slurm.conf
+		AccountingStorageEnforce=associations EnforcePartLimits=ANY "$@" >slurm.conf
 	: >sledger.conf
 }
 

@@ -48,8 +48,8 @@ class Cluster:
         return subprocess.Popen([self.folder / "bin/as_user", user, self.folder / "bin" / command[0], *command[1:]],
                                 stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
-    def rows(self, query):
-        ledger = sqlite3.connect(f"file:{self.folder}/state/sledger.db?mode=ro", uri=True, timeout=30)
+    def rows(self, query, file="state/sledger.db"):
+        ledger = sqlite3.connect(f"file:{self.folder}/{file}?mode=ro", uri=True, timeout=30)
         ledger.row_factory = sqlite3.Row
         rows = [dict(row) for row in ledger.execute(query)]
         ledger.close()
@@ -72,6 +72,27 @@ class Cluster:
         said = self.run("sbatch", *options, "--wrap", script, user=user).stdout
         job = re.search(r"Submitted batch job (\d+)", said)
         return job and job[1], said
+
+    def priced_otherwise(self, tally):
+        """Once all has ended: where import, reconcile or reprice would charge a run otherwise than the plugin did."""
+        def is_settled():
+            return not self.run("sacct", "-anXDP", "-o", "State", "-S", "now-1days").stdout.count("RUNNING")
+
+        eventually(is_settled, "slurmdbd to have every end")
+        query = "SELECT job_id, started, rate, su FROM entries WHERE NOT corrects_id AND job_id"
+        charged = {(run["job_id"], run["started"]): run for run in self.rows(query)}
+        imported = self.ask("import", "-S", "now-1days", "--unpriced", "skip", "--ledger", self.folder / "tmp/fresh.db")
+        tally["unpriced"] += imported["unpriced"]
+        for run in self.rows(query, "tmp/fresh.db"):
+            tally["imported"] += 1
+            own = charged.get((run["job_id"], run["started"]))
+            if own and own["rate"] != run["rate"]:
+                yield f"the plugin charged {own}, and an import {run}"
+        repriced = self.ask("reprice", "-n", "-S", "now-1days", "-E", "now+1days")
+        if repriced["changed"] or repriced["lacking_detail"]:
+            yield f"reprice would change runs: {repriced['notes']}"
+        found = json.loads(self.run("sledger", "reconcile", "--json", "-S", "now-1days").stdout)["findings"]
+        yield from (f"reconcile finds {finding}" for finding in found)
 
     def settle(self):
         """Waits until nothing runs, and several passes of the scheduler have started nothing."""

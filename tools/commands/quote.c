@@ -3,17 +3,15 @@
 #include <strings.h>
 
 #include "common/base/text.h"
-#include "common/ledger/catalog.h"
 #include "tools/commands/list.h"
 #include "tools/commands/support/access.h"
-#include "tools/slurm/sbatch/sbatch.h"
+#include "tools/slurm/sbatch/submitter.h"
 
 struct quotation {
 	const struct site *site;
 	const struct access *access; /* NULL without a ledger */
 	struct prices prices;
-	struct ledger *ledger;
-	struct tree *rules; /* of Slurm's QOS, and of the associations that have been asked about */
+	struct submitter *submitter;
 	json_object *result;
 };
 
@@ -63,58 +61,8 @@ static char *choose_partitions(const struct quotation *quotation, const struct r
 	return NULL;
 }
 
-/* NULL where Slurm's associations are unknown. */
-static const struct user_rules *rules_of_association(const struct quotation *quotation,
-						     const struct request *options,
-						     const char *partitions)
-{
-	const char *asked = request_text(options, "account");
-	char first[256] = "";
-
-	if (!quotation->access)
-		return NULL;
-	const struct tree *tree = quotation->access->tree;
-	uint32_t account = tree_find_account(
-		tree, asked && *asked ? asked : quotation->access->default_account);
-
-	if (account == NOWHERE)
-		return NULL;
-	text_next_item(&partitions, ",", first, sizeof(first));
-	uint32_t own =
-		tree_payer(tree, tree_at(tree, account)->account, quotation->access->user, first);
-
-	return catalog_load_user_rules(quotation->ledger, quotation->rules, tree_at(tree, own)->id);
-}
-
-/* The first QOS of a list sets the limits. */
-static bool take_qos(const struct quotation *quotation, struct job_request *job,
-		     struct fault *fault)
-{
-	struct price_book book = prices_at(&quotation->prices, time(NULL));
-	const struct tree *rules = quotation->rules;
-	const char *names = job->qos;
-	char name[256];
-
-	for (bool first = true; text_next_item(&names, ",", name, sizeof(name)); first = false) {
-		uint32_t index = names_find(&rules->qos_names, text_lower(name));
-
-		if (index == NOWHERE && rules->qos.count)
-			return FAIL_IN(fault, "qos", "there is no QOS \"%s\"", name);
-		if (index != NOWHERE) {
-			if (first && rules->qos.items[index].wall_s)
-				job->wall_s = rules->qos.items[index].wall_s;
-			job->overrides_partition |= rules->qos.items[index].overrides_partition;
-		} else if (names_find(&book.tariffs->qos_names, name) == NOWHERE &&
-			   names_find(&book.billing->qos_names, name) == NOWHERE) {
-			add_note(quotation->result, "No factor is known for QOS %s, so 1 is used.",
-				 name);
-		}
-	}
-	return true;
-}
-
-static bool is_possible(const struct quotation *quotation, const struct job_request *job,
-			const struct estimate *estimate, struct fault *fault)
+static bool has_price(const struct quotation *quotation, const struct job_request *job,
+		      const struct estimate *estimate, struct fault *fault)
 {
 	struct pricing pricing =
 		pricing_for(prices_at(&quotation->prices, time(NULL)), estimate->partition, "");
@@ -125,7 +73,7 @@ static bool is_possible(const struct quotation *quotation, const struct job_requ
 			    "the size of a node is unknown, so %s has no price; set cores in the "
 			    "partition's section of sledger.conf",
 			    estimate->unpriced ? estimate->unpriced : "--exclusive");
-	return !*estimate->obstacle || FAIL(fault, "this job cannot run: %s", estimate->obstacle);
+	return true;
 }
 
 static const char *label_of(const struct quotation *quotation, const struct estimate *estimate)
@@ -186,7 +134,7 @@ static bool price_job(const struct quotation *quotation, const struct request *o
 	struct estimate estimate;
 
 	prices_estimate(&quotation->prices, &job->request, now, job->earliest, &estimate);
-	if (!is_possible(quotation, &job->request, &estimate, fault))
+	if (!has_price(quotation, &job->request, &estimate, fault))
 		return false;
 	micro_su later = estimate.price.rate;
 	time_t rise = prices_later_rise(&quotation->prices, &job->request,
@@ -213,6 +161,32 @@ static bool price_job(const struct quotation *quotation, const struct request *o
 	return true;
 }
 
+static bool submit(const struct quotation *quotation, const struct request *options,
+		   struct sbatch_job *job, struct fault *fault)
+{
+	const char *account = request_text(options, "account");
+	const char *user = request_text(options, "uid");
+	struct submitter submitter = *quotation->submitter;
+	struct submission_notes notes;
+
+	if (user && quotation->access && strcmp(user, submitter.user) != 0) {
+		if (quotation->access->role == ROLE_USER)
+			return FAIL_AS(fault, FAULT_FORBIDDEN, "only an operator may pass --uid");
+		if (!account)
+			return FAIL_IN(fault, "account", "with --uid, name the account with -A");
+		submitter.user = user;
+	}
+	if (!submitter_try(&submitter, &quotation->prices, account, job, &notes, fault))
+		return false;
+	if (*notes.unknown_qos)
+		add_note(quotation->result, "No factor is known for QOS %s, so 1 is used.",
+			 notes.unknown_qos);
+	if (*notes.never_starts)
+		add_note(quotation->result, "sbatch takes this job, but it would never start: %s.",
+			 notes.never_starts);
+	return true;
+}
+
 static bool price_part(const struct quotation *quotation, const struct request *options,
 		       json_object *row, struct fault *fault)
 {
@@ -225,20 +199,14 @@ static bool price_part(const struct quotation *quotation, const struct request *
 			fault,
 			"these prices are cluster %s's alone; leave out --clusters, or ask on %s",
 			own, cluster);
-	char *partitions = sbatch_job(options, &job, fault)
-				   ? choose_partitions(quotation, options, fault)
-				   : NULL;
+	if (!sbatch_job(options, &job, fault))
+		return false;
+	char *partitions = choose_partitions(quotation, options, fault);
 
 	if (!partitions)
 		return false;
-	const struct user_rules *rules = rules_of_association(quotation, options, partitions);
-
 	job.request.partitions = partitions;
-	if (rules && !job.request.qos)
-		job.request.qos = rules->qos;
-	if (rules)
-		job.request.wall_s = rules->wall_s;
-	bool done = take_qos(quotation, &job.request, fault) &&
+	bool done = submit(quotation, options, &job, fault) &&
 		    price_job(quotation, options, &job, row, fault);
 
 	free(partitions);
@@ -303,23 +271,27 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		return false;
 	if (!snapshot.settings)
 		return FAIL(fault, "%s", site->settings_fault.text);
-	if (has_ledger)
-		access = access_for(&snapshot, site, request);
-
+	struct submitter submitter = { .needs_association =
+					       site->slurm.facts.enforces_associations };
 	struct quotation quotation = { .site = site,
-				       .access = has_ledger ? &access : NULL,
 				       .prices = site_prices(site, snapshot.ledger,
 							     snapshot.settings),
-				       .ledger = snapshot.ledger,
-				       .rules = tree_create(),
+				       .submitter = &submitter,
 				       .result = result };
 
-	if (has_ledger)
-		catalog_load_qos(snapshot.ledger, quotation.rules);
+	if (has_ledger) {
+		access = access_for(&snapshot, site, request);
+		quotation.access = &access;
+		submitter.ledger = snapshot.ledger;
+		submitter.tree = access.tree;
+		submitter.user = access.user;
+		submitter.default_account = access.default_account;
+	}
+	submitter_begin(&submitter);
 	bool done = price_parts(&quotation, request, fault);
 
 	put_flag(result, "live", snapshot.live);
-	tree_destroy(quotation.rules);
+	submitter_end(&submitter);
 	prices_free(&quotation.prices);
 	access_free(&access);
 	return has_ledger ? snapshot_close(&snapshot, done, fault) : done;

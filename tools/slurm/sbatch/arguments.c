@@ -110,8 +110,9 @@ static void put_part(struct request *request, size_t part, json_object *options)
 static bool put_parts(struct request *request, json_object *in_script, json_object *given,
 		      struct fault *fault)
 {
-	static const char *const inherited[] = { "account", "begin", "clusters",    "distribution",
-						 "exclude", "qos",   "reservation", "time" };
+	static const char *const inherited[] = { "account",  "begin", "clusters",    "distribution",
+						 "exclude",  "qos",   "reservation", "time",
+						 "time-min", "uid" };
 	size_t count =
 		GREATER(json_object_array_length(in_script), json_object_array_length(given));
 

@@ -9,6 +9,7 @@
 const struct flag sbatch_flags[] = {
 	{ "partition", 'p', "NAME", "the partition, or several between commas" },
 	{ "time", 't', "TIME", "the time limit" },
+	{ "time-min", 0, "TIME", "the least time limit that will do" },
 	{ "nodes", 'N', "COUNT", "nodes, or a range of them" },
 	{ "ntasks", 'n', "COUNT", "tasks" },
 	{ "ntasks-per-node", 0, "COUNT", "tasks on each node" },
@@ -48,6 +49,7 @@ const struct flag sbatch_flags[] = {
 	{ "exclude", 'x', "NODES", "nodes that it must not have" },
 	{ "reservation", 0, "NAME", "a reservation, which may set the partition" },
 	{ "account", 'A', "ACCOUNT", "the account, which sets the default QOS" },
+	{ "uid", 0, "USER", "for an operator: the user who would submit it" },
 	{ "qos", 'q', "NAME", "the QOS, or several between commas" },
 	{ "array", 'a', "LIST", "an array's tasks" },
 	{ "begin", 'b', "TIME", "its earliest start, for tariffs that have dates" },
@@ -71,8 +73,8 @@ const struct flag sbatch_flags[] = {
 	VALUED("priority", 0), VALUED("profile", 0), OPTIONAL("propagate", 0), SWITCH("quiet", 'Q'),
 	SWITCH("reboot", 0), OPTIONAL("requeue", 0), OPTIONAL("resv-ports", 0), VALUED("segment", 0),
 	VALUED("signal", 0), SWITCH("spread-segments", 0), SWITCH("stepmgr", 0), VALUED("switches", 0),
-	SWITCH("test-only", 0), VALUED("time-min", 0), VALUED("tmp", 0), VALUED("tres-bind", 0),
-	VALUED("uid", 0), SWITCH("verbose", 'v'), SWITCH("wait", 'W'), VALUED("wait-all-nodes", 0),
+	SWITCH("test-only", 0), VALUED("tmp", 0), VALUED("tres-bind", 0),
+	SWITCH("verbose", 'v'), SWITCH("wait", 'W'), VALUED("wait-all-nodes", 0),
 	VALUED("wckey", 0), VALUED("wrap", 0), OPTIONAL("x11", 0),
 
 	/* Not sbatch's: how the command tells sledgerd of an option that we have no rule for. */

@@ -221,15 +221,34 @@ static bool settle_counts(const struct request *options, struct demand *demand, 
 }
 
 /* Slurm counts whole minutes, and takes 0 for no limit. */
-static bool read_time(const struct request *options, int64_t *limit_s, struct fault *fault)
+static bool read_time(const struct request *options, const char *name, int64_t *limit_s,
+		      struct fault *fault)
 {
-	const char *text = request_text(options, "time");
+	const char *text = request_text(options, name);
 
-	if (text && strcasecmp(text, "unlimited") != 0 && strcasecmp(text, "infinite") != 0 &&
-	    strcmp(text, "-1") != 0 && !request_duration(options, "time", limit_s, fault))
+	if (!text)
+		return true;
+	if (strcasecmp(text, "unlimited") != 0 && strcasecmp(text, "infinite") != 0 &&
+	    strcmp(text, "-1") != 0 && !request_duration(options, name, limit_s, fault))
 		return false;
-	*limit_s = text && !*limit_s ? NO_TIME_LIMIT : (*limit_s + MINUTE - 1) / MINUTE * MINUTE;
+	*limit_s = *limit_s ? (*limit_s + MINUTE - 1) / MINUTE * MINUTE : NO_TIME_LIMIT;
 	return true;
+}
+
+/* Of a list such as "1-9:2,20%4" that has been checked. */
+static int64_t last_task_of(const char *list)
+{
+	int64_t last = -1;
+	char range[64];
+
+	while (text_next_item(&list, ",", range, sizeof(range))) {
+		range[strcspn(range, ":%")] = '\0';
+		const char *dash = strchr(range, '-');
+		int64_t end = strtoll(dash ? dash + 1 : range, NULL, 10);
+
+		last = GREATER(last, end);
+	}
+	return last;
 }
 
 static time_t read_begin(const struct request *options)
@@ -256,8 +275,14 @@ bool sbatch_job(const struct request *options, struct sbatch_job *job, struct fa
 	    !read_counts(options, demand, fault) ||
 	    !read_node_shape(request_text(options, "extra-node-info"), demand, fault) ||
 	    !read_memory(options, demand, fault) || !read_wants(options, demand, fault) ||
-	    !read_time(options, &job->request.limit_s, fault))
+	    !read_time(options, "time", &job->request.limit_s, fault) ||
+	    !read_time(options, "time-min", &job->request.least_limit_s, fault))
 		return false;
+	if (job->request.least_limit_s == NO_TIME_LIMIT)
+		job->request.least_limit_s = 0;
+	if (!sbatch_takes(options, &job->request, fault))
+		return false;
+	job->last_task = last_task_of(array);
 	read_hint(request_text(options, "hint"), demand);
 	read_layout(options, demand);
 	return settle_counts(options, demand, fault);

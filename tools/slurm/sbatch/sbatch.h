@@ -38,10 +38,15 @@ json_object *sbatch_part(const struct request *request, size_t part);
 struct sbatch_job {
 	struct job_request request; /* its texts are the options' */
 	int64_t tasks;
-	time_t earliest; /* 0 for now; negative if we cannot tell */
+	int64_t last_task; /* the highest of an array; otherwise -1 */
+	time_t earliest;   /* 0 for now; negative if we cannot tell */
 };
 
 /* Works out from one part's options what sbatch does. */
 bool sbatch_job(const struct request *options, struct sbatch_job *job, struct fault *fault);
+
+/* The part of that which only refuses. */
+bool sbatch_takes(const struct request *options, const struct job_request *job,
+		  struct fault *fault);
 
 #endif
