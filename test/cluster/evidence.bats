@@ -40,11 +40,11 @@ lose_charge() {
 
 # slurmdbd's query for jobs then fails, and sacct prints nothing and succeeds.
 hide_runs() {
-	database slurm_acct_db -e 'RENAME TABLE demo_resv_table TO hidden'
+	database slurm_acct_db -e 'ALTER TABLE demo_resv_table RENAME COLUMN resv_name TO hidden'
 }
 
 show_runs() {
-	database slurm_acct_db -e 'RENAME TABLE hidden TO demo_resv_table'
+	database slurm_acct_db -e 'ALTER TABLE demo_resv_table RENAME COLUMN hidden TO resv_name'
 }
 
 @test "jobs that run when sledger is first switched on have Slurm's weights and factors" {
@@ -120,7 +120,7 @@ show_runs() {
 
 @test "a run keeps the weights and the node of its own time" {
 	started=$(($(date +%s) - 3))
-	sed -i 's/GRES\/gpu=32/GRES\/gpu=100/; /^NodeName=nid1/s/235520/117760/' "$CLUSTER_DIR/etc/slurm.conf"
+	sed -i 's/GRES\/gpu=32/GRES\/gpu=100/; /^NodeName=nid1/s/235520/471040/' "$CLUSTER_DIR/etc/slurm.conf"
 	restart_controller
 	eventually shows '.su == 204' quote -t 60 -p gpu -n 4 --gres gpu:2
 	file=$(row 902 gpu "$started" 00:00:02 gpu1 cpu=4,gres/gpu=2,mem=4G,node=1)

@@ -79,7 +79,7 @@ class Cluster:
             return not self.run("sacct", "-anXDP", "-o", "State", "-S", "now-1days").stdout.count("RUNNING")
 
         eventually(is_settled, "slurmdbd to have every end")
-        query = "SELECT job_id, started, rate, su FROM entries WHERE NOT corrects_id AND job_id"
+        query = "SELECT job_id, started, rate, su FROM entries WHERE kind = 'charge'"
         charged = {(run["job_id"], run["started"]): run for run in self.rows(query)}
         imported = self.ask("import", "-S", "now-1days", "--unpriced", "skip", "--ledger", self.folder / "tmp/fresh.db")
         tally["unpriced"] += imported["unpriced"]

@@ -169,6 +169,9 @@ static enum prospect prospect_in(const struct attempt *attempt, const char *name
 	struct estimate estimate;
 
 	alone.partitions = name;
+	/* Where limits are checked at submit, --time-min does not excuse a longer --time. */
+	if (attempt->prices->hardware->selection.limits_enforced != LIMITS_NOT_ENFORCED)
+		alone.least_limit_s = 0;
 	estimate_job(prices_at(attempt->prices, time(NULL)), &alone, &estimate);
 	if (partition && partition->takes_no_jobs) {
 		fault_set(why, "partition %s takes no jobs now", name);
