@@ -91,8 +91,8 @@ waits() {
 }
 
 @test "a coordinator gets a long statement whole through sledgerd" {
-	awk 'BEGIN { print "JobID|Account|User|State|Start|End|NCPUS"
-		for (job = 1; job <= 11000; job++) print 500000 + job "|a|alice|COMPLETED|1760000000|1760003600|1" }' | sledger import -
+	awk 'BEGIN { print "JobID|Account|User|State|Start|End|AllocTRES"
+		for (job = 1; job <= 11000; job++) print 500000 + job "|a|alice|COMPLETED|1760000000|1760003600|cpu=1,mem=1G,node=1" }' | sledger import -
 	AS=carol shows '(.entries | length) == 11000 and .summaries[0].charges == -11000' statement a --period 2025-10
 	AS=carol shows '(.entries | length) > 11000' statement --limit 0
 }
