@@ -3,7 +3,7 @@ info:
   title: sledgerd
   version: '1'
   description: Parameters are the long options and the operands of sledger(1). A switch in a query takes an empty value. Amounts are exact to six places, and times
-    are seconds since 1970. Replies may gain keys, and any may have notes, a list of sentences for people. sledgerd(8) has the rights and the limits on size and rate.
+    are seconds since 1970. Dates are in the ledger's time zone, which the header Sledger-Zone describes. Replies may gain keys, and any may have notes, a list of sentences for people. sledgerd(8) has the rights and the limits on size and rate.
 servers:
 - url: http://controller:6821
 security:
@@ -27,18 +27,21 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/usage:
     get:
-      summary: Add up use by account, user, partition, QOS or date
+      summary: 'Add up use and its cost by account, user, partition, item or date'
       parameters:
-      - {name: account, in: query, description: this account and those under it, schema: {type: string}}
-      - {name: user, in: query, description: this user, schema: {type: string}}
+      - {name: account, in: query, description: these accounts and those under them, schema: {type: string}}
+      - {name: user, in: query, description: these users, schema: {type: string}}
       - {name: start, in: query, description: 'from this day, such as 2026-10-01', schema: {type: string}}
       - {name: end, in: query, description: until just before this day, schema: {type: string}}
-      - {name: period, in: query, description: 'such as 2026Q4, 2026-12 or 2026', schema: {type: string}}
-      - {name: by, in: query, description: 'any of account,user,partition,qos,cluster,month,week,day', schema: {type: string}}
+      - {name: period, in: query, description: 'such as 2026Q4, 2026-12, 2026 or FY2027', schema: {type: string}}
+      - {name: by, in: query, description: 'a row for each, such as account,month', schema: {type: string}}
       - {name: top, in: query, description: 'only so many rows, the largest first', schema: {type: string}}
       - {name: unit, in: query, description: only this unit, schema: {type: string}}
       - {name: cluster, in: query, description: only what ran on this cluster, schema: {type: string}}
       - {name: html, in: query, description: add the curves that the command plots, schema: {type: string}}
+      - {name: partition, in: query, description: these partitions, schema: {type: string}}
+      - {name: qos, in: query, description: these QOS, schema: {type: string}}
+      - {name: hours, in: query, description: 'also show plain core-, GPU- and node-hours', schema: {type: string}}
       responses:
         '200':
           description: The result.
@@ -46,7 +49,7 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/statement:
     get:
-      summary: List charges, grants, refunds and other entries
+      summary: 'List charges, grants, refunds and other entries'
       parameters:
       - {name: account, in: query, description: this account and those under it, schema: {type: string}}
       - {name: user, in: query, description: this user, schema: {type: string}}
@@ -58,6 +61,8 @@ paths:
       - {name: limit, in: query, description: the latest so many; 0 for all, schema: {type: string}}
       - {name: cluster, in: query, description: only what ran on this cluster, schema: {type: string}}
       - {name: page, in: query, description: 'empty for the first page of all entries, and then each reply''s next', schema: {type: string}}
+      - {name: kind, in: query, description: 'these kinds, such as grant,amend,cap or tariff,price', schema: {type: string}}
+      - {name: author, in: query, description: what this person entered, schema: {type: string}}
       responses:
         '200':
           description: The result.
@@ -76,7 +81,7 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/quote:
     get:
-      summary: Show the most that a job can cost, and what sets its price
+      summary: 'Show the most that a job can cost, and what sets its price'
       parameters:
       - {name: partition, in: query, description: 'the partition, or several between commas', schema: {type: string}}
       - {name: time, in: query, description: the time limit, schema: {type: string}}
@@ -92,12 +97,12 @@ paths:
       - {name: sockets-per-node, in: query, description: the fewest sockets, schema: {type: string}}
       - {name: cores-per-socket, in: query, description: the fewest cores on a socket, schema: {type: string}}
       - {name: threads-per-core, in: query, description: 'with 1, each CPU takes a whole core', schema: {type: string}}
-      - {name: extra-node-info, in: query, description: 'sockets, cores and threads, as S:C:T', schema: {type: string}}
+      - {name: extra-node-info, in: query, description: those three together, schema: {type: string}}
       - {name: hint, in: query, description: such as nomultithread, schema: {type: string}}
       - {name: mem, in: query, description: memory on each node, schema: {type: string}}
       - {name: mem-per-cpu, in: query, description: memory for each CPU, schema: {type: string}}
       - {name: mem-per-gpu, in: query, description: memory for each GPU, schema: {type: string}}
-      - {name: gpus, in: query, description: 'GPUs in all, as [TYPE:]COUNT', schema: {type: string}}
+      - {name: gpus, in: query, description: '[TYPE:]COUNT     GPUs in all', schema: {type: string}}
       - {name: gpus-per-node, in: query, description: GPUs on each node, schema: {type: string}}
       - {name: gpus-per-socket, in: query, description: GPUs on each socket, schema: {type: string}}
       - {name: gpus-per-task, in: query, description: GPUs for each task, schema: {type: string}}
@@ -121,6 +126,7 @@ paths:
       - {name: qos, in: query, description: 'the QOS, or several between commas', schema: {type: string}}
       - {name: array, in: query, description: an array's tasks, schema: {type: string}}
       - {name: begin, in: query, description: 'its earliest start, for tariffs that have dates', schema: {type: string}}
+      - {name: nodefile, in: query, description: 'the same, from a file', schema: {type: string}}
       responses:
         '200':
           description: The result.
@@ -128,9 +134,9 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/explain:
     get:
-      summary: Say why a job waits, and what its owner can do
+      summary: 'Say why a job waits, and what its owner can do'
       parameters:
-      - {name: job, in: query, description: such as 123 or 123_4, schema: {type: string}, required: true}
+      - {name: job, in: query, description: 'such as 123 or 123_4; without it, the caller''s waiting jobs are listed', schema: {type: string}}
       responses:
         '200':
           description: The result.
@@ -138,7 +144,7 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/receipt:
     get:
-      summary: Show what a job's run has cost, and what its account has left
+      summary: 'Show what a job''s run has cost, and what its account has left'
       parameters:
       - {name: job, in: query, description: such as 123 or 123_4, schema: {type: string}, required: true}
       responses:
@@ -148,7 +154,7 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/metrics:
     get:
-      summary: Print balances, wallets and health for Prometheus
+      summary: 'Print balances, wallets and health for Prometheus'
       parameters: []
       responses:
         '200':
@@ -157,7 +163,7 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/clusters:
     get:
-      summary: List the other clusters of a shared budget, and when each was last heard from
+      summary: 'List the other clusters of a shared budget, and when each was last heard from'
       parameters: []
       responses:
         '200':
@@ -170,16 +176,54 @@ paths:
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: false, properties: {account: {type: [string, number]}, su: {type: [string, number]}, file-text: {
-                  type: string, description: 'the CSV, for which file gives only a name'}, period: {type: [string, number], description: such as 2026Q4 or 2026-12;
-                    the current one otherwise}, from: {type: [string, number], description: its first day; today otherwise}, until: {type: [string, number], description: its
-                    last day}, every: {type: [string, number], description: 'the amount again each month, quarter, half or year'}, carry: {type: [string, number],
-                  description: each stays valid for so many more of those}, ahead: {type: [string, number], description: each is valid so many of those early}, unit: {
-                  type: [string, number], description: 'the unit, if it is not SU'}, file: {type: [string, number], description: 'many grants, from a spreadsheet''s
-                    CSV'}, again: {type: boolean, description: 'even if that file has been applied, or that key revoked'}, reason: {type: [string, number], description: 'why,
-                    for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean,
-                  description: 'change nothing, and show the balances before and after'}, force: {type: boolean, description: accept an account that slurmctld has
-                    not seen yet}}}}
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                account: {type: [string, number]}
+                su: {type: [string, number]}
+                period: {type: [string, number], description: such as 2026Q4 or 2026-12; the current one otherwise}
+                from: {type: [string, number], description: its first day; today otherwise}
+                until: {type: [string, number], description: 'its last day, or "none"'}
+                every: {type: [string, number], description: 'the amount again each month, quarter, half or year'}
+                carry: {type: [string, number], description: each stays valid for so many more of those}
+                ahead: {type: [string, number], description: each is valid so many of those early}
+                unit: {type: [string, number], description: 'the unit, if it is not SU'}
+                file: {type: [string, number], description: 'many grants, from a spreadsheet''s CSV'}
+                encoding: {type: [string, number], description: 'the file''s, if it is not UTF-8; such as windows-1252'}
+                ignore-columns: {type: [string, number], description: 'the file''s columns to leave out, by heading or number'}
+                again: {type: boolean, description: 'even a row that has been granted, or a key that was revoked'}
+                amend: {type: boolean, description: a grant whose key is known gets this amount and these dates}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
+                force: {type: boolean, description: accept an account that slurmctld has not seen yet}
+                file-text: {type: string, description: 'the CSV, for which file gives only a name'}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/amend:
+    post:
+      summary: Change a grant's amount or dates
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [id]
+              properties:
+                id: {type: [string, number]}
+                amount: {type: [string, number], description: its whole new amount}
+                from: {type: [string, number], description: its new first day}
+                until: {type: [string, number], description: 'its new last day, or "none"'}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
       responses:
         '200':
           description: The result.
@@ -187,13 +231,20 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/revoke:
     post:
-      summary: Take back a grant or a batch of grants, as if never made
+      summary: 'Take back a grant, refund, adjustment or item, or a batch of them'
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: false, required: [id], properties: {id: {type: [string, number]}, reason: {type: [string,
-                    number], description: 'why, for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of it does
-                    nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}}}}
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [id]
+              properties:
+                id: {type: [string, number]}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
       responses:
         '200':
           description: The result.
@@ -205,11 +256,21 @@ paths:
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: false, required: [account, user, cap], properties: {account: {type: [string, number]}, user: {
-                  type: [string, number]}, cap: {type: [string, number]}, unit: {type: [string, number], description: 'the unit, if it is not SU'}, reason: {type: [
-                    string, number], description: 'why, for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of
-                    it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}, force: {type: boolean, description: accept
-                    an account that slurmctld has not seen yet}}}}
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [account]
+              properties:
+                account: {type: [string, number]}
+                user: {type: [string, number]}
+                cap: {type: [string, number]}
+                all: {type: [string, number], description: for each member who has none of their own; name no user}
+                unit: {type: [string, number], description: 'the unit, if it is not SU'}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
+                force: {type: boolean, description: accept an account that slurmctld has not seen yet}
       responses:
         '200':
           description: The result.
@@ -221,11 +282,21 @@ paths:
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: false, required: [from, to, su], properties: {from: {type: [string, number]}, to: {type: [
-                    string, number]}, su: {type: [string, number]}, period: {type: [string, number], description: such as 2026Q4 or 2026-12; the current one otherwise},
-                unit: {type: [string, number], description: 'the unit, if it is not SU'}, reason: {type: [string, number], description: 'why, for the journal'}, key: {
-                  type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean, description: 'change
-                    nothing, and show the balances before and after'}, force: {type: boolean, description: accept an account that slurmctld has not seen yet}}}}
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [from, to, su]
+              properties:
+                from: {type: [string, number]}
+                to: {type: [string, number]}
+                su: {type: [string, number]}
+                period: {type: [string, number], description: such as 2026Q4 or 2026-12; the current one otherwise}
+                unit: {type: [string, number], description: 'the unit, if it is not SU'}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
+                force: {type: boolean, description: accept an account that slurmctld has not seen yet}
       responses:
         '200':
           description: The result.
@@ -233,15 +304,25 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/refund:
     post:
-      summary: Give back a job's charges, to its allocation and its wallets
+      summary: 'Give back jobs'' charges, to their allocations and wallets'
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: false, required: [job], properties: {job: {type: [string, number]}, start: {type: [string,
-                    number], description: only the run that started then}, cluster: {type: string, description: the job ran on that cluster of a shared budget},
-                reason: {type: [string, number], description: 'why, for the journal'}, key: {type: [string,
-                    number], description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and
-                    show the balances before and after'}}}}
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                job: {type: [string, number], description: 'a job, or several between commas'}
+                percent: {type: [string, number], description: so much of each run in all; 100 otherwise}
+                start: {type: [string, number], description: 'when the outage began; with jobs, only the run that started then'}
+                end: {type: [string, number], description: when the outage ended}
+                nodes: {type: [string, number], description: 'only runs on any of these nodes, such as nid[1-8]'}
+                state: {type: [string, number], description: 'only runs that ended so, such as NODE_FAIL,FAILED'}
+                cluster: {type: [string, number], description: the jobs ran on that cluster of a shared budget}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
       responses:
         '200':
           description: The result.
@@ -249,16 +330,57 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/adjust:
     post:
-      summary: Credit an account's use, or with a negative amount debit it
+      summary: 'Credit an account''s use, or with a negative amount debit it'
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: false, required: [account, su], properties: {account: {type: [string, number]}, su: {type: [
-                    string, number]}, user: {type: [string, number], description: whose use in the account}, period: {type: [string, number], description: such as
-                    2026Q4 or 2026-12; the current one otherwise}, unit: {type: [string, number], description: 'the unit, if it is not SU'}, reason: {type: [string,
-                    number], description: 'why, for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of it does
-                    nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}, force: {type: boolean, description: accept
-                    an account that slurmctld has not seen yet}}}}
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [account, su]
+              properties:
+                account: {type: [string, number]}
+                su: {type: [string, number]}
+                user: {type: [string, number], description: whose use in the account}
+                period: {type: [string, number], description: such as 2026Q4 or 2026-12; the current one otherwise}
+                unit: {type: [string, number], description: 'the unit, if it is not SU'}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
+                force: {type: boolean, description: accept an account that slurmctld has not seen yet}
+      responses:
+        '200':
+          description: The result.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /v1/charge:
+    post:
+      summary: 'Charge an account for storage, a licence or another item'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                account: {type: [string, number]}
+                quantity: {type: [string, number]}
+                item: {type: [string, number], description: 'as in an [item NAME] section'}
+                from: {type: [string, number], description: its first day; today otherwise}
+                until: {type: [string, number], description: its last day; the first otherwise}
+                period: {type: [string, number], description: 'all the days of one, such as 2026-11'}
+                user: {type: [string, number], description: whose use in the account}
+                file: {type: [string, number], description: 'many charges, from a spreadsheet''s CSV'}
+                encoding: {type: [string, number], description: 'the file''s, if it is not UTF-8; such as windows-1252'}
+                ignore-columns: {type: [string, number], description: 'the file''s columns to leave out, by heading or number'}
+                again: {type: boolean, description: 'even if those rows were charged, or that key revoked'}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
+                force: {type: boolean, description: accept an account that slurmctld has not seen yet}
+                file-text: {type: string, description: 'the CSV, for which file gives only a name'}
       responses:
         '200':
           description: The result.
@@ -266,20 +388,33 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/set:
     post:
-      summary: Set an allocation, a ladder, a wallet's value or recovery, or the time zone
+      summary: 'Set an allocation, a price, a ladder, a wallet''s value or recovery, or the time zone'
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: false, required: [account], properties: {account: {type: [string, number]}, allocation: {
-                  type: [string, number], description: 'the account''s allocation in the period, or "none"'}, warn-at: {type: [string, number], description: 'when
-                    the account is warned, such as 75%,90%'}, demote-at: {type: [string, number], description: when its jobs go behind all others}, stop-at: {type: [
-                    string, number], description: 'past which its jobs wait, or are refused'}, value: {type: [string, number], description: 'the wallet''s value before
-                    payments, up to its cap'}, recovery: {type: [string, number], description: 'the wallet''s recovery per hour, or "default"'}, user: {type: [string,
-                    number], description: this user's wallet in the account}, partition: {type: [string, number], description: where the user's association is for
-                    one partition}, period: {type: [string, number], description: such as 2026Q4 or 2026-12; the current one otherwise}, unit: {type: [string, number],
-                  description: 'the unit, if it is not SU'}, reason: {type: [string, number], description: 'why, for the journal'}, key: {type: [string, number],
-                  description: 'a name for this change, so that a repeat of it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the
-                    balances before and after'}, force: {type: boolean, description: accept an account that slurmctld has not seen yet}}}}
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [account]
+              properties:
+                account: {type: [string, number]}
+                allocation: {type: [string, number], description: 'the account''s allocation in the period, or "none"'}
+                price: {type: [string, number], description: 'of its use and that under it, such as "0.05 EUR", or "none"'}
+                from: {type: [string, number], description: the price's first day; today otherwise}
+                warn-at: {type: [string, number], description: 'when the account is warned, such as 75%,90%'}
+                demote-at: {type: [string, number], description: when its jobs go behind all others}
+                stop-at: {type: [string, number], description: 'past which its jobs wait, or are refused'}
+                value: {type: [string, number], description: 'the wallet''s value before payments, up to its cap'}
+                recovery: {type: [string, number], description: 'the wallet''s recovery per hour, or "default"'}
+                user: {type: [string, number], description: this user's wallet in the account}
+                partition: {type: [string, number], description: where the user's association is for one partition}
+                period: {type: [string, number], description: such as 2026Q4 or 2026-12; the current one otherwise}
+                unit: {type: [string, number], description: 'the unit, if it is not SU'}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
+                force: {type: boolean, description: accept an account that slurmctld has not seen yet}
       responses:
         '200':
           description: The result.
@@ -287,13 +422,20 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /v1/close:
     post:
-      summary: Fix the figures of a month, such as 2026-11, and of all before it
+      summary: 'Fix the figures of a month, such as 2026-11, and of all before it'
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: false, required: [month], properties: {month: {type: [string, number]}, reason: {type: [
-                    string, number], description: 'why, for the journal'}, key: {type: [string, number], description: 'a name for this change, so that a repeat of
-                    it does nothing'}, dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}}}}
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [month]
+              properties:
+                month: {type: [string, number]}
+                reason: {type: [string, number], description: 'why, for the journal'}
+                key: {type: [string, number], description: 'a name for this change, so that a repeat of it does nothing'}
+                dry-run: {type: boolean, description: 'change nothing, and show the balances before and after'}
       responses:
         '200':
           description: The result.
@@ -305,15 +447,17 @@ components:
         the SHA-256 of the body in hexadecimal.'}
   responses:
     Refusal:
-      description: 400 for a bad request, 401 for a bad credential, 403 for a lack of rights, 404 for an unknown path or a change to something unknown, 405 for a wrong method, 409 for what the ledger rules out, 413 for
+      description: 400 for a bad request, 401 for a bad credential, 403 for a lack of rights, 404 for an unknown path, account, user or job, 405 for a wrong method, 409 for what the ledger rules out, 413 for
         a body that is too long, 429 for too many requests, and 503 if it may work later.
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
   schemas:
     Error:
       type: object
-      required: [error]
+      required: [error, code, field]
       properties:
         error: {type: string}
+        code: {enum: [invalid, unknown, conflict, forbidden, unavailable]}
+        field: {type: [string, 'null'], description: the parameter at fault}
     Grant:
       type: object
       required: [amount, from, until, left]
@@ -321,10 +465,29 @@ components:
         id: {type: [integer, 'null']}
         amount: {type: number}
         from: {type: string}
-        until: {type: string}
+        until: {type: [string, 'null'], description: null if it has no end}
         left: {type: number}
         will_lapse: {type: [number, 'null']}
         carried: {type: [boolean, 'null']}
+    Limit:
+      type: [object, 'null']
+      description: The limit that binds, or null if nothing stops jobs. One that the caller may not see has only the kind above.
+      required: [kind]
+      properties:
+        kind: {enum: [grant, ladder, cap, no_grant, lease, unknown, above]}
+        account: {type: string}
+        user: {type: [string, 'null']}
+        unit: {type: string}
+        until: {type: [string, 'null']}
+    Tightest:
+      type: object
+      description: Where nothing stops jobs, the account or cap from here up that has the least available.
+      required: [account, available, when_used_up]
+      properties:
+        account: {type: string}
+        user: {type: [string, 'null']}
+        available: {type: number}
+        when_used_up: {enum: [stop, demote, nothing]}
     Member:
       type: object
       required: [user, used, held, waiting]
@@ -335,6 +498,10 @@ components:
         waiting: {type: number}
         cap: {type: [number, 'null']}
         available: {type: [number, 'null']}
+        spendable: {type: [number, 'null'], description: 'the most that a new job may cost; null if nothing stops it, or if the limit is hidden'}
+        spendable_text: {type: [string, 'null']}
+        limited_by: {$ref: '#/components/schemas/Limit'}
+        tightest: {$ref: '#/components/schemas/Tightest'}
     Account:
       type: object
       required: [account, unit, used, held, waiting, carried, exhausted]
@@ -355,6 +522,13 @@ components:
         users: {type: array, items: {$ref: '#/components/schemas/Member'}}
         grants: {type: array, items: {$ref: '#/components/schemas/Grant'}}
         later_grants: {type: array, items: {$ref: '#/components/schemas/Grant'}}
+        spendable: {type: [number, 'null'], description: 'the most that a new job may cost; null if nothing stops it, or if the limit is hidden'}
+        spendable_text: {type: [string, 'null']}
+        limited_by: {$ref: '#/components/schemas/Limit'}
+        tightest: {$ref: '#/components/schemas/Tightest'}
+        when_used_up: {enum: [stop, demote, nothing]}
+        lapses_on: {type: [string, 'null'], description: the last day of the first grant that will leave something}
+        other_units: {type: array, items: {type: object}, description: 'the same figures in each other unit, unless one was asked for'}
     Balance:
       type: object
       required: [period, at, live]
@@ -363,6 +537,8 @@ components:
         at: {type: string}
         live: {type: boolean}
         accounts: {type: array, items: {$ref: '#/components/schemas/Account'}}
+        mode: {enum: [enforce, charge, watch]}
+        enforced: {type: boolean, description: false where sledger only keeps the books}
     UsageRow:
       type: object
       required: [su, runs, unit]
@@ -380,6 +556,13 @@ components:
         unit: {type: string}
         cost: {type: [number, 'null']}
         currency: {type: [string, 'null']}
+        item: {type: [string, 'null']}
+        reservation: {type: [string, 'null']}
+        quarter: {type: [string, 'null']}
+        year: {type: [string, 'null']}
+        core_hours: {type: number}
+        gpu_hours: {type: number}
+        node_hours: {type: number}
     Usage:
       type: object
       required: [until, total, live]
@@ -409,6 +592,18 @@ components:
         returned: {type: [number, 'null']}
         author: {type: [string, 'null']}
         reason: {type: [string, 'null']}
+        from: {type: [string, 'null']}
+        until: {type: [string, 'null']}
+        amends: {type: integer, description: the grant's id}
+        amount: {type: number, description: of the amended grant}
+        revokes: {type: integer}
+        item: {type: [string, 'null']}
+        quantity: {type: number}
+        rate: {type: number}
+        reservation: {type: string}
+        sets: {type: string}
+        price: {type: [number, 'null']}
+        currency: {type: [string, 'null']}
     Summary:
       type: object
       required: [account, unit, from, until, opening, lapsed, carried, overdraft_lapsed, grants, charges, running, refunds, adjustments, uncovered, closing]
@@ -428,6 +623,8 @@ components:
         adjustments: {type: number}
         uncovered: {type: number}
         closing: {type: number}
+        items: {type: number}
+        lines: {type: array, description: the same for people, items: {type: object, required: [label, amount]}}
     Statement:
       type: object
       required: [live]
@@ -467,7 +664,7 @@ components:
         partition: {type: [string, 'null']}
     Explanation:
       type: object
-      required: [job, job_id, state, account, paid]
+      anyOf: [{required: [job, job_id, state, account]}, {required: [jobs]}]
       properties:
         job: {type: string}
         job_id: {type: integer}
@@ -480,11 +677,32 @@ components:
         expected_start: {type: [integer, 'null']}
         paid: {type: number}
         factor: {type: [number, 'null']}
+        price: {type: number, description: the most that it can cost}
+        remedy: {type: string}
+        command: {type: [string, 'null'], description: 'can be run as it stands; advice is the remedy and this'}
+        limit_cut_from_s: {type: integer, description: its time limit before its allocation cut that}
+        causes:
+          description: What lowers its priority, largest first.
+          type: array
+          items:
+            type: object
+            required: [kind, hours, text]
+            properties:
+              kind: {enum: [running, queue, past_use, excess, above]}
+              hours: {type: number}
+              text: {type: string}
+        jobs: {type: array, items: {$ref: '#/components/schemas/Explanation'}}
+        spendable: {type: [number, 'null'], description: 'the most that a new job may cost; null if nothing stops it, or if the limit is hidden'}
+        spendable_text: {type: [string, 'null']}
+        limited_by: {$ref: '#/components/schemas/Limit'}
     Receipt:
       type: object
       required: [su]
       properties:
         su: {type: number}
+        spendable: {type: [number, 'null']}
+        spendable_text: {type: [string, 'null']}
+        limit_cut_from_s: {type: integer}
     Metrics:
       type: object
       required: [controller_up, unsaved_charges, live]
@@ -527,3 +745,5 @@ components:
         dry_run: {type: boolean}
         entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}
         balances: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+        previous: {type: string, description: the cap that this one replaced}
+        seal: {type: [string, 'null'], description: of a close}

@@ -91,11 +91,22 @@ secret_of() {
 	has "$(fetch alice no/such/page)" 'href="../../style.css"'
 }
 
+# An audit that is slow is not made at each visit, so this starts with a sledgerd that has made none.
+health() {
+	cluster stop sledgerd
+	cluster start sledgerd
+	eventually has_audit
+	fetch erin site | sed -n '/id="health"/,/section>/p'
+}
+
+has_audit() {
+	fetch erin site | grep -q 'books audited at'
+}
+
 @test "the site's health agrees with check, and names its subject" {
-	has "$(fetch erin site)" 'The books add up'
 	cp "$CLUSTER_DIR/etc/sledger.conf" "$BATS_TEST_TMPDIR"
 	echo 'web_sockets = 1' >>"$CLUSTER_DIR/etc/sledger.conf"
-	page=$(fetch erin site)
+	page=$(fetch erin site | sed -n '/id="health"/,/section>/p')
 	cp "$BATS_TEST_TMPDIR/sledger.conf" "$CLUSTER_DIR/etc"
 	has "$page" 'failure</span> <b>settings:</b>'
 
@@ -107,7 +118,7 @@ secret_of() {
 	drop=$(edit "SELECT 'DROP TRIGGER ' || name || ';' FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'journal'")
 	edit "$drop UPDATE journal SET su = su + 1 WHERE id = 9; $triggers"
 	found=$(sledger check --json | jq -r '.checks[] | select(.status == "failure") | .check') || true
-	page=$(fetch erin site)
+	page=$(health)
 	edit "$drop UPDATE journal SET su = su - 1 WHERE id = 9; $triggers"
 	has "$found" journal
 	has "$page" 'failure</span> <b>journal:</b>'

@@ -81,6 +81,7 @@ static void put_job(struct inquiry *inquiry, struct snapshot *snapshot, const st
 		shown.tasks_waiting = 0;
 	}
 	job_standing_put(inquiry->result, &books, &shown);
+	put_count(inquiry->result, "tasks_waiting", job->tasks_waiting);
 	job_books_free(&books);
 	inquiry->accounts = accounts_over(access, job);
 	snprintf(inquiry->guess.reason, sizeof(inquiry->guess.reason), "%s", guess_reason(job));

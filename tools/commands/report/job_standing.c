@@ -44,8 +44,9 @@ static void put_shortfall(json_object *row, struct job_books *books, const struc
 	if (funds_binding_limit(books->funds, claim, BY_ALL_LEASES).position == NOWHERE ||
 	    answer.spendable.limit.position == NOWHERE)
 		return;
-	if (!answer.is_hidden && can_be_shortened_alone(books->snapshot, job))
-		answer.fitting_s = funds_longest_fit(books->funds, claim, 0);
+	if (!answer.is_hidden && (job->flags & NOT_ADMITTED) &&
+	    can_be_shortened_alone(books->snapshot, job))
+		answer.fitting_s = job->fitting_s;
 	char *text = shortfall_text(&answer);
 
 	put_spendable(row, &answer);
@@ -120,8 +121,9 @@ void job_standing_put(json_object *row, struct job_books *books, const struct jo
 	put_name(row, "user", whose->user);
 	put_payment(row, books->snapshot, job);
 	put_flag(row, "demoted", is_judged && (job->flags & DEMOTED));
+	put_count(row, "tasks_waiting", is_judged ? job->tasks_waiting : 0);
 	put_flag(row, "held_for_allocation", is_judged && (job->flags & HELD_BY_US));
-	if (get_flag(row, "held_for_allocation"))
+	if (get_flag(row, "held_for_allocation") || get_count(row, "tasks_waiting"))
 		put_shortfall(row, books, job);
 	else if (get_flag(row, "demoted"))
 		put_demotion(row, books, job);

@@ -25,6 +25,9 @@ static const struct wording {
 	{ .pattern = "sledger:*", .kind = "allocation",
 	  .reason = "it {shortfall}",
 	  .remedy = "{relief}" },
+	{ .pattern = "Unpaid", .kind = "allocation",
+	  .reason = "its array runs as many tasks as its allocation or its own limit allows",
+	  .remedy = "The others follow as tasks end and return what they did not use, or once more is granted." },
 	/* These four are ours, for when squeue has no word on the job. */
 	{ .pattern = "Started", .kind = "other",
 	  .reason = "it was still queued a moment ago, but has since started or ended",
@@ -269,6 +272,9 @@ static const char *reason_of(json_object *result, const struct waiting_job *job)
 	if (get_flag(result, "held_for_allocation") && !text_starts(job->reason, "sledger:") &&
 	    !text_starts(job->reason, "JobHeld"))
 		return "sledger:";
+	/* To Slurm, an array that the money does not reach the end of has a limit on its tasks. */
+	if (get_count(result, "tasks_waiting") && !strcmp(job->reason, "JobArrayTaskLimit"))
+		return "Unpaid";
 	if (slurm_reason_is_budget(job->reason))
 		return "Budget";
 	if (strcmp(job->reason, "None") != 0)
