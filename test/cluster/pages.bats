@@ -17,7 +17,7 @@ exhausted = hold' ACCOUNTS='add account astro,climate
 add user alice,carol account=astro
 add user bob account=climate' cluster_up
 	"$BATS_TEST_DIRNAME/../../tools/demo/history"
-	"$BATS_TEST_DIRNAME/../web/big-site"
+	"$BATS_TEST_DIRNAME/big-site"
 	ADDRESS=$("$BATS_TEST_DIRNAME/../../tools/demo/web" "$CLUSTER_DIR" alice carol erin u1 u2 u9)
 	PASSWORD=$(cat "$CLUSTER_DIR/web/password")
 	export ADDRESS PASSWORD ETC=$BATS_TEST_DIRNAME/../../doc/examples

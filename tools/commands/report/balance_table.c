@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/text.h"
 #include "tools/commands/report/ondemand.h"
 #include "tools/output/result.h"
 #include "tools/output/table.h"
@@ -31,6 +32,14 @@ static void put_bar(json_object *row)
 	put_name(row, "use", get_item(row, "allocation") ? bar : "");
 }
 
+/* People are shown what can be spent only where it is not simply what is available. */
+static void put_can_spend(json_object *row, json_object *account)
+{
+	if (get_item(row, "spendable") &&
+	    get_money(row, "spendable") != get_money(account, "available"))
+		put_shared(row, "can_spend", get_item(row, "spendable"));
+}
+
 static void add_rows(json_object *rows, json_object *figures, const char *account,
 		     const struct request *request)
 {
@@ -38,9 +47,7 @@ static void add_rows(json_object *rows, json_object *figures, const char *accoun
 	size_t count = grants ? json_object_array_length(grants) : 0;
 
 	put_bar(figures);
-	if (get_item(figures, "spendable") && !table_is_parsable(request) &&
-	    get_money(figures, "spendable") != get_money(figures, "available"))
-		put_money(figures, "can_spend", get_money(figures, "spendable"));
+	put_can_spend(figures, figures);
 	put_name(figures, "until",
 		 count ? get_text(json_object_array_get_idx(grants, count - 1), "until") : "");
 	json_object_array_add(rows, json_object_get(figures));
@@ -50,6 +57,7 @@ static void add_rows(json_object *rows, json_object *figures, const char *accoun
 		json_object_object_foreach (user, key, value)
 			if (strcmp(key, "available") != 0 || !table_is_parsable(request))
 				json_object_object_add(row, key, json_object_get(value));
+		put_can_spend(row, figures);
 		put_name(row, "account", table_is_parsable(request) ? account : "");
 	}
 }
@@ -98,11 +106,16 @@ void balance_print(json_object *result, const struct request *request)
 					  { "step", CELL_TEXT | CELL_OPTIONAL },
 					  { "will_lapse",
 					    CELL_MONEY | CELL_OPTIONAL | CELL_SPARE } };
-	struct column *last =
-		mempcpy(&columns[request_text(request, "users") ? 2 : 1], figures, sizeof(figures));
+	struct column *next = &columns[request_text(request, "users") ? 2 : 1];
 
-	if (!parsable && isatty(STDOUT_FILENO))
-		*last = (struct column){ "use", CELL_TEXT | CELL_SPARE };
+	/* Scripts count columns, so for them the newest is the last. */
+	for (size_t i = 0; i < COUNT_OF(figures); i++)
+		if (!parsable || !text_starts(figures[i].key, "can_spend"))
+			*next++ = figures[i];
+	if (parsable)
+		*next = (struct column){ .key = "spendable", .cell = CELL_MONEY };
+	else if (isatty(STDOUT_FILENO))
+		*next = (struct column){ .key = "use", .cell = CELL_TEXT | CELL_SPARE };
 	JSON_EACH (account, get_item(result, "accounts")) {
 		add_rows(rows, account, get_text(account, "account"), request);
 		JSON_EACH (other, request_text(request, "parsable2")

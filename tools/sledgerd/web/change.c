@@ -77,21 +77,15 @@ static json_object *undoing_of(const struct visit *visit, const struct command *
 {
 	json_object *first = json_object_array_get_idx(get_item(result, "entries"), 0);
 
-	if (!first)
+	if (!first || command == &revoke_command || command == &set_command ||
+	    command == &close_command)
 		return NULL;
-	if (command == &grant_command || command == &transfer_command ||
-	    command == &refund_command || command == &charge_command)
+	if (command != &cap_command)
 		return VALUES("command", "revoke", "id", get_text(first, "batch"));
-	if (command != &adjust_command && !get_item(result, "previous"))
-		return NULL;
 	json_object *values = form_values(visit);
 
 	put_text(values, "command", visit_given(visit, "command"));
-	if (command == &adjust_command)
-		put_money(values, "su", -get_money(first, "su"));
-	else
-		put_text(values, visit_given(visit, "all") ? "all" : "cap",
-			 get_text(result, "previous"));
+	put_text(values, visit_given(visit, "all") ? "all" : "cap", get_text(result, "previous"));
 	return values;
 }
 

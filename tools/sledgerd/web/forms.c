@@ -44,7 +44,7 @@ static const struct form forms[] = {
 		      { .name = "until", .label = "New last day", .hint = "A date, or none for no end." },
 		      REASON_FIELD } },
 	{ .name = "revoke", .command = "revoke", .title = "Take back",
-	  .about = "A grant, a refund or a charge for an item is taken back as if it had never been made.",
+	  .about = "A grant, a refund, an adjustment or a charge for an item is taken back as if it had never been made.",
 	  .fields = { { .name = "id", .label = "Entry", .is_needed = true,
 			.hint = "Its number in the statement, or a batch such as b12." },
 		      REASON_FIELD } },
