@@ -152,18 +152,12 @@ static bool find_aims(const struct adopter *adopter, const struct allocations *a
 	return true;
 }
 
-/*
- * Use that the ledger lacks is from the past, and would spoil the forecast if it counted today. A
- * credit counts today, so that it comes after the use that it takes back.
- */
-static int day_of_use(const struct adopter *adopter, const struct balance *balance, micro_su credit)
+/* The difference is from the past, and would spoil this month's use and the forecast. */
+static int first_day_that_counts(const struct adopter *adopter, const struct balance *balance)
 {
 	const struct work *work = adopter->work;
-	int first = balance->since_day;
+	int first = GREATER(balance->since_day, adopter->order->first_day);
 
-	if (credit > 0)
-		return work->today;
-	first = GREATER(first, adopter->order->first_day);
 	return LESSER(GREATER(first, work->ledger->first_open_day), work->today);
 }
 
@@ -180,7 +174,7 @@ static bool book_difference(const struct adopter *adopter, const struct allocati
 		return true;
 	if (!start_entry(adopter, ENTRY_ADJUST, whose->account, whose->user, &entry))
 		return false;
-	int day = day_of_use(adopter, balance, credit);
+	int day = first_day_that_counts(adopter, balance);
 
 	entry.su = credit;
 	entry.month = month_of(day);

@@ -139,8 +139,9 @@ micro_su wallets_value(const struct wallets *wallets, uint32_t association, time
 			 -wallets->paid[wallet]);
 }
 
-static void describe_mode(const struct policy *policy, json_object *result)
+void snapshot_describe_mode(const struct snapshot *snapshot, json_object *result)
 {
+	const struct policy *policy = &snapshot->settings->policy;
 	static const char *const names[] = {
 		[MODE_ENFORCE] = "enforce", [MODE_CHARGE] = "charge", [MODE_WATCH] = "watch"
 	};
@@ -197,7 +198,7 @@ void snapshot_describe(const struct snapshot *snapshot, json_object *result)
 	const struct policy *policy = &snapshot->settings->policy;
 
 	put_flag(result, "live", snapshot->live || snapshot_watch_is_fresh(snapshot));
-	describe_mode(policy, result);
+	snapshot_describe_mode(snapshot, result);
 	clusters_describe(snapshot, result);
 	if (policy->mode == MODE_WATCH)
 		describe_watch(snapshot, result);

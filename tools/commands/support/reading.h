@@ -41,6 +41,9 @@ micro_su wallets_value(const struct wallets *wallets, uint32_t association, time
 /* Does sledgerd watch a stock Slurm, and has it read its jobs lately? */
 bool snapshot_watch_is_fresh(const struct snapshot *snapshot);
 
+/* Sets "mode" and "enforced", with a note if nothing is. */
+void snapshot_describe_mode(const struct snapshot *snapshot, json_object *result);
+
 /* Sets "live", "mode" and "enforced". Notes say if nothing is enforced, or live jobs are unknown.
  */
 void snapshot_describe(const struct snapshot *snapshot, json_object *result);
