@@ -60,7 +60,8 @@ static const char *body_of(json_object *parameters, struct fault *fault)
 {
 	if (get_item(parameters, "file") && !add_file_text(parameters, fault))
 		return NULL;
-	if (!get_item(parameters, "key"))
+	/* With --amend the key is the grant's own, and sending it twice does no harm. */
+	if (!get_item(parameters, "key") && !get_item(parameters, "amend"))
 		put_text(parameters, "key", protocol_random().text);
 	const char *body = json_object_to_json_string_ext(parameters, JSON_C_TO_STRING_PLAIN);
 
