@@ -180,8 +180,11 @@ with_fake() {
 	limit account a1 set GrpTRESMins=billing=90000
 	adopts '.entries | map([.kind, .account, .su]) == [["grant", "a1", 500]]'
 	limit account a1 set GrpTRESMins=billing=30000
+	limit account f set GrpTRESMins=billing=0
 	adopt
 	shows '.accounts[0].allocation == 500' balance -A a1
+	shows '.accounts[0].allocation == 0' balance -A f
+	limit account f set GrpTRESMins=billing=-1
 }
 
 @test "the commands lift just the adopted limits, and put them back" {
@@ -197,12 +200,14 @@ with_fake() {
 	same "$(limits)" "$before"
 }
 
-@test "use that Slurm has yet to count for a running job is not credited" {
+@test "use that Slurm has forgotten is credited, but not what it has yet to count of a running job" {
+	run_as bob
+	limit account b set RawUsage=0
 	limit account b set GrpTRESMins=billing=600000
 	job=$(submit bob 600 -N 2 --exclusive)
 	eventually is_recorded "$job" RUNNING
 	sleep 3
-	adopt
+	adopts '.entries | any(.kind == "adjust" and .account == "b" and .su > 0)'
 	scancel "$job"
 	eventually is_recorded "$job" 'CANCELLED by 0'
 	round
@@ -232,10 +237,12 @@ with_fake() {
 	plain=$(submit u1 1 --exclusive)
 	urgent=$(submit erin 1 --exclusive -q urgent)
 	held=$(submit erin 1 -H)
-	shows "[.jobs[] | select(.new_place)] | sort_by(.new_place) | map(.job_id) == [$urgent, $plain, $poor, $demoted]" preview
-	shows "[.jobs[] | select(.place)] | map(.job_id) == [$(squeue -h -t PD -S -p,i -o '%A %Q' | awk '$2 { print $1 }' | paste -sd,)]" preview
-	shows "(.jobs[] | select(.job_id == $demoted) | .would == \"demote\") and (.jobs[] | select(.job_id == $held) | .place == null)" preview
-	shows '.total.su > 0 and (.accounts | all(.su == .billing))' preview
+	preview=$(sledger preview --json)
+	today=$(squeue -h -t PD -S -p,i -o '%A %Q' | awk '$2 { print $1 }' | paste -sd,)
+	satisfies "[.jobs[] | select(.new_place)] | sort_by(.new_place) | map(.job_id) == [$urgent, $plain, $poor, $demoted]" <<<"$preview"
+	satisfies "[.jobs[] | select(.place)] | map(.job_id) == [$today]" <<<"$preview"
+	satisfies "(.jobs[] | select(.job_id == $demoted) | .would == \"demote\") and (.jobs[] | select(.job_id == $held) | .place == null)" <<<"$preview"
+	satisfies '.total.su > 0 and (.accounts | all(.su == .billing))' <<<"$preview"
 
 	printf '[allocation]\nexhausted = hold\n[partition DEFAULT]\ncore_rate = 2\n' >"$BATS_TEST_TMPDIR/other.conf"
 	shows "(.jobs[] | select(.job_id == $demoted) | .would == \"hold\" and .new_place == null) and (.total.percent | near(100; 0.1))" \
