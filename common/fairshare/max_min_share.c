@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/base/invariant.h"
+
 /* Those with no shares are due only what nobody else wants. */
 #define LEAST_WEIGHT 1e-9
 
@@ -97,6 +99,7 @@ void max_min_change(struct max_min_share *share, uint32_t association, int64_t d
 
 		party->demand += demand;
 		party->running += running;
+		INVARIANT(party->demand >= 0 && party->running >= 0);
 		party->demand_per_weight = (double)party->demand / party->weight;
 		if (!demand || at == ROOT)
 			continue;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/invariant.h"
 #include "common/base/memory.h"
 
 /* In debt, d(settled)/dt = net - fading x settled, which tends to net / fading. */
@@ -50,8 +51,11 @@ void wallet_credit(struct wallet *wallet, const struct policy *policy, time_t wh
 void wallet_change_burn(struct wallet *wallet, const struct policy *policy, time_t when,
 			micro_su change)
 {
-	wallet_credit(wallet, policy, when,
-		      when < wallet->at ? -money_over(change, wallet->at - when) : 0);
+	micro_su burnt_since = 0;
+
+	if (when < wallet->at)
+		burnt_since = money_over(change, wallet->at - when);
+	wallet_credit(wallet, policy, when, -burnt_since);
 	wallet->burn = money_add(wallet->burn, change);
 }
 
@@ -66,6 +70,7 @@ void wallet_set_recovery(struct wallet *wallet, const struct policy *policy, tim
 	wallet->settled = money_add(wallet->settled, cap - wallet->cap);
 	wallet->recovery = recovery;
 	wallet->cap = cap;
+	INVARIANT(wallet->settled <= wallet->cap);
 }
 
 time_t wallet_reaches(const struct wallet *wallet, const struct policy *policy, time_t now,

@@ -1,4 +1,10 @@
-/* One wallet's `settled` value: a function of time between the moments when its burn changes. */
+/*
+ * One wallet's `settled` value: a function of time between the moments when its burn changes.
+ *
+ * It is worked out in closed form and never by steps, so it does not depend on how often it is
+ * read. It never passes the cap. For example, a wallet has 500 and recovers 10 an hour. A job burns
+ * 4 an hour, so three hours later the wallet has 518.
+ */
 #ifndef SLEDGER_FAIRSHARE_WALLET_H
 #define SLEDGER_FAIRSHARE_WALLET_H
 

@@ -55,6 +55,8 @@ void wallet_set_share_out(struct wallet_set *wallet_set, micro_su cluster_rate,
 	int64_t *shares_below = NEW(int64_t, tree_size(tree));
 	bool by_allocation = granted && wallet_set->policy.recovery == RECOVERY_BY_ALLOCATION;
 
+	if (wallet_set->policy.cluster_rate)
+		cluster_rate = wallet_set->policy.cluster_rate;
 	for (uint32_t i = 1; i < tree_size(tree); i++)
 		if (tree_at(tree, i)->wallet == i)
 			shares_below[tree_at(tree, i)->above] += tree_at(tree, i)->shares;
@@ -69,8 +71,7 @@ void wallet_set_share_out(struct wallet_set *wallet_set, micro_su cluster_rate,
 		else if (by_allocation && granted[i] != UNSET)
 			recovery = granted[i];
 		else if (i == ROOT)
-			recovery = wallet_set->policy.cluster_rate ? wallet_set->policy.cluster_rate
-								   : cluster_rate;
+			recovery = cluster_rate;
 		else if (association->shares)
 			recovery =
 				money_scale(wallet_set->wallets[association->above].recovery,
@@ -103,8 +104,10 @@ static void plan(struct wallet_set *wallet_set, time_t when, uint32_t associatio
 		 micro_su credit)
 {
 	if (burn || credit)
-		VEC_PUSH(wallet_set->movements,
-			 (struct movement){ when, association, burn, credit });
+		VEC_PUSH(wallet_set->movements, (struct movement){ .when = when,
+								   .association = association,
+								   .burn = burn,
+								   .credit = credit });
 }
 
 static micro_su drawn_by(const struct draw *draw, time_t when)
@@ -126,9 +129,10 @@ static void redraw(struct wallet_set *wallet_set, struct draw *draw, time_t when
 static struct draw *find_draw(const struct wallet_set *wallet_set, int64_t job_id, time_t started)
 {
 	uint32_t position = id_index_find(&wallet_set->draw_of_job, (uint32_t)job_id);
-	struct draw *draw = position == NOWHERE ? NULL : &wallet_set->draws.items[position];
 
-	return draw && draw->started == started ? draw : NULL;
+	if (position == NOWHERE || wallet_set->draws.items[position].started != started)
+		return NULL;
+	return &wallet_set->draws.items[position];
 }
 
 static struct draw *open_draw(struct wallet_set *wallet_set, const struct job *job)
@@ -182,10 +186,10 @@ void wallet_set_follow(struct wallet_set *wallet_set, const job_vec *jobs, time_
 		if (!job_is_under_way(job))
 			continue;
 		struct draw *draw = find_draw(wallet_set, job->id, job->started);
-		micro_su rate = job->phase == PHASE_RUNNING
-					? job_in_su(job, &wallet_set->policy, job->rate)
-					: 0;
+		micro_su rate = 0;
 
+		if (job->phase == PHASE_RUNNING)
+			rate = job_in_su(job, &wallet_set->policy, job->rate);
 		if (!draw)
 			draw = open_draw(wallet_set, job);
 		time_t when = GREATER(job->since, draw->since);
@@ -250,10 +254,12 @@ void wallet_set_follow_demand(struct wallet_set *wallet_set, const job_vec *jobs
 		micro_su rate =
 			LESSER(job_in_su(job, &wallet_set->policy, job->rate), DEMAND_OF_JOB_MAX);
 
-		if (job->phase == PHASE_RUNNING)
-			*load = (struct load){ load->demand + rate, load->running + rate };
-		else if (job->phase == PHASE_PENDING && !(job->flags & (STUCK | NOT_ADMITTED)))
+		if (job->phase == PHASE_RUNNING) {
+			load->demand += rate;
+			load->running += rate;
+		} else if (job->phase == PHASE_PENDING && !(job->flags & (STUCK | NOT_ADMITTED))) {
 			load->demand += LESSER(rate * job->tasks_allowed, DEMAND_OF_JOB_MAX);
+		}
 	}
 	for (uint32_t i = size; i--;) {
 		const struct party *party = &lags->share->parties[i];
@@ -261,10 +267,10 @@ void wallet_set_follow_demand(struct wallet_set *wallet_set, const job_vec *jobs
 		if (loads[i].demand != party->demand || loads[i].running != party->running)
 			max_min_change(lags->share, i, loads[i].demand - party->demand,
 				       loads[i].running - party->running);
-		if (i != ROOT)
-			loads[party->above] =
-				(struct load){ loads[party->above].demand + loads[i].demand,
-					       loads[party->above].running + loads[i].running };
+		if (i != ROOT) {
+			loads[party->above].demand += loads[i].demand;
+			loads[party->above].running += loads[i].running;
+		}
 	}
 	free(loads);
 }

@@ -4,6 +4,9 @@
  * News of starts and ends comes late and out of order. So each piece becomes a dated movement,
  * and wallet_set_apply() makes the movements in the order of their dates: the wallets then do not
  * depend on when the news was collected.
+ *
+ * For example, at 12:05 we hear that a job of 60 SU an hour started at 12:00 and ended at 12:02.
+ * The wallet burns from the one time to the other, just as if we had heard of each at once.
  */
 #ifndef SLEDGER_FAIRSHARE_WALLET_SET_H
 #define SLEDGER_FAIRSHARE_WALLET_SET_H

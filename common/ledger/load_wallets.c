@@ -78,10 +78,10 @@ static void take_total(const struct total *total, void *context)
 	struct replay *replay = context;
 	const struct unit_list *units = &replay->wallet_set->policy.units;
 	size_t unit = unit_find(units, total->names[UNIT]);
-	struct month_use use = { tree_payer(replay->wallet_set->tree, total->names[ACCOUNT],
-					    total->names[USER], total->names[PARTITION]),
-				 total->month,
-				 { 0 } };
+	struct month_use use = { .payer =
+					 tree_payer(replay->wallet_set->tree, total->names[ACCOUNT],
+						    total->names[USER], total->names[PARTITION]),
+				 .month = total->month };
 
 	if ((total->kind != ENTRY_CHARGE && total->kind != ENTRY_REFUND) ||
 	    names_find(&replay->peers, total->names[CLUSTER]) != NOWHERE || unit == UNITS_MAX)

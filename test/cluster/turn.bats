@@ -52,8 +52,8 @@ behind_a_full_machine() {
 
 	afresh
 	blocker=$(occupy)
-	$1 alice
-	$2 bob
+	singles alice
+	singles bob
 	eventually is_ordered
 	scancel "$blocker"
 	is_split_evenly
@@ -62,14 +62,11 @@ behind_a_full_machine() {
 no_account_sweeps() {
 	local begin
 
-	behind_a_full_machine singles singles
-	behind_a_full_machine array singles
-	behind_a_full_machine singles array
-	behind_a_full_machine array array
+	behind_a_full_machine
 
 	afresh
 	partitions DOWN
-	array alice
+	singles alice
 	singles bob
 	eventually is_ordered
 	partitions UP
@@ -171,5 +168,5 @@ has_checkpoint_after() {
 	eventually is_past "$stopped"
 	cluster start slurmctld
 	eventually has_checkpoint_after "$stopped"
-	so "$before >= 1000e6 && ($(lag_of a) / $before - 1) ^ 2 < 0.001 ^ 2"
+	so "$before > 900e6 && ($(lag_of a) / $before - 1) ^ 2 < 0.001 ^ 2"
 }

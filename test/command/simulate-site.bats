@@ -240,3 +240,14 @@ limits() {
 	job tiny work 5 1 1 cpu=1,mem=1G,node=1
 	shows '.policies[0].light_user_wait_s == (4 + 1) / 2 * 3600' simulate trace --policy fifo
 }
+
+@test "while many users wait, passes are some seconds apart, and every job still runs" {
+	job first work 0 2 2 cpu=20,mem=2G,node=2
+	for user in {1..60}; do
+		job "u$user" work 1 1 1 cpu=20,mem=2G,node=2
+	done
+	# It comes five seconds before the first job ends, and brings a pass.
+	echo "99|z|z|work|normal|COMPLETED|$((MARCH_2 + 7195))|$((MARCH_2 + 7195))|$((MARCH_2 + 7255))|1:00|cpu=1,mem=1G,node=1" >>trace
+	shows '.policies[0].jobs == 62' simulate trace --policy fifo --schedule out
+	same "$(sed -n 3p out/fifo.csv | cut -d , -f 5)" $((MARCH_2 + 7195 + 61 / 3))
+}

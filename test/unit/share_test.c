@@ -16,6 +16,7 @@ struct habit {
 	int64_t resubmits_s; /* how often it cancels all that waits */
 	uint8_t idle_flags;
 	bool newest_first; /* by nice */
+	bool is_array;	   /* so Slurm gives all its waiting jobs the priority of the first */
 };
 
 struct cluster {
@@ -119,6 +120,19 @@ static int64_t turn_over(struct cluster *cluster, time_t now)
 	return cores;
 }
 
+static void join_array(struct cluster *cluster)
+{
+	const struct job *first = NULL;
+
+	VEC_EACH (job, cluster->jobs) {
+		if (!can_start(cluster, job) || !cluster->habits[side_of(cluster, job)].is_array)
+			continue;
+		if (!first)
+			first = job;
+		job->standing = first->standing;
+	}
+}
+
 /* Jobs start strictly in order, so that a wide one has its reservation. */
 static void start_jobs(struct cluster *cluster, int64_t cores, time_t now)
 {
@@ -168,6 +182,7 @@ static double ratio(struct tree *tree, struct habit first, struct habit others)
 
 		ranking_update(&cluster.ranking, cluster.wallet_set, booked, &cluster.jobs, now,
 			       now);
+		join_array(&cluster);
 		start_jobs(&cluster, cores, now);
 		ranking_update(&cluster.ranking, cluster.wallet_set, booked, &cluster.jobs, now,
 			       now);
@@ -214,6 +229,7 @@ TEST(no_trick_gains_5_percent_of_a_share)
 		{ "tenfold limits", .limit_percent = 1000 },
 		{ "resubmitting each hour", .resubmits_s = HOUR },
 		{ "a deep queue", .queued = 300 },
+		{ "an array", .queued = 100, .is_array = true },
 		{ "newest job first", .newest_first = true },
 		{ "held jobs", .idle_jobs = 100, .idle_flags = STUCK | HELD_BY_OTHERS },
 		{ "jobs that never start", .idle_jobs = 100 },
@@ -233,5 +249,17 @@ TEST(no_trick_gains_5_percent_of_a_share)
 	assert_true(most < 0.05);
 }
 
+/* It takes the empty machine for two days, which is four days of its share more than it is due. */
+TEST(an_array_of_long_jobs_gains_no_more_than_its_first_sweep)
+{
+	struct habit array = { .queued = 100, .run_s = 48 * HOUR, .is_array = true };
+	double times = ratio(accounts(1, 0), array, (struct habit){ 0 });
+	double gain = 3 * times / (times + 2) - 1;
+
+	printf("an array of long jobs %+.1f%%\n", 100 * gain);
+	assert_true(gain * DAYS < 4);
+}
+
 RUN_TESTS(IT(three_shares_get_three_times_as_much_within_5_percent),
-	  IT(no_trick_gains_5_percent_of_a_share))
+	  IT(no_trick_gains_5_percent_of_a_share),
+	  IT(an_array_of_long_jobs_gains_no_more_than_its_first_sweep))

@@ -3,13 +3,21 @@
 #include "tools/output/progress.h"
 #include "tools/simulate/timeline.h"
 
+/* With so many lines waiting, the next pass is a second later for each so many of them. */
+enum { MANY_LINES = 30, LINES_PER_SECOND = 3 };
+
+struct island {
+	bool has_changed; /* since its last pass */
+	int64_t next_pass;
+};
+
 struct cluster {
 	const struct trial *trial;
 	const struct workload *workload;
 	struct scheduler scheduler;
 	struct timeline ends;
 	struct schedule schedule;
-	bool *has_changed; /* for each island, since its last pass */
+	struct island *islands;
 	int64_t now;
 	int day;
 	uint32_t submitted;
@@ -27,7 +35,7 @@ static void join_queue(struct cluster *cluster, uint32_t job)
 {
 	waitlist_add(cluster->scheduler.waitlist, job);
 	cluster->schedule.admissions[job] = cluster->now;
-	cluster->has_changed[workload_island(cluster->workload, job)] = true;
+	cluster->islands[workload_island(cluster->workload, job)].has_changed = true;
 	note(cluster, JOB_QUEUED, job);
 }
 
@@ -48,16 +56,30 @@ static void start_job(struct cluster *cluster, uint32_t job)
 	note(cluster, JOB_STARTED, job);
 }
 
+/*
+ * A pass takes time for each line, and Slurm too pauses between passes of backfill. A trace in SWF
+ * keeps a pass for each event, as studies of those traces have it.
+ */
+static void pass_if_due(struct cluster *cluster, uint32_t position)
+{
+	struct island *island = &cluster->islands[position];
+	int64_t lines = (int64_t)waitlist_lines(cluster->scheduler.waitlist, position)->count;
+
+	if (!island->has_changed || cluster->now < island->next_pass)
+		return;
+	scheduler_pass(&cluster->scheduler, position, cluster->now);
+	island->has_changed = false;
+	if (cluster->workload->trace->is_sacct && lines >= MANY_LINES)
+		island->next_pass = cluster->now + lines / LINES_PER_SECOND;
+}
+
 static void start_jobs(struct cluster *cluster)
 {
 	struct scheduler *scheduler = &cluster->scheduler;
 
 	occupancy_begin(scheduler->occupancy, cluster->now);
-	for (uint32_t island = 0; island < cluster->workload->machine->islands; island++) {
-		if (cluster->has_changed[island])
-			scheduler_pass(scheduler, island, cluster->now);
-		cluster->has_changed[island] = false;
-	}
+	for (uint32_t island = 0; island < cluster->workload->machine->islands; island++)
+		pass_if_due(cluster, island);
 	VEC_EACH (job, scheduler->held)
 		leave_queue(cluster, *job);
 	VEC_EACH (job, scheduler->started)
@@ -71,7 +93,7 @@ static void end_jobs(struct cluster *cluster)
 	for (uint32_t job; timeline_first(&cluster->ends, &job) == cluster->now;) {
 		timeline_remove(&cluster->ends, cluster->now, job);
 		occupancy_end(cluster->scheduler.occupancy, job, cluster->schedule.starts[job]);
-		cluster->has_changed[workload_island(cluster->workload, job)] = true;
+		cluster->islands[workload_island(cluster->workload, job)].has_changed = true;
 		if (cluster->trial->gate)
 			gate_end(cluster->trial->gate, job);
 		note(cluster, JOB_ENDED, job);
@@ -124,6 +146,9 @@ static int64_t next_time(const struct cluster *cluster)
 
 	if (cluster->submitted < cluster->workload->count)
 		next = LESSER(next, cluster->workload->jobs[cluster->submitted].submit);
+	for (uint32_t i = 0; i < cluster->workload->machine->islands; i++)
+		if (cluster->islands[i].has_changed)
+			next = LESSER(next, cluster->islands[i].next_pass);
 	if (cluster->trial->gate)
 		next = LESSER(next, gate_next_time(cluster->trial->gate));
 	return next;
@@ -163,7 +188,7 @@ struct schedule replay(const struct trial *trial, struct watch *watch)
 			       .occupancy = occupancy_create(workload) },
 		.schedule = { .admissions = NEW(int64_t, workload->count),
 			      .starts = NEW(int64_t, workload->count) },
-		.has_changed = NEW(bool, workload->machine->islands),
+		.islands = NEW(struct island, workload->machine->islands),
 		.day = -1,
 	};
 	size_t sample = 0;
@@ -185,6 +210,6 @@ struct schedule replay(const struct trial *trial, struct watch *watch)
 	occupancy_destroy(cluster.scheduler.occupancy);
 	scheduler_free(&cluster.scheduler);
 	timeline_free(&cluster.ends);
-	free(cluster.has_changed);
+	free(cluster.islands);
 	return cluster.schedule;
 }

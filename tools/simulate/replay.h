@@ -1,6 +1,7 @@
 /*
  * Runs a workload on its machine with backfill, in the order that a policy gives, and as far as
- * allocations admit its jobs. Each submission and each end is followed by a pass.
+ * allocations admit its jobs. Each submission and each end is followed by a pass: at once, or soon
+ * if many users wait.
  */
 #ifndef SLEDGER_SIMULATE_REPLAY_H
 #define SLEDGER_SIMULATE_REPLAY_H

@@ -187,9 +187,11 @@ static bool add_share(struct sheet *sheet, uint32_t count, size_t level, int64_t
 	const char *parent = level && sheet->path[level - 1] ? sheet->path[level - 1]
 							     : field(sheet, PART_PARENT);
 
-	VEC_PUSH(shares->rows,
-		 (struct share){ account, text_copy(user),
-				 text_lower(text_copy(*user ? "" : parent)), count, line });
+	VEC_PUSH(shares->rows, (struct share){ .account = account,
+					       .user = text_copy(user),
+					       .parent = text_lower(text_copy(*user ? "" : parent)),
+					       .shares = count,
+					       .line = line });
 	for (size_t below = level; !*user && below <= SHARES_DEPTH_MAX; below++)
 		sheet->path[below] = below == level ? account : NULL;
 	return true;

@@ -21,7 +21,8 @@ static uint32_t find_owner(struct trace *trace, const char *account, const char 
 	uint32_t owner = names_add(&trace->owner_keys, key);
 
 	if (owner == trace->owners.count)
-		VEC_PUSH(trace->owners, (struct owner){ text_copy(account), text_copy(user) });
+		VEC_PUSH(trace->owners,
+			 (struct owner){ .account = text_copy(account), .user = text_copy(user) });
 	return owner;
 }
 
