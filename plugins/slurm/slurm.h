@@ -101,6 +101,12 @@ typedef struct listIterator list_cursor;
 #define SEVERAL_PRIORITIES(job) ((job)->priority_array)
 #endif
 
+#if SLURM_SINCE(23, 2, 3)
+#define IS_RESERVATION_INVALID(reason) ((reason) == WAIT_RESV_INVALID)
+#else
+#define IS_RESERVATION_INVALID(reason) false
+#endif
+
 /* Later releases fill in a count of tasks that they do not keep to. */
 #if SLURM_SINCE(23, 2, 0)
 #define TASKS_ARE_GIVEN(job) ((job)->bit_flags & JOB_NTASKS_SET || (job)->tres_per_task)

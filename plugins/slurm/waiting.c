@@ -76,7 +76,8 @@ bool waiting_is_stopped_by_slurm(const job_record_t *record)
 {
 	uint32_t reason = record->state_reason;
 
-	return reason == WAIT_DEP_INVALID || reason == FAIL_ACCOUNT || reason == FAIL_QOS;
+	return reason == WAIT_DEP_INVALID || reason == FAIL_ACCOUNT || reason == FAIL_QOS ||
+	       IS_RESERVATION_INVALID(reason);
 }
 
 bool waiting_is_held(const job_record_t *record)
@@ -228,6 +229,9 @@ bool ctld_report_job(job_record_t *record)
 	/* Before 24.11, the first report would wait for slurmdbd's answer. */
 	if (!IS_JOB_IN_DB(record))
 		return false;
+	/* Its row would lose the reservation that it was submitted to. */
+	if (record->state_reason == WAIT_RESV_DELETED)
+		return true;
 	record->state_reason_prev_db = accounted_reason(record);
 	jobacct_storage_g_job_start(acct_db_conn, record);
 	/* Slurm would put it back at its next pass, and take that for a change to the queue. */
@@ -336,7 +340,7 @@ void sledger_save_waiting_jobs_as_free(void)
 
 static void wait_by_label(job_record_t *record)
 {
-	if (record->priority && waiting_label(record))
+	if (record->priority && waiting_label(record) && !waiting_is_stopped_by_slurm(record))
 		record->state_reason = OUR_REASON;
 }
 
