@@ -32,7 +32,9 @@ static void recall_run(struct ledger *ledger, struct job_table *table, struct jo
 		known.nodes_before = earlier.nodes;
 	}
 	run_table_correct(runs, job->started, known);
-	if (is_charged || run.started != job->started) {
+	bool is_too_dear = known.nodes_before && job->rate > known.rate_before;
+
+	if (is_charged || run.started != job->started || is_too_dear) {
 		job->phase = PHASE_GONE;
 		job_table_name(table, (uint32_t)(job - table->jobs.items));
 	}

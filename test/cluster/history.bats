@@ -69,7 +69,7 @@ in_database() {
 	scancel "$job"
 	eventually is_charged "$job"
 	eventually is_in_slurmdbd "$job" "CANCELLED by 0"
-	shows '.extra == 100 and .missing == 0' reconcile --fix -S "$(date -d -2hours +%FT%T)"
+	shows '.extra == 100 and .missing == 0' reconcile --fix --credit-extra -S "$(date -d -2hours +%FT%T)"
 	settle_on '[partition work]' 'node_rate = 1'
 	in_database "UPDATE demo_job_table SET time_start = time_end - 3600, time_submit = time_end - 3600 WHERE id_job = $job"
 	in_database "UPDATE demo_job_table SET id_job = 7777, id_array_job = 0, id_array_task = 4294967294 WHERE id_array_task = 1"
