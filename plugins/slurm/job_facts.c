@@ -132,7 +132,7 @@ static void read_queued(const job_record_t *record, time_t now, struct job_facts
 	}
 	if (facts->restraint == UNRESTRAINED)
 		facts->tasks_free = facts->tasks;
-	else if (facts->restraint == THROTTLED)
+	else if (array && facts->restraint == THROTTLED)
 		facts->tasks_free = tasks_under(array, array->max_run_tasks);
 }
 
