@@ -213,6 +213,7 @@ static void live_through(struct world *world)
 				world, watched, model_month(world->model.open_day) - 1);
 		if (step % 4)
 			continue;
+		world_refresh(world);
 		compare_today(world, account, unit);
 		compare_verdicts(world, account, unit);
 		if (step % 8)

@@ -471,6 +471,5 @@ const char *history_step(struct world *world)
 		print_message("%s: %s\n", world_date(world->model.today).text, events[chosen].name);
 	bool has_happened = events[chosen].happen(world);
 
-	world_refresh(world);
 	return has_happened ? events[chosen].name : NULL;
 }

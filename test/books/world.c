@@ -9,6 +9,7 @@
 #include "common/base/zone.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/load.h"
+#include "common/ledger/sql.h"
 #include "tools/commands/list.h"
 #include "tools/commands/support/options.h"
 
@@ -23,6 +24,32 @@ time_t time(time_t *out)
 	if (out)
 		*out = world_now;
 	return world_now;
+}
+
+/*
+ * Opening a ledger costs more than most commands do, so they all get one connection, which keeps no
+ * spare. The linker sends their calls here.
+ */
+static struct ledger *for_commands;
+
+struct ledger *__real_ledger_open(const char *path, enum ledger_mode mode, struct fault *fault);
+void __real_ledger_close(struct ledger *ledger);
+
+struct ledger *__wrap_ledger_open(const char *path, enum ledger_mode mode, struct fault *fault)
+{
+	return for_commands ? for_commands : __real_ledger_open(path, mode, fault);
+}
+
+void __wrap_ledger_close(struct ledger *ledger)
+{
+	if (ledger != for_commands)
+		__real_ledger_close(ledger);
+}
+
+bool __wrap_ledger_file_is_old(const char *path)
+{
+	(void)path;
+	return false;
 }
 
 int world_draw(struct world *world, int bound)
@@ -189,6 +216,9 @@ struct world *world_create(uint64_t seed)
 			model->cap[account][i % UNITS][i / UNITS].value = NO_CAP;
 	}
 	assert_non_null(world->ledger = ledger_open(world->path, LEDGER_CREATE, &fault));
+	assert_non_null(for_commands = ledger_open(world->path, LEDGER_WRITE, &fault));
+	for_commands->keeps_no_spare = true;
+	world->ledger->keeps_no_spare = true;
 	world->segment = segment_path(world->path, "");
 	world_save_tree(world);
 	return world;
@@ -204,6 +234,8 @@ void world_destroy(struct world *world)
 	allocations_destroy(world->booked);
 	tree_destroy(world->tree);
 	ledger_close(world->ledger);
+	__real_ledger_close(for_commands);
+	for_commands = NULL;
 	settings_destroy(world->settings);
 	scratch_remove(world->path);
 	free(world->settings_path);
