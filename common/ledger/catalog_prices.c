@@ -73,6 +73,7 @@ void catalog_add_price_list(struct ledger *ledger, time_t since, const char *set
 		ARGS(NUM(since), TEXT(settings), TEXT(weighings[billing->weighing])));
 	int64_t list = last_list(ledger);
 
+	ledger->has_new_changes = true;
 	for (size_t i = 0; i < billing->weights.count; i++)
 		sql_run(ledger, "INSERT INTO billing_weights VALUES (?, ?, ?)",
 			ARGS(NUM(list), TEXT(billing->partition_names.list.items[i]),

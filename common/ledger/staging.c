@@ -78,7 +78,8 @@ bool staging_begin(struct staging *staging, struct ledger *ledger, struct fault 
 		staging->batch = sql_run(ledger, "SELECT max(batch) + 1 FROM published", NO_ARGS);
 		meta_set(ledger, "staged_from",
 			 META_NUM(sql_run(ledger, "SELECT max(id) FROM journal", NO_ARGS) + 1));
-		if ((ledger->totals_wait = ledger_end(ledger, fault)))
+		ledger->totals_wait = ledger_end(ledger, fault);
+		if (ledger->totals_wait)
 			return true;
 	}
 	if (staging->lock >= 0)

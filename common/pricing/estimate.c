@@ -120,7 +120,7 @@ static void drop_unfit(struct search *search, bool named_only)
 
 static struct node_range node_range(const struct search *search)
 {
-	struct node_range all = { INT64_MAX, 0 };
+	struct node_range all = { .fewest = INT64_MAX };
 
 	for (size_t i = 0; i < search->count; i++) {
 		struct node_range range =
@@ -173,12 +173,7 @@ static int64_t untyped_count(const struct resources *resources, const char *tres
 	char family[TRES_NAME_MAX];
 
 	text_copy_part(family, sizeof(family), tres, strcspn(tres, ":"));
-	int64_t count = resources_count(resources, family);
-
-	for (size_t i = 0; i < resources->others; i++)
-		count -=
-			tres_type(resources->other[i].name, family) ? resources->other[i].count : 0;
-	return count;
+	return resources_untyped(resources, family);
 }
 
 /* Gives what was asked for with no type the dearest type that the node has, family by family. */
@@ -200,8 +195,9 @@ static struct price price_with_types(const struct search *search, struct resourc
 		take_dearer(&dearest, price_with_types(search, resources, kind, may_exceed, i + 1));
 		resources->others = others;
 	}
-	return dearest.rate >= 0 ? dearest
-				 : tariff_price_on(&search->pricing, resources, kind, may_exceed);
+	if (dearest.rate >= 0)
+		return dearest;
+	return tariff_price_on(&search->pricing, resources, kind, may_exceed);
 }
 
 struct outcome {
@@ -289,9 +285,9 @@ static void imagine_node(const struct pricing *pricing, const struct demand *dem
 				    .cores_per_socket = cores,
 				    .cpus_per_core = threads };
 	kind->whole.cpus = cores * threads;
-	kind->whole.memory_mib = demand->all_memory
-					 ? node.memory_mib
-					 : GREATER(node.memory_mib, demand->mib_per_node);
+	kind->whole.memory_mib = node.memory_mib;
+	if (!demand->all_memory)
+		kind->whole.memory_mib = GREATER(node.memory_mib, demand->mib_per_node);
 	kind->whole.gpus = node.cards / CARD;
 	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++)
 		if (!want_is_gpu(want) || !node.cards)

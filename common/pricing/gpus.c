@@ -32,44 +32,65 @@ int64_t gpus_cards(const struct resources *resources)
 	return cards;
 }
 
-const char *gpus_model(const struct resources *resources)
+/* Returns how many types there are of whole cards, or else of slices, and sets the last of them. */
+static size_t count_types(const struct resources *resources, bool of_whole_cards, const char **last)
 {
-	const char *last[2] = { "", "" }; /* of slices, and of whole cards */
-	size_t types[2] = { 0, 0 };
+	size_t types = 0;
 
 	for (size_t i = 0; i < resources->others; i++) {
 		const char *type = tres_type(resources->other[i].name, TRES_GPU);
 
-		if (type) {
-			last[gpu_part(type) == CARD] = type;
-			types[gpu_part(type) == CARD]++;
+		if (type && (gpu_part(type) == CARD) == of_whole_cards) {
+			*last = type;
+			types++;
 		}
 	}
-	return types[types[1] > 0] == 1 ? last[types[1] > 0] : "";
+	return types;
+}
+
+const char *gpus_model(const struct resources *resources)
+{
+	const char *model = "";
+	size_t types = count_types(resources, true, &model);
+
+	if (!types)
+		types = count_types(resources, false, &model);
+	return types == 1 ? model : "";
+}
+
+/* Slurm gives a job whole GPUs or shares of them. One that has both has whole nodes. */
+static const char *family_of(const struct resources *resources)
+{
+	if (resources->gpus)
+		return TRES_GPU;
+	return resources_count(resources, TRES_SHARD) ? TRES_SHARD : TRES_MPS;
+}
+
+static int64_t in_cards(const char *family, const char *type, int64_t count,
+			const struct capacity *nodes)
+{
+	if (!strcmp(family, TRES_GPU))
+		return money_scale(gpu_part(type), count, 1);
+	int64_t shares = !strcmp(family, TRES_SHARD) ? nodes->shards : nodes->mps;
+
+	return shares ? money_scale(nodes->cards, count, shares) : 0;
 }
 
 void gpus_each(const struct resources *resources, const struct capacity *nodes,
 	       void (*visit)(const char *type, int64_t cards, void *context), void *context)
 {
-	/* Slurm gives a job whole GPUs or shares of them. One that has both has whole nodes. */
-	const char *family = resources->gpus			      ? TRES_GPU
-			     : resources_count(resources, TRES_SHARD) ? TRES_SHARD
-								      : TRES_MPS;
-	int64_t shares = strcmp(family, TRES_SHARD) ? nodes->mps : nodes->shards;
+	const char *family = family_of(resources);
 	int64_t untyped = resources_count(resources, family);
 
-	for (size_t i = 0; i <= resources->others && untyped > 0; i++) {
-		const char *type = i < resources->others
-					   ? tres_type(resources->other[i].name, family)
-					   : nodes->model;
-		int64_t count = i < resources->others ? resources->other[i].count : untyped;
+	for (size_t i = 0; i < resources->others; i++) {
+		const char *type = tres_type(resources->other[i].name, family);
+		int64_t count = resources->other[i].count;
 
 		if (!type)
 			continue;
 		untyped -= count;
-		if (resources->gpus)
-			visit(type, money_scale(gpu_part(type), count, 1), context);
-		else if (shares)
-			visit(type, money_scale(nodes->cards, count, shares), context);
+		visit(type, in_cards(family, type, count, nodes), context);
 	}
+	if (untyped > 0)
+		visit(nodes->model, in_cards(family, nodes->model, untyped, nodes), context);
 }

@@ -10,7 +10,9 @@ static int64_t times(int64_t a, int64_t b)
 {
 	int64_t product;
 
-	return __builtin_mul_overflow(a, b, &product) ? COUNT_MAX : LESSER(product, COUNT_MAX);
+	if (__builtin_mul_overflow(a, b, &product))
+		return COUNT_MAX;
+	return LESSER(product, COUNT_MAX);
 }
 
 static int64_t divide_up(int64_t amount, int64_t each)
@@ -31,7 +33,8 @@ static void raise_to(int64_t *value, int64_t least)
 /* A limit of 0 is none. */
 static void limit_to(int64_t *value, int64_t most)
 {
-	*value = most ? LESSER(*value, most) : *value;
+	if (most)
+		*value = LESSER(*value, most);
 }
 
 static int64_t gpus_per(const struct demand *demand, enum scope scope)
@@ -39,7 +42,8 @@ static int64_t gpus_per(const struct demand *demand, enum scope scope)
 	int64_t gpus = 0;
 
 	for (size_t i = 0; i < demand->wants; i++)
-		gpus += want_is_gpu(&demand->want[i]) ? demand->want[i].per[scope] : 0;
+		if (want_is_gpu(&demand->want[i]))
+			gpus += demand->want[i].per[scope];
 	return gpus;
 }
 
@@ -201,11 +205,10 @@ static int64_t threads_with_memory(const struct placement *placement, const stru
 static int64_t cpus_taken_by_task(const struct placement *placement, int64_t threads)
 {
 	const struct demand *demand = &placement->demand;
+	int64_t cpus = demand->cpus_per_task;
 
-	int64_t cpus = demand->tasks_per_core == 1 && placement->unit != UNIT_CPU
-			       ? divide_up(demand->cpus_per_task, threads) * threads
-			       : demand->cpus_per_task;
-
+	if (demand->tasks_per_core == 1 && placement->unit != UNIT_CPU)
+		cpus = divide_up(cpus, threads) * threads;
 	return GREATER(cpus, 1);
 }
 
@@ -280,10 +283,9 @@ const char *placement_shortage(const struct placement *placement, const struct n
 static int64_t fewest_tasks_on_node(const struct placement *placement, const struct node_kind *kind)
 {
 	const struct demand *demand = &placement->demand;
-	int64_t cpus = placement->unit == UNIT_CPU || demand->tasks_per_socket || demand->wants ||
-				       placement->partition->max_cpus_per_node
-			       ? 1
-			       : usable_threads(placement, kind);
+	bool may_take_one_cpu = placement->unit == UNIT_CPU || demand->tasks_per_socket ||
+				demand->wants || placement->partition->max_cpus_per_node;
+	int64_t cpus = may_take_one_cpu ? 1 : usable_threads(placement, kind);
 
 	return GREATER(cpus / demand->cpus_per_task, least_tasks_on_node(demand));
 }
@@ -294,11 +296,10 @@ struct node_range placement_nodes(const struct placement *placement, const struc
 	int64_t tasks = GREATER(demand->tasks, demand->cpus / demand->cpus_per_task);
 	int64_t tasks_fit = usable_cpus(placement, kind) /
 			    cpus_taken_by_task(placement, usable_threads(placement, kind));
-	struct node_range range = {
-		demand->min_nodes,
-		demand->overcommit ? 0 : divide_up(tasks, fewest_tasks_on_node(placement, kind))
-	};
+	struct node_range range = { .fewest = demand->min_nodes };
 
+	if (!demand->overcommit)
+		range.most = divide_up(tasks, fewest_tasks_on_node(placement, kind));
 	limit_to(&tasks_fit, demand->tasks_per_node);
 	limit_to(&tasks_fit, times(demand->tasks_per_gpu, gpus_per(demand, PER_NODE)));
 	limit_to(&tasks_fit, times(demand->tasks_per_socket, kind->sockets));
@@ -314,17 +315,18 @@ struct node_range placement_nodes(const struct placement *placement, const struc
 			raise_to(&range.most, want->per[PER_JOB]);
 		}
 	}
-	raise_to(&range.fewest, demand->overcommit ? divide_up(tasks, demand->tasks_per_node)
-						   : divide_up(tasks, GREATER(tasks_fit, 1)));
+	if (demand->overcommit)
+		raise_to(&range.fewest, divide_up(tasks, demand->tasks_per_node));
+	else
+		raise_to(&range.fewest, divide_up(tasks, GREATER(tasks_fit, 1)));
 	if (placement->needs_idle_nodes)
 		range.most = range.fewest;
 	/* On each node it may get no more CPUs than its GPUs there bring. */
-	if (demand->cpus_per_gpu && placement->unit != UNIT_NODE && !demand->tasks_per_node)
-		raise_to(&range.most,
-			 divide_up(tasks, GREATER(times(demand->cpus_per_gpu,
-							GREATER(gpus_per(demand, PER_NODE), 1)) /
-							  demand->cpus_per_task,
-						  1)));
+	if (demand->cpus_per_gpu && placement->unit != UNIT_NODE && !demand->tasks_per_node) {
+		int64_t cpus = times(demand->cpus_per_gpu, GREATER(gpus_per(demand, PER_NODE), 1));
+
+		raise_to(&range.most, divide_up(tasks, GREATER(cpus / demand->cpus_per_task, 1)));
+	}
 	if (demand->spreads)
 		raise_to(&range.most, demand->tasks);
 	limit_to(&range.most, demand->tasks);
@@ -357,8 +359,10 @@ static int64_t cpus_of(const struct placement *placement, struct share share)
 	int64_t cpus = GREATER(GREATER(times(share.tasks, each), share.cpus),
 			       GREATER(for_gpus, for_nodes));
 
-	if (rounds_down(placement) && each > 1)
-		cpus = demand->tasks_per_node ? times(share.tasks, each) : cpus - cpus % each;
+	if (rounds_down(placement) && each > 1 && demand->tasks_per_node)
+		cpus = times(share.tasks, each);
+	else if (rounds_down(placement))
+		cpus -= cpus % each;
 	int64_t least = rounds_down(placement) ? for_gpus : GREATER(for_gpus, for_nodes);
 
 	/* At worst one node has all the spare tasks, while the others each get their least. */
@@ -507,7 +511,7 @@ void placement_resources(const struct placement *placement, const struct node_ki
 
 	/* Tried again, it may get a task's GPUs for each thread of its last core. */
 	if (demand->is_retried && gpus_per(demand, PER_TASK) && !demand->tasks_per_node &&
-	    demand->tasks > 1 && placement->unit == UNIT_CORE)
+	    tasks > 1 && placement->unit == UNIT_CORE)
 		tasks = divide_up(tasks, kind->cpus_per_core) * kind->cpus_per_core;
 
 	resources->nodes = nodes;
@@ -518,24 +522,28 @@ void placement_resources(const struct placement *placement, const struct node_ki
 	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++) {
 		int64_t total = total_of(want, nodes, tasks);
 
-		gpus += want_is_gpu(want) ? total : 0;
+		if (want_is_gpu(want))
+			gpus += total;
 		resources_add(resources, want->name, total);
 	}
 	resources_add(resources, TRES_GPU, gpus);
 	raise_to(&tasks, times(gpus, demand->tasks_per_gpu));
 	/* An overcommitted job gets one task's CPUs, and the other thread of a core that it has
 	 * begun. */
-	if (demand->overcommit)
-		tasks = LESSER(tasks,
-			       times(nodes, demand->cpus_per_task == 1 && kind->cpus_per_core > 1
-						    ? 2
-						    : 1));
+	if (demand->overcommit) {
+		bool fills_core = demand->cpus_per_task == 1 && kind->cpus_per_core > 1;
 
-	struct share all = { nodes, tasks, demand->overcommit ? 0 : demand->cpus, gpus };
-	struct share each = { 1, tasks / nodes, 0, divide_up(gpus, nodes) };
+		tasks = LESSER(tasks, times(nodes, fills_core ? 2 : 1));
+	}
+	struct share all = { .nodes = nodes, .tasks = tasks, .gpus = gpus };
+	struct share each = { .nodes = 1, .tasks = tasks / nodes, .gpus = divide_up(gpus, nodes) };
 
-	resources->cpus = is_even(placement, all) ? times(nodes, cpus_given(placement, kind, each))
-						  : cpus_given(placement, kind, all);
+	if (!demand->overcommit)
+		all.cpus = demand->cpus;
+	if (is_even(placement, all))
+		resources->cpus = times(nodes, cpus_given(placement, kind, each));
+	else
+		resources->cpus = cpus_given(placement, kind, all);
 	if (placement->unit == UNIT_NODE)
 		add_whole_nodes(kind, resources);
 	resources->memory_mib = memory_given(placement, kind, resources);

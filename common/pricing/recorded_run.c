@@ -185,7 +185,8 @@ static void check_names(struct inquiry *inquiry, const struct sacct_job *job)
 		return;
 	VEC_EACH (rule, settings->items.reservations)
 		if (rule->charge == RESERVATION_WHOLE)
-			doubt(inquiry, "the record has no Reservation, and runs in some are free");
+			doubt(inquiry,
+			      "the record has no Reservation by name, and runs in some are free");
 }
 
 static void check_memory(struct inquiry *inquiry, const struct sacct_job *job)

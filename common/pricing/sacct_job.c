@@ -30,6 +30,14 @@ void sacct_job_settle(struct sacct_job *job, struct id_index *resizes)
 		job->outcome = SACCT_NEVER_RAN;
 }
 
+void sacct_job_set_reservation(struct sacct_job *job, const char *name, const char *id)
+{
+	bool has_id = id && *id && strcmp(id, "0") != 0;
+
+	job->names[RESERVATION_NAME] = name;
+	job->says_reservation = *name || !has_id;
+}
+
 struct entry sacct_job_entry(const struct sacct_job *job)
 {
 	struct entry run = {

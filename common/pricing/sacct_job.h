@@ -46,6 +46,10 @@ struct sacct_job {
  */
 void sacct_job_settle(struct sacct_job *job, struct id_index *resizes);
 
+/* sacct has only the id for a job that started in its reservation's first second. `id` may be NULL.
+ */
+void sacct_job_set_reservation(struct sacct_job *job, const char *name, const char *id);
+
 /* The charge for it, but with no price. It borrows the job's names. */
 struct entry sacct_job_entry(const struct sacct_job *job);
 

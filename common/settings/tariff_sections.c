@@ -23,7 +23,8 @@ static void inherit(struct tariff *tariff, const struct tariff *source)
 	memcpy(own, tariff, sizeof(own));
 	memcpy(given, source, sizeof(given));
 	for (size_t i = 0; i < TARIFF_KEYS; i++)
-		own[i] = own[i] == UNSET ? given[i] : own[i];
+		if (own[i] == UNSET)
+			own[i] = given[i];
 	memcpy(tariff, own, sizeof(own));
 }
 
@@ -36,8 +37,11 @@ struct tariff *sections_open(section_vec *sections, enum section_kind kind, cons
 		if (section->kind == kind && section->from == from && !strcmp(section->name, name))
 			return &section->values;
 	}
-	VEC_PUSH(*sections,
-		 (struct tariff_section){ kind, text_copy(name), from, line, unset_tariff() });
+	VEC_PUSH(*sections, (struct tariff_section){ .kind = kind,
+						     .name = text_copy(name),
+						     .from = from,
+						     .line = line,
+						     .values = unset_tariff() });
 	return &sections->items[sections->count - 1].values;
 }
 
@@ -71,7 +75,8 @@ static void apply_to_partition(struct tariffs *tariffs, const struct tariff_sect
 
 	if (values.rule == UNSET || values.rule == tariff_rule(earlier, false))
 		inherit(&values, earlier);
-	values.unit = values.unit == UNSET ? earlier->unit : values.unit;
+	if (values.unit == UNSET)
+		values.unit = earlier->unit;
 	*earlier = values;
 }
 

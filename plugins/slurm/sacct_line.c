@@ -4,9 +4,9 @@
 
 /* clang-format off */
 enum column { RAW_ID, NAMED_ID, STATE, SUBMIT, START, END, ELAPSED, LIMIT, NODES, TRES, RESERVATION,
-	      FIRST_NAME, COLUMNS = FIRST_NAME + QOS + 1 };
+	      RESERVATION_ID, FIRST_NAME, COLUMNS = FIRST_NAME + QOS + 1 };
 const char sacct_line_format[] = "--format=JobIDRaw,JobID,State,Submit,Start,End,ElapsedRaw,"
-	"TimelimitRaw,NodeList,AllocTRES,Reservation,Cluster,Account,User,Partition,QOS";
+	"TimelimitRaw,NodeList,AllocTRES,Reservation,ReservationId,Cluster,Account,User,Partition,QOS";
 /* clang-format on */
 
 /* 0 for a word such as Unknown. */
@@ -39,7 +39,6 @@ bool sacct_line_read(char *line, struct sacct_job *job)
 				   .held.node_list = fields[NODES],
 				   .has_tres = true,
 				   .says_memory = true,
-				   .says_reservation = true,
 				   .names = NO_NAMES };
 	if (!job->job_id || !parse_job_id(fields[NAMED_ID], &id) ||
 	    !parse_state(fields[STATE], &job->state, &job->names[END_STATE]) ||
@@ -51,7 +50,7 @@ bool sacct_line_read(char *line, struct sacct_job *job)
 		job->limit_s = limit_minutes * MINUTE;
 	for (size_t name = 0; name <= QOS; name++)
 		job->names[name] = fields[FIRST_NAME + name];
-	job->names[RESERVATION_NAME] = fields[RESERVATION];
+	sacct_job_set_reservation(job, fields[RESERVATION], fields[RESERVATION_ID]);
 
 	if (sacct_state_is_live(job->state) || !job->ended)
 		job->outcome = SACCT_UNFINISHED;

@@ -38,13 +38,13 @@ lose_charge() {
 	unblock_store
 }
 
-# slurmdbd's query for jobs then fails, and sacct prints nothing and succeeds.
+# As after a purge or a query that failed, sacct then prints nothing and succeeds.
 hide_runs() {
-	database slurm_acct_db -e 'ALTER TABLE demo_resv_table RENAME COLUMN resv_name TO hidden'
+	database slurm_acct_db -e 'CREATE TABLE hidden AS SELECT * FROM demo_job_table; DELETE FROM demo_job_table'
 }
 
 show_runs() {
-	database slurm_acct_db -e 'ALTER TABLE demo_resv_table RENAME COLUMN hidden TO resv_name'
+	database slurm_acct_db -e 'INSERT IGNORE INTO demo_job_table SELECT * FROM hidden; DROP TABLE hidden'
 }
 
 @test "jobs that run when sledger is first switched on have Slurm's weights and factors" {

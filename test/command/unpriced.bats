@@ -123,4 +123,6 @@ is_unpriced() {
 	costs 0
 	sed -i 's/course$//' runs
 	costs 8
+	sed -i '1s/$/|ReservationId/; 2s/$/|7/' runs
+	is_unpriced 'no Reservation by name'
 }

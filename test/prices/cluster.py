@@ -92,7 +92,13 @@ class Cluster:
         if repriced["changed"] or repriced["lacking_detail"]:
             yield f"reprice would change runs: {repriced['notes']}"
         found = json.loads(self.run("sledger", "reconcile", "--json", "-S", "now-1days").stdout)["findings"]
-        yield from (f"reconcile finds {finding}" for finding in found)
+        for finding in found:
+            # slurmdbd loses some runs of requeued jobs, and those stay charged.
+            tally["lost by slurmdbd"] += finding["problem"] == "extra"
+            if finding["problem"] != "extra":
+                rows = self.run("sacct", "-nXDP", "-j", finding["job"], "-o", "State,Submit,Start,End,Elapsed,Suspended")
+                own = self.rows(f"SELECT started, ended, end_state FROM entries WHERE job_id = {finding['job_id']}")
+                yield f"reconcile finds {finding}; sacct has {rows.stdout.split()}, and the ledger {own}"
 
     def settle(self):
         """Waits until nothing runs, and several passes of the scheduler have started nothing."""

@@ -127,6 +127,12 @@ static struct entry as_it_should_be(const struct sighting *seen, const struct en
 	/* Time that the controller knew not to charge stays free. */
 	else if (charge->charged_s < charge->elapsed_s)
 		right.charged_s = LESSER(job->elapsed_s, charge->charged_s);
+	/* sacct can lack the name of the reservation that made it free. */
+	if (*charge->names[RESERVATION_NAME] && !*job->names[RESERVATION_NAME]) {
+		right.names[RESERVATION_NAME] = charge->names[RESERVATION_NAME];
+		if (!charge->rate)
+			right.rate = 0;
+	}
 	price.rate = right.rate;
 	right.su = price_over(price, right.charged_s);
 	for (enum entry_name name = CLUSTER; name <= QOS; name++)
@@ -179,6 +185,20 @@ static void add_missing(struct comparison *comparison, const struct sighting *se
 	add_fix(comparison, *charge);
 }
 
+/*
+ * The end that the controller saw stands. slurmdbd keeps a later one if Slurm reported the end
+ * again, or if the job was requeued and then cancelled in the queue.
+ */
+static bool has_later_end(struct ledger *ledger, const struct entry *charge,
+			  const struct sacct_job *job)
+{
+	if (journal_has_repeat(ledger, charge->job_id, job->ended))
+		return true;
+	return charge->source == FROM_CONTROLLER && charge->started == job->started &&
+	       charge->ended < job->ended && !strcmp(job->names[END_STATE], "CANCELLED") &&
+	       *charge->names[END_STATE] && strcmp(charge->names[END_STATE], "CANCELLED") != 0;
+}
+
 static void compare_with_charge(struct comparison *comparison, const struct sighting *seen,
 				int64_t id)
 {
@@ -186,9 +206,8 @@ static void compare_with_charge(struct comparison *comparison, const struct sigh
 	const struct sacct_job *job = seen->job;
 	struct entry charge = journal_as_corrected(ledger, id);
 	bool has_same_resources = same_resources(&charge, job);
-	/* Where Slurm reported an end again, the first end stands and slurmdbd has the last. */
-	bool has_same_time = charge.elapsed_s == job->elapsed_s ||
-			     journal_has_repeat(ledger, charge.job_id, job->ended);
+	bool has_same_time =
+		charge.elapsed_s == job->elapsed_s || has_later_end(ledger, &charge, job);
 
 	if (!has_same_resources && !seen->is_priced)
 		leave_unpriced(comparison, "different", seen);

@@ -132,6 +132,7 @@ static bool read_job(struct sacct_reading *reading, json_object *source, struct 
 		[FIELD_QOS] = "/qos",
 		[FIELD_NODE_LIST] = "/nodes",
 		[FIELD_RESERVATION] = "/reservation/name",
+		[FIELD_RESERVATION_ID] = "/reservation/id",
 	};
 	const char *array = text_at(source, "/array/job_id");
 	const char *task = text_at(source, "/array/task_id");

@@ -26,7 +26,8 @@ bool layout_measure(struct layout *layout, const char *line)
 	layout->spans.count = 0;
 	for (size_t at = strspn(line, " "); line[at] && layout->spans.count < COLUMNS_MAX;
 	     at += strspn(line + at, " ")) {
-		VEC_PUSH(layout->spans, (struct span){ at, strspn(line + at, "-") });
+		VEC_PUSH(layout->spans,
+			 (struct span){ .start = at, .width = strspn(line + at, "-") });
 		at += strspn(line + at, "-");
 	}
 	return true;

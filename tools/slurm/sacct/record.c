@@ -41,6 +41,7 @@ static const struct heading {
 	{ "QOS", FIELD_QOS },
 	{ "NodeList", FIELD_NODE_LIST },
 	{ "Reservation", FIELD_RESERVATION },
+	{ "ReservationId", FIELD_RESERVATION_ID },
 	{ "JobName", FIELD_FREE_TEXT },
 	{ "Constraints", FIELD_FREE_TEXT },
 	{ "SubmitLine", FIELD_FREE_TEXT },
@@ -360,10 +361,11 @@ static void read_names(const struct record *record, struct sacct_job *job)
 			job->names[name] =
 				text_lower(memcpy(job->lowered[name], text, strlen(text) + 1));
 	}
-	job->says_reservation =
-		record->values[FIELD_RESERVATION] && !(record->cut & 1U << FIELD_RESERVATION);
-	if (job->says_reservation)
-		job->names[RESERVATION_NAME] = record->values[FIELD_RESERVATION];
+	if (record->values[FIELD_RESERVATION] && !(record->cut & 1U << FIELD_RESERVATION))
+		sacct_job_set_reservation(job, record->values[FIELD_RESERVATION],
+					  record->values[FIELD_RESERVATION_ID]);
+	else
+		job->says_reservation = false;
 	job->cut_names = record->cut >> FIELD_CLUSTER & ((1U << (QOS + 1)) - 1);
 	job->held.node_list =
 		record->cut & 1U << FIELD_NODE_LIST ? NULL : record->values[FIELD_NODE_LIST];

@@ -29,6 +29,7 @@ enum field {
 	FIELD_QOS,
 	FIELD_NODE_LIST,
 	FIELD_RESERVATION,
+	FIELD_RESERVATION_ID,
 	FIELDS,
 	/* Columns that we do not use: */
 	FIELD_FREE_TEXT = FIELDS, /* may hold a delimiter or a line break */

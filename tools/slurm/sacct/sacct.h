@@ -10,7 +10,7 @@
 /* Asks for all that we use, and nothing that a user can put a delimiter in. */
 #define SACCT_FORMAT                                                                               \
 	"JobID,JobIDRaw,Cluster,Account,User,Partition,QOS,State,Submit,Start,End,ElapsedRaw,"     \
-	"Timelimit,Reservation,NodeList,AllocTRES"
+	"Timelimit,Reservation,ReservationId,NodeList,AllocTRES"
 #define SACCT_COMMAND "sacct -a -X -D -P --noconvert -s R -S START -E END -o " SACCT_FORMAT
 #define SACCT_EXPORT_UNCUT "export with --parsable2, as in: " SACCT_COMMAND
 

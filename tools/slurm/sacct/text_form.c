@@ -193,7 +193,7 @@ static bool find_layout(struct reader *reader, struct fault *fault)
 	if (reading->delimiter && !dialect_from_delimiter(reading->delimiter, &given))
 		return FAIL(fault, "a delimiter has from 1 to %zu bytes",
 			    sizeof(given.delimiter) - 1);
-	if (!(reading->columns ? take_given_columns : find_header)(reader, fault))
+	if (reading->columns ? !take_given_columns(reader, fault) : !find_header(reader, fault))
 		return false;
 	if (reading->delimiter)
 		reader->layout.dialect = given;
