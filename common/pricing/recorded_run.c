@@ -163,6 +163,16 @@ static bool has_partition_prices(struct price_book book)
 	return false;
 }
 
+/* One that has gone, or the whole list that a job named, which slurmdbd can be left with. */
+static bool is_strange_partition(const struct inquiry *inquiry, const char *name)
+{
+	struct price_book book = inquiry->pricing.book;
+
+	return knows_slurm(inquiry) && !inquiry->pricing.partition &&
+	       names_find(&book.tariffs->partition_names, name) == NOWHERE &&
+	       names_find(&book.billing->partition_names, name) == NOWHERE;
+}
+
 static void check_list(struct inquiry *inquiry)
 {
 	const struct price_list *list = run_price_list(inquiry->prices, &inquiry->run);
@@ -178,6 +188,10 @@ static void check_names(struct inquiry *inquiry, const struct sacct_job *job)
 
 	if (!*job->names[PARTITION] && has_partition_prices(book))
 		doubt(inquiry, "the record has no Partition, and partitions have their own prices");
+	if (is_strange_partition(inquiry, job->names[PARTITION]) && has_partition_prices(book))
+		doubt(inquiry,
+		      "partition %s is unknown; give it a [partition %s] section in sledger.conf",
+		      job->names[PARTITION], job->names[PARTITION]);
 	if (!*job->names[QOS] &&
 	    (book.tariffs->qos_factors.count || billing_has_factors(book.billing)))
 		doubt(inquiry, "the record has no QOS, and some QOS have a factor");

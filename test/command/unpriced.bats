@@ -79,6 +79,8 @@ is_unpriced() {
 	row cpu '' cpu=1,mem=32000M
 	is_unpriced 'has nodes of several sizes'
 	row retired old1 cpu=1,mem=32000M
+	is_unpriced 'give it a [partition retired] section'
+	printf '%s\n' '[partition retired]' 'factor = 1' >sledger.conf
 	is_unpriced 'set cores and memory under [partition retired]'
 	printf '%s\n' '[partition retired]' 'cores = 16' 'memory = 64000M' >sledger.conf
 	costs 8

@@ -79,7 +79,7 @@ class Cluster:
             return not self.run("sacct", "-anXDP", "-o", "State", "-S", "now-1days").stdout.count("RUNNING")
 
         eventually(is_settled, "slurmdbd to have every end")
-        query = "SELECT job_id, started, rate, su FROM entries WHERE kind = 'charge'"
+        query = "SELECT job_id, started, partition_name, rate, su FROM entries WHERE kind = 'charge'"
         charged = {(run["job_id"], run["started"]): run for run in self.rows(query)}
         imported = self.ask("import", "-S", "now-1days", "--unpriced", "skip", "--ledger", self.folder / "tmp/fresh.db")
         tally["unpriced"] += imported["unpriced"]
@@ -87,7 +87,8 @@ class Cluster:
             tally["imported"] += 1
             own = charged.get((run["job_id"], run["started"]))
             if own and own["rate"] != run["rate"]:
-                yield f"the plugin charged {own}, and an import {run}"
+                row = self.run("sacct", "-nXDP", "-j", str(run["job_id"]), "-o", "Partition,QOS,State,NodeList,AllocTRES")
+                yield f"the plugin charged {own}, and an import {run}; sacct has {row.stdout.split()}"
         repriced = self.ask("reprice", "-n", "-S", "now-1days", "-E", "now+1days")
         if repriced["changed"] or repriced["lacking_detail"]:
             yield f"reprice would change runs: {repriced['notes']}"

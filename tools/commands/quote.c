@@ -291,6 +291,8 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	bool done = price_parts(&quotation, request, fault);
 
 	put_flag(result, "live", snapshot.live);
+	if (has_ledger)
+		snapshot_describe_mode(&snapshot, result);
 	submitter_end(&submitter);
 	prices_free(&quotation.prices);
 	access_free(&access);
