@@ -10,6 +10,9 @@
 
 enum { SACCT_NAME_MAX = 255 };
 
+/* sacct takes no time in seconds that is much earlier than this. */
+enum { SACCT_EARLIEST = 2000000 };
+
 /* Who pays for a run that has no account. */
 #define SACCT_NO_ACCOUNT "unknown"
 

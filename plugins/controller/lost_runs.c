@@ -60,7 +60,7 @@ static void retry_later(struct lost_runs *lost, double seconds)
 
 static time_t asked_from(const struct lost_runs *lost)
 {
-	return GREATER(lost->from - lost->look_back_s, DAY);
+	return GREATER(lost->from - lost->look_back_s, SACCT_EARLIEST);
 }
 
 static void ask(struct lost_runs *lost, time_t gap_from)
@@ -135,7 +135,7 @@ static void take_empty_answer(struct lost_runs *lost, time_t gap_from)
 {
 	struct fault fault;
 
-	if (asked_from(lost) > DAY) {
+	if (asked_from(lost) > SACCT_EARLIEST) {
 		lost->look_back_s = GREATER(lost->look_back_s, MARGIN_S) * LOOK_BACK_GROWTH;
 		retry_later(lost, 0);
 		return;

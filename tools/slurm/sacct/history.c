@@ -56,8 +56,9 @@ static bool read_window(struct relay *relay, struct fault *fault)
 	struct program sacct;
 	size_t size;
 
-	snprintf(start, sizeof(start), "uts%ld", (long)GREATER(relay->start - MINUTE, 1));
-	snprintf(end, sizeof(end), "uts%ld", (long)(relay->end + MINUTE));
+	snprintf(start, sizeof(start), "uts%ld",
+		 (long)GREATER(relay->start - MINUTE, SACCT_EARLIEST));
+	snprintf(end, sizeof(end), "uts%ld", (long)GREATER(relay->end + MINUTE, SACCT_EARLIEST));
 	if (!program_start(&sacct, arguments, false, fault))
 		return false;
 	relay->reading.input = sacct.output;
