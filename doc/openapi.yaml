@@ -703,6 +703,7 @@ components:
         spendable: {type: [number, 'null']}
         spendable_text: {type: [string, 'null']}
         limit_cut_from_s: {type: integer}
+        enforced: {type: boolean}
     Metrics:
       type: object
       required: [controller_up, unsaved_charges, live]

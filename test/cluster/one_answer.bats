@@ -72,6 +72,7 @@ runs() {
 	sledger set b --allocation none
 }
 
+# shellcheck disable=SC2016 # the variable is jq's
 @test "the causes of a low priority add up to the job's turn, largest first, and show no date" {
 	first=$(submit alice 600 -N 2 --exclusive)
 	eventually is "$first" RUNNING

@@ -69,16 +69,19 @@ class Browser:
             assert words.lower() in text.lower(), f"{words!r} is not in: {text}"
 
     def texts(self, selector):
-        return self.driver.execute_script("return [...document.querySelectorAll(arguments[0])].map(each => each.textContent.trim())", selector)
+        script = "return [...document.querySelectorAll(arguments[0])].map(each => each.textContent.trim())"
+        return self.driver.execute_script(script, selector)
 
     def rows(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0] + ' tbody tr')].map(row => [...row.cells].map(cell => cell.textContent.trim()))"
+        script = """return [...document.querySelectorAll(arguments[0] + ' tbody tr')]
+            .map(row => [...row.cells].map(cell => cell.textContent.trim()))"""
         return self.driver.execute_script(script, selector)
 
     def look_at(self, name):
         """Leaves a screenshot for each device. Nothing may be cut off, and no label of a plot may touch the next."""
         faults = """
-            const labels = [...document.querySelectorAll('.plot .labels text')].map(each => each.getBoundingClientRect()).filter(box => box.width);
+            const labels = [...document.querySelectorAll('.plot .labels text')]
+                .map(each => each.getBoundingClientRect()).filter(box => box.width);
             return [...document.querySelectorAll('html, .scroll, section')].filter(each => each.scrollWidth > each.clientWidth + 1)
                 .map(each => each.textContent.slice(0, 80))
                 .concat(labels.filter((box, at) => at && box.left < labels[at - 1].right).map(() => 'labels overlap'))"""

@@ -69,7 +69,8 @@ def check_site(browser):
     browser.press("Next")
     assert [row[0] for row in browser.rows("#accounts")] == [row[0] for row in last_page]
 
-    for link, key, column in [("All that will run out", "runs_out", 5), ("All that will lapse", "will_lapse", 7), ("All with nothing left", "exhausted", 0)]:
+    for link, key, column in [("All that will run out", "runs_out", 5), ("All that will lapse", "will_lapse", 7),
+                              ("All with nothing left", "exhausted", 0)]:
         browser.press(link)
         shown = whole_list(browser)
         assert len(shown) > 5 and {row[0] for row in shown} == {name for name, row in after.items() if row[key]}, link
@@ -121,7 +122,8 @@ def check_project(browser, user, account, unit, period):
 def check_mine(browser, user):
     browser.open(user)
     cards = browser.driver.execute_script(
-        "return [...document.querySelectorAll('.card')].map(card => [card.dataset.account, card.dataset.unit, card.querySelector('.spendable').textContent])")
+        "return [...document.querySelectorAll('.card')]"
+        ".map(card => [card.dataset.account, card.dataset.unit, card.querySelector('.spendable').textContent])")
     assert len(cards) == 8, cards
     for account, unit, text in cards:
         members = sledger("balance", account, "--unit", unit, user=user)["accounts"][0]["users"]

@@ -142,7 +142,8 @@ def as_an_administrator(browser):
     browser.press("The site")
     refund_an_outage(browser)
     for link, fields, sentence in [
-        ("Charge for an item", {"account": "genomes", "item": "storage", "quantity": "2", "from_": in_days(-9), "until": in_days(0)}, "genomes is charged 20.00 SU for storage (2 TB)"),
+        ("Charge for an item", {"account": "genomes", "item": "storage", "quantity": "2", "from_": in_days(-9), "until": in_days(0)},
+         "genomes is charged 20.00 SU for storage (2 TB)"),
         ("Transfer", {"from_": "materials", "to": "genomes", "su": "7"}, "genomes gets 7.00 SU"),
         ("Adjust use", {"account": "genomes", "su": "-3"}, "The use of genomes rises by 3.00 SU"),
         ("Set terms", {"account": "materials", "stop_at": "110%"}, "110%"),

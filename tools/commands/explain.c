@@ -23,6 +23,7 @@ struct inquiry {
 	bool is_in_array;	  /* the task that was asked about has no record of its own */
 	struct waiting_job guess; /* for when squeue does not answer */
 	char *accounts;		  /* the job's, and those above it that the caller sees */
+	bool is_watched;
 	json_object *result;
 };
 
@@ -100,6 +101,7 @@ static bool look(struct snapshot *snapshot, void *context, struct fault *fault)
 	struct access access = access_for(snapshot, inquiry->site, inquiry->request);
 	const struct job *job = find_job(snapshot, &access, inquiry->name);
 
+	inquiry->is_watched = snapshot->settings->policy.mode == MODE_WATCH;
 	if (job) {
 		put_job(inquiry, snapshot, &access, job);
 		snapshot_describe(snapshot, inquiry->result);
@@ -191,17 +193,23 @@ static struct job_name name_of(const struct waiting_job *job)
 	return name;
 }
 
-/* A job that has only just been submitted is not in the snapshot, and has only squeue's part. */
-static void put_listed(json_object *row, struct job_books *books, const struct waiting_job *waiting)
+static void put_names(json_object *row, const struct waiting_job *waiting, const char *user)
 {
 	struct job_name name = name_of(waiting);
-	const struct job *job = find_job(books->snapshot, books->access, name);
 
 	put_count(row, "job_id", name.id);
 	put_text(row, "job", job_name_text(name.id, name.task < 0 ? 0 : name.id, name.task).text);
 	put_text(row, "state", "pending");
 	put_text(row, "account", waiting->account);
-	put_text(row, "user", books->access->user);
+	put_text(row, "user", user);
+}
+
+/* A job that has only just been submitted is not in the snapshot, and has only squeue's part. */
+static void put_listed(json_object *row, struct job_books *books, const struct waiting_job *waiting)
+{
+	const struct job *job = find_job(books->snapshot, books->access, name_of(waiting));
+
+	put_names(row, waiting, books->access->user);
 	if (job && job->phase == PHASE_PENDING)
 		job_standing_put(row, books, job);
 	wait_reason_put(row, waiting);
@@ -245,6 +253,33 @@ static bool list_jobs(const struct inquiry *inquiry, struct fault *fault)
 	return done;
 }
 
+/*
+ * Where sledger only watches, a new job reaches the snapshot minutes late. squeue can still tell
+ * callers of their own. The fault stays if it does not know the job either.
+ */
+static bool tell_from_squeue(const struct inquiry *inquiry)
+{
+	struct waiting_job *jobs = NEW(struct waiting_job, JOBS_LISTED);
+	int64_t count = squeue_list(inquiry->request->uid, jobs, JOBS_LISTED);
+	bool is_found = false;
+
+	for (int64_t i = 0; i < LESSER(count, JOBS_LISTED) && !is_found; i++) {
+		struct job_name name = name_of(&jobs[i]);
+
+		is_found = name.id == inquiry->name.id && name.task == inquiry->name.task;
+		if (!is_found)
+			continue;
+		put_names(inquiry->result, &jobs[i], "its owner");
+		wait_reason_put(inquiry->result, &jobs[i]);
+		wait_reason_tell(inquiry->result, &jobs[i]);
+		put_null(inquiry->result, "user");
+		add_note(inquiry->result,
+			 "sledger has not seen it yet, so this is only what Slurm says.");
+	}
+	free(jobs);
+	return is_found;
+}
+
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
@@ -253,9 +288,14 @@ static bool run(const struct site *site, const struct request *request, json_obj
 
 	if (!text)
 		return list_jobs(&inquiry, fault);
-	bool done = job_name_parse(text, &inquiry.name, fault) &&
-		    snapshot_find_job(site, true, look, &inquiry, fault) && tell(&inquiry, fault);
+	if (!job_name_parse(text, &inquiry.name, fault))
+		return false;
+	bool done;
 
+	if (snapshot_find_job(site, true, look, &inquiry, fault))
+		done = tell(&inquiry, fault);
+	else
+		done = inquiry.is_watched && tell_from_squeue(&inquiry);
 	free(inquiry.accounts);
 	return done;
 }

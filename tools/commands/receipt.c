@@ -155,6 +155,7 @@ static bool look(struct snapshot *snapshot, void *context, struct fault *fault)
 		put_run(inquiry->result, &found);
 		put_what_is_left(inquiry->result, snapshot, &access, &found, running);
 		put_flag(inquiry->result, "live", snapshot->live);
+		snapshot_describe_mode(snapshot, inquiry->result);
 	}
 	entry_release(&found);
 	access_free(&access);

@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "tools/sledgerd/web/visit.h"
 
-enum { PATIENCE_S = 3, REST_PER_WORK = 20, SHORT_AUDIT_S = 1 };
+enum { PATIENCE_S = 1, REST_PER_WORK = 20, SHORT_AUDIT_S = 1 };
 
 static struct {
 	pthread_mutex_t lock;
