@@ -251,3 +251,41 @@ limits() {
 	shows '.policies[0].jobs == 62' simulate trace --policy fifo --schedule out
 	same "$(sed -n 3p out/fifo.csv | cut -d , -f 5)" $((MARCH_2 + 7195 + 61 / 3))
 }
+
+# random_jobs SEED: 300 jobs of three accounts overload all three partitions for some days.
+random_jobs() {
+	awk -v seed="$1" -v now=$MARCH_2 'BEGIN {
+		srand(seed)
+		split("work work debug gpu", partitions)
+		for (job = 1; job <= 300; job++) {
+			now += int(rand() * 1800)
+			partition = partitions[1 + int(rand() * 4)]
+			nodes = partition == "work" && rand() < 0.3 ? 2 : 1
+			tres = "cpu=" nodes * (1 + int(rand() * 10)) (partition == "gpu" ? ",gres/gpu=" 1 + int(rand() * 4) : "")
+			run = 60 + int(rand() * 14000)
+			printf "%d|a%d|u%d|%s|normal|COMPLETED|%d|%d|%d|%d:00|%s,mem=%dG,node=%d\n", job, rand() * 3, rand() * 2,
+				partition, now, now, now + run, run / 60 + 1 + rand() * 200, tres, nodes * (1 + int(rand() * 99)), nodes
+		}
+	}'
+}
+
+# The most cores that the schedule has in use at once on the CPU nodes.
+peak_cores() {
+	awk -F '[,|]' 'NR == FNR { partition[$1] = $4; next }
+		FNR > 1 && partition[$1] != "gpu" { print $5, $3; print $6, -$3 }' trace "$1" |
+		sort -n -k 1,1 -k 2,2 | awk '{ busy += $2; if (busy > peak) peak = busy } END { print peak }'
+}
+
+@test "in random replays no node is overfilled, and a grant is nearly spent but never overdrawn" {
+	limits hold a0,3000,2026-03-01,2026-03-03 a0,2000,2026-03-05,2026-03-31
+	for seed in 1 2 3; do
+		sed -i '2,$d' trace
+		random_jobs $seed >>trace
+		shows 'all(.policies[].wallets[] | select(.user == null);
+			if .account == "a0" then .su > 4000 and .su <= 5000 else .jobs_not_run == 0 end)' \
+			simulate trace --grants grants.csv --reservations $((seed * seed)) --schedule out
+		for schedule in out/*.csv; do
+			same "$(peak_cores "$schedule")" 20
+		done
+	done
+}

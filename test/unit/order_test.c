@@ -357,7 +357,7 @@ TEST(jobs_are_admitted_in_queue_order_at_every_level)
 	limit(scene, "sub", 128);
 	submit(scene, "sub", "erin", 256);
 	submit(scene, "sub", "erin", 128);
-	submit(scene, "a", "alice", 100)->tasks = 10;
+	submit(scene, "a", "alice", 1000);
 	submit(scene, "a", "carol", 500);
 	submit(scene, "a", "carol", 500);
 
