@@ -278,10 +278,10 @@ static const struct column partition_columns[] = {
 	{ "partition", CELL_TEXT },
 	{ "jobs", CELL_NUMBER },
 	{ "mean_wait_s", CELL_DURATION },
-	{ "su", CELL_MONEY },
-	{ "cpu_utilization=cpus", CELL_NUMBER },
+	{ "su=SU", CELL_MONEY },
+	{ "cpu_utilization=CPUs", CELL_NUMBER },
 	{ "memory_utilization=memory", CELL_NUMBER | CELL_OPTIONAL },
-	{ "gpu_utilization=gpus", CELL_NUMBER | CELL_OPTIONAL },
+	{ "gpu_utilization=GPUs", CELL_NUMBER | CELL_OPTIONAL },
 	{ 0 },
 };
 
@@ -291,8 +291,8 @@ static const struct column change_columns[] = {
 	{ "user", CELL_TEXT | CELL_OPTIONAL },
 	{ "mean_wait_before_s=wait_before", CELL_DURATION },
 	{ "mean_wait_s=wait_after", CELL_DURATION },
-	{ "su_before", CELL_MONEY },
-	{ "su=su_after", CELL_MONEY },
+	{ "su_before=SU_before", CELL_MONEY },
+	{ "su=SU_after", CELL_MONEY },
 	{ "verdict=outcome", CELL_TEXT },
 	{ 0 },
 };

@@ -31,8 +31,8 @@ static struct short_text time_label(const struct workload *workload, int64_t whe
 	struct tm date;
 
 	if (workload->trace->dated && gmtime_r(&since_1970, &date))
-		strftime(label.text, sizeof(label.text),
-			 span > 10 * DAY ? "%Y-%m-%d" : "%b %d %H:%M", &date);
+		strftime(label.text, sizeof(label.text), span > 6 * DAY ? "%Y-%m-%d" : "%a %H:%M",
+			 &date);
 	else if (span > 10 * DAY)
 		snprintf(label.text, sizeof(label.text), "day %ld", (long)(when / DAY));
 	else
