@@ -5,7 +5,7 @@ load helpers
 
 # Alice is a member of a, carol its coordinator, dave an operator and erin an administrator.
 setup_file() {
-	NODES=1 ACCOUNTS="$TWO_ACCOUNTS
+	NODES=1 SLEDGER_LINES=$'[item storage]\nrate = 1' ACCOUNTS="$TWO_ACCOUNTS
 add account sub parent=a
 add account other parent=b
 add user u1 account=sub
