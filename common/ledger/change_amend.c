@@ -58,14 +58,22 @@ bool work_amend(struct work *work, const struct entry *grant, struct grant_terms
 	return true;
 }
 
-/* Only an operator or an administrator, who sees all entries, is told that there is none. */
 struct needed_right need_for_entry(struct work *work, const struct entry *entry)
 {
-	struct needed_right need = { .right = RIGHT_TO_CORRECT_USE, .is_from_ledger = true };
+	return (struct needed_right){ .right = right_to_make(entry),
+				      .account = work_keep_name(work, entry->names[ACCOUNT]),
+				      .is_from_ledger = true };
+}
 
-	if (entry) {
-		need.right = right_to_make(entry);
-		need.account = work_keep_name(work, entry->names[ACCOUNT]);
+/* Only an operator or an administrator, who sees all entries, is told that there is none. */
+struct needed_right need_for_id(struct work *work, int64_t id)
+{
+	struct needed_right need = { .right = RIGHT_TO_CORRECT_USE, .is_from_ledger = true };
+	struct entry entry;
+
+	if (work_find_entry(work, id, &entry)) {
+		need = need_for_entry(work, &entry);
+		entry_release(&entry);
 	}
 	return need;
 }
@@ -73,12 +81,8 @@ struct needed_right need_for_entry(struct work *work, const struct entry *entry)
 static void list_needs(struct work *work, const void *context, need_vec *needs)
 {
 	const struct amendment *order = context;
-	struct entry entry;
-	bool is_found = work_find_entry(work, order->id, &entry);
 
-	VEC_PUSH(*needs, need_for_entry(work, is_found ? &entry : NULL));
-	if (is_found)
-		entry_release(&entry);
+	VEC_PUSH(*needs, need_for_id(work, order->id));
 }
 
 /* A grant for a period that gets another day has dates of its own from then on. */

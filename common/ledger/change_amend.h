@@ -15,7 +15,8 @@
 bool work_amend(struct work *work, const struct entry *grant, struct grant_terms terms,
 		const char *reason);
 
-/* What the caller needs to change this entry, which may be NULL if there is none. */
+/* What the caller needs to change that entry. */
 struct needed_right need_for_entry(struct work *work, const struct entry *entry);
+struct needed_right need_for_id(struct work *work, int64_t id);
 
 #endif

@@ -297,6 +297,15 @@ static bool make_once(struct work *work, const struct operation *operation)
 	return true;
 }
 
+bool work_may(struct work *work, struct needed_right need)
+{
+	need_vec needs = { .items = &need, .count = 1 };
+	struct fault ignored;
+
+	return work->change->judge_request(work->change, &work->snapshot, &needs, &ignored) ==
+	       VERDICT_ALLOWED;
+}
+
 static enum verdict judge_request(struct work *work, const struct operation *operation)
 {
 	struct change *change = work->change;

@@ -46,6 +46,9 @@ struct operation {
 
 bool change_run(struct change *change, struct operation operation, struct fault *fault);
 
+/* For `list_needs`, so that it can spare a caller who will be refused anyway a long search. */
+bool work_may(struct work *work, struct needed_right need);
+
 uint64_t hash_target(uint64_t seed, struct target target);
 
 /*

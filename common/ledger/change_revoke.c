@@ -86,14 +86,18 @@ static entry_vec find_entries(struct work *work, const struct revocation *order)
 	return found;
 }
 
+/* A batch may have a million entries, so its first is judged before the rest are read. */
 static void list_needs(struct work *work, const void *context, need_vec *needs)
 {
-	entry_vec found = find_entries(work, context);
+	const struct revocation *order = context;
+
+	VEC_PUSH(*needs, need_for_id(work, order->id));
+	if (!work_may(work, needs->items[0]))
+		return;
+	entry_vec found = find_entries(work, order);
 
 	VEC_EACH (entry, found)
 		VEC_PUSH(*needs, need_for_entry(work, entry));
-	if (!found.count)
-		VEC_PUSH(*needs, need_for_entry(work, NULL));
 	entries_release(&found);
 }
 
