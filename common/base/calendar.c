@@ -165,59 +165,59 @@ struct short_text last_day_text(int day)
 	return day == NO_LAST_DAY ? (struct short_text){ "none" } : day_text(day);
 }
 
-struct period period_of_month(const struct calendar *calendar, int month, int months)
-{
-	month -= month % months;
-	return (struct period){ month, months, calendar_start(calendar, first_day_of(month)),
-				calendar_start(calendar, first_day_of(month + months)) };
-}
+struct period_name {
+	long year, number; /* 0 if there is none */
+	int months;
+};
 
-struct period period_at(const struct calendar *calendar, time_t when, int months)
+/* The year may come first or, as in "Q4 2026", last. */
+static bool split_period_name(const char *text, struct period_name *name)
 {
-	return period_of_month(calendar, month_of(calendar_day(calendar, when)), months);
+	*name = (struct period_name){ .months = 1 };
+	for (text += strspn(text, " -/"); *text; text += strspn(text, " -/")) {
+		int letter = toupper((unsigned char)*text);
+		char *end;
+
+		if (letter == 'Q' || letter == 'H') {
+			name->months = letter == 'Q' ? 3 : 6;
+			text++;
+		}
+		if (!isdigit((unsigned char)*text))
+			return false;
+		long value = strtol(text, &end, 10);
+
+		if (value > 12 && !name->year)
+			name->year = value;
+		else if (value >= 1 && value <= 12 && !name->number)
+			name->number = value;
+		else
+			return false;
+		text = end;
+	}
+	if (!name->number && name->months == 1) {
+		name->months = 12;
+		name->number = 1;
+	}
+	return name->year >= FIRST_YEAR && name->year < FIRST_YEAR + CALENDAR_MONTHS / 12 &&
+	       name->number && name->number * name->months <= 12;
 }
 
 bool period_parse(const struct calendar *calendar, const char *text, struct period *period,
 		  struct fault *fault)
 {
-	long year = 0;
-	long number = 0;
-	int months = 1;
-	const char *at = text;
-	char *end;
+	struct period_name name;
 
-	/* The year may come first or, as in "Q4 2026", last. */
-	while (*at) {
-		int letter = toupper((unsigned char)*at);
+	if (!split_period_name(text, &name))
+		return FAIL_IN(fault, "period",
+			       "\"%s\" is not a period; write 2026Q4, 2026H2, 2026-12 or 2026",
+			       text);
+	int month = (int)((name.year - FIRST_YEAR) * 12 + (name.number - 1) * name.months);
 
-		if (strchr(" -/", letter)) {
-			at++;
-			continue;
-		}
-		if (letter == 'Q' || letter == 'H') {
-			months = letter == 'Q' ? 3 : 6;
-			at++;
-		}
-		long value = isdigit((unsigned char)*at) ? strtol(at, &end, 10) : 0;
-		long *part = value > 12 ? &year : &number;
-
-		if (!value || *part) {
-			year = 0;
-			break;
-		}
-		*part = value;
-		at = end;
-	}
-	if (!number && months == 1) {
-		months = 12;
-		number = 1;
-	}
-	if (year < FIRST_YEAR || year >= FIRST_YEAR + CALENDAR_MONTHS / 12 || !number ||
-	    number * months > 12)
-		return FAIL(fault, "\"%s\" is not a period; write 2026Q4, 2026H2, 2026-12 or 2026",
-			    text);
-	*period = period_of_month(calendar, (int)((year - FIRST_YEAR) * 12 + (number - 1) * months),
-				  months);
+	*period = (struct period){ .month = month,
+				   .months = name.months,
+				   .start = calendar_start(calendar, first_day_of(month)),
+				   .end = calendar_start(calendar,
+							 first_day_of(month + name.months)) };
 	return true;
 }
 

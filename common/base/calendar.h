@@ -60,10 +60,6 @@ struct short_text day_text(int day);
 /* Likewise, or "none" for NO_LAST_DAY. */
 struct short_text last_day_text(int day);
 
-/* The period of `months` months (1, 3, 6 or 12) that holds `month`. */
-struct period period_of_month(const struct calendar *calendar, int month, int months);
-struct period period_at(const struct calendar *calendar, time_t when, int months);
-
 /* 2026, 2026H2, 2026Q4 or 2026-12. */
 bool period_parse(const struct calendar *calendar, const char *text, struct period *period,
 		  struct fault *fault);

@@ -60,7 +60,7 @@ bool money_parse(const char *text, micro_su *amount)
 
 bool money_parse_grouped(const char *text, micro_su *amount)
 {
-	char plain[48];
+	char plain[48] = "";
 	size_t length = 0;
 	size_t sign = *text == '-' || *text == '+';
 	size_t whole = strcspn(text, ".");
@@ -89,7 +89,9 @@ struct short_text money_text(micro_su amount)
 
 	while (out.text[end - 1] == '0')
 		end--;
-	out.text[out.text[end - 1] == '.' ? end - 1 : end] = '\0';
+	if (out.text[end - 1] == '.')
+		end--;
+	out.text[end] = '\0';
 	return out;
 }
 
@@ -123,8 +125,10 @@ struct short_text money_grouped(micro_su amount, int places)
 	if (steps < 0)
 		*end++ = '-';
 	for (int i = 0; digits[i]; i++) {
-		if (i && i <= whole && (whole - i) % 3 == 0)
-			*end++ = i == whole ? '.' : ',';
+		if (i == whole)
+			*end++ = '.';
+		else if (i && i < whole && (whole - i) % 3 == 0)
+			*end++ = ',';
 		*end++ = digits[i];
 	}
 	*end = '\0';

@@ -79,7 +79,7 @@ waits() {
 	settle_on '[allocation]' 'exhausted = refuse' 'lapsed = exhausted'
 	sledger grant later 10 --from "$(day -1)" --until "$(day 2)"
 	sledger grant later 100000 --from "$(day 3)" --until "$(day 9)"
-	refuses "later has 10 of 10 SU available" submit carol 1 -A later --exclusive
+	refuses "later has 10 SU available" submit carol 1 -A later --exclusive
 	job=$(submit carol 1 -A later --exclusive --begin="$(day 4)")
 	eventually waits "$job" BeginTime
 	shows '.accounts[0].available == 10' balance -A later

@@ -113,8 +113,11 @@ char *input_line(struct input *input)
 			return NULL;
 		/* One more byte shows whether a \r has a \n after it. */
 		if (input->ended || length + 1 < left) {
-			input->start +=
-				length + (text_starts(line + length, "\r\n") ? 2 : length < left);
+			input->start += length;
+			if (text_starts(line + length, "\r\n"))
+				input->start += 2;
+			else if (length < left)
+				input->start++;
 			input->line++;
 			input->unterminated = length == left;
 			line[length] = '\0';

@@ -42,8 +42,9 @@ static void add_flags(struct syntax *syntax, const struct flag *flags)
 		syntax->flags[syntax->count] = flags;
 		syntax->names[syntax->count] = flags->name;
 		syntax->options[syntax->count] =
-			(struct option){ flags->name, takes_value(flags), NULL,
-					 FIRST_LONG + syntax->count };
+			(struct option){ .name = flags->name,
+					 .has_arg = takes_value(flags),
+					 .val = FIRST_LONG + syntax->count };
 		if (flags->letter)
 			sprintf(strchr(syntax->letters, '\0'), "%c%.*s", flags->letter,
 				takes_value(flags), "::");
@@ -73,10 +74,10 @@ static bool bad_option(const struct syntax *syntax, int code, const char *argume
 	char *name = strndup(argument + 2, strcspn(argument + 2, "="));
 	const char *guess = text_nearest(name, syntax->names);
 
-	fault_set(fault,
-		  guess ? "unknown option --%s; did you mean --%s?"
-			: "unknown option --%s; --help lists them",
-		  name, guess);
+	if (guess)
+		fault_set(fault, "unknown option --%s; did you mean --%s?", name, guess);
+	else
+		fault_set(fault, "unknown option --%s; --help lists them", name);
 	free(name);
 	return false;
 }
@@ -157,18 +158,21 @@ int options_take(const struct flag *flags, int count, char **arguments, json_obj
 	return optind;
 }
 
+static bool is_spelt_by(const struct flag *flag, const char *argument)
+{
+	if (text_starts(argument, "--")) {
+		size_t length = strcspn(argument + 2, "=");
+
+		return length == strlen(flag->name) && !strncmp(argument + 2, flag->name, length);
+	}
+	return flag->letter && argument[0] == '-' && argument[1] == flag->letter && !argument[2];
+}
+
 const struct flag *options_common_flag(const char *argument)
 {
-	for (const struct flag *flag = common_flags; flag->name; flag++) {
-		size_t length = strlen(flag->name);
-
-		if (text_starts(argument, "--")
-			    ? !strncmp(argument + 2, flag->name, length) &&
-				      strchr("=", argument[2 + length])
-			    : flag->letter && *argument == '-' && argument[1] == flag->letter &&
-				      !argument[2])
+	for (const struct flag *flag = common_flags; flag->name; flag++)
+		if (is_spelt_by(flag, argument))
 			return flag;
-	}
 	return NULL;
 }
 
@@ -197,10 +201,9 @@ static bool unknown_command(const struct command *const *commands, const char *n
 
 	const char *guess = text_nearest(name, names);
 
-	return FAIL(fault,
-		    guess ? "unknown command \"%s\"; did you mean \"%s\"?"
-			  : "unknown command \"%s\"; --help lists them",
-		    name, guess);
+	if (guess)
+		return FAIL(fault, "unknown command \"%s\"; did you mean \"%s\"?", name, guess);
+	return FAIL(fault, "unknown command \"%s\"; --help lists them", name);
 }
 
 bool options_parse(const struct command *const *commands, int count, char **arguments,
@@ -208,13 +211,15 @@ bool options_parse(const struct command *const *commands, int count, char **argu
 {
 	int at = 1;
 
-	while (at < count && *arguments[at] == '-')
-		at += !strcmp(arguments[at], "--config") || !strcmp(arguments[at], "--ledger") ? 2
-											       : 1;
+	for (; at < count && *arguments[at] == '-'; at++)
+		if (!strcmp(arguments[at], "--config") || !strcmp(arguments[at], "--ledger"))
+			at++;
 	if (at < count && !strcmp(arguments[at], "help")) {
 		put_text(request->values, "help", "");
-		return ++at == count || (*command = command_find(commands, arguments[at])) ||
-		       unknown_command(commands, arguments[at], fault);
+		if (at + 1 == count)
+			return true;
+		*command = command_find(commands, arguments[at + 1]);
+		return *command || unknown_command(commands, arguments[at + 1], fault);
 	}
 	if (at < count && !(*command = command_find(commands, arguments[at])))
 		return unknown_command(commands, arguments[at], fault);
