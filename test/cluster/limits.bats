@@ -177,7 +177,7 @@ has_nice() {
 	has "$said" "at most 0.0167 SU"
 	[[ $said != *faculty* ]]
 	refuses "a limit above a applies" submit alice 1 -t 1-0 --exclusive
-	limit hold faculty=1234
+	settle_on '[allocation]' 'exhausted = hold'
 	job=$(submit alice 1 -t 1-0 --exclusive)
 	eventually waits "$job" "waits for its allocation; sledger explain says why"
 	scancel "$job"
@@ -204,5 +204,5 @@ has_nice() {
 	job=$(submit alice 1 -b uts9223372036854775806)
 	eventually shows '.state == "pending"' explain "$job"
 	restart_controller
-	shows '.paid == 1' explain "$job"
+	shows '.price == 1 and .held_for_allocation' explain "$job"
 }
