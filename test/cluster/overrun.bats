@@ -6,7 +6,7 @@ load helpers
 setup_file() {
 	export TZ=UTC
 	SPEED=30 START='2027-03-31 23:15:00' NODES=2 SLEDGER_LINES='[fairshare]
-unlimited_time = 3m
+unlimited_time = 00:03:00
 [allocation]
 exhausted = hold' SLURM_LINES='PartitionName=endless Nodes=nid2 DefMemPerCPU=1840' cluster_up
 }
