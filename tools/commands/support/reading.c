@@ -56,6 +56,9 @@ static void wallets_from_view(const struct snapshot *snapshot, struct wallets *w
 	VEC_EACH (row, snapshot->view.wallets) {
 		uint32_t position = id_index_find(&snapshot->tree->ids, row->id);
 
+		/* The root comes first, and has no id. */
+		if (row == snapshot->view.wallets.items)
+			position = ROOT;
 		if (position == NOWHERE)
 			continue;
 		wallets->wallet_set->wallets[position] = row->wallet;
