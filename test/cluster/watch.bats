@@ -118,6 +118,20 @@ uses() {
 	shows '.checks | any(.check == "watch" and .status == "ok")' check --quick
 }
 
+@test "a slurmdbd that hangs keeps sledgerd neither from answering nor from stopping" {
+	cluster stop sledgerd
+	kill -STOP "$(cluster pid slurmdbd)"
+	cluster start sledgerd
+	eventually pgrep -P "$(cluster pid sledgerd)"
+	stuck=$(pgrep -P "$(cluster pid sledgerd)")
+	AS=alice shows '.accounts[0].used > 0' balance -A a
+	cluster stop sledgerd
+	left=$(pgrep -g "$stuck" -r D,R,S || true)
+	kill -CONT "$(cluster pid slurmdbd)"
+	same "$left" ''
+	cluster start sledgerd
+}
+
 # with_fake COMMAND BODY: a round in which that command of Slurm's is this script.
 with_fake() {
 	mkdir -p "$CLUSTER_DIR/fake-$1"
