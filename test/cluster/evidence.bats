@@ -31,7 +31,7 @@ row() {
 # Forgets the charge of $job everywhere but in slurmdbd, and leaves slurmctld stopped.
 lose_charge() {
 	block_store
-	run_job "$@"
+	run_job
 	eventually is_in_slurmdbd "$job"
 	cluster stop slurmctld KILL
 	rm "$(segment)"*
@@ -116,6 +116,15 @@ show_runs() {
 	run sledger reconcile --fix --unpriced guess -S now-1hours
 	rate_is "$job" 128
 	shows 'tostring | contains("gone1") | not' check --quick
+}
+
+@test "a wait that slurmdbd adds to a run that had ended is not charged" {
+	run_job
+	eventually is_charged "$job"
+	eventually is_in_slurmdbd "$job"
+	database slurm_acct_db -e "UPDATE demo_job_table SET time_end = time_end + 1, state = 4 WHERE id_job = $job"
+	eventually shows '.runs == 1' reconcile -S "$(sacct -nXP -j "$job" -o End)"
+	shows '.different == 0' reconcile -S "$(sacct -nXP -j "$job" -o End)"
 }
 
 @test "a run keeps the weights and the node of its own time" {

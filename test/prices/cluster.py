@@ -79,14 +79,15 @@ class Cluster:
             return not self.run("sacct", "-anXDP", "-o", "State", "-S", "now-1days").stdout.count("RUNNING")
 
         eventually(is_settled, "slurmdbd to have every end")
-        query = "SELECT job_id, started, partition_name, rate, su FROM entries WHERE kind = 'charge'"
+        query = "SELECT job_id, started, ended, partition_name, rate, su FROM entries WHERE kind = 'charge'"
         charged = {(run["job_id"], run["started"]): run for run in self.rows(query)}
         imported = self.ask("import", "-S", "now-1days", "--unpriced", "skip", "--ledger", self.folder / "tmp/fresh.db")
         tally["unpriced"] += imported["unpriced"]
         for run in self.rows(query, "tmp/fresh.db"):
             tally["imported"] += 1
             own = charged.get((run["job_id"], run["started"]))
-            if own and own["rate"] != run["rate"]:
+            # slurmdbd writes over the rows of some requeued jobs, which then end at another time.
+            if own and own["ended"] == run["ended"] and own["rate"] != run["rate"]:
                 row = self.run("sacct", "-nXDP", "-j", str(run["job_id"]), "-o", "Partition,QOS,State,NodeList,AllocTRES")
                 yield f"the plugin charged {own}, and an import {run}; sacct has {row.stdout.split()}"
         repriced = self.ask("reprice", "-n", "-S", "now-1days", "-E", "now+1days")

@@ -186,17 +186,23 @@ static void add_missing(struct comparison *comparison, const struct sighting *se
 }
 
 /*
- * The end that the controller saw stands. slurmdbd keeps a later one if Slurm reported the end
- * again, or if the job was requeued and then cancelled in the queue.
+ * What the controller saw of a run stands. slurmdbd can write over its row with a second report of
+ * its end, with a cancel after a requeue, or with the end and the resources of the job's next run.
  */
-static bool has_later_end(struct ledger *ledger, const struct entry *charge,
-			  const struct sacct_job *job)
+static bool is_written_over(struct ledger *ledger, const struct entry *charge,
+			    const struct sacct_job *job)
 {
 	if (journal_has_repeat(ledger, charge->job_id, job->ended))
 		return true;
-	return charge->source == FROM_CONTROLLER && charge->started == job->started &&
-	       charge->ended < job->ended && !strcmp(job->names[END_STATE], "CANCELLED") &&
-	       *charge->names[END_STATE] && strcmp(charge->names[END_STATE], "CANCELLED") != 0;
+	if (charge->started != job->started || charge->ended >= job->ended ||
+	    !*charge->names[END_STATE] || charge->source != FROM_CONTROLLER)
+		return false;
+	struct entry rest = sacct_job_entry(job);
+
+	rest.started = charge->ended;
+	return (*job->names[END_STATE] &&
+		strcmp(job->names[END_STATE], charge->names[END_STATE]) != 0) ||
+	       journal_find_run(ledger, &rest, 0);
 }
 
 static void compare_with_charge(struct comparison *comparison, const struct sighting *seen,
@@ -205,14 +211,15 @@ static void compare_with_charge(struct comparison *comparison, const struct sigh
 	struct ledger *ledger = comparison->snapshot.ledger;
 	const struct sacct_job *job = seen->job;
 	struct entry charge = journal_as_corrected(ledger, id);
-	bool has_same_resources = same_resources(&charge, job);
-	bool has_same_time =
-		charge.elapsed_s == job->elapsed_s || has_later_end(ledger, &charge, job);
+	bool is_same = same_resources(&charge, job) && same_payer(&charge, job) &&
+		       charge.elapsed_s == job->elapsed_s;
 
-	if (!has_same_resources && !seen->is_priced)
-		leave_unpriced(comparison, "different", seen);
-	else if (!has_same_resources || !has_same_time || !same_payer(&charge, job))
-		add_difference(comparison, seen, &charge);
+	if (!is_same && !is_written_over(ledger, &charge, job)) {
+		if (seen->is_priced || same_resources(&charge, job))
+			add_difference(comparison, seen, &charge);
+		else
+			leave_unpriced(comparison, "different", seen);
+	}
 	entry_release(&charge);
 }
 
