@@ -229,6 +229,8 @@ static bool move_account(struct world *world)
 
 	for (int month = model_month(world->model.open_day); month < MONTHS; month++)
 		world->model.parent[month][account] = parent;
+	if (getenv("VERBOSE"))
+		print_message("    %s goes under %d\n", account_names[account], parent);
 	world_save_tree(world);
 	return true;
 }
@@ -250,7 +252,7 @@ static void book_late(struct world *world, struct lived_run *run, int sign)
 	struct model *model = &world->model;
 	int64_t days[DAYS] = { 0 };
 
-	if (run->moved_to < model->open_day)
+	if (sign < 0 && run->moved_to < model->open_day)
 		run->moved_to = model->today;
 	for (size_t i = 0; i < run->spans.count; i++)
 		world_spread(world, days, run->spans.at[i].from, run->spans.at[i].to,
@@ -277,6 +279,10 @@ static void charge(struct world *world, struct lived_run *run, enum entry_source
 	entry.names[USER] = member_names[run->member];
 	entry.names[UNIT] = run->unit ? unit_names[run->unit] : "";
 	entry_set_spans(&entry, &run->spans, &text);
+	if (getenv("VERBOSE"))
+		print_message("    job %u of %s in %s costs %ld, from day %d to %d\n", run->job.id,
+			      entry.names[ACCOUNT], unit_names[run->unit], (long)entry.su,
+			      world_day(world, entry.started), world_day(world, entry.ended));
 	if (world->booked)
 		balances_add_charge(world->booked, world->booked->balances, &entry);
 	ledger_begin(world->ledger, LEDGER_WRITE);

@@ -122,7 +122,7 @@ static void amend(struct purse *purse, const struct model_amendment *amendment)
 {
 	purse->amount = MAX(amendment->amount - (purse->given - purse->amount), 0);
 	purse->given = amendment->amount;
-	if (!amendment->keeps_dates) {
+	if (!amendment->keeps_dates && amendment->last != purse->last) {
 		purse->last = amendment->last;
 		purse->is_periodic = false;
 	}
