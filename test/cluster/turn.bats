@@ -140,7 +140,7 @@ has_sprios_factor() {
 	restart_controller
 	has "$(grep -a 'sledger:' "$CLUSTER_DIR/log/slurmctld.log")" "sledger.conf:$line: delete this line"
 	has "$(sledger check)" "sledger.conf:$((line + 1)): delete this line"
-	eventually shows '.wallets[0] | .cap > 0 and (.cap / .recovery_per_hour | near(24; 0.001))' share
+	eventually shows '.wallets[0] | .cap > 0 and (.cap / .recovery_per_hour | near(24; 0.001))' share -A a
 }
 
 lag_of() {

@@ -5,6 +5,11 @@ struct month_use {
 	micro_su used[MONTH_DAYS_MAX];
 };
 
+struct payer_name {
+	size_t unit;
+	uint32_t member;
+};
+
 /* One member or account, in one unit. */
 struct payer {
 	VEC(struct month_use) months;
@@ -115,11 +120,11 @@ void books_open_day(struct books *books, time_t now)
 
 void books_add_use(struct books *books, uint32_t association, size_t unit, micro_su amount)
 {
-	size_t position = payer_at(books, unit, tree_at(books->tree, association)->member);
-	struct payer *payer = &books->payers[position];
+	uint32_t member = tree_at(books->tree, association)->member;
+	struct payer *payer = &books->payers[payer_at(books, unit, member)];
 
 	if (!payer->unreviewed)
-		VEC_PUSH(books->unreviewed, (uint32_t)position);
+		VEC_PUSH(books->unreviewed, (struct payer_name){ .unit = unit, .member = member });
 	payer->unreviewed = money_add(payer->unreviewed, amount);
 }
 
@@ -186,8 +191,7 @@ static void review_payer(struct books *books, size_t unit, uint32_t member, time
 void books_review(struct books *books, time_t now)
 {
 	VEC_EACH (payer, books->unreviewed)
-		review_payer(books, *payer / tree_size(books->tree),
-			     *payer % tree_size(books->tree), now);
+		review_payer(books, payer->unit, payer->member, now);
 	books->unreviewed.count = 0;
 	allocations_find_demoted(books->allocations, books->balances, books->demoted);
 }

@@ -34,7 +34,7 @@ struct books {
 	run_out_vec run_outs;
 
 	struct payer *payers; /* parallel to the balances */
-	id_vec unreviewed;    /* of those */
+	VEC(struct payer_name) unreviewed;
 };
 
 struct books *books_create(const struct tree *tree, const struct policy *policy,

@@ -182,7 +182,7 @@ static uint32_t add_need(struct machine *machine, struct need need, int64_t node
 static void add_needs(struct machine *machine, const struct trace *trace)
 {
 	struct names keys = { 0 };
-	id_vec need_of_key = { 0 };
+	uint32_t *need_of_key = NEW(uint32_t, trace->shapes.count);
 
 	machine->need_of_shape = NEW(uint32_t, trace->shapes.count);
 	for (size_t i = 0; i < trace->shapes.count; i++) {
@@ -203,14 +203,15 @@ static void add_needs(struct machine *machine, const struct trace *trace)
 			 "%" PRIu32 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, need.partition,
 			 nodes, need.whole.of[CPUS], need.whole.of[MEMORY_MIB],
 			 need.whole.of[GPUS]);
+		size_t known = keys.list.count;
 		uint32_t position = names_add(&keys, key);
 
-		if (position == need_of_key.count)
-			VEC_PUSH(need_of_key, add_need(machine, need, nodes));
-		machine->need_of_shape[i] = need_of_key.items[position];
+		if (position == known)
+			need_of_key[position] = add_need(machine, need, nodes);
+		machine->need_of_shape[i] = need_of_key[position];
 	}
 	names_free(&keys);
-	free(need_of_key.items);
+	free(need_of_key);
 }
 
 struct machine *machine_of_cores(const struct trace *trace, int64_t cores)
