@@ -90,6 +90,7 @@ struct facts {
 	struct moment times[3]; /* submit, start and end; 0 if unknown */
 	int64_t numbers[FIELDS];
 	struct memory_request memory;
+	bool has_memory;
 	struct resources *held;
 };
 
@@ -117,6 +118,7 @@ static const char *take_value(struct facts *facts, enum field field, const char 
 	case FIELD_CPU_TIME:
 		return unless(parse_cpu_time(text, number), not_a_time);
 	case FIELD_MEMORY:
+		facts->has_memory = true;
 		return unless(parse_memory_request(text, &facts->memory),
 			      "it is not a size such as 4000M");
 	case FIELD_TRES:
@@ -325,7 +327,7 @@ static void read_resources(const struct facts *facts, struct sacct_job *job)
 	job->tres_is_whole = held->nodes;
 	held->cpus = held->cpus ? held->cpus : GREATER(facts->numbers[FIELD_CPUS], 0);
 	held->nodes = held->nodes ? held->nodes : GREATER(facts->numbers[FIELD_NODES], 0);
-	job->says_memory = job->has_tres || facts->memory.mib;
+	job->says_memory = job->has_tres || facts->has_memory;
 	if (job->has_tres)
 		return;
 	int64_t mib = facts->memory.mib;
