@@ -77,7 +77,7 @@ starts() {
 
 @test "a job that needs the whole budget starts once the leases have moved, and then nothing else does" {
 	grant c 512
-	has "$(west as_user alice sbatch --test-only -A c -N 4 --exclusive -t 60 --wrap true 2>&1)" "it will wait until this cluster has a lease"
+	has "$(west as_user alice sbatch --test-only -A c -N 4 --exclusive -t 60 --wrap true 2>&1)" "still getting a lease"
 	west starts -A c -N 4
 	eventually east shows '.accounts[0].available < 1' balance c
 	eventually east refuses "refused" submit alice 1 -A c --test-only
@@ -114,7 +114,7 @@ is_one_running() {
 	west link STOP
 	west starts -A e
 	waiting=$(west submit alice 600 -A e -N 3 --exclusive)
-	job=$waiting eventually west has_reason "waits for this cluster's lease"
+	job=$waiting eventually west has_reason "still getting a lease"
 	west sledger grant e 1 --key both
 	east sledger grant e 1 --key both
 	eventually east refuses "cannot be reached" submit alice 1 -A e -N 4 --exclusive -t 2:00:00 --test-only

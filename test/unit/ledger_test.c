@@ -2,8 +2,10 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "common/ledger/entry_fields.h"
 #include "common/ledger/journal.h"
 #include "common/ledger/load.h"
 #include "common/ledger/sql.h"
@@ -232,7 +234,123 @@ TEST(writers_that_race_charge_each_run_once)
 	finish(ledger, path);
 }
 
-RUN_TESTS(IT(overlapping_runs_of_a_job_are_one_and_an_id_used_again_is_another),
+TEST(the_backlog_keeps_every_field_and_a_long_node_list)
+{
+	char *path = scratch_path();
+	char *nodes = NEW(char, NODE_LIST_MAX + 1);
+	struct entry full = { .refund_due = true };
+	entry_vec charges = { 0 };
+	struct fault fault;
+
+	for (size_t i = 0; i < ENTRY_FIELDS; i++) {
+		if (entry_fields[i].is_name)
+			entry_set_text(&full, &entry_fields[i], entry_fields[i].name);
+		else
+			entry_set_number(&full, &entry_fields[i], -(int64_t)i - 1);
+	}
+	full.kind = ENTRY_CHARGE;
+	full.source = FROM_RECOVERY;
+	full.names[NODE_LIST] = memset(nodes, 'n', NODE_LIST_MAX);
+	VEC_PUSH(charges, full);
+	VEC_PUSH(charges, charge_of(2, 100, 200, SU(1)));
+	close(backlog_create(path, 7, &charges, &fault));
+	struct backlog read = backlog_read(path, geteuid());
+
+	assert_int_equal(read.charges.count, 2);
+	assert_int_equal(read.damaged, 0);
+	assert_true(read.charges.items[0].refund_due);
+	for (size_t i = 0; i < 2; i++)
+		assert_int_equal(tally_hash(&read.charges.items[i]), tally_hash(&charges.items[i]));
+	entries_release(&read.charges);
+	VEC_FREE(charges);
+	free(nodes);
+	scratch_remove(path);
+}
+
+enum { DAYS_SEEN = 40 };
+
+struct days_seen {
+	micro_su used[DAYS_SEEN];
+	int64_t elapsed_s;
+};
+
+static void see_day(const struct entry *entry, struct day_use use, void *context)
+{
+	struct days_seen *seen = context;
+
+	(void)entry;
+	seen->used[use.day - APRIL_2027 / DAY] += use.used;
+	seen->elapsed_s += use.elapsed_s;
+}
+
+static struct days_seen days_of(const struct entry *entry)
+{
+	struct days_seen seen = { 0 };
+	struct calendar calendar;
+
+	calendar_from_local_zone(&calendar);
+	entry_each_day(entry, &calendar, see_day, &seen);
+	return seen;
+}
+
+TEST(a_suspended_run_counts_on_the_days_on_which_it_ran)
+{
+	struct entry run = charge_of(1, APRIL_2027 + 22 * HOUR, APRIL_2027 + 2 * DAY + 2 * HOUR, 0);
+	struct run_spans spans = { 0 };
+	struct spans_text text;
+
+	run.su = SU(30);
+	run_spans_add(&spans, run.started, run.started + HOUR);
+	run_spans_add(&spans, run.ended - 2 * HOUR, run.ended);
+	entry_set_spans(&run, &spans, &text);
+	struct days_seen seen = days_of(&run);
+
+	assert_int_equal(seen.used[0], SU(10));
+	assert_int_equal(seen.used[1], 0);
+	assert_int_equal(seen.used[2], SU(20));
+}
+
+TEST(however_often_a_run_is_suspended_its_days_add_up_and_its_opposite_cancels_them)
+{
+	for (uint64_t seed = 1; seed <= 300; seed++) {
+		uint64_t dice = seed;
+		struct entry run =
+			charge_of(1, APRIL_2027 + random_below(&dice, DAY), APRIL_2027, 0);
+		struct run_spans spans = { 0 };
+		struct spans_text text;
+		micro_su sum = 0;
+
+		run.id = 1;
+		run.su = random_below(&dice, SU(1000));
+		run.elapsed_s = 0;
+		run.ended = run.started;
+		for (int64_t left = 1 + random_below(&dice, 60); left; left--) {
+			time_t from = run.ended + random_below(&dice, 10 * HOUR);
+
+			run.ended = from + 1 + random_below(&dice, 4 * HOUR);
+			run.elapsed_s += run.ended - from;
+			run_spans_add(&spans, from, run.ended);
+		}
+		entry_set_spans(&run, &spans, &text);
+		struct entry opposite = entry_opposite(&run);
+		struct days_seen seen = days_of(&run);
+		struct days_seen taken_back = days_of(&opposite);
+
+		for (int day = 0; day < DAYS_SEEN; day++) {
+			assert_true(seen.used[day] >= 0);
+			assert_int_equal(seen.used[day], -taken_back.used[day]);
+			sum += seen.used[day];
+		}
+		assert_int_equal(sum, run.su);
+		assert_int_equal(seen.elapsed_s, run.elapsed_s);
+		assert_int_equal(taken_back.elapsed_s, -run.elapsed_s);
+	}
+}
+
+RUN_TESTS(IT(the_backlog_keeps_every_field_and_a_long_node_list),
+	  IT(a_suspended_run_counts_on_the_days_on_which_it_ran),
+	  IT(however_often_a_run_is_suspended_its_days_add_up_and_its_opposite_cancels_them),
+	  IT(overlapping_runs_of_a_job_are_one_and_an_id_used_again_is_another),
 	  IT(a_run_across_a_quarters_end_is_split),
 	  IT(an_unfinished_imports_copy_of_a_run_gives_way_to_the_controllers),
 	  IT(wallets_from_a_checkpoint_equal_those_from_the_whole_journal),
