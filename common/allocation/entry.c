@@ -32,47 +32,6 @@ void entries_release(entry_vec *entries)
 	VEC_FREE(*entries);
 }
 
-static void list_other_tres(const struct resources *resources, struct entry_detail *detail)
-{
-	char *end = detail->text;
-
-	*end = '\0';
-	for (size_t i = 0; i < resources->others; i++) {
-		size_t room = (size_t)(detail->text + sizeof(detail->text) - end);
-
-		end += snprintf(end, room, "%s%s=%ld", i ? "," : "", resources->other[i].name,
-				(long)resources->other[i].count);
-	}
-}
-
-struct price entry_price(struct entry *entry, const struct pricing *pricing,
-			 const struct resources *resources, int64_t limit_s,
-			 struct entry_detail *detail)
-{
-	struct price price = tariff_price(pricing, resources);
-	const struct unit *unit = &pricing->book.units->at[pricing->unit];
-
-	entry->nodes = resources->nodes;
-	entry->cpus = resources->cpus;
-	entry->memory_mib = resources->memory_mib;
-	entry->gpus = resources->gpus;
-	list_other_tres(resources, detail);
-	entry->names[OTHER_TRES] = detail->text;
-	if (resources->node_list && strlen(resources->node_list) <= NODE_LIST_MAX)
-		entry->names[NODE_LIST] = resources->node_list;
-
-	entry->rate = price.rate;
-	entry->su = price_over(price, entry->charged_s);
-	entry->paid = UNSET;
-	if (limit_s != UNSET) {
-		entry->limit_s = limit_s;
-		entry->paid = price_over(price, limit_s);
-	}
-	entry->worth = pricing->unit ? unit->worth : 0;
-	entry->names[UNIT] = unit->name;
-	return price;
-}
-
 void entry_resources(const struct entry *entry, struct resources *resources)
 {
 	const char *rest = entry->names[OTHER_TRES];

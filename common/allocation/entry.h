@@ -133,20 +133,8 @@ void entry_keep(struct entry *entry);
 void entry_release(struct entry *entry);
 void entries_release(entry_vec *entries);
 
-/* Room for a charge's OTHER_TRES. A longer node list than NODE_LIST_MAX is left out. */
+/* A longer node list is left out of a charge. */
 enum { NODE_LIST_MAX = 50000 };
-
-struct entry_detail {
-	char text[OTHER_TRES_MAX * (TRES_NAME_MAX + 22)];
-};
-
-/*
- * Sets the resources, unit, rate, charge and payment from `charged_s` and `limit_s`, which may be
- * UNSET. The entry borrows `detail` and the node list of `resources`.
- */
-struct price entry_price(struct entry *entry, const struct pricing *pricing,
-			 const struct resources *resources, int64_t limit_s,
-			 struct entry_detail *detail);
 
 /* What a charge's run had. It borrows the entry's node list. */
 void entry_resources(const struct entry *entry, struct resources *resources);

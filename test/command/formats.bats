@@ -46,9 +46,24 @@ says_again() {
 	shows '[.checks[] | select(.check == "journal").status] == ["ok"]' check
 }
 
-@test "an upgraded ledger has the tables of a new one" {
-	unpack format-1
-	sledger grant a 1
+@test "a ledger of format 3 with every kind of change has the same reports, and its seals hold" {
+	unpack format-3
+	says_again format-3
+	shows '[.checks[] | select(.check == "journal" or .check == "seals").status] == ["ok", "ok"]' check
+}
+
+@test "the spare of format 3 gives an empty ledger its changes" {
+	gzip -dc "$BATS_TEST_DIRNAME/../data/format-3.changes.gz" >sledger.changes
+	sledger grant fresh 1
+	shows '.accounts[0].allocation == 900' balance b --period 2025Q2
+}
+
+@test "an upgraded ledger has the tables of a new one, and so has the stored one of this format" {
 	sledger grant a 1 --ledger new.db
-	same "$(sqlite3 sledger.db .schema | sort)" "$(sqlite3 new.db .schema | sort)"
+	for format in 1 2 3; do
+		rm -f sledger.db* sledger.changes
+		unpack "format-$format"
+		sledger grant a 1
+		same "$(sqlite3 sledger.db .schema | sort)" "$(sqlite3 new.db .schema | sort)"
+	done
 }

@@ -90,7 +90,7 @@ adds_up() {
 
 @test "an import that is killed leaves nothing, and the next one works" {
 	mkfifo pipe
-	sledger import pipe 3>&- &
+	command sledger import pipe 3>&- &
 	exec 4>pipe
 	{ head -n 1 "$SAMPLE" && seq 1000 41000 | sed 's/.*/&|&|x|a|alice|work|FAILED||1791882000|1791882060|01:00||1|/'; } >&4
 	refuses "another import" sledger import "$SAMPLE"
@@ -112,7 +112,7 @@ adds_up() {
 
 @test "old spellings of memory do not overflow" {
 	printf 'JobID|Partition|Elapsed|NNodes|NCPUS|ReqMem\n1|work|01:00:00|1|8|2147486648Mn\n2|work|01:00:00|1|1|0n\n3|work|01:00:00|2|2|115Gn\n' |
-		adds_up '.su | near(8 * 3000 / 1840 + 1 + 128)' - --config "$SETONIX"
+		adds_up '.su | near(8 * 3000 / 1840 + 1 + 128)' - --config "$SETONIX" --unpriced guess
 }
 
 @test "a run through the night when clocks go back lasts as long as it did" {
@@ -154,8 +154,8 @@ adds_up() {
 	same "$status" 1
 	shows '.findings[] | select(.problem == "different") | .su == -64' reconcile rows
 	rm sledger.conf
-	refuses "no run at all of some users" sledger reconcile rows --fix
-	sledger reconcile rows --fix --force
+	refuses "no run at all of some users" sledger reconcile rows --fix --credit-extra
+	sledger reconcile rows --fix --credit-extra --force
 	sledger reconcile rows
 	shows '.accounts | map(.used) == [64, 61]' balance --period 2026
 	sledger check
