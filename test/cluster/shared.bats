@@ -117,7 +117,7 @@ is_one_running() {
 	job=$waiting eventually west has_reason "still getting a lease"
 	west sledger grant e 1 --key both
 	east sledger grant e 1 --key both
-	eventually east refuses "cannot be reached" submit alice 1 -A e -N 4 --exclusive -t 2:00:00 --test-only
+	eventually east refuses "is leased to other clusters" submit alice 1 -A e -N 4 --exclusive -t 2:00:00 --test-only
 	east refuses "sledger release west" sledger check --quick
 	west refuses "shared database" sledger check --quick
 	west scancel "$job"
