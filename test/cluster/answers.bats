@@ -50,7 +50,7 @@ waits() {
 	scontrol create reservation Reservation=course StartTime=now+1day Duration=60 NodeCnt=1 Users=alice
 	waits "$(submit alice 1 --reservation course)" reservation "its reservation, course,"
 	sledger set b --allocation 1
-	waits "$(submit bob 1 --exclusive)" allocation "but b has 1 SU available"
+	waits "$(submit bob 1 --exclusive)" allocation "it needs 128 SU, but b has "
 	sledger set b --allocation none
 	partitions DOWN
 	waits "$(submit alice 1)" partition "partition work is down"
@@ -91,8 +91,8 @@ waits() {
 }
 
 @test "a coordinator gets a long statement whole through sledgerd" {
-	awk 'BEGIN { print "JobID|Account|User|State|Start|End|AllocTRES"
-		for (job = 1; job <= 11000; job++) print 500000 + job "|a|alice|COMPLETED|1760000000|1760003600|cpu=1,mem=1G,node=1" }' | sledger import -
+	awk 'BEGIN { print "JobID|Account|User|Partition|State|Start|End|AllocTRES"
+		for (job = 1; job <= 11000; job++) print 500000 + job "|a|alice|work|COMPLETED|1760000000|1760003600|cpu=1,mem=1G,node=1" }' | sledger import -
 	AS=carol shows '(.entries | length) == 11000 and .summaries[0].charges == -11000' statement a --period 2025-10
 	AS=carol shows '(.entries | length) > 11000' statement --limit 0
 }
