@@ -127,6 +127,8 @@ paths:
       - {name: array, in: query, description: an array's tasks, schema: {type: string}}
       - {name: begin, in: query, description: 'its earliest start, for tariffs that have dates', schema: {type: string}}
       - {name: nodefile, in: query, description: 'the same, from a file', schema: {type: string}}
+      - {name: time-min, in: query, description: the least time limit that will do, schema: {type: string}}
+      - {name: uid, in: query, description: 'for an operator: the user who would submit it', schema: {type: string}}
       responses:
         '200':
           description: The result.
