@@ -135,7 +135,8 @@ events_after() {
 		events_after "$number"
 	done
 	eventually is_in_slurmdbd "${jobs[-1]}" 'CANCELLED by 0'
-	SLURM_TIME_FORMAT=%s sacct -anXP -S 2027-01-01 -o JobID,Account,Start,End,AllocTRES,Reservation >jobs
+	# sacct has no name for the reservation of a job that started in the reservation's first second.
+	SLURM_TIME_FORMAT=%s sacct -anXP -S 2027-01-01 -o JobID,Account,Start,End,AllocTRES,ReservationId >jobs
 	reservation_records >reservations
 	same "$("$BATS_TEST_DIRNAME/invoices")" "12 months agree"
 	for month in 2027-{01..12}; do
