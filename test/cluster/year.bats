@@ -88,8 +88,8 @@ feed_storage() {
 
 # Runs the manual's commands for a month's invoices.
 invoice() {
-	sed -n "/^## A month's invoices/,/^## /p" "$BATS_TEST_DIRNAME/../../doc/recipes.md" | sed -n '/^```sh/,/^```/p' |
-		sed "/^\`/d; s/^month=.*/month=$1/" | bash -eo pipefail
+	sed -n "/^## A month's invoices/,/^## /p" "$BATS_TEST_DIRNAME/../../doc/recipes.md" | grep '^sledger ' |
+		month=$1 bash -eo pipefail
 }
 
 papers() {
@@ -136,7 +136,7 @@ events_after() {
 	done
 	eventually is_in_slurmdbd "${jobs[-1]}" 'CANCELLED by 0'
 	# sacct has no name for the reservation of a job that started in the reservation's first second.
-	SLURM_TIME_FORMAT=%s sacct -anXP -S 2027-01-01 -o JobID,Account,Start,End,AllocTRES,ReservationId >jobs
+	SLURM_TIME_FORMAT=%s sacct -anXP -S 2027-01-01 -o JobID,Account,Start,End,AllocTRES,ReservationId >runs
 	reservation_records >reservations
 	same "$("$BATS_TEST_DIRNAME/invoices")" "12 months agree"
 	for month in 2027-{01..12}; do

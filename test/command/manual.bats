@@ -14,9 +14,9 @@ a_site() {
 	printf '[unit su]\nprice = 0.012 EUR\n' >sledger.conf
 	printf '#!/bin/sh\n#SBATCH -N 1 -t 60\n' >job.sh
 	sledger import - <<-END
-		JobID|Account|User|Partition|State|Start|End|NCPUS
-		1234|astro|ann|work|COMPLETED|2026-11-02T00:00:00|2026-11-02T10:00:00|10
-		1235|climate|bob|work|COMPLETED|2026-11-03T00:00:00|2026-11-03T10:00:00|100
+		JobID|Account|User|Partition|State|Start|End|AllocTRES
+		1234|astro|ann|work|COMPLETED|2026-11-02T00:00:00|2026-11-02T10:00:00|cpu=10,mem=1G,node=1
+		1235|climate|bob|work|COMPLETED|2026-11-03T00:00:00|2026-11-03T10:00:00|cpu=100,mem=1G,node=1
 	END
 }
 
@@ -43,9 +43,19 @@ run_commands_of() {
 	blocks csv recipes.md
 	mv block-01.csv awards.csv
 	run_commands_of recipes.md
-	same "$(sed 1d invoices.csv | xargs)" "astro,0,1,su,0,EUR climate,1000,1,su,12,EUR"
+	same "$(sed 1d invoices-2026-11.csv | xargs)" "astro,,0,1,su,0,EUR climate,,1000,1,su,12,EUR"
 	has "$(cat climate-2026-11.txt)" -1,000
 	shows '.accounts[0].grants | map(.amount) | index(1200000)' balance astro --at 2027-02-01
+}
+
+@test "the finance office's settings and commands work" {
+	a_site
+	blocks ini finance.md
+	cat block-*.ini - <<<$'[unit gpu]\nworth = 64' >sledger.conf
+	blocks csv finance.md
+	sledger charge --file block-01.csv
+	run_commands_of finance.md
+	shows '[.rows[] | select(.item == "storage").su] == [72.5, 3]' usage --period 2026-11 --by account,item
 }
 
 @test "the recipes' settings are sound" {

@@ -83,7 +83,7 @@ a_quarter() {
 	sledger grant astro 9200 --period 2025Q4
 	same "$(sledger usage astro --period 2025-11 --unit gpu --csv)" $'account,user,su,runs,unit,cost,currency\nastro,ann,9,1,gpu,4.5,EUR'
 	same "$(sledger usage --period 2025-12 --by account,user --csv)" $'\xef\xbb\xbfaccount,user,su,runs,unit,cost,currency\n\'=bio,<i>é,1,1,su,,'
-	shows '.curves[0] | .account == "astro" and .used[-1] == 4850 and .even[-1] == 3000 and (.days | length) == 31' usage --period 2025-11 --by user --html page.html
+	shows '.curves[0] | .account == "astro" and .used[-1] - .used_before == 4850 and .even[-1] == 6100 and (.days | length) == 31' usage --period 2025-11 --by user --html page.html
 	has "$(cat page.html)" '<td>&#60;i&#62;é'
 	has "$(cat page.html)" 'the allocation, spent evenly'
 }

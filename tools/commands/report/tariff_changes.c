@@ -83,7 +83,9 @@ static const char *value_of(const struct values *values, const char *name)
 {
 	uint32_t index = names_find(&values->names, name);
 
-	return index == NOWHERE ? "unset" : values->texts.items[index];
+	if (index >= values->texts.count)
+		return "unset";
+	return values->texts.items[index];
 }
 
 static void add_change(entry_vec *changes, time_t at, const char *name, const char *before,
