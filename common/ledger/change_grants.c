@@ -264,16 +264,18 @@ static bool add_row_unless_granted(struct granting *granting)
 			VEC_PUSH(ids, grant->id);
 	}
 	int64_t last_id = ids.count ? ids.items[ids.count - 1] : 0;
+	bool is_whole = ids.count == granting->plan.count;
+	bool is_new = !ids.count;
 
-	if (!ids.count || (has_key(order) && key_ends_at(work, last_id, hash_order(0, order)))) {
+	if (!is_new && has_key(order))
+		is_new = !is_whole || key_ends_at(work, last_id, hash_order(0, order));
+	if (is_new) {
 		done = add_plan(granting);
-	} else if (ids.count == granting->plan.count) {
+	} else if (is_whole) {
 		list_repeats(granting, &ids);
 		if (has_key(order) && last_id - ids.items[0] + 1 == (int64_t)ids.count)
 			key_record_range(work, order->key, hash_order(0, order), ids.items[0],
 					 last_id);
-	} else if (has_key(order)) {
-		done = add_plan(granting);
 	} else {
 		done = FAIL_AS(work->fault, FAULT_CONFLICT,
 			       "%s has a part of this row already, as grant %ld; leave those dates "
@@ -406,7 +408,7 @@ static bool follow_key(struct granting *granting, bool *is_known)
 	if (work->change->amend)
 		grants = grants_of_key(work, order);
 	*is_known = has_standing(work, &grants);
-	if (*is_known)
+	if (grants.count && *is_known)
 		done = start_entry(granting) && amend_grants(granting, &grants);
 	else
 		done = key_recall(work, order->key, hash_order(0, order), is_known);

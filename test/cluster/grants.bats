@@ -30,7 +30,7 @@ waits() {
 	sledger cap capped alice 2500
 	hers=$(submit alice 600 -n 100 -t 120)
 	eventually is "$(submit bob 600 -n 100 -t 120)" RUNNING
-	eventually waits "$hers" "needs 200 SU, more than is left of alice's cap in capped"
+	eventually waits "$hers" "needs 200 SU, but alice's cap in capped has 100 SU available"
 	sledger cap capped alice 30%
 	eventually is "$hers" RUNNING
 }
@@ -38,7 +38,7 @@ waits() {
 @test "a member at her cap is refused" {
 	settle_on '[allocation]' 'exhausted = refuse'
 	sledger cap capped alice 2500
-	refuses "alice's cap has" submit alice 600 -N 1 -n 100 -t 120
+	refuses "alice's cap in capped has" submit alice 600 -N 1 -n 100 -t 120
 	submit bob 1 -N 1 -n 100 -t 120
 }
 
@@ -108,7 +108,7 @@ waits() {
 }
 
 @test "moving an account does not move its use in closed months" {
-	printf 'JobID|Account|User|Start|End|NCPUS\n900|moved|carol|2025-03-02T00:00:00|2025-03-02T10:00:00|1\n901|moved|carol|2025-04-02T00:00:00|2025-04-02T10:00:00|2\n' | sledger import -
+	printf 'JobID|Account|User|Start|End|NCPUS|Partition\n900|moved|carol|2025-03-02T00:00:00|2025-03-02T10:00:00|1|work\n901|moved|carol|2025-04-02T00:00:00|2025-04-02T10:00:00|2|work\n' | sledger import - --unpriced guess
 	sacctmgr -i modify account moved set parent=top
 	eventually shows '.accounts[0].used == 30' balance -A top --period 2025
 	sledger close 2025-03

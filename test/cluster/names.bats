@@ -33,7 +33,7 @@ has_cap() {
 
 @test "a deleted account's use stays with its parent when its name is used again under another" {
 	last_month=$(date -d "$(date +%Y-%m-01) -1 month" +%Y-%m)
-	printf 'JobID|Account|User|Start|End|NCPUS\n9001|x|u1|%s-10T00:00:00|%s-10T01:00:00|40\n' "$last_month" "$last_month" | sledger import -
+	printf 'JobID|Account|User|Start|End|NCPUS|Partition\n9001|x|u1|%s-10T00:00:00|%s-10T01:00:00|40|work\n' "$last_month" "$last_month" | sledger import - --unpriced guess
 	sledger adjust x -100
 	sacctmgr -i delete user u1 account=x
 	sacctmgr -i delete account x
