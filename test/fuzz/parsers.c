@@ -7,7 +7,6 @@
 #include "common/base/text.h"
 #include "common/pricing/recorded_run.h"
 #include "plugins/slurm/sacct_line.h"
-#include "tools/clusters/profile.h"
 #include "tools/input/grants.h"
 #include "tools/slurm/sacct/history.h"
 #include "tools/slurm/sbatch/sbatch.h"
@@ -85,7 +84,7 @@ static void read_script(const char *path, const struct prices *prices)
 	json_object_put(parts);
 }
 
-/* What a ledger, another cluster and the controller's sacct hand over. */
+/* What the controller's sacct hands over. */
 static void read_stored(const uint8_t *bytes, size_t size)
 {
 	char *text = text_format("%.*s", (int)size, (const char *)bytes);
@@ -95,7 +94,6 @@ static void read_stored(const uint8_t *bytes, size_t size)
 
 	prices_add(&prices, 0, settings_parse("", "", &fault), billing_create());
 	tariff_cluster_rate(prices_at(&prices, 0));
-	free(profile_difference("period\tquarter\n", text, "other"));
 	if (sacct_line_read(text, &job) && job.outcome == SACCT_FINISHED &&
 	    job.ended <= job.started)
 		abort();
