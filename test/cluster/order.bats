@@ -20,14 +20,21 @@ start_of() {
 	SLURM_TIME_FORMAT=%s job_field "$1" StartTime
 }
 
+all_nodes_are_busy() {
+	same "$(squeue -h -t R | wc -l)" 8
+}
+
 # Alice floods the queue; the other user's first job must take the first node that frees up
 # 2 s or more after it is submitted.
 newcomer_goes_next() {
 	local first since
 
+	partitions DOWN
 	for _ in {1..200}; do
 		submit alice 10 -N 1 --exclusive -t 1
 	done
+	partitions UP
+	eventually all_nodes_are_busy
 	since=$(($(date +%s) + 3))
 	first=$(submit "$1" 10 -N 1 --exclusive -t 1)
 	for _ in {1..4}; do
