@@ -23,6 +23,7 @@ restore() {
 	sledger grant a 1000
 	sledger backup "$BATS_TEST_TMPDIR/night.db"
 	run_job
+	# shellcheck disable=SC2154 # run_job sets it
 	refunded=$job
 	printf '[partition work]\nnode_rate = 7200\n' >>"$CLUSTER_DIR/etc/sledger.conf"
 	reconfigure
@@ -32,14 +33,13 @@ restore() {
 	sledger grant a 500
 	sledger cap a alice 700
 	sledger refund "$refunded"
-	agrees_with_sacct
+	eventually is_settled
 	before=$(books)
 	segment=$(segment)
 	for backup in "$BATS_TEST_TMPDIR/night.db" ""; do
 		restore "$segment" "$backup"
 		eventually is_charged "$job"
-		eventually is_live
+		eventually is_settled
 		same "$(books)" "$before"
-		agrees_with_sacct
 	done
 }

@@ -147,13 +147,10 @@ change_everything() {
 
 @test "a backup of an earlier format gets the changes that were made since the upgrade" {
 	gzip -dc "$BATS_TEST_DIRNAME/../data/format-2.db.gz" >night.db
-	restore_old() {
-		rm -f sledger.db* && install -m 600 night.db sledger.db
-	}
-	restore_old
+	install -m 600 night.db sledger.db
 	sledger grant fresh 20
 	before=$(sledger statement --limit 0 --json | jq -c .entries)
-	restore_old
+	restore night.db
 	same "$(sledger statement --limit 0 --json | jq -c .entries)" "$before"
 }
 

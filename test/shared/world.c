@@ -120,9 +120,10 @@ void live(int steps)
 	has_faults = false;
 }
 
+/* A grant, a raise, a recall and its answer each take two or three turns to get across. */
 void heal(void (*between)(struct cluster *cluster))
 {
-	for (int turn = 0; turn < 7 * CLUSTERS; turn++) {
+	for (int turn = 0; turn < 14 * CLUSTERS; turn++) {
 		if (between)
 			between(&world.clusters[turn % CLUSTERS]);
 		make_round(&world.clusters[turn % CLUSTERS]);
