@@ -199,6 +199,7 @@ with_fake() {
 	shows '.accounts[0].allocation == 500' balance -A a1
 	shows '.accounts[0].allocation == 0' balance -A f
 	limit account f set GrpTRESMins=billing=-1
+	sledger grant f 10000
 }
 
 @test "the commands lift just the adopted limits, and put them back" {
