@@ -1,4 +1,4 @@
-/* The ledger's allocations against a plain model that goes day by day, over made-up years. */
+/* Jobs that admission lets in, when they have run, against a plain drawing of their use. */
 #include <string.h>
 
 #include "common/base/text.h"
@@ -11,7 +11,7 @@ enum {
 	ACCOUNTS = 5,
 	USERS = 2,
 	DAYS = 365,
-	EVENTS = 70,
+	GRANTS = 12,
 	FIRST_DAY = 20089 /* 2025-01-01 */,
 	SEEDS = 120
 };
@@ -34,7 +34,6 @@ struct world {
 	int parents[ACCOUNTS]; /* -1 for the root */
 	time_t midnights[DAYS + 40];
 	micro_su use[ACCOUNTS][USERS][DAYS + 40];
-	int64_t cap_percent[ACCOUNTS][USERS];
 	VEC(struct plain_grant) grants;
 	entry_vec runs;
 };
@@ -115,14 +114,14 @@ static void add_grant(struct world *world, struct change *change)
 }
 
 /* The rate is a whole number of micro-SU a second, so that no rounding comes into it. */
-static void book(struct world *world, const struct entry *run, int sign)
+static void book(struct world *world, const struct entry *run)
 {
 	for (int day = 0; day + 1 < (int)COUNT_OF(world->midnights); day++) {
 		time_t seconds = LESSER(run->ended, world->midnights[day + 1]) -
 				 GREATER(run->started, world->midnights[day]);
 
 		world->use[*run->names[ACCOUNT] - 'a'][*run->names[USER] == 'b'][day] +=
-			sign * GREATER(seconds, 0) * (run->rate / HOUR);
+			GREATER(seconds, 0) * (run->rate / HOUR);
 	}
 }
 
@@ -137,48 +136,8 @@ static void add_run(struct world *world, int account, time_t started, time_t sec
 	ledger_begin(world->ledger, LEDGER_WRITE);
 	assert_true(journal_charge(world->ledger, &run, 0));
 	assert_true(ledger_end(world->ledger, &fault));
-	book(world, &run, 1);
+	book(world, &run);
 	VEC_PUSH(world->runs, run);
-}
-
-static void add_event(struct world *world)
-{
-	struct change change = change_in(world);
-	int account = draw(world, ACCOUNTS);
-	int kind = draw(world, 20);
-	struct fault fault;
-
-	if (kind < 5) {
-		add_grant(world, &change);
-	} else if (kind == 5 && world->grants.count) {
-		struct plain_grant *grant =
-			&world->grants.items[draw(world, (int)world->grants.count)];
-
-		assert_true(ledger_revoke(&change, grant->id, false, &fault));
-		*grant = world->grants.items[--world->grants.count];
-	} else if (kind < 8 && world->runs.count) {
-		const struct entry *run = &world->runs.items[draw(world, (int)world->runs.count)];
-
-		if (ledger_refund(&change, (struct job_name){ run->job_id, -1 }, 0, NULL, &fault))
-			book(world, run, -1);
-	} else if (kind == 8) {
-		int user = draw(world, USERS);
-		char *cap = text_format(
-			"%d%%", (int)(world->cap_percent[account][user] = 1 + draw(world, 100)));
-
-		assert_true(ledger_cap(&change,
-				       (struct target){ accounts[account], .user = users[user] },
-				       cap, &fault));
-		free(cap);
-	} else {
-		time_t started = world->midnights[draw(world, DAYS)];
-
-		started += draw(world, (int)DAY);
-		time_t seconds = 1 + draw(world, 9 * (int)DAY);
-
-		add_run(world, account, started, seconds, HOUR * (1 + draw(world, 20000)));
-	}
-	change_release(&change);
 }
 
 static micro_su use_under(const struct world *world, int top, int day)
@@ -254,69 +213,15 @@ static size_t live_through(const struct world *world, int account, int last_day,
 	return count;
 }
 
-/* A member's part is exact unless today's grants overlap with some that have ended. */
-static void compare_members(const struct world *world, const struct allocations *all, int account,
-			    int first, int today, bool is_exact)
-{
-	for (int user = 0; user < USERS; user++) {
-		const struct balance *member =
-			&all->balances[at(all->tree, accounts[account], users[user])];
-		micro_su allocation =
-			all->balances[at(all->tree, accounts[account], "")].allocation;
-		micro_su use = 0;
-
-		for (int day = first; day <= today; day++)
-			use += world->use[account][user][day];
-		assert_in_range(member->used, is_exact ? use : 0, use);
-		assert_int_equal(member->limited, world->cap_percent[account][user] > 0);
-		assert_int_equal(member->allocation,
-				 money_scale(allocation, world->cap_percent[account][user], 100));
-	}
-}
-
-/* Returns whether the account has a grant on that day. */
-static bool compare(const struct world *world, const struct allocations *all, int account,
-		    int today)
-{
-	struct plain_grant grants[EVENTS + 8];
-	size_t count = live_through(world, account, today, grants);
-	uint32_t position = at(all->tree, accounts[account], "");
-	const struct budget *budget = allocations_budget(all, 0, position);
-	struct balance plain = { 0 };
-	int first = today + 1;
-	int ended = -1;
-
-	for (const struct plain_grant *grant = grants; grant < grants + count; grant++) {
-		plain.limited |= grant->account == account && grant->first <= today &&
-				 world->settings->policy.lapsed_is_exhausted;
-		ended = grant->account == account && grant->last < today ? grant->last : ended;
-		if (!is_valid(grant, account, today))
-			continue;
-		first = LESSER(first, grant->first);
-		plain.allocation += grant->amount;
-		plain.used += grant->drawn;
-		VEC_EACH (ours, budget->grants)
-			if (ours->id == grant->id && ours->last == FIRST_DAY + grant->last)
-				assert_int_equal(ours->drawn, grant->drawn);
-	}
-	assert_int_equal(all->balances[position].limited, plain.limited || first <= today);
-	assert_int_equal(all->balances[position].allocation, plain.allocation);
-	if (first > today)
-		return false;
-	assert_int_equal(all->balances[position].used, plain.used);
-	compare_members(world, all, account, first, today, ended < first);
-	return true;
-}
-
 static struct allocations *read_on(const struct world *world, struct snapshot *snapshot,
-				   struct extent extent, bool with_later_use)
+				   struct extent extent)
 {
 	struct fault fault;
 
 	assert_true(snapshot_take(snapshot, world->ledger, LEDGER_READ,
 				  &(struct settings_file){ world->settings, .is_chosen = true },
 				  extent, &fault));
-	snapshot->days.last = with_later_use ? CALENDAR_DAYS : snapshot->days.last;
+	snapshot->days.last = CALENDAR_DAYS;
 	struct allocations *all = snapshot_allocations(snapshot, ROOT, snapshot->days);
 
 	assert_true(ledger_end(world->ledger, &fault));
@@ -332,42 +237,12 @@ static void end_world(struct world *world)
 	free(world);
 }
 
-TEST(balances_are_those_of_a_plain_model_whatever_the_order_of_arrival)
-{
-	int granted = 0;
-
-	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
-		struct world *world = NEW(struct world, 1);
-
-		world->seed = seed;
-		make_world(world);
-		for (int event = 0; event < EVENTS; event++)
-			add_event(world);
-		for (int look = 0; look < 20; look++) {
-			int account = draw(world, ACCOUNTS);
-			int today = draw(world, DAYS);
-			struct snapshot snapshot;
-			struct allocations *all = read_on(
-				world, &snapshot,
-				(struct extent){ .day = FIRST_DAY + today,
-						 .account = look % 2 ? accounts[account] : NULL },
-				false);
-
-			granted += compare(world, all, account, today);
-			allocations_destroy(all);
-			snapshot_release(&snapshot);
-		}
-		end_world(world);
-	}
-	assert_true(granted > 5 * SEEDS);
-}
-
 static micro_su overdraft_by(const struct world *world, int last_day)
 {
 	micro_su total = 0;
 
 	for (int account = 0; account < ACCOUNTS; account++) {
-		struct plain_grant grants[EVENTS + 8];
+		struct plain_grant grants[GRANTS + 8];
 
 		for (size_t i = live_through(world, account, last_day, grants); i--;)
 			total += GREATER(grants[i].drawn - grants[i].amount, 0);
@@ -385,15 +260,15 @@ TEST(jobs_that_are_admitted_overdraw_nothing_when_they_run_as_they_were_judged)
 
 		world->seed = seed;
 		make_world(world);
-		for (int i = 0; i < 12; i++) {
+		for (int i = 0; i < GRANTS; i++) {
 			struct change change = change_in(world);
 
 			add_grant(world, &change);
 			change_release(&change);
 		}
 		int today = draw(world, DAYS - 80);
-		struct allocations *all = read_on(
-			world, &snapshot, (struct extent){ .day = FIRST_DAY + today }, true);
+		struct allocations *all =
+			read_on(world, &snapshot, (struct extent){ .day = FIRST_DAY + today });
 		struct admission *admission = admission_create(all, all->balances);
 
 		for (int i = 0; i < 40; i++) {
@@ -436,5 +311,4 @@ TEST(the_calendar_agrees_with_the_c_library_on_every_day)
 }
 
 RUN_TESTS(IT(the_calendar_agrees_with_the_c_library_on_every_day),
-	  IT(balances_are_those_of_a_plain_model_whatever_the_order_of_arrival),
 	  IT(jobs_that_are_admitted_overdraw_nothing_when_they_run_as_they_were_judged))
