@@ -269,7 +269,7 @@ struct funds *snapshot_funds(const struct snapshot *snapshot, const struct alloc
 
 	funds_take_running(funds, &snapshot->running, snapshot->now);
 	VEC_EACH (job, snapshot->pending)
-		if (!(job->flags & NOT_ADMITTED) && job->id != without_job)
+		if (!(job->flags & (NOT_ADMITTED | CANNOT_RUN)) && job->id != without_job)
 			funds_take(funds, claim_of_job(job, snapshot->now));
 	return funds;
 }
