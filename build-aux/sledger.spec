@@ -10,7 +10,7 @@
 %global __requires_exclude ^libsledger\\.so
 
 Name:           sledger
-Version:        1.1.0
+Version:        1.2.0
 Release:        1%{?slurm_version:.slurm%{slurm_version}}%{?dist}
 Summary:        Fair share and allocations for Slurm, for every node
 License:        GPL-2.0-or-later
