@@ -1,4 +1,4 @@
-# Each folder lists its own files in a local.am.
+# Files are listed in the nearest local.am.
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -DSLURM_CONFDIR='"$(slurmconfdir)"' -DBINDIR='"$(bindir)"' \
 	-DSLURM_RELEASE=$(SLURM_RELEASE) \
 	$(LEDGER_CFLAGS) $(TOOLS_CFLAGS) $(HTTPD_CFLAGS) $(MARIADB_CFLAGS)

@@ -152,7 +152,7 @@ static void add_part(struct granted *granted, const struct award *award, const a
 
 	grant.is_periodic = true;
 	if (award->began && grant.first == award->not_before)
-		grant.began = award->began;
+		grant.began = GREATER(award->began, first_day_of(start));
 	for (int month = GREATER(start, award->month); month < end; month++) {
 		const struct award *lift = lift_over(lifts, award->rank, month);
 

@@ -125,6 +125,13 @@ static enum limit limit_without_grant(const struct granted *granted, const struc
 	return LIMIT_NONE;
 }
 
+/* An award that the site's periods cut into parts is continued part by part. */
+static bool continues(const struct grant *heir, const struct grant *old)
+{
+	return old->id == heir->id && old->first < heir->first &&
+	       (!heir->is_periodic || old->last == heir->last);
+}
+
 static void mark_grants_of_today(struct budget *budget, int today)
 {
 	VEC_EACH (grant, budget->grants) {
@@ -132,7 +139,7 @@ static void mark_grants_of_today(struct budget *budget, int today)
 			continue;
 		grant->counts_today = true;
 		for (size_t i = 0; grant->began < grant->first && i < budget->grants.count; i++)
-			if (budget->grants.items[i].id == grant->id)
+			if (continues(grant, &budget->grants.items[i]))
 				budget->grants.items[i].counts_today = true;
 	}
 }
@@ -190,11 +197,13 @@ int budget_window_end(const struct budget *budget, size_t window)
 static void inherit(struct budget *budget, struct grant *heir)
 {
 	VEC_EACH (old, budget->grants) {
-		if (old->id != heir->id || old->replaced_on != heir->first)
+		if (!continues(heir, old) || old->replaced_on != heir->first)
 			continue;
 		heir->drawn = money_add(heir->drawn, old->drawn);
-		heir->amount -= LESSER(old->given - old->amount, heir->amount);
+		heir->amount -= old->given - old->amount;
 	}
+	if (heir->given >= 0)
+		heir->amount = GREATER(heir->amount, 0);
 	heir->inherited = heir->drawn + heir->given - heir->amount;
 }
 

@@ -153,6 +153,9 @@ static void project_grants(const struct ceiling *ceiling, const micro_su *needs,
 		if (!money_valid(sums.drawn))
 			excess[i] = INT64_MAX;
 	}
+	/* Today's balance already allows for what later days take from today's grants. */
+	if (ceiling->is_limited_today)
+		excess[0] = GREATER(excess[0], -ceiling_room_today(ceiling, needs));
 }
 
 /*

@@ -32,27 +32,6 @@ void entries_release(entry_vec *entries)
 	VEC_FREE(*entries);
 }
 
-void entry_resources(const struct entry *entry, struct resources *resources)
-{
-	const char *rest = entry->names[OTHER_TRES];
-	char item[TRES_NAME_MAX + 22];
-
-	*resources = (struct resources){ .nodes = entry->nodes,
-					 .cpus = entry->cpus,
-					 .memory_mib = entry->memory_mib,
-					 .gpus = entry->gpus };
-	if (*entry->names[NODE_LIST])
-		resources->node_list = entry->names[NODE_LIST];
-	while (text_next_item(&rest, ",", item, sizeof(item))) {
-		char *value = item;
-		const char *name = strsep(&value, "=");
-		int64_t count;
-
-		if (value && parse_count(value, &count))
-			resources_add(resources, name, count);
-	}
-}
-
 bool entry_raises_use(const struct entry *entry)
 {
 	return entry->kind == ENTRY_CHARGE || entry->kind == ENTRY_ITEM ||

@@ -136,9 +136,6 @@ void entries_release(entry_vec *entries);
 /* A longer node list is left out of a charge. */
 enum { NODE_LIST_MAX = 50000 };
 
-/* What a charge's run had. It borrows the entry's node list. */
-void entry_resources(const struct entry *entry, struct resources *resources);
-
 /* An amount of the entry's unit, as wallets count it. */
 static inline micro_su entry_in_su(const struct entry *entry, micro_su amount)
 {

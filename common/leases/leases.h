@@ -7,6 +7,10 @@
  * last has allowed for all that the others can spend, and together they never overdraw, however
  * old any one's knowledge is. How much each asks for matters only to how soon a job starts.
  *
+ * A lease has no date, so it is set aside on the days on which this cluster's jobs run. That covers
+ * later days too, unless money changes its worth on the way there: with a stop above 100%, or with
+ * a carry-over.
+ *
  * For example, astro has 1,000, east has a lease of 300 and west one of 500. East admits a job of
  * 250, whether or not it can reach west. For a job of 400 it first raises its lease to 400. A job
  * of 600 waits until west has given back 100.

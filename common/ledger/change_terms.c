@@ -50,8 +50,9 @@ static bool set_allocation(struct work *work, struct target whose, const char *t
 		return FAIL(work->fault, "an allocation is an account's, and not below zero");
 	if (has_dated_grants(work, &entry))
 		return FAIL_AS(work->fault, FAULT_CONFLICT,
-			       "%s has grants with dates of their own in that period; use grant, "
-			       "amend or revoke",
+			       "%s has grants with dates of their own in that period; change "
+			       "those with grant, amend or revoke. To lift the limit, first end "
+			       "them with amend --until",
 			       entry.names[ACCOUNT]);
 	if (!book_has_room(work, &entry))
 		return false;

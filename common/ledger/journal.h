@@ -72,7 +72,9 @@ struct journal_search {
 void journal_each(struct ledger *ledger, struct journal_search search,
 		  bool (*visit)(const struct entry *entry, void *context), void *context);
 
-/* Likewise, the grants and adjustments for a period or for days that were entered before this time.
+/*
+ * Likewise, the entries from before this time that may count after it: those for a period or for
+ * days, and late charges for months that were closed.
  */
 void journal_each_made_ahead(struct ledger *ledger, time_t before,
 			     bool (*visit)(const struct entry *entry, void *context),

@@ -18,6 +18,7 @@ static const char journal_indexes[] =
 	"CREATE INDEX journal_items ON journal (last_day) WHERE kind = " SQL_ITEM ";"
 	"CREATE INDEX journal_adjusted_periods ON journal (month) WHERE kind = " SQL_ADJUST
 	" AND months > 0;"
+	"CREATE INDEX journal_moved ON journal (moved_to) WHERE moved_to > 0;"
 	"CREATE INDEX journal_by_reservation ON journal (reservation, ended)"
 	" WHERE kind = " SQL_ITEM " AND reservation != '';"
 	"CREATE INDEX journal_terms ON journal (account) WHERE " SQL_IS_TERM ";"

@@ -274,13 +274,14 @@ void totals_drop_unpublished(struct ledger *ledger)
 
 void totals_rebuild(struct ledger *ledger)
 {
-	bool has_tally = sql_run(ledger, "SELECT count(*) FROM tallies", NO_ARGS);
 	struct entry entry;
 
 	if (meta_number(ledger, "staged_from"))
 		ledger_refuse(ledger,
 			      "an import is unfinished; let it end, or run it again, first");
 	totals_write(ledger, HUGE_VAL);
+	bool has_tally = sql_run(ledger, "SELECT count(*) FROM tallies", NO_ARGS);
+
 	sql_script(ledger, "DELETE FROM totals; DELETE FROM payers");
 	for (sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM entries", NO_ARGS);
 	     journal_next(ledger, rows, &entry);) {

@@ -60,6 +60,25 @@ starts() {
 	same "$(east sledger statement a --json | jq -c '[.entries[].global_id] | sort')" "$(west sledger statement a --json | jq -c '[.entries[].global_id] | sort')"
 }
 
+@test "amendments, caps for all, refunds in part and their revocation reach the other cluster" {
+	east sledger grant k 1000 --until none --key k1
+	eventually west has_lease k 125
+	west sledger grant k 2000 --key k1 --amend
+	west sledger cap k --all 50%
+	eventually east shows '.accounts[0] | .allocation == 2000 and .users[0].cap == 1000' balance k
+	west starts -A k
+	west scancel "$job"
+	eventually east shows '.entries | any(.kind == "charge")' statement k
+	cost=$(east sledger balance k --json | jq '.accounts[0].used')
+	east sledger refund -S now-1hour -E now+1hour --cluster west --state CA --percent 50
+	eventually west shows ".accounts[0].used | near($cost / 2)" balance k
+	west sledger revoke "$(west sledger statement k --json | jq -r '.entries[] | select(.kind == "refund") | .batch')"
+	eventually east shows ".accounts[0].used == $cost" balance k
+	east sledger refund "$job" --cluster west
+	eventually west shows '.accounts[0].used == 0' balance k
+	eventually books_are_equal
+}
+
 @test "reports show the whole or one cluster, and how old their knowledge is" {
 	for side in east west; do
 		$side submit bob 2 --exclusive

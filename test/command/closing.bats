@@ -58,6 +58,14 @@ tamper() {
 	sledger check
 }
 
+@test "a run that is imported after its month was closed is listed in the month in which it counts" {
+	sledger grant astro 1000
+	sledger close 2025-10
+	ran 1 astro ann 2025-10-02T00:00:00 2025-10-02T10:00:00 10
+	shows '[.entries[] | select(.kind == "charge").change] == [-100] and .summaries[0].charges == -100' statement astro --period "$(date +%Y-%m)"
+	shows '.entries == []' statement astro --period 2025-10
+}
+
 @test "a month that was closed without a price never gets one" {
 	ran 1 astro ann 2025-10-10T00:00:00 2025-10-10T15:00:00 100
 	sledger close 2025-10

@@ -120,3 +120,33 @@ hold() {
 	shows "$named == $limited - [\"b gpu\", \"b su\"]" check
 	faketime '31 days' sledger check --json | satisfies "$named == []"
 }
+
+@test "a negative grant that is amended after a close takes back the difference" {
+	faketime 2025-01-05 sledger grant a 1000 --from 2025-01-01 --until 2025-12-31
+	faketime 2025-01-05 sledger grant a -400 --from 2025-01-01 --until 2025-12-31
+	faketime 2025-02-05 sledger close 2025-01
+	faketime 2025-02-05 sledger amend 2 --amount -500
+	shows '.accounts[0].allocation == 600' balance a --at 2025-01-31
+	shows '.accounts[0].allocation == 500' balance a --at 2025-02-28
+	shows '.summaries[0] | .grants == -100 and .closing == 500' statement a --period 2025-02
+}
+
+@test "an amended grant that the periods cut into parts keeps each part's use in its period" {
+	printf '[allocation]\nperiod = year\n' >sledger.conf
+	faketime 2025-01-05 sledger grant a 1200
+	printf '[allocation]\nperiod = quarter\n' >sledger.conf
+	sledger adjust a -300 --period 2025Q1
+	sledger adjust a -150 --period 2025Q2
+	faketime 2025-05-05 sledger close 2025-04
+	faketime 2025-05-05 sledger amend 1 --amount 1600
+	shows '.accounts[0] | .allocation == 400 and .used == 100' balance a --at 2025-05-31
+}
+
+@test "a negative grant that is yet to begin cannot be spent first" {
+	hold '[item storage]' 'rate = 1'
+	sledger grant a 1000 --until none
+	sledger grant a -400 --from "$(date -d '30 days' +%F)" --until none
+	can_spend a 600 '"grant"'
+	sledger charge a 50 --item storage --from "$(date -d '40 days' +%F)"
+	can_spend a 550 '"grant"'
+}

@@ -64,6 +64,7 @@ change_everything() {
 	rm sledger.db*
 	sledger grant b 1
 	same "$(sledger statement --json | jq -c '.entries[0]'; sledger balance --period 2025Q1 --json | jq .start)" "$before"
+	shows '[.checks[] | select(.check == "journal").status] == ["ok"]' check
 }
 
 @test "a close comes back, and the runs that it covered count in their month again" {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/base/zone.h"
 #include "common/ledger/catalog.h"
 #include "common/ledger/change.h"
 #include "common/ledger/journal.h"
@@ -60,6 +61,7 @@ static void make_world(struct world *world)
 
 	setenv("TZ", zones[draw(world, COUNT_OF(zones))], 1);
 	tzset();
+	zone_use(NULL);
 	const char *carry = carries[draw(world, COUNT_OF(carries))];
 	char *text = text_format("[allocation]\nexhausted = hold\ncarry_over = %s\nlapsed = %s",
 				 carry, draw(world, 2) ? "exhausted" : "unlimited");

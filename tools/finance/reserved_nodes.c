@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/hostlist.h"
+#include "common/pricing/run_price.h"
 
 struct grouping {
 	struct price_book book;
@@ -113,6 +114,6 @@ micro_su reserved_nodes_taken(const struct reserved_nodes *group, const struct e
 	undiscounted.large_job_nodes = UNSET;
 	undiscounted.large_job_factor = UNSET;
 	pricing.tariff = &undiscounted;
-	entry_resources(run, &resources);
+	run_resources(run, &resources);
 	return tariff_price(&pricing, &resources).rate;
 }
