@@ -214,6 +214,41 @@ const struct node_kind *hardware_kind_of(const struct hardware *hardware, const 
 	return hardware->kinds.items[hardware->kind_of_node.items[index]];
 }
 
+struct membership {
+	const struct hardware *hardware;
+	const struct partition *partition;
+	int64_t listed, members;
+};
+
+static void count_member(const char *name, void *context)
+{
+	struct membership *membership = context;
+	uint32_t node = names_find(&membership->hardware->node_names, name);
+
+	membership->listed++;
+	if (node != NOWHERE && partition_has_node(membership->partition, node))
+		membership->members++;
+}
+
+const struct partition *hardware_only_partition_of(const struct hardware *hardware,
+						   const char *node_list)
+{
+	const struct partition *found = NULL;
+
+	VEC_EACH (partition, hardware->partitions) {
+		struct membership membership = { .hardware = hardware, .partition = partition };
+
+		if (!hostlist_each(node_list, count_member, &membership) || !membership.listed)
+			return NULL;
+		if (membership.members < membership.listed)
+			continue;
+		if (found)
+			return NULL;
+		found = partition;
+	}
+	return found;
+}
+
 void hardware_add_tracked(struct hardware *hardware, const char *list)
 {
 	char name[TRES_NAME_MAX];

@@ -101,6 +101,10 @@ bool partition_has_node(const struct partition *partition, uint32_t node);
 /* NULL when unknown. A NULL name asks for the default partition. */
 const struct partition *hardware_partition(const struct hardware *hardware, const char *name);
 
+/* The one partition that has all these nodes; NULL if none has, or several have. */
+const struct partition *hardware_only_partition_of(const struct hardware *hardware,
+						   const char *node_list);
+
 /* The kind of which the partition has most; NULL if it has no nodes. */
 const struct node_kind *hardware_usual_kind(const struct hardware *hardware,
 					    const struct partition *partition);

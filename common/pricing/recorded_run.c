@@ -185,13 +185,14 @@ static void check_names(struct inquiry *inquiry, const struct sacct_job *job)
 {
 	const struct settings *settings = run_price_list(inquiry->prices, &inquiry->run)->settings;
 	struct price_book book = inquiry->pricing.book;
+	const char *partition = inquiry->run.partition;
 
-	if (!*job->names[PARTITION] && has_partition_prices(book))
+	if (!*partition && has_partition_prices(book))
 		doubt(inquiry, "the record has no Partition, and partitions have their own prices");
-	if (is_strange_partition(inquiry, job->names[PARTITION]) && has_partition_prices(book))
+	if (is_strange_partition(inquiry, partition) && has_partition_prices(book))
 		doubt(inquiry,
 		      "partition %s is unknown; give it a [partition %s] section in sledger.conf",
-		      job->names[PARTITION], job->names[PARTITION]);
+		      partition, partition);
 	if (!*job->names[QOS] &&
 	    (book.tariffs->qos_factors.count || billing_has_factors(book.billing)))
 		doubt(inquiry, "the record has no QOS, and some QOS have a factor");
@@ -343,6 +344,18 @@ static void check_start(struct inquiry *inquiry, const struct sacct_job *job)
 		      "so it had forgotten the start, and the job was cancelled in the queue");
 }
 
+/* slurmdbd has no partition for a run of which a controller sent it only the end. */
+static void find_partition(const struct hardware *hardware, struct recorded_run *run)
+{
+	if (*run->charge.names[PARTITION] || !run->resources.node_list)
+		return;
+	const struct partition *only =
+		hardware_only_partition_of(hardware, run->resources.node_list);
+
+	if (only)
+		run->charge.names[PARTITION] = only->name;
+}
+
 static void begin(struct inquiry *inquiry, struct recorded_run *run)
 {
 	struct entry *charge = &run->charge;
@@ -380,6 +393,7 @@ bool recorded_run_price(const struct prices *prices, struct past *past, const st
 
 	run->charge = sacct_job_entry(job);
 	run->resources = job->held;
+	find_partition(prices->hardware, run);
 	begin(&inquiry, run);
 	check_names(&inquiry, job);
 	find_nodes(&inquiry);

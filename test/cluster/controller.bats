@@ -78,8 +78,8 @@ is_stored() {
 	eventually refuses "slurmdbd does not answer" sledger check
 	cluster start slurmdbd
 	passes_check
-	is_charged "$job"
-	# Slurm 22.05 has sent only the end of this run, so slurmdbd has no eligible time for it.
+	# Slurm 22.05 has sent only the end of this run, so slurmdbd has no partition or eligible time for it.
+	shows '.entries | length == 1 and .[0].partition == "work" and .[0].su_per_hour == 128' statement -j "$job"
 	shows '.runs >= 1 and .findings == []' reconcile -S "$(sacct -nXP -j "$job" -o End)"
 }
 

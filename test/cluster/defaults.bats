@@ -76,6 +76,7 @@ exhausted = hold' cluster_up
 
 	PATIENCE=90 eventually is_past "$midnight"
 	sledger close 2027-03
+	# shellcheck disable=SC2016 # for jq
 	shows '.accounts[0] | .spendable > 10 and .spendable < 19 and (.spendable as $s | .available | near($s))' balance b
 	waits "$(submit bob 1 -N 1 -n 120 -t 10)" "needs 20 SU"
 	waits "$ended" "ended has no grant today"

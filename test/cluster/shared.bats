@@ -314,6 +314,7 @@ has_dealt_with_notices() {
 	eventually east refuses "carry_over is 0% here and once on west" sledger check --quick
 	sed -i '/^carry_over/d' "$WEST/etc/sledger.conf"
 	west reconfigure
+	eventually east sledger check --quick
 	east passes_check
 }
 
