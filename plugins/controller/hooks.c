@@ -58,6 +58,15 @@ void sledger_job_started(struct job_record *record)
 	leave(&hook);
 }
 
+/* A job that waits for the refresher's word has paid the hook, although it is not yet admitted. */
+static uint32_t tasks_paid_for(const struct job_facts *facts)
+{
+	bool is_undecided = facts->restraint == STOPPED_FOR_NOW ||
+			    (facts->label && !strcmp(facts->label, LABEL_UNDECIDED));
+
+	return is_undecided ? facts->tasks_allowed : facts->tasks_free;
+}
+
 /* What a job that is cancelled in the queue had paid matters only where jobs are refused. */
 static struct money_change cancel(const struct hook *hook, const struct seen_job *seen)
 {
@@ -65,11 +74,11 @@ static struct money_change cancel(const struct hook *hook, const struct seen_job
 	const struct job_facts *facts = &seen->facts;
 
 	if (policy->exhausted != EXHAUSTED_REFUSE || !facts->has_request || facts->cannot_run ||
-	    !facts->tasks_free)
+	    !tasks_paid_for(facts))
 		return (struct money_change){ 0 };
 	struct job job = price_queued_job(hook->prices, seen, hook->now);
 
-	job_admit_tasks(&job, facts->tasks_free);
+	job_admit_tasks(&job, tasks_paid_for(facts));
 	return (struct money_change){ .claim = claim_of_job(&job, hook->now),
 				      .paid = -job_unspent(&job, policy, 0) };
 }

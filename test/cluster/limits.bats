@@ -45,7 +45,8 @@ limit() {
 
 @test "a job that is cancelled makes way for another at once" {
 	limit refuse a=200
-	for _ in {1..5}; do
+	# Some of these come and go between two refreshes.
+	for _ in {1..40}; do
 		job=$(submit alice 600 --exclusive --begin=now+1hour)
 		scancel "$job"
 	done
