@@ -60,6 +60,7 @@ struct purse {
 	int grant; /* -1 for what was carried over */
 	int order, first, last, cut_on;
 	int64_t given, amount, drawn;
+	int64_t taken_back;   /* by negative grants */
 	int64_t drawn_before; /* when any grant last began or ended */
 	double member_drawn[MEMBERS];
 	bool is_periodic;
@@ -120,7 +121,7 @@ static int lifted_from(const struct walk *walk, int order, int last)
 
 static void amend(struct purse *purse, const struct model_amendment *amendment)
 {
-	purse->amount = MAX(amendment->amount - (purse->given - purse->amount), 0);
+	purse->amount = MAX(amendment->amount - purse->taken_back, 0);
 	purse->given = amendment->amount;
 	if (!amendment->keeps_dates && amendment->last != purse->last) {
 		purse->last = amendment->last;
@@ -226,6 +227,7 @@ static void take_back(struct walk *walk, struct purse *negative, int day)
 
 			if (is_valid(purse, day) && purse->last == negative->last && part > 0) {
 				purse->amount -= part;
+				purse->taken_back += part;
 				negative->amount += part;
 			}
 		}
@@ -245,7 +247,7 @@ static void begin_day(struct walk *walk, struct day *today, int day)
 			today->is_fresh = true;
 			today->granted += purse->given;
 		}
-		if (purse->first == day && purse->amount < 0)
+		if (purse->first == day && is_valid(purse, day) && purse->amount < 0)
 			take_back(walk, purse, day);
 		today->has_grant |= is_valid(purse, day);
 	}
