@@ -18,6 +18,13 @@
 
 enum { COMMITS = 3, CHARGES_EACH = 40, FINISHED = 100 };
 
+/* Under the sanitizers, a crash at every call would take five minutes. */
+#ifdef __SANITIZE_ADDRESS__
+enum { STRIDE = 7 };
+#else
+enum { STRIDE = 1 };
+#endif
+
 struct undo {
 	int file;
 	ino_t inode;
@@ -149,8 +156,8 @@ static void crash_everywhere(bool shared_between_hosts)
 	int calls = 1;
 
 	while (crash_after(calls, shared_between_hosts) != FINISHED)
-		calls++;
-	print_message("crashed at each of %d writes and syncs\n", calls - 1);
+		calls += STRIDE;
+	print_message("crashed at %d writes and syncs\n", (calls - 1) / STRIDE);
 	assert_true(calls > 10 * COMMITS);
 }
 
@@ -231,8 +238,8 @@ TEST(an_upgrade_that_is_cut_off_leaves_the_old_ledger_or_the_new_and_a_copy)
 		int calls = 1;
 
 		while (!upgrade_with_crash(calls, shared))
-			calls++;
-		print_message("crashed at each of %d writes and syncs\n", calls - 1);
+			calls += STRIDE;
+		print_message("crashed at %d writes and syncs\n", (calls - 1) / STRIDE);
 		assert_true(calls > 30);
 	}
 }
