@@ -63,7 +63,7 @@ static time_t asked_from(const struct lost_runs *lost)
 	return GREATER(lost->from - lost->look_back_s, SACCT_EARLIEST);
 }
 
-static void ask(struct lost_runs *lost, time_t gap_from)
+static void ask(struct lost_runs *lost, struct ledger *ledger, time_t gap_from)
 {
 	time_t now = time(NULL);
 	struct fault fault;
@@ -73,9 +73,9 @@ static void ask(struct lost_runs *lost, time_t gap_from)
 	lost->is_last = lost->to == now;
 	lost->rows = 0;
 	lost->asked_at = clock_seconds();
-	ledger_begin(lost->ledger, LEDGER_READ);
-	catalog_load_past(lost->ledger, &lost->past);
-	if (ledger_end(lost->ledger, &fault))
+	ledger_begin(ledger, LEDGER_READ);
+	catalog_load_past(ledger, &lost->past);
+	if (ledger_end(ledger, &fault))
 		lost->search = run_search_start(lost->session->cluster, asked_from(lost), lost->to,
 						&fault);
 	if (lost->search)
@@ -117,21 +117,22 @@ static bool slurm_has_forgotten_jobs(const char *ledger_path)
 }
 
 /* Is it the truth that slurmdbd has no run at all, or has an administrator said to go on? */
-static bool silence_is_accepted(const struct lost_runs *lost, time_t gap_from)
+static bool silence_is_accepted(const struct lost_runs *lost, struct ledger *ledger,
+				time_t gap_from)
 {
 	struct fault ignored;
 
-	ledger_begin(lost->ledger, LEDGER_READ);
-	bool is_accepted = catalog_gap_accepted_until(lost->ledger) >= gap_from;
-	bool has_served_run = catalog_has_served_run(lost->ledger);
+	ledger_begin(ledger, LEDGER_READ);
+	bool is_accepted = catalog_gap_accepted_until(ledger) >= gap_from;
+	bool has_served_run = catalog_has_served_run(ledger);
 
-	if (!ledger_end(lost->ledger, &ignored))
+	if (!ledger_end(ledger, &ignored))
 		return false;
 	return is_accepted ||
 	       (!has_served_run && !slurm_has_forgotten_jobs(lost->session->store->path));
 }
 
-static void take_empty_answer(struct lost_runs *lost, time_t gap_from)
+static void take_empty_answer(struct lost_runs *lost, struct ledger *ledger, time_t gap_from)
 {
 	struct fault fault;
 
@@ -140,7 +141,7 @@ static void take_empty_answer(struct lost_runs *lost, time_t gap_from)
 		retry_later(lost, 0);
 		return;
 	}
-	lost->is_answered = silence_is_accepted(lost, gap_from);
+	lost->is_answered = silence_is_accepted(lost, ledger, gap_from);
 	if (lost->is_answered)
 		return;
 	fault_set(
@@ -156,7 +157,8 @@ static void take_empty_answer(struct lost_runs *lost, time_t gap_from)
 	lost->answered_at = lost->retry_at;
 }
 
-static void read_answer(struct lost_runs *lost, time_t gap_from, struct pause *pause)
+static void read_answer(struct lost_runs *lost, struct ledger *ledger, time_t gap_from,
+			struct pause *pause)
 {
 	enum answer_state state = run_search_continue(lost->search, take_row, lost);
 	double waited_s = clock_seconds() - GREATER(lost->asked_at, lost->answered_at);
@@ -174,20 +176,20 @@ static void read_answer(struct lost_runs *lost, time_t gap_from, struct pause *p
 	if (state == ANSWER_COMPLETE && lost->rows)
 		lost->is_answered = true;
 	else if (state == ANSWER_COMPLETE)
-		take_empty_answer(lost, gap_from);
+		take_empty_answer(lost, ledger, gap_from);
 }
 
 /* `check` names them from then on, until they are charged. */
-static bool record_unpriced(struct lost_runs *lost)
+static bool record_unpriced(struct lost_runs *lost, struct ledger *ledger)
 {
 	struct fault ignored;
 
 	if (!lost->unpriced.count)
 		return true;
-	store_begin_write(lost->session->store, lost->ledger);
+	store_begin_write(lost->session->store, ledger);
 	VEC_EACH (run, lost->unpriced)
-		catalog_note_unpriced(lost->ledger, run, run->names[REASON]);
-	return ledger_end(lost->ledger, &ignored);
+		catalog_note_unpriced(ledger, run, run->names[REASON]);
+	return ledger_end(ledger, &ignored);
 }
 
 static void narrow_gap(struct lost_runs *lost)
@@ -199,7 +201,7 @@ static void narrow_gap(struct lost_runs *lost)
 	lost_runs_abandon(lost);
 }
 
-void lost_runs_search(struct lost_runs *lost, struct pause *pause)
+void lost_runs_search(struct lost_runs *lost, struct ledger *ledger, struct pause *pause)
 {
 	static const struct fault behind = {
 		.text = "slurmdbd does not answer or is behind, so runs that ended just before the "
@@ -208,7 +210,7 @@ void lost_runs_search(struct lost_runs *lost, struct pause *pause)
 	struct session *session = lost->session;
 
 	/* Only now is all of the answer in the ledger. */
-	if (lost->is_answered && !record_unpriced(lost))
+	if (lost->is_answered && !record_unpriced(lost, ledger))
 		return;
 	if (lost->is_answered)
 		narrow_gap(lost);
@@ -224,9 +226,9 @@ void lost_runs_search(struct lost_runs *lost, struct pause *pause)
 	}
 	pause->most_s = 0.2;
 	if (!lost->search && clock_seconds() >= lost->retry_at && run_search_may_start())
-		ask(lost, gap.from);
+		ask(lost, ledger, gap.from);
 	if (lost->search)
-		read_answer(lost, gap.from, pause);
+		read_answer(lost, ledger, gap.from, pause);
 	if (clock_seconds() - lost->answered_at > BEHIND_S)
 		health_board_report(session->health, ISSUE_LOST_RUNS, &behind);
 }

@@ -16,8 +16,7 @@
 /* The writer's own. */
 struct lost_runs {
 	struct session *session;
-	struct ledger *ledger; /* the writer's, once it has been claimed */
-	time_t first_served;   /* nothing before it is ours to charge */
+	time_t first_served; /* nothing before it is ours to charge */
 
 	/* The search under way, which charges the runs that ended from `from` to `to`. */
 	struct run_search *search;
@@ -35,7 +34,7 @@ struct lost_runs {
 
 /* Queues the next piece of the answer, and shortens the pause. The queue must just have been
  * emptied. */
-void lost_runs_search(struct lost_runs *lost, struct pause *pause);
+void lost_runs_search(struct lost_runs *lost, struct ledger *ledger, struct pause *pause);
 void lost_runs_abandon(struct lost_runs *lost);
 
 #endif

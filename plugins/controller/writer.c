@@ -96,7 +96,6 @@ static bool claim(struct writer *self, struct fault *fault)
 		return false;
 	self->whole_until = state.whole_until;
 	self->lost_runs.first_served = state.first_served;
-	self->lost_runs.ledger = self->ledger;
 	lost_runs_abandon(&self->lost_runs);
 	charge_queue_open_gap(self->session->charges, LESSER(state.whole_until, time(NULL)));
 	if (store->is_fenced) {
@@ -196,7 +195,7 @@ struct pause writer_step(struct writer *self)
 	outlast_fence(self);
 	search_after_fence(self);
 	if (write_all(self))
-		lost_runs_search(&self->lost_runs, &pause);
+		lost_runs_search(&self->lost_runs, self->ledger, &pause);
 	/* Once Slurm is stopping, the segment may be a successor's. */
 	if (clock_seconds() - self->tended_at >= TEND_S && ctld_state() != CTLD_STOPPING &&
 	    !self->store->is_fenced) {
