@@ -5,8 +5,8 @@ load pair
 
 setup_file() {
 	NODES=4 SLEDGER_LINES=$'[allocation]\nexhausted = refuse' SLURM_LINES='PlugStackConfig=/dev/null' ACCOUNTS="$TWO_ACCOUNTS
-add account c,d,e,f,g,h,i,j,k,p
-add user alice account=c,d,e,f,g,h,i,j,k,p" WEST_ACCOUNTS='add account kid parent=p cluster=west
+add account c,d,e,f,g,h,i,j,k,m,p
+add user alice account=c,d,e,f,g,h,i,j,k,m,p" WEST_ACCOUNTS='add account kid parent=p cluster=west
 add user alice account=kid cluster=west' pair_up
 }
 
@@ -288,13 +288,13 @@ is_in_database() {
 		$side cluster stop sledgerd
 		$side cluster start sledgerd
 	done
-	east sledger set k --warn-at 50%
-	west sledger grant k 100 --until none
-	west sledger adjust k -60
+	east sledger set m --warn-at 50%
+	west sledger grant m 100 --until none
+	west sledger adjust m -60
 	for side in east west; do
-		eventually $side has_dealt_with_notices k 2
+		eventually $side has_dealt_with_notices m 2
 	done
-	same "$(grep ' k$' "$sent" | sort | xargs)" "grant k warn k"
+	same "$(grep ' m$' "$sent" | sort | xargs)" "grant m warn m"
 }
 
 has_dealt_with_notices() {
