@@ -18,6 +18,8 @@ bool ledger_claim(struct ledger *ledger, int64_t epoch, time_t now, struct ledge
 		meta_set(ledger, "first_served", META_NUM(now));
 		meta_set(ledger, "whole_until", META_NUM(now));
 	}
+	if (!ledger_runs_judged_until(ledger))
+		ledger_note_runs_judged(ledger, now);
 	meta_set(ledger, "epoch", META_NUM(GREATER(state->epoch, epoch) + 1));
 	meta_set(ledger, "host", META_TEXT(host));
 	ledger->has_new_changes = true; /* so that a spare that has gone is made again */
@@ -57,4 +59,14 @@ size_t ledger_add_charges(struct ledger *ledger, const struct entry *charges, si
 bool ledger_may_stop_jobs(struct ledger *ledger)
 {
 	return meta_number(ledger, "has_own_limits");
+}
+
+time_t ledger_runs_judged_until(struct ledger *ledger)
+{
+	return meta_number(ledger, "runs_judged_until");
+}
+
+void ledger_note_runs_judged(struct ledger *ledger, time_t until)
+{
+	meta_set(ledger, "runs_judged_until", META_NUM(until));
 }

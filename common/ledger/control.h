@@ -26,4 +26,8 @@ size_t ledger_add_charges(struct ledger *ledger, const struct entry *charges, si
 /* Has any cap or account's ladder ever been set? */
 bool ledger_may_stop_jobs(struct ledger *ledger);
 
+/* Runs that began earlier have been held against their payments. 0 before the first claim. */
+time_t ledger_runs_judged_until(struct ledger *ledger);
+void ledger_note_runs_judged(struct ledger *ledger, time_t until);
+
 #endif

@@ -87,6 +87,15 @@ struct price_book prices_of_run(const struct prices *prices, time_t started, int
 	return prices_book(prices, prices_list_of_run(prices, started, job_id), started);
 }
 
+struct prices prices_until_run(const struct prices *prices, time_t started, int64_t job_id)
+{
+	struct prices then = *prices;
+
+	then.lists.count =
+		(size_t)(prices_list_of_run(prices, started, job_id) - prices->lists.items) + 1;
+	return then;
+}
+
 static void estimate_at(const struct prices *prices, const struct job_request *request, time_t when,
 			struct estimate *estimate)
 {

@@ -54,6 +54,10 @@ const struct price_list *prices_list_of_run(const struct prices *prices, time_t 
 /* That list, with the tariffs that it has for the start. */
 struct price_book prices_of_run(const struct prices *prices, time_t started, int64_t job_id);
 
+/* Without the lists that came after the run's start. It borrows the rest, and is not to be freed.
+ */
+struct prices prices_until_run(const struct prices *prices, time_t started, int64_t job_id);
+
 /* Any list, with the tariffs that it has for that moment. */
 struct price_book prices_book(const struct prices *prices, const struct price_list *list,
 			      time_t when);

@@ -6,6 +6,11 @@
  *
  * A new run is compared with what it paid for in the queue. If it paid 192 and has been given nodes
  * that will cost 12,288, it is marked as underpaid, and queue_admission.h decides what follows.
+ *
+ * A controller can stop between a start and that comparison, and payments are not stored. So the
+ * next one works out again what each run of the last minutes paid, from its request and the prices
+ * of its start. A run that paid in full is thus never judged again, whatever is left in its
+ * account.
  */
 #include "plugins/controller/job_reading.h"
 
@@ -83,19 +88,32 @@ static micro_su paid_in_queue(const struct reading *reading)
 	return own->paid;
 }
 
-static bool is_underpaid(const struct reading *reading, const struct job *job,
+static bool is_underpaid(const struct reading *reading, const struct prices *prices,
+			 const struct seen_job *seen, const struct job *job,
 			 const struct run_state *run)
 {
 	struct tracking *tracking = reading->tracking;
 
 	if (tracking->run_started == run->run_started)
 		return reading->old->flags & UNDERPAID;
-	if (reading->facts->has_fixed_priority || run->run_started < reading->table->begun_at)
+	if (reading->facts->has_fixed_priority || run->run_started < reading->table->judged_until)
 		return false;
 	if (tracking->run_started && run->run_started > run->job_started)
 		return job->rate > reading->old->rate || (reading->old->flags & UNDERPAID);
-	tracking->paid = paid_in_queue(reading);
+	if (run->run_started <= reading->table->begun_at && !tracking->paid)
+		tracking->paid = price_paid_before_start(prices, seen, run);
+	else
+		tracking->paid = paid_in_queue(reading);
 	return job_in_su(job, reading->policy, job->payment) > tracking->paid;
+}
+
+static bool has_resumed(const struct reading *reading, const struct job *job)
+{
+	if (job->phase != PHASE_RUNNING || !reading->facts->suspended)
+		return false;
+	if (!reading->tracking->run_started)
+		return reading->facts->suspended >= reading->table->judged_until;
+	return job->since != reading->old->since || (reading->old->flags & RESUMED);
 }
 
 /* Where there are too many, the oldest become one. The charge at the run's end has them apart. */
@@ -135,6 +153,13 @@ static struct run_place place_of(struct names *names, const struct seen_job *see
 				   .gpus = (uint32_t)resources.gpus };
 }
 
+static bool is_new_renewal(const struct reading *reading, const struct job *job, time_t due_at)
+{
+	if (!reading->tracking->run_started)
+		return due_at >= reading->table->judged_until;
+	return job->limit_s > reading->old->limit_s && (reading->old->flags & UNLIMITED);
+}
+
 /* A run with no time limit pays for the same time again whenever that is about to be up. */
 static void renew_payment(const struct reading *reading, struct job *job, time_t now)
 {
@@ -146,7 +171,7 @@ static void renew_payment(const struct reading *reading, struct job *job, time_t
 		return;
 	job->limit_s += (uint32_t)((over_s / step_s + 1) * step_s);
 	job->payment = GREATER(job->payment, money_over(job->rate, job->limit_s));
-	if (job->limit_s > reading->old->limit_s && (reading->old->flags & UNLIMITED)) {
+	if (is_new_renewal(reading, job, now - over_s % step_s)) {
 		job->flags |= UNDERPAID;
 		reading->tracking->paid = 0;
 	}
@@ -168,12 +193,11 @@ static struct job read_run(const struct reading *reading, const struct prices *p
 	job.limit_cut_from_s = (uint32_t)seen->facts.limit_cut_from_s;
 	if (run.is_charged)
 		job.phase = PHASE_GONE;
-	else if (is_underpaid(reading, &job, &run))
+	else if (is_underpaid(reading, prices, seen, &job, &run))
 		job.flags |= UNDERPAID;
 	if (!seen->facts.limit_s)
 		renew_payment(reading, &job, now);
-	if (reading->tracking->run_started && job.phase == PHASE_RUNNING && seen->facts.suspended &&
-	    (job.since != reading->old->since || (reading->old->flags & RESUMED)))
+	if (has_resumed(reading, &job))
 		job.flags |= RESUMED;
 	reading->tracking->run_started = run.run_started;
 	reading->tracking->restraint = UNRESTRAINED;

@@ -38,7 +38,8 @@ struct job_table {
 
 	id_vec named;	      /* jobs that are to be read again */
 	struct unread unread; /* what has been done to the money of those */
-	time_t begun_at;      /* runs that started earlier are not checked */
+	time_t begun_at;      /* we saw no job in the queue before this */
+	time_t judged_until;  /* by earlier controllers: starts, resumptions and renewals */
 	uint32_t next_id;     /* the first that may be of a record that we have not seen */
 	uint32_t newest_id;   /* that a hook has seen */
 	uint32_t walks, starts_counted;

@@ -20,7 +20,7 @@
 /* Of the CPU, at most, for other clusters' use. Old knowledge of that is safe. */
 static const double PEER_SHARE = 0.05;
 
-enum { CHECKPOINT_EVERY_S = 60, LONGEST_SEARCH_S = 3600 };
+enum { CHECKPOINT_EVERY_S = 60, LONGEST_SEARCH_S = 3600, SLURM_SAVES_WITHIN_S = 60 };
 
 /* The most that has to be done before the books are up to date. Each takes in the ones before. */
 enum due {
@@ -43,6 +43,7 @@ struct ledger_sync {
 	time_t started_at;
 	struct view last_view; /* the last controller's, until the first rebase */
 	time_t recalled_at;    /* its time, until the runs since then have been added */
+	time_t judged_until;   /* by the last controller */
 	bool has_lost_runs;    /* the search for them has ended, and they have been loaded */
 
 	/* Other clusters. */
@@ -54,6 +55,8 @@ struct ledger_sync {
 	struct bookmark bookmark;
 	int64_t epoch; /* our own, when the wallets were loaded */
 	time_t checkpoint_at;
+	time_t judged_at; /* a refresh that judged every run, and that the ledger is yet to be told
+			     of */
 	bool catalog_is_due;
 };
 
@@ -110,6 +113,7 @@ struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_f
 		sync->calendar = *ledger_calendar(ledger);
 		*unseen_from = ledger_state(ledger).first_served;
 		has_own_limits = ledger_may_stop_jobs(ledger);
+		sync->judged_until = ledger_runs_judged_until(ledger);
 		end(sync);
 	} else {
 		has_own_limits = ledger_file_is_old(session->store->path);
@@ -120,7 +124,16 @@ struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_f
 	sync->last_view.header.stops_jobs |= has_own_limits;
 	if (!*unseen_from)
 		*unseen_from = sync->last_view.header.at;
+	if (!sync->judged_until && sync->last_view.header.at)
+		sync->judged_until = sync->last_view.header.at - SLURM_SAVES_WITHIN_S;
+	if (!sync->judged_until || sync->judged_until > sync->started_at)
+		sync->judged_until = sync->started_at;
 	return sync;
+}
+
+time_t ledger_sync_judged_until(const struct ledger_sync *sync)
+{
+	return sync->judged_until;
 }
 
 const struct books *ledger_sync_books(const struct ledger_sync *sync)
@@ -421,6 +434,18 @@ static size_t save_catalog(struct ledger_sync *sync)
 	return price_store_save(sync->session->prices, sync->ledger);
 }
 
+/* A cut is lost in a crash until Slurm has saved it, so the ledger is told of a refresh only later.
+ */
+static void save_judged_until(struct ledger_sync *sync, time_t now)
+{
+	if (!books_are_known(&sync->books) || llabs(now - sync->judged_at) < SLURM_SAVES_WITHIN_S)
+		return;
+	/* A run may have begun in the second before, and after the jobs were read. */
+	if (sync->judged_at)
+		ledger_note_runs_judged(sync->ledger, LESSER(sync->judged_at, now) - 1);
+	sync->judged_at = now;
+}
+
 void ledger_sync_save(struct ledger_sync *sync, time_t now)
 {
 	bool checkpoint =
@@ -430,8 +455,10 @@ void ledger_sync_save(struct ledger_sync *sync, time_t now)
 	    !sync->session->store->epoch || !begin(sync))
 		return;
 	store_begin_write(sync->session->store, sync->ledger);
-	if (checkpoint)
+	if (checkpoint) {
 		ledger_save_wallets(sync->ledger, sync->books.wallet_set, sync->bookmark, now);
+		save_judged_until(sync, now);
+	}
 	size_t price_lists = sync->catalog_is_due ? save_catalog(sync) : 0;
 
 	if (!end(sync))

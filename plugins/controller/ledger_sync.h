@@ -17,6 +17,9 @@ struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_f
 /* They have only a tree until the first rebase. */
 const struct books *ledger_sync_books(const struct ledger_sync *sync);
 
+/* The last controller may have stopped before it judged what runs did from this time on. */
+time_t ledger_sync_judged_until(const struct ledger_sync *sync);
+
 bool ledger_sync_needs_rebase(const struct ledger_sync *sync);
 
 /* Somebody has set the clock, so that no time has passed for the wallets. */

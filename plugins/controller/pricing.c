@@ -43,6 +43,15 @@ struct job price_queued_job(const struct prices *prices, const struct seen_job *
 	return job;
 }
 
+micro_su price_paid_before_start(const struct prices *prices, const struct seen_job *seen,
+				 const struct run_state *run)
+{
+	struct prices then = prices_until_run(prices, run->job_started, seen->facts.id);
+	struct job queued = price_queued_job(&then, seen, run->job_started);
+
+	return job_in_su(&queued, prices_policy(prices), queued.payment);
+}
+
 /* It borrows `resources`, which it fills. */
 static struct run run_of(const struct prices *prices, const struct seen_job *seen,
 			 const struct run_state *state, struct resources *resources)

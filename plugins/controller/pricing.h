@@ -28,6 +28,10 @@ struct job price_queued_job(const struct prices *prices, const struct seen_job *
 struct job price_started_job(const struct prices *prices, const struct seen_job *seen,
 			     const struct run_state *run);
 
+/* In SU, what a job that has started had to pay in the queue, by its request. */
+micro_su price_paid_before_start(const struct prices *prices, const struct seen_job *seen,
+				 const struct run_state *run);
+
 /* The charge for the run that has just ended; false if it took no time. It is to be released. */
 bool price_ended_run(const struct prices *prices, const struct seen_job *seen,
 		     const struct run_state *run, struct entry *charge);

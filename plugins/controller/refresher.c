@@ -342,6 +342,7 @@ struct pause refresher_step(struct refresher *self)
 		self->table.begun_at = time(NULL);
 		self->sync = ledger_sync_create(session, &self->search_from);
 		self->books = ledger_sync_books(self->sync);
+		self->table.judged_until = ledger_sync_judged_until(self->sync);
 	}
 	if (refresh(self)) {
 		double took = clock_seconds() - start;

@@ -288,6 +288,7 @@ void ctld_cut_time_limit(job_record_t *record, int64_t limit_s)
 		xstrfmtcat(record->system_comment, "%s" CUT_PREFIX "%u",
 			   record->system_comment ? " " : "", before);
 	ctld_report_job(record);
+	schedule_job_save();
 }
 
 int64_t waiting_limit_cut_from_s(const job_record_t *record)

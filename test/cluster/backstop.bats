@@ -73,6 +73,51 @@ limits_are() {
 	same "$(squeue -h -j "$1" -o %l | sort | xargs)" "$2"
 }
 
+@test "a run that does not fit at its rate after a resize has its time limit cut" {
+	leave a 100
+	running --exclusive -N 2 -t 240
+	eventually shows '.state == "running" and .paid == 64' explain "$job"
+	has_limit "$job" 4:00:00
+	as_user alice scontrol update "JobId=$job" NumNodes=1
+	eventually is_logged "$job" "; its time limit is cut to"
+	has "$(scontrol -o show job "$job")" "SystemComment=sledger:TimeLimitCutFrom=240"
+	eventually is_charged "$job"
+	eventually shows '.su_per_hour == 128 and .limit_s <= 46 * 60' explain "$job"
+	shows '.accounts[0].available | . >= 0 and . < 3' balance -A a
+}
+
+# Sets $job to one that costs 128 SU an hour, and whose start Slurm has saved.
+crash_before_the_cut() {
+	leave a 100
+	NEVER_CUTS=1 restart_controller
+	running --exclusive -t 240
+	has_limit "$job" 4:00:00
+	crash_controller
+}
+
+start_again() {
+	touch "$CLUSTER_DIR/stopped"
+	cluster start slurmctld
+	eventually is_refreshed
+}
+
+@test "a run that starts just before a crash is cut afterwards, also when the segment is lost" {
+	segment=$(segment)
+	crash_before_the_cut
+	rm "$segment".*
+	start_again
+	eventually has_limit "$job" 46:00
+	eventually is_logged "$job" "; its time limit is cut to 00:46:00"
+}
+
+@test "a run that was judged long before a crash is not judged again" {
+	crash_before_the_cut
+	sqlite3 -cmd '.timeout 20000' "$LEDGER" "UPDATE meta SET value = $(now) WHERE key = 'runs_judged_until'"
+	start_again
+	shows '.state == "running"' explain "$job"
+	has_limit "$job" 4:00:00
+}
+
 @test "an account that nothing stops keeps its time limits" {
 	sledger set a --allocation none
 	running --exclusive -t 240

@@ -177,6 +177,21 @@ tasks_in() {
 	eventually is "$job" RUNNING
 }
 
+@test "a restart cuts no run that paid in full, though its price and its allocation have fallen" {
+	running -N 1 -n 90
+	crash_controller
+	leave a 1
+	cp "$CLUSTER_DIR/etc/sledger.conf" "$BATS_TEST_TMPDIR"
+	printf '[partition work]\nfactor = 0.5\n' >>"$CLUSTER_DIR/etc/sledger.conf"
+	touch "$CLUSTER_DIR/stopped"
+	cluster start slurmctld
+	eventually is_refreshed
+	cp "$BATS_TEST_TMPDIR/sledger.conf" "$CLUSTER_DIR/etc"
+	shows '.paid == 90' explain "$job"
+	same "$(job_field "$job" TimeLimit)" 1:00:00
+	reconfigure
+}
+
 @test "waiting jobs and arrays are free once sledger is taken out" {
 	partitions DOWN
 	array=$(submit alice 0 -a 1-4 -N 1 -n 40)
