@@ -127,6 +127,40 @@ show_runs() {
 	shows '.different == 0' reconcile -S "$(sacct -nXP -j "$job" -o End)"
 }
 
+@test "a wait that slurmdbd adds is not charged, even if the run keeps its state" {
+	run_job
+	eventually is_charged "$job"
+	eventually is_in_slurmdbd "$job"
+	database slurm_acct_db -e "UPDATE demo_job_table SET time_end = time_end + 1 WHERE id_job = $job"
+	eventually shows '.runs == 1' reconcile -S "$(sacct -nXP -j "$job" -o End)"
+	shows '.different == 0' reconcile -S "$(sacct -nXP -j "$job" -o End)"
+}
+
+@test "a run keeps the seconds that the controller counted, where slurmdbd miscounts a suspension" {
+	running
+	eventually is_past "$(($(now) + 1))"
+	scancel "$job"
+	eventually is_charged "$job"
+	eventually slurmdbd_has_every_end
+	database slurm_acct_db -e "UPDATE demo_job_table SET time_suspended = 1 WHERE id_job = $job"
+	eventually shows '.runs == 1' reconcile -S "$(sacct -nXP -j "$job" -o End)"
+	shows '.different == 0' reconcile -S "$(sacct -nXP -j "$job" -o End)"
+}
+
+@test "the wait between a resize and a requeued job's next run is not charged" {
+	running
+	scontrol requeue "$job"
+	run_again "$job"
+	scancel "$job"
+	eventually is_charged "$job" 2
+	eventually slurmdbd_has_every_end
+	resized=$(sqlite3 "$LEDGER" "SELECT min(ended) FROM entries WHERE job_id = $job")
+	database slurm_acct_db -e "UPDATE demo_job_table SET time_submit = $resized, time_start = $resized
+		WHERE id_job = $job ORDER BY job_db_inx DESC LIMIT 1"
+	eventually shows '.runs == 1' reconcile -S "uts$((resized + 1))"
+	shows '.different == 0' reconcile -S "uts$((resized + 1))"
+}
+
 @test "a run keeps the weights and the node of its own time" {
 	started=$(($(date +%s) - 3))
 	sed -i 's/GRES\/gpu=32/GRES\/gpu=100/; /^NodeName=nid1/s/235520/471040/' "$CLUSTER_DIR/etc/slurm.conf"

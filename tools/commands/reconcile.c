@@ -185,24 +185,46 @@ static void add_missing(struct comparison *comparison, const struct sighting *se
 	add_fix(comparison, *charge);
 }
 
+static bool was_seen_to_end(const struct entry *charge)
+{
+	return *charge->names[END_STATE] && charge->source == FROM_CONTROLLER;
+}
+
+/* slurmdbd miscounts the time suspended of a job that is resized while it is suspended. */
+static bool same_seconds(const struct entry *charge, const struct sacct_job *job)
+{
+	if (was_seen_to_end(charge) && charge->started == job->started &&
+	    charge->ended == job->ended)
+		return true;
+	return charge->elapsed_s == job->elapsed_s;
+}
+
+static bool follows_a_run(struct ledger *ledger, const struct sacct_job *job)
+{
+	struct entry second_before = sacct_job_entry(job);
+
+	second_before.started = job->started - 1;
+	second_before.ended = job->started;
+	return journal_find_run(ledger, &second_before, 0);
+}
+
 /*
  * What the controller saw of a run stands. slurmdbd can write over its row with a second report of
- * its end, with a cancel after a requeue, or with the end and the resources of the job's next run.
+ * its end, with whatever next befalls a requeued job, or with the end and the resources of the
+ * job's next run. And a job that was resized and then requeued has its next run recorded from that
+ * resize on. Each time, the row takes in time that the job spent in the queue.
  */
 static bool is_written_over(struct ledger *ledger, const struct entry *charge,
 			    const struct sacct_job *job)
 {
 	if (journal_has_repeat(ledger, charge->job_id, job->ended))
 		return true;
-	if (charge->started != job->started || charge->ended >= job->ended ||
-	    !*charge->names[END_STATE] || charge->source != FROM_CONTROLLER)
+	if (!was_seen_to_end(charge))
 		return false;
-	struct entry rest = sacct_job_entry(job);
-
-	rest.started = charge->ended;
-	return (*job->names[END_STATE] &&
-		strcmp(job->names[END_STATE], charge->names[END_STATE]) != 0) ||
-	       journal_find_run(ledger, &rest, 0);
+	if (job->started == charge->started)
+		return job->ended > charge->ended;
+	return job->started < charge->started && job->ended >= charge->ended &&
+	       follows_a_run(ledger, job);
 }
 
 static void compare_with_charge(struct comparison *comparison, const struct sighting *seen,
@@ -212,7 +234,7 @@ static void compare_with_charge(struct comparison *comparison, const struct sigh
 	const struct sacct_job *job = seen->job;
 	struct entry charge = journal_as_corrected(ledger, id);
 	bool is_same = same_resources(&charge, job) && same_payer(&charge, job) &&
-		       charge.elapsed_s == job->elapsed_s;
+		       same_seconds(&charge, job);
 
 	if (!is_same && !is_written_over(ledger, &charge, job)) {
 		if (seen->is_priced || same_resources(&charge, job))
