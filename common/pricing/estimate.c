@@ -387,19 +387,32 @@ struct other_partitions {
 	bool is_exclusive;
 };
 
-static void take_defaults(struct partition *rules, const struct partition *other)
+static bool asks_for_gpus(const struct demand *demand)
+{
+	for (size_t i = 0; i < demand->wants; i++)
+		if (want_is_gpu(&demand->want[i]))
+			return true;
+	return demand->tasks_per_gpu;
+}
+
+static void take_defaults(struct partition *rules, const struct partition *other,
+			  const struct demand *demand)
 {
 	rules->default_mib_per_cpu = other->default_mib_per_cpu;
 	rules->default_mib_per_node = other->default_mib_per_node;
 	rules->max_mib_per_cpu = other->max_mib_per_cpu;
 	rules->default_cpus_per_gpu =
 		GREATER(rules->default_cpus_per_gpu, other->default_cpus_per_gpu);
+	/* DefMemPerGPU clears the job's memory, which means all of it where there is none. */
+	if (other->default_mib_per_gpu && !rules->default_mib_per_gpu && asks_for_gpus(demand))
+		rules->default_mib_per_cpu = rules->default_mib_per_node = 0;
 }
 
 static bool have_like_defaults(const struct partition *a, const struct partition *b)
 {
 	return a->default_mib_per_cpu == b->default_mib_per_cpu &&
 	       a->default_mib_per_node == b->default_mib_per_node &&
+	       !a->default_mib_per_gpu == !b->default_mib_per_gpu &&
 	       a->max_mib_per_cpu == b->max_mib_per_cpu &&
 	       a->default_cpus_per_gpu == b->default_cpus_per_gpu;
 }
@@ -459,7 +472,7 @@ static void estimate_in(struct price_book book, const struct job_request *reques
 	text_copy_part(estimate->qos, sizeof(estimate->qos), qos, strlen(qos));
 	if (partition && partition->groups.count) {
 		search.rules = *partition;
-		take_defaults(&search.rules, defaults ? defaults : partition);
+		take_defaults(&search.rules, defaults ? defaults : partition, &request->demand);
 		estimate_on_nodes(&search, request);
 	} else {
 		estimate_without_nodes(&search, request);

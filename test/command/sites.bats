@@ -75,6 +75,17 @@ is_charged() {
 	costs 8 -p sock -n 1
 }
 
+@test "a job that one partition's DefMemPerGPU can leave with all of a node's memory pays for that" {
+	site 'NodeName=g1 CoresPerSocket=32 RealMemory=256000 Gres=gpu:4' \
+		'PartitionName=bygpu Nodes=g1 DefMemPerCPU=1024 DefMemPerGPU=4096 TRESBillingWeights="CPU=1,Mem=1G"' \
+		'PartitionName=bycpu Nodes=g1 Default=YES DefMemPerCPU=1024 TRESBillingWeights="CPU=1,Mem=1G"'
+	costs 5 -p bygpu --gres=gpu:1
+	costs 2 -p bycpu --gres=gpu:1
+	costs 251 -p bygpu,bycpu --gres=gpu:1
+	costs 3 -p bygpu,bycpu --gres=gpu:1 --mem=2G
+	costs 2 -p bygpu,bycpu
+}
+
 @test "among unlike nodes a job pays for the dearest that it can get" {
 	site 'NodeName=n[1-2] Sockets=2 CoresPerSocket=64 RealMemory=235520 Feature=wide' \
 		'NodeName=g1 CoresPerSocket=32 RealMemory=256000 Gres=gpu:a100:4 Feature=narrow,ib' \
