@@ -87,6 +87,9 @@ static void read_live(struct sync *sync, struct job_record *record, uint32_t pos
 		tame_top(sync, job, &seen);
 	if (job->phase == PHASE_PENDING && job->tasks > seen.facts.tasks)
 		sync->missing_tasks += job->tasks - seen.facts.tasks;
+	/* Our reason hides Slurm's, whose limits may have been raised since it gave that. */
+	if (sync->is_thorough)
+		job->flags &= (uint16_t)~CANNOT_RUN;
 	job_read(table, position, sync->tree, sync->prices, &seen, sync->now);
 	if (has_moved)
 		tracking->factor = -1;

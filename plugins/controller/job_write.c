@@ -97,10 +97,18 @@ static void note_restraint(struct job_table *table, uint32_t position, struct jo
 
 /* Stopping jobs. */
 
+/* As `balance` has them: what is kept for jobs that cannot run is there for any other. */
+static struct funds *funds_as_shown(const struct verdict *verdict)
+{
+	if (verdict->booked->policy.payment == PAYMENT_AT_SUBMIT)
+		return verdict->ranking->unpaid_funds;
+	return verdict->ranking->funds;
+}
+
 /* It also notes the time limit that would fit, for `explain`. */
 static char *reason_to_wait(const struct verdict *verdict, struct job *job)
 {
-	struct funds *funds = verdict->ranking->funds;
+	struct funds *funds = funds_as_shown(verdict);
 	struct limit_answer answer = { .all = verdict->booked,
 				       .claim = claim_of_job(job, verdict->now) };
 
@@ -124,6 +132,8 @@ static char *reason_to_wait(const struct verdict *verdict, struct job *job)
 	/* Whoever can see the job can read its reason. */
 	if (verdict->usage_is_private)
 		return text_copy("waits for its allocation; sledger explain says why");
+	if (fits_alone && (job->flags & CANNOT_RUN))
+		return text_copy("past a limit of its partition, QOS or association");
 	if (fits_alone && job->part)
 		return text_copy("with its other parts, needs more than is left");
 	if (fits_alone)

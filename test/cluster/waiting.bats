@@ -111,6 +111,22 @@ has_reason() {
 	waits "$never"
 }
 
+@test "a job that is past a limit of Slurm's says so, and runs once that is raised" {
+	scontrol update PartitionName=work MaxTime=90
+	never=$(submit alice 600 -t 200 -N 1 -n 27)
+	eventually has_reason "$never" PartitionTimeLimit
+	raised=$(submit alice 600 -t 100 -N 1 -n 54)
+	eventually waits "$raised" "past a limit of its partition"
+	eventually has_reason "$never" PartitionTimeLimit
+	eventually holds a 0
+	has "$(sledger explain "$raised")" "it is past a limit of its partition"
+	too_dear
+	waits "$job" "needs 128 SU, but a has 100 SU available"
+	scontrol update PartitionName=work MaxTime=100
+	eventually is "$raised" RUNNING
+	scontrol update PartitionName=work MaxTime=7-0
+}
+
 @test "a waiting job is held when its reservation ends, and ends at its deadline" {
 	scontrol create reservation ReservationName=r StartTime=now Duration=600 Users=alice Nodes=nid1
 	too_dear --reservation=r
@@ -192,6 +208,26 @@ tasks_in() {
 	reconfigure
 }
 
+take_sledger_out() {
+	cp "$CLUSTER_DIR/etc/slurm.conf" "$BATS_TEST_TMPDIR"
+	sed -i 's|^PriorityType=.*|PriorityType=priority/multifactor|; /^JobCompType=/d' "$CLUSTER_DIR/etc/slurm.conf"
+	cluster start slurmctld
+}
+
+@test "if sledger is taken out straight after a crash, a hold and a release free a waiting job" {
+	too_dear
+	crash_controller
+	take_sledger_out
+	waiting=$(squeue -h -t PD -o '%i %r' | awk '$2 == "sledger:" { print $1 }')
+	same "$waiting" "$job"
+	scontrol hold "$waiting"
+	scontrol release "$waiting"
+	eventually is "$job" RUNNING
+	clear_queue
+	cp "$BATS_TEST_TMPDIR/slurm.conf" "$CLUSTER_DIR/etc"
+	restart_controller
+}
+
 @test "waiting jobs and arrays are free once sledger is taken out" {
 	partitions DOWN
 	array=$(submit alice 0 -a 1-4 -N 1 -n 40)
@@ -199,8 +235,7 @@ tasks_in() {
 	job=$(submit alice 0 --exclusive)
 	eventually waits "$job"
 	cluster stop slurmctld
-	sed -i 's|^PriorityType=.*|PriorityType=priority/multifactor|; /^JobCompType=/d' "$CLUSTER_DIR/etc/slurm.conf"
-	cluster start slurmctld
+	take_sledger_out
 	partitions UP
 	eventually queue_is_empty
 	is "$job" COMPLETED
