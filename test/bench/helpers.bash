@@ -54,14 +54,13 @@ add_associations() {
 bench_cluster_up() {
 	SLURM_LINES='SchedulerParameters=defer,bf_continue,sched_interval=2,bf_interval=3,bf_max_time=30,default_queue_depth=1000
 PriorityWeightAge=1000
-MaxJobCount=300000
+MaxJobCount=2000000
 MinJobAge=30
 MessageTimeout=100
 PlugStackConfig=@DIR@/etc/no-plugstack.conf
 SlurmctldDebug=error
 PartitionName=full Nodes=nid1 DefMemPerCPU=100
-PartitionName=free Nodes=nid[2-4] DefMemPerCPU=100 PriorityTier=2' SLEDGER_LINES="[fairshare]
-order = ${ORDER:-turn}" ACCOUNTS='add account probe
+PartitionName=free Nodes=nid[2-4] DefMemPerCPU=100 PriorityTier=2' ACCOUNTS='add account probe
 add user u1 account=probe' cluster_up
 	trap cluster_down EXIT
 	# Nodes do not take a real controller's CPU.

@@ -1,6 +1,6 @@
 /*
  * Drives slurmctld through Slurm's API, and prints lines of "measure value".
- * Usage: load fill|submit|rate|one-partition|random-partition|lock|idle|hooks|react ACCOUNTS COUNT
+ * Usage: load WHAT ACCOUNTS COUNT, where main() lists what there is to do.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -22,8 +22,6 @@
 /* As test/bench/controller and the cluster set them up. */
 enum { FIRST_UID = 20006, GID = 20000, USERS = 49, FREE_CPUS = 384 };
 
-enum { IDLE_S = 30 };
-
 static unsigned accounts;
 static atomic_uint serial;
 static atomic_bool churning;
@@ -35,6 +33,7 @@ struct order {
 };
 
 static const struct order waiting = { "full", NULL, "#!/bin/sh\n", 60, 1, 0 };
+static const struct order too_dear = { "full", NULL, "#!/bin/sh\n", 5 * 24 * 60, 100, 0 };
 static const struct order brief = { "free", NULL, "#!/bin/sh\nsleep 1\n", 5, 1, 0 };
 
 static uint32_t submit(struct order order)
@@ -129,15 +128,16 @@ static void time_submits(unsigned count, bool keep)
 	free(ids);
 }
 
-static void set_partition(const char *name, uint16_t state)
+/* A fifth of each account's jobs cost more than its grant. */
+static void submit_to_queue(void)
 {
-	update_part_msg_t partition;
+	submit(serial / accounts % 5 == 4 ? too_dear : waiting);
+}
 
-	slurm_init_part_desc_msg(&partition);
-	partition.name = (char *)name;
-	partition.state_up = state;
-	if (slurm_update_partition(&partition))
-		exit(1);
+static void fill_queue(unsigned count)
+{
+	for (unsigned i = 0; i < count; i++)
+		submit_to_queue();
 }
 
 /* Slurm saves its jobs every 5 s, so the time should be a multiple of that. */
@@ -146,7 +146,7 @@ static void time_rate(unsigned seconds)
 	unsigned count = 0;
 
 	for (double start = clock_seconds(); clock_seconds() - start < seconds; count++)
-		submit(waiting);
+		submit_to_queue();
 	printf("submits_per_s %u\n", count / seconds);
 }
 
@@ -183,27 +183,20 @@ static void print_hooks(struct stopwatch *watch)
 	}
 }
 
-static void print_backfill(void)
+/* Slurm's counters, as they are at the end of backfill's next pass. */
+static stats_info_response_msg_t await_backfill(void)
 {
-	stats_info_response_msg_t *stats;
+	uint32_t passes = NO_VAL;
 
-	if (slurm_get_statistics(&stats, &(stats_info_request_msg_t){ STAT_COMMAND_GET }))
-		exit(1);
-	printf("backfill_depth %.0f\nbackfill_cycles %u\nbackfill_starts %u\n",
-	       (double)stats->bf_depth_try_sum / GREATER(stats->bf_cycle_counter, 1),
-	       stats->bf_cycle_counter, stats->bf_backfilled_jobs);
-}
+	for (;; clock_pause(0.05)) {
+		stats_info_response_msg_t *stats;
 
-static void pause_until(double when)
-{
-	double left = when - clock_seconds();
-
-	if (left < 0) {
-		fprintf(stderr, "load: %.1f s too late for stock's next pass; raise PERIOD_S\n",
-			-left);
-		exit(1);
+		if (slurm_get_statistics(&stats, &(stats_info_request_msg_t){ STAT_COMMAND_GET }))
+			exit(1);
+		if (passes != NO_VAL && stats->bf_cycle_counter != passes)
+			return *stats;
+		passes = stats->bf_cycle_counter;
 	}
-	clock_pause(left);
 }
 
 /* A job for the whole partition leads the queue and must wait, so only backfill starts others. */
@@ -219,75 +212,66 @@ static uint32_t block_scheduler(void)
 	return change.job_id;
 }
 
-static void time_change(struct stopwatch *watch, double until)
+/* From the end of one pass of backfill to the end of another, so that no pass counts in part. */
+static void time_change(unsigned seconds)
 {
+	struct stopwatch *watch = stopwatch_map();
 	uint32_t blocker = block_scheduler();
 	pthread_t thread = start_churn();
-
-	clock_pause(3);
-	slurm_reset_statistics(&(stats_info_request_msg_t){ STAT_COMMAND_RESET });
-
+	stats_info_response_msg_t first = await_backfill();
 	double start = clock_seconds();
 
 	watch->held_s = watch->longest_s = watch->longest_cpu_s = 0;
-	pause_until(until);
-	printf("lock_percent_under_change %.2f\n", 100 * watch->held_s / (clock_seconds() - start));
-	print_backfill();
+	clock_pause(seconds);
+
+	stats_info_response_msg_t last = await_backfill();
+	double took = clock_seconds() - start;
+	uint32_t passes = last.bf_cycle_counter - first.bf_cycle_counter;
+
+	printf("lock_percent_under_change %.2f\n", 100 * watch->held_s / took);
+	printf("longest_hold_ms %.2f\n", 1000 * watch->longest_s);
+	printf("longest_hold_cpu_ms %.2f\n", 1000 * watch->longest_cpu_s);
+	printf("backfill_passes %u\n", passes);
+	printf("backfill_depth %u\n", (last.bf_depth_try_sum - first.bf_depth_try_sum) / passes);
+	printf("backfill_starts_per_s %.2f\n",
+	       (last.bf_backfilled_jobs - first.bf_backfilled_jobs) / took);
 	stop_churn(thread);
 	slurm_kill_job(blocker, SIGKILL, 0);
 }
 
-/* Backfill moves Slurm's clock of changes at each pass, unless it has no job to look at. */
-static void time_period_alone(struct stopwatch *watch, double pass_at)
-{
-	set_partition("full", PARTITION_DOWN);
-	pause_until(pass_at - 2);
-	watch->held_s = 0;
-	clock_pause(6);
-	printf("lock_ms_per_period_alone %.2f\n", 1000 * watch->held_s);
-	set_partition("full", PARTITION_UP);
-}
-
-static void time_lock(void)
-{
-	struct stopwatch *watch = stopwatch_map();
-	while (watch->first_pass_at <= 0)
-		clock_pause(0.1);
-
-	double second_pass_at = watch->first_pass_at + PERIOD_S;
-
-	time_change(watch, second_pass_at - 11);
-	time_period_alone(watch, second_pass_at);
-	printf("longest_hold_ms %.2f\nlongest_hold_cpu_ms %.2f\n", 1000 * watch->longest_s,
-	       1000 * watch->longest_cpu_s);
-}
-
-/* No job comes or goes, but backfill looks at the queue.  */
-static void time_idle(void)
+/* No job comes or goes, but backfill looks at the queue. */
+static void time_idle(unsigned seconds)
 {
 	struct stopwatch *watch = stopwatch_map();
 	double start = clock_seconds();
 
 	watch->held_s = 0;
-	clock_pause(IDLE_S);
+	clock_pause(seconds);
 	printf("lock_percent_idle %.3f\n", 100 * watch->held_s / (clock_seconds() - start));
 }
 
-/* Until the probe's priority has moved by a hundredth. Returns it as it is after an uneven pause.
- */
-static uint32_t time_reaction(const char *event, uint32_t probe, uint32_t before)
+/* Has it been stopped or freed, or has its priority moved by a hundredth? */
+static bool has_reacted(const job_info_t *before, job_info_t now)
+{
+	return (now.state_reason == WAIT_MAX_REQUEUE) !=
+		       (before->state_reason == WAIT_MAX_REQUEUE) ||
+	       labs((long)now.priority - (long)before->priority) >= (long)before->priority / 100;
+}
+
+/* Leaves the probe as it is after an uneven pause. */
+static void time_reaction(const char *event, job_info_t *probe)
 {
 	double start = clock_seconds();
 
 	/* A look waits for Slurm's own hold of the job lock, as we do. No reaction can be seen
 	 * sooner. */
-	look_at(probe);
+	look_at(probe->job_id);
 	printf("one_look_s %.2f\n", clock_seconds() - start);
-	while (labs((long)look_at(probe).priority - (long)before) < (long)before / 100)
+	while (!has_reacted(probe, look_at(probe->job_id)))
 		clock_pause(0.01);
 	printf("reaction_to_%s_s %.2f\n", event, clock_seconds() - start);
 	clock_pause(0.3 + (double)(hash_number(0, serial) % 400) / 1000);
-	return look_at(probe).priority;
+	*probe = look_at(probe->job_id);
 }
 
 static void grant(const char *su)
@@ -310,28 +294,28 @@ static void react(unsigned times)
 	pthread_t thread = start_churn();
 
 	grant("999999999");
-	uint32_t probe = submit((struct order){ "full", "probe", waiting.script, 1, 1, 100 });
+	uint32_t id = submit((struct order){ "full", "probe", waiting.script, 1, 1, 100 });
 
 	clock_pause(6);
-	for (uint32_t priority = look_at(probe).priority; times--;) {
+	for (job_info_t probe = look_at(id); times--;) {
 		grant("0");
-		priority = time_reaction("grant", probe, priority);
+		time_reaction("grant", &probe);
 		grant("999999999");
-		priority = time_reaction("grant", probe, priority);
+		time_reaction("grant", &probe);
 		uint32_t other =
 			submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
 
-		priority = time_reaction("job", probe, priority);
+		time_reaction("job", &probe);
 		slurm_kill_job(other, SIGKILL, 0);
-		priority = time_reaction("job", probe, priority);
+		time_reaction("job", &probe);
 		other = submit(
 			(struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
 		await_state(other, JOB_RUNNING);
-		priority = time_reaction("job", probe, priority);
+		time_reaction("job", &probe);
 		slurm_kill_job(other, SIGKILL, 0);
-		priority = time_reaction("job", probe, priority);
+		time_reaction("job", &probe);
 	}
-	slurm_kill_job(probe, SIGKILL, 0);
+	slurm_kill_job(id, SIGKILL, 0);
 	stop_churn(thread);
 }
 
@@ -344,10 +328,12 @@ int main(int count, char **arguments)
 
 	accounts = (unsigned)strtoul(arguments[2], NULL, 10);
 	slurm_init(NULL);
-	if (!strcmp(arguments[1], "lock"))
-		time_lock();
+	if (!strcmp(arguments[1], "queue"))
+		fill_queue(jobs);
+	else if (!strcmp(arguments[1], "change"))
+		time_change(jobs);
 	else if (!strcmp(arguments[1], "idle"))
-		time_idle();
+		time_idle(jobs);
 	else if (!strcmp(arguments[1], "rate"))
 		time_rate(jobs);
 	else if (strstr(arguments[1], "-partition"))
