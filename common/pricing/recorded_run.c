@@ -334,11 +334,15 @@ static void find_seconds(struct inquiry *inquiry, const struct sacct_job *job, b
 	charge->names[REASON] = RUN_PAST_LIMIT;
 }
 
-/* After a crash Slurm can queue a job again that slurmdbd believes to be running. */
+bool recorded_run_was_forgotten(const struct past *past, const struct sacct_job *job)
+{
+	return !strcmp(job->names[END_STATE], "CANCELLED") &&
+	       past_has_restart_in(past, job->started, job->ended);
+}
+
 static void check_start(struct inquiry *inquiry, const struct sacct_job *job)
 {
-	if (!strcmp(job->names[END_STATE], "CANCELLED") &&
-	    past_has_restart_in(inquiry->past, job->started, job->ended))
+	if (recorded_run_was_forgotten(inquiry->past, job))
 		doubt(inquiry,
 		      "slurmctld started again after this run began and saw no end of it, "
 		      "so it had forgotten the start, and the job was cancelled in the queue");

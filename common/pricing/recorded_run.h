@@ -32,6 +32,12 @@ bool recorded_run_price(const struct prices *prices, struct past *past, const st
 			bool keeps_overrun, struct recorded_run *run, struct fault *fault);
 
 /*
+ * After a crash Slurm can queue a job again that slurmdbd believes to be running. If the ledger has
+ * no charge for it, was this such a job, which a controller of ours then saw cancelled?
+ */
+bool recorded_run_was_forgotten(const struct past *past, const struct sacct_job *job);
+
+/*
  * Prices a charge of the ledger again, by these prices. Call it in the order of the runs' ends.
  * False, with the reason, if the size of its nodes is unknown.
  */

@@ -37,6 +37,9 @@ static void take_row(const struct sacct_job *job, void *context)
 	lost->rows++;
 	if (job->outcome != SACCT_FINISHED || job->ended < lost->from || job->ended > lost->to)
 		return;
+	/* Its end was seen, so it is not lost. */
+	if (job->ended < lost->gap_from && recorded_run_was_forgotten(&lost->past, job))
+		return;
 	const struct prices *prices = price_store_borrow(session->prices);
 	bool is_known = recorded_run_price(prices, &lost->past, job, false, &run, &fault);
 
@@ -68,6 +71,7 @@ static void ask(struct lost_runs *lost, struct ledger *ledger, time_t gap_from)
 	time_t now = time(NULL);
 	struct fault fault;
 
+	lost->gap_from = gap_from;
 	lost->from = GREATER(gap_from - MARGIN_S, lost->first_served);
 	lost->to = LESSER(gap_from + WINDOW_S, now);
 	lost->is_last = lost->to == now;

@@ -21,6 +21,7 @@ struct lost_runs {
 	/* The search under way, which charges the runs that ended from `from` to `to`. */
 	struct run_search *search;
 	time_t from, to;
+	time_t gap_from; /* `from` has a margin before this */
 	bool is_last, is_answered;
 	int64_t rows;
 	struct past past;

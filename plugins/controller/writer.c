@@ -210,6 +210,8 @@ void writer_finish(struct writer *self)
 {
 	lost_runs_abandon(&self->lost_runs);
 	self->retry_at = 0;
+	/* So that the ledger is known to be whole until this very second. */
+	self->whole_until = 0;
 	write_all(self);
 	ledger_close(self->ledger);
 	free(self);

@@ -139,8 +139,12 @@ is_waiting_for_a_table() {
 	scancel "$job"
 	eventually is_in_slurmdbd "$job" "CANCELLED by 0"
 	eventually holds a 0
-	is_charged "$job" 0
 	so "$(sacct -nXP -j "$job" -o ElapsedRaw) >= 3"
+	# Nor does the next start take it for a run that was lost.
+	eventually is_past "$(SLURM_TIME_FORMAT=%s sacct -nXP -j "$job" -o End)"
+	restart_controller
+	passes_check
+	is_charged "$job" 0
 }
 
 @test "jobs that change and end while associations are deleted leave nothing held" {
