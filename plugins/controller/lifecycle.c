@@ -1,6 +1,6 @@
 /*
- * Opens and closes the session as Slurm loads and unloads the plugins. doc/controller.md has the
- * order of those calls in each Slurm series.
+ * Opens and closes the session as Slurm loads and unloads the plugins. doc/dev/controller.md has
+ * the order of those calls in each Slurm series.
  *
  * Either plugin may come first, and either may go first. libsledger itself is never unloaded, and
  * the session lasts until its last user lets go, so a hook or a thread that is late finds both.

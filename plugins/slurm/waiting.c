@@ -1,6 +1,6 @@
 /*
- * Keeps a job from starting, with as little else changed as Slurm allows. doc/controller.md has the
- * reasons for each choice, and the differences that remain.
+ * Keeps a job from starting, with as little else changed as Slurm allows. doc/dev/controller.md has
+ * the reasons for each choice, and the differences that remain.
  *
  * A waiting job is not held: it keeps its priority, so holds, releases, updates and reservations
  * work on it as on any other. It has one of the few reasons for which Slurm's schedulers pass a job

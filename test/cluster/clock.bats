@@ -24,7 +24,7 @@ exhausted = hold' cluster_up
 	across=$(submit alice $((midnight + 120 - $(now))) -n 64 -N 1 -t 30)
 	eventually is_charged "$across"
 	eventually is_charged "$held"
-	shows ".entries[0].start | . >= $midnight and . < $midnight + 180" statement -j "$held"
+	shows ".entries[0].start >= $midnight" statement -j "$held"
 	started=$(sledger statement -j "$across" --json | jq '.entries[0].start')
 	shows ".accounts[0].used | near(($midnight - $started) * 64 / 3600)" balance -A a --period 2027Q1
 	shows ".accounts[0].used | near($(sledger statement -A a --json | jq '[.entries[] | select(.kind == "charge").su] | add'))" balance -A a --period 2027

@@ -1,4 +1,4 @@
-/* A spreadsheet of grants. doc/allocations.md lists its columns. */
+/* A spreadsheet of grants. doc/changes.md lists its columns. */
 #ifndef SLEDGER_INPUT_GRANTS_H
 #define SLEDGER_INPUT_GRANTS_H
 
