@@ -324,6 +324,22 @@ bool admission_meets_limit(const struct admission *admission, struct claim claim
 	return false;
 }
 
+time_t admission_even_until(const struct admission *admission, struct claim claim)
+{
+	time_t until = INT64_MAX;
+
+	if (claim.unit >= admission->all->policy.units.count)
+		return until;
+	for (uint32_t at = payer_of(admission, &claim); at != NOWHERE;
+	     at = parent_of(admission, at)) {
+		const struct ceiling *ceiling = ceiling_of(admission, claim.unit, at);
+
+		if (ceiling)
+			until = LESSER(until, ceiling->today_ends);
+	}
+	return until;
+}
+
 bool admission_stops(const struct admission *admission, size_t unit, uint32_t position,
 		     micro_su *free_today)
 {

@@ -76,6 +76,12 @@ micro_su claim_amount_in(const struct unit_list *units, const struct claim *clai
 /* Is there an amount that would not fit in that unit, in the claim's time? */
 bool admission_meets_limit(const struct admission *admission, struct claim claim, size_t unit);
 
+/*
+ * Until when no grant over the claim's association begins or ends, in the claim's own unit. Claims
+ * that end by then take the same from each limit as one claim for their sum.
+ */
+time_t admission_even_until(const struct admission *admission, struct claim claim);
+
 /* Can this very position stop jobs? If it limits them today, sets what no job has yet. */
 bool admission_stops(const struct admission *admission, size_t unit, uint32_t position,
 		     micro_su *free_today);

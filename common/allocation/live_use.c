@@ -170,3 +170,39 @@ void balances_add_payment(const struct allocations *all, struct balance *balance
 	claim.amount = job_waiting_payment(job);
 	add_up_the_tree(all, balances, claim, true);
 }
+
+void balances_add_queue(const struct allocations *all, struct balance *balances,
+			const job_vec *jobs, time_t now)
+{
+	struct sum {
+		micro_su paid, waiting;
+	} *sums = NEW(struct sum, allocations_size(all));
+
+	/* Most jobs could start now. Those of one association go up the tree as one. */
+	VEC_EACH (job, *jobs) {
+		if (job->phase != PHASE_PENDING || job->unit >= all->policy.units.count)
+			continue;
+		if (job->since > now) {
+			balances_add_payment(all, balances, job, now);
+			continue;
+		}
+		struct sum *sum = &sums[allocation_at(all, job->unit, job->association)];
+
+		sum->paid = money_add(sum->paid, job_unspent(job, &all->policy, now));
+		sum->waiting = money_add(sum->waiting, job_waiting_payment(job));
+	}
+	for (size_t unit = 0; unit < all->policy.units.count; unit++) {
+		for (uint32_t i = 0; i < tree_size(all->tree); i++) {
+			struct sum sum = sums[allocation_at(all, unit, i)];
+			struct claim claim = { .association = i,
+					       .unit = (uint8_t)unit,
+					       .amount = sum.paid,
+					       .start = now };
+
+			add_up_the_tree(all, balances, claim, false);
+			claim.amount = sum.waiting;
+			add_up_the_tree(all, balances, claim, true);
+		}
+	}
+	free(sums);
+}

@@ -55,4 +55,8 @@ void balances_add_paid(const struct allocations *all, struct balance *balances, 
 void balances_add_payment(const struct allocations *all, struct balance *balances,
 			  const struct job *job, time_t now);
 
+/* The same for each of the jobs that is pending. */
+void balances_add_queue(const struct allocations *all, struct balance *balances,
+			const job_vec *jobs, time_t now);
+
 #endif

@@ -54,24 +54,27 @@ static struct claim claim_of_tasks(const struct judge *judge, const struct job *
 	return claim;
 }
 
-static bool fits(const struct judge *judge, const struct job *job, uint32_t tasks)
+static bool has_room_for(const struct judge *judge, struct claim claim)
 {
 	/* An admitted job was in this cluster's lease before any other cluster raised its own. */
 	static const enum lease_test tests[] = { [ROUND_KEEP] = BY_OWN_LEASE,
 						 [ROUND_ADD] = BY_ALL_LEASES,
 						 [ROUND_WANT] = BY_WHOLE_BUDGET };
 
-	if (job->flags & PRIORITY_FIXED)
-		return true;
 	if (judge->admitting == ADMIT_NO_MORE)
 		return judge->round == ROUND_KEEP;
+	return funds_binding_limit(judge->funds, claim, tests[judge->round]).position == NOWHERE;
+}
+
+static bool fits(const struct judge *judge, const struct job *job, uint32_t tasks)
+{
+	if (job->flags & PRIORITY_FIXED)
+		return true;
 	/* A lease for it would keep other clusters' jobs waiting, and could not give way to them.
 	 */
 	if ((job->flags & HELD_BY_OTHERS) && judge->booked->leases && job->payment)
 		return false;
-	return funds_binding_limit(judge->funds, claim_of_tasks(judge, job, tasks),
-				   tests[judge->round])
-		       .position == NOWHERE;
+	return has_room_for(judge, claim_of_tasks(judge, job, tasks));
 }
 
 static uint32_t tasks_settled(const struct judge *judge, const struct job *job)
@@ -156,26 +159,73 @@ static void judge_job(struct judge *judge, struct job *job)
 	}
 }
 
-/* Mostly all that have been admitted still fit, and then their order does not matter. */
-static bool keep_all_at_once(struct judge *judge)
-{
-	struct judge trial = *judge;
+/* The claims of one association's admitted jobs, where they can be judged as one. */
+struct pool {
+	struct claim claim; /* its amount is 0 while it is empty */
+	time_t even_until;
+};
 
-	trial.funds = funds_copy(judge->funds);
+static bool join_pool(const struct judge *judge, struct pool *pool, struct claim claim)
+{
+	if (claim.start != judge->now || claim.other_units || !claim.amount)
+		return false;
+	if (!pool->even_until) {
+		pool->even_until = funds_even_until(judge->funds, claim);
+		pool->claim = claim;
+		pool->claim.amount = pool->claim.seconds = 0;
+	}
+	if (claim.unit != pool->claim.unit || claim.start + claim.seconds >= pool->even_until)
+		return false;
+	pool->claim.amount = money_add(pool->claim.amount, claim.amount);
+	pool->claim.seconds = GREATER(pool->claim.seconds, claim.seconds);
+	return true;
+}
+
+static bool keep_each(const struct judge *judge, struct pool *pools)
+{
 	VEC_EACH (job, *judge->jobs) {
 		uint32_t tasks = job_tasks_admitted(job);
 
 		if (job->phase != PHASE_PENDING || !tasks || job->part)
 			continue;
-		if (!fits(&trial, job, tasks)) {
-			funds_destroy(trial.funds);
+		struct claim claim = claim_of_tasks(judge, job, tasks);
+
+		if (!(job->flags & PRIORITY_FIXED) &&
+		    join_pool(judge, &pools[job->association], claim))
+			continue;
+		if (!fits(judge, job, tasks))
 			return false;
-		}
-		funds_take(trial.funds, claim_of_tasks(judge, job, tasks));
+		funds_take(judge->funds, claim);
 	}
-	funds_destroy(judge->funds);
-	judge->funds = trial.funds;
+	for (uint32_t i = 0; i < tree_size(judge->booked->tree); i++) {
+		if (pools[i].claim.amount && !has_room_for(judge, pools[i].claim))
+			return false;
+		funds_take(judge->funds, pools[i].claim);
+	}
 	return true;
+}
+
+/* Mostly all that have been admitted still fit, and then their order does not matter. */
+static bool keep_all_at_once(struct judge *judge)
+{
+	struct pool *pools = NEW(struct pool, tree_size(judge->booked->tree));
+	struct funds *before = funds_copy(judge->funds);
+	bool all_fit = keep_each(judge, pools);
+
+	if (all_fit) {
+		funds_destroy(before);
+	} else {
+		funds_destroy(judge->funds);
+		judge->funds = before;
+	}
+	free(pools);
+	return all_fit;
+}
+
+/* A round only takes money, so a job that does not fit at its start needs no place in its order. */
+static bool has_a_chance(const struct judge *judge, const struct job *job)
+{
+	return judge->round == ROUND_KEEP || job->part || fits(judge, job, 1);
 }
 
 static void go_round(struct judge *judge, enum round round)
@@ -190,7 +240,8 @@ static void go_round(struct judge *judge, enum round round)
 			continue;
 		if (job->part)
 			id_index_set(&judge->parts, job->id, (uint32_t)(job - judge->jobs->items));
-		if (tasks_to_judge(judge, job) && (job->part || !only_parts))
+		if (tasks_to_judge(judge, job) && (job->part || !only_parts) &&
+		    has_a_chance(judge, job))
 			VEC_PUSH(due, job);
 	}
 	VEC_SORT(due, in_order_of_admission);

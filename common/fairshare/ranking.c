@@ -184,6 +184,27 @@ static void admit(struct ranking *ranking, const struct allocations *booked, job
 	ranking->cuts = admitted.cuts;
 }
 
+static void add_payments(struct ranking *ranking, const struct wallet_set *wallet_set,
+			 const struct allocations *booked, const job_vec *jobs, time_t now)
+{
+	const struct policy *policy = &wallet_set->policy;
+	uint32_t size = tree_size(wallet_set->tree);
+	micro_su *own = NEW(micro_su, size);
+
+	balances_add_paid_elsewhere(booked, ranking->balances);
+	balances_add_queue(booked, ranking->balances, jobs, now);
+	VEC_EACH (job, *jobs) {
+		if (job_is_under_way(job))
+			balances_add_payment(booked, ranking->balances, job, now);
+		own[job->association] =
+			money_add(own[job->association],
+				  job_in_su(job, policy, job_unspent(job, policy, now)));
+	}
+	for (uint32_t i = 0; i < size; i++)
+		wallets_add(wallet_set->tree, ranking->paid, i, own[i]);
+	free(own);
+}
+
 void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 		    const struct allocations *booked, job_vec *jobs, time_t now, time_t tick)
 {
@@ -217,10 +238,5 @@ void ranking_update(struct ranking *ranking, struct wallet_set *wallet_set,
 		admit(ranking, booked, jobs, now);
 	else if (booked->leases)
 		leases_find_uses(ranking->lease_uses, booked, jobs, NULL, NULL);
-	balances_add_paid_elsewhere(booked, ranking->balances);
-	VEC_EACH (job, *jobs) {
-		balances_add_payment(booked, ranking->balances, job, now);
-		wallets_add(wallet_set->tree, ranking->paid, job->association,
-			    job_in_su(job, policy, job_unspent(job, policy, now)));
-	}
+	add_payments(ranking, wallet_set, booked, jobs, now);
 }

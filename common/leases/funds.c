@@ -149,6 +149,11 @@ struct binding_limit funds_binding_limit(struct funds *funds, struct claim claim
 	return limit;
 }
 
+time_t funds_even_until(const struct funds *funds, struct claim claim)
+{
+	return admission_even_until(funds->admission, claim);
+}
+
 struct spendable funds_spendable(struct funds *funds, struct claim claim)
 {
 	struct spendable spendable = admission_spendable(funds->admission, claim, funds->firm);

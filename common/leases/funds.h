@@ -28,6 +28,8 @@ void funds_take_running(struct funds *funds, const job_vec *jobs, time_t now);
 struct binding_limit funds_binding_limit(struct funds *funds, struct claim claim,
 					 enum lease_test test);
 
+time_t funds_even_until(const struct funds *funds, struct claim claim);
+
 /* By the whole budget. If that could pay the claim and a lease cannot yet, the lease is named. */
 struct spendable funds_spendable(struct funds *funds, struct claim claim);
 

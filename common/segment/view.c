@@ -96,12 +96,12 @@ bool view_publish(const char *segment, struct view_header header,
 				row->queued,
 				job_in_su(job, &wallet_set->policy,
 					  job_unspent(job, &wallet_set->policy, header.at)));
-			balances_add_payment(booked, view->balances, job, header.at);
 			view->header.pending++;
 		} else if (job->phase != PHASE_GONE) {
 			VEC_PUSH(view->jobs, *job);
 		}
 	}
+	balances_add_queue(booked, view->balances, jobs, header.at);
 	view->header.running = view->jobs.count;
 	list_place_names(view);
 	char *path = text_format("%s.view", segment);
