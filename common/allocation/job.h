@@ -38,6 +38,13 @@ struct run_place {
 	uint32_t nodes, cpus, gpus;
 };
 
+/* What only a job that has started has. It is kept apart, since a queue may have a million jobs. */
+struct run_details {
+	struct run_place place;
+	struct past_span past[PAST_SPANS_MAX]; /* they add up to the job's `ran_s` */
+	uint32_t limit_cut_from_s; /* the time limit before its allocation cut it; or 0 */
+};
+
 struct job {
 	uint32_t id;
 	uint32_t array_id, array_task; /* array_id is 0 outside arrays; the task may be NOWHERE */
@@ -46,12 +53,10 @@ struct job {
 	uint32_t tasks_allowed;	       /* by its throttle */
 	uint32_t tasks_waiting; /* of an admitted array: those that the money does not reach */
 	int32_t nice;
-	uint32_t limit_s;	   /* of this run: less than the job's after a resize */
-	uint32_t ran_s;		   /* as of `since` */
-	uint32_t limit_cut_from_s; /* the time limit before its allocation cut it; or 0 */
-	uint32_t fitting_s;	   /* a time limit with which a job that waits would fit; or 0 */
-	uint32_t minimum_s;	   /* that a run of it is charged for */
-	struct past_span past[PAST_SPANS_MAX]; /* they add up to `ran_s` */
+	uint32_t limit_s;   /* of this run: less than the job's after a resize */
+	uint32_t ran_s;	    /* as of `since` */
+	uint32_t fitting_s; /* a time limit with which a job that waits would fit; or 0 */
+	uint32_t minimum_s; /* that a run of it is charged for */
 	uint16_t flags;
 	uint8_t phase;
 	uint8_t part; /* of a pending heterogeneous job, from 1; the parts have consecutive ids */
@@ -65,8 +70,8 @@ struct job {
 	time_t started;	  /* this run; while pending, the submission */
 	time_t since; /* when it last started, stopped or resumed; while pending, its earliest start
 		       */
-	struct run_place place; /* once it has started */
-	double standing;	/* in hours of recovery; set by queue_order() */
+	struct run_details *details; /* or NULL; they belong to whoever made the list */
+	double standing;	     /* in hours of recovery; set by queue_order() */
 };
 
 typedef VEC(struct job) job_vec;
@@ -74,6 +79,13 @@ typedef VEC(struct job) job_vec;
 static inline bool job_is_under_way(const struct job *job)
 {
 	return job->phase == PHASE_RUNNING || job->phase == PHASE_SUSPENDED;
+}
+
+static inline const struct run_details *job_details(const struct job *job)
+{
+	static const struct run_details none;
+
+	return job->details ? job->details : &none;
 }
 
 static inline int64_t job_ran(const struct job *job, time_t now)
@@ -91,11 +103,12 @@ static inline bool job_is_demoted(const struct job *job, unit_set demoted)
 /* The times in which the run has really run. */
 static inline struct run_spans job_spans(const struct job *job, time_t now)
 {
+	const struct past_span *first = job_details(job)->past;
 	struct run_spans spans = { 0 };
 	int64_t unplaced_s = job->ran_s;
 
-	for (const struct past_span *past = job->past;
-	     past < job->past + PAST_SPANS_MAX && past->ran_s; past++) {
+	for (const struct past_span *past = first; past < first + PAST_SPANS_MAX && past->ran_s;
+	     past++) {
 		spans.at[spans.count++] = (struct run_span){ .from = job->started + past->from_s,
 							     .to = job->started + past->to_s,
 							     .ran_s = past->ran_s };

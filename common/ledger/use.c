@@ -89,7 +89,7 @@ bool snapshot_run_so_far(const struct snapshot *snapshot, const struct job *job,
 	if (!job_as_charge(run, job, snapshot->tree, &snapshot->settings->policy.units,
 			   snapshot->now))
 		return false;
-	put_place(&run->entry, &job->place);
+	put_place(&run->entry, &job_details(job)->place);
 	if (snapshot->cluster)
 		run->entry.names[CLUSTER] = snapshot->cluster;
 	return true;

@@ -24,7 +24,7 @@ enum { LAYOUT = 3, SLOT_SIZE = 1024, RECORD_MAX = 65536 };
 
 /* Any change to what the blocks hold needs a new number, so that another release's fail their
  * checksums. */
-enum { BLOCK_LAYOUT = 2 };
+enum { BLOCK_LAYOUT = 3 };
 
 /* The first slot is the header, whose `id` is the ledger's. */
 struct record {

@@ -30,6 +30,8 @@ static void fill_view(int file, bool *failed, const void *context)
 			    view->wallets.count * sizeof(struct view_wallet));
 	segment_write_block(file, failed, view->balances, balances_size(view));
 	segment_write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
+	segment_write_block(file, failed, view->details,
+			    view->jobs.count * sizeof(struct run_details));
 	segment_write_block(file, failed, view->place_names, view->header.place_names_size);
 	VEC_EACH (job, *draft->jobs) {
 		if (job->phase == PHASE_PENDING)
@@ -50,15 +52,18 @@ static void write_name(FILE *file, const char *name)
 	fputc('\0', file);
 }
 
-static void list_place_names(struct view *view)
+static void list_details(struct view *view)
 {
+	struct run_details *details = view->details = NEW(struct run_details, view->jobs.count);
 	struct text_stream stream;
 	FILE *file = text_stream_open(&stream);
 
 	VEC_EACH (job, view->jobs) {
-		write_name(file, job->place.partition);
-		write_name(file, job->place.qos);
-		write_name(file, job->place.reservation);
+		*details = *job_details(job);
+		write_name(file, details->place.partition);
+		write_name(file, details->place.qos);
+		write_name(file, details->place.reservation);
+		details++;
 	}
 	view->place_names = text_stream_close(&stream);
 	view->header.place_names_size = stream.size;
@@ -103,7 +108,7 @@ bool view_publish(const char *segment, struct view_header header,
 	}
 	balances_add_queue(booked, view->balances, jobs, header.at);
 	view->header.running = view->jobs.count;
-	list_place_names(view);
+	list_details(view);
 	char *path = text_format("%s.view", segment);
 	int file = segment_replace(path, fill_view, &draft, fault);
 
@@ -129,16 +134,19 @@ static const char *next_name(const char **rest, const char *end)
 	return name;
 }
 
-static bool read_place_names(int file, struct view *view)
+static bool read_details(int file, struct view *view)
 {
 	size_t size = view->header.place_names_size;
 	const char *rest = view->place_names = NEW(char, size + 1);
-	bool whole = segment_read_block(file, view->place_names, size);
+	struct run_details *details = view->details = NEW(struct run_details, view->jobs.count);
+	bool whole = segment_read_block(file, details, view->jobs.count * sizeof(*details)) &&
+		     segment_read_block(file, view->place_names, size);
 
 	VEC_EACH (job, view->jobs) {
-		job->place.partition = next_name(&rest, view->place_names + size);
-		job->place.qos = next_name(&rest, view->place_names + size);
-		job->place.reservation = next_name(&rest, view->place_names + size);
+		details->place.partition = next_name(&rest, view->place_names + size);
+		details->place.qos = next_name(&rest, view->place_names + size);
+		details->place.reservation = next_name(&rest, view->place_names + size);
+		job->details = details++;
 	}
 	return whole;
 }
@@ -157,7 +165,7 @@ bool view_read(const char *segment, uid_t owner, bool with_pending, struct view 
 		whole = segment_read_block(file, view->wallets.items,
 					   view->wallets.count * sizeof(struct view_wallet)) &&
 			segment_read_block(file, view->balances, balances_size(view)) &&
-			read_jobs(file, view, view->header.running) && read_place_names(file, view);
+			read_jobs(file, view, view->header.running) && read_details(file, view);
 	}
 	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)
 		whole = read_jobs(file, view, LESSER(view->header.pending - done, (size_t)BLOCK));
@@ -172,6 +180,7 @@ void view_free(struct view *view)
 {
 	free(view->wallets.items);
 	free(view->balances);
+	free(view->details);
 	free(view->place_names);
 	free(view->jobs.items);
 	*view = (struct view){ 0 };

@@ -61,8 +61,9 @@ struct view {
 	/* For each unit, parallel to `wallets`. They have pending jobs' payments, but no running
 	 * job. */
 	struct balance *balances;
-	job_vec jobs;	   /* `association` is a position in `wallets` */
-	char *place_names; /* three for each running job, which points to them */
+	job_vec jobs;		     /* `association` is a position in `wallets` */
+	struct run_details *details; /* of the running jobs, which point to them */
+	char *place_names;	     /* three for each of those */
 };
 
 bool view_publish(const char *segment, struct view_header header,

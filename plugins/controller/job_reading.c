@@ -119,10 +119,11 @@ static bool has_resumed(const struct reading *reading, const struct job *job)
 /* Where there are too many, the oldest become one. The charge at the run's end has them apart. */
 static void copy_past_spans(struct job *job, const struct run_spans *spans)
 {
+	struct past_span *first = job->details->past;
 	size_t too_many = spans->count - LESSER(spans->count, (size_t)PAST_SPANS_MAX);
 
 	for (size_t i = 0; i < spans->count; i++) {
-		struct past_span *past = &job->past[i - LESSER(i, too_many)];
+		struct past_span *past = &first[i - LESSER(i, too_many)];
 
 		if (!past->ran_s)
 			past->from_s = (uint32_t)GREATER(spans->at[i].from - job->started, 0);
@@ -187,10 +188,11 @@ static struct job read_run(const struct reading *reading, const struct prices *p
 	run_table_put(runs, run);
 	struct job job = price_started_job(prices, seen, &run);
 
-	job.place = place_of(&reading->table->place_names, seen);
+	job.details = NEW(struct run_details, 1);
+	job.details->place = place_of(&reading->table->place_names, seen);
 	if (run.past)
 		copy_past_spans(&job, run.past);
-	job.limit_cut_from_s = (uint32_t)seen->facts.limit_cut_from_s;
+	job.details->limit_cut_from_s = (uint32_t)seen->facts.limit_cut_from_s;
 	if (run.is_charged)
 		job.phase = PHASE_GONE;
 	else if (is_underpaid(reading, prices, seen, &job, &run))
@@ -231,5 +233,6 @@ void job_read(struct job_table *table, uint32_t position, const struct tree *tre
 	}
 	job.association = association_of(tree, &seen->facts);
 	reading.tracking->association_id = seen->facts.association_id;
+	free(reading.old->details);
 	table->jobs.items[position] = job;
 }

@@ -70,6 +70,7 @@ void job_table_drop(struct job_table *table, uint32_t position)
 
 	table->absent += !tracking->is_absent;
 	table->has_changed |= !tracking->is_absent;
+	free(table->jobs.items[position].details);
 	table->jobs.items[position] = (struct job){ .id = table->jobs.items[position].id };
 	*tracking = (struct tracking){ .factor = -1,
 				       .is_named = tracking->is_named,
@@ -136,6 +137,8 @@ void job_table_unlock(struct job_table *table, enum ctld_locks locks)
 
 void job_table_free(struct job_table *table)
 {
+	VEC_EACH (job, table->jobs)
+		free(job->details);
 	free(table->jobs.items);
 	free(table->tracking.items);
 	free(table->named.items);

@@ -374,8 +374,9 @@ static void stop_running(struct lived_run *run, time_t when)
 {
 	struct job *job = &run->job;
 
+	job->details = &run->details;
 	if (run->spans.count < PAST_SPANS_MAX)
-		job->past[run->spans.count] =
+		run->details.past[run->spans.count] =
 			(struct past_span){ .from_s = (uint32_t)(job->since - job->started),
 					    .to_s = (uint32_t)(when - job->started),
 					    .ran_s = (uint32_t)(when - job->since) };

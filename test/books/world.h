@@ -20,6 +20,7 @@ struct lived_run {
 	int64_t per_second;
 	struct run_spans spans; /* those that are over */
 	struct job job;		/* PHASE_GONE once it is charged */
+	struct run_details details;
 	time_t ended;
 	int moved_to;
 	bool is_refunded;

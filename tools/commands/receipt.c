@@ -50,7 +50,7 @@ static bool find_run(const struct snapshot *snapshot, struct job_name name,
 		*run = so_far.entry;
 		run->paid = running->payment;
 		run->limit_s = running->limit_s;
-		run->limit_cut_from_s = running->limit_cut_from_s;
+		run->limit_cut_from_s = job_details(running)->limit_cut_from_s;
 		entry_keep(run);
 		return true;
 	}

@@ -33,7 +33,7 @@ struct round {
 	struct prices prices;
 	struct past past;
 	job_vec jobs;
-	struct names place_names;
+	struct run_watch runs; /* `jobs` borrows from it */
 };
 
 /* slurm.conf may have been edited ahead of a restart, so it counts only while slurmctld is down. */
@@ -172,30 +172,30 @@ static bool read_queue(struct round *round, const struct id_index *started, stru
 /* The runs come first: they are money, and the queue is not. */
 static bool read_jobs(struct round *round, struct fault *fault)
 {
-	struct run_watch runs = { .ledger = round->ledger,
-				  .state = round->state,
-				  .cluster = round->site->slurm.cluster,
-				  .tree = round->tree,
-				  .prices = &round->prices,
-				  .past = &round->past,
-				  .place_names = &round->place_names,
-				  .seen_at = round->seen_at };
-	bool done = run_watch_catch_up(&runs, fault);
+	struct run_watch *runs = &round->runs;
 
-	if (done && !runs.started.count && round->last.header.running)
+	*runs = (struct run_watch){ .ledger = round->ledger,
+				    .state = round->state,
+				    .cluster = round->site->slurm.cluster,
+				    .tree = round->tree,
+				    .prices = &round->prices,
+				    .past = &round->past,
+				    .seen_at = round->seen_at };
+	bool done = run_watch_catch_up(runs, fault);
+
+	if (done && !runs->started.count && round->last.header.running)
 		done = FAIL_AS(fault, FAULT_UNAVAILABLE,
 			       "sacct lists no job, though some were running; see slurmdbd's log");
 	if (done) {
-		VEC_EACH (job, runs.running)
+		VEC_EACH (job, runs->running)
 			VEC_PUSH(round->jobs, *job);
-		if (!runs.is_behind)
-			round->header.facts.runs_seen_at = runs.asked_at;
-		done = read_queue(round, &runs.started, fault);
+		if (!runs->is_behind)
+			round->header.facts.runs_seen_at = runs->asked_at;
+		done = read_queue(round, &runs->started, fault);
 	} else {
 		keep_jobs(round, false, NULL);
 		keep_jobs(round, true, NULL);
 	}
-	run_watch_free(&runs);
 	return done;
 }
 
@@ -311,7 +311,7 @@ bool watch_round(const struct site *site, struct fault *fault)
 	bool done = round.ledger && watch(&round, fault);
 
 	free(round.jobs.items);
-	names_free(&round.place_names);
+	run_watch_free(&round.runs);
 	prices_free(&round.prices);
 	past_free(&round.past);
 	tree_destroy(round.tree);

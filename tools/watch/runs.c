@@ -118,12 +118,13 @@ static void add_running(struct run_watch *watch, const struct sacct_job *seen,
 		.unit = (uint8_t)unit,
 		.rate = so_far->rate,
 		.payment = money_over(so_far->rate, limit_s),
-		.place = place_of(watch->place_names, so_far),
+		.details = NEW(struct run_details, 1),
 		.started = seen->started,
 		/* sacct does not say when it was suspended, only for how long in all. */
 		.since = GREATER(watch->asked_at - seen->elapsed_s, seen->started),
 	};
 
+	job.details->place = place_of(&watch->place_names, so_far);
 	if (seen->state == STATE_SUSPENDED) {
 		job.phase = PHASE_SUSPENDED;
 		job.ran_s = (uint32_t)seen->elapsed_s;
@@ -216,6 +217,9 @@ bool run_watch_catch_up(struct run_watch *watch, struct fault *fault)
 
 void run_watch_free(struct run_watch *watch)
 {
+	VEC_EACH (job, watch->running)
+		free(job->details);
 	VEC_FREE(watch->running);
+	names_free(&watch->place_names);
 	id_index_free(&watch->started);
 }

@@ -25,13 +25,13 @@ struct run_watch {
 	const char *cluster;
 	const struct tree *tree;
 	const struct prices *prices;
-	struct names *place_names; /* the running jobs will point to these */
 	struct past *past;
 	time_t seen_at; /* when slurmdbd was last up to date; 0 for a new ledger */
 
 	/* The outcome, to be freed. */
 	job_vec running;
-	struct id_index started; /* the ids of all jobs that sacct has listed */
+	struct names place_names; /* that those point to */
+	struct id_index started;  /* the ids of all jobs that sacct has listed */
 	time_t asked_at;
 	bool is_behind; /* slurmctld has records that slurmdbd lacks, or did not say */
 };

@@ -96,8 +96,8 @@ static void put_payment(json_object *row, const struct snapshot *snapshot, const
 		return;
 	}
 	put_money(row, "paid", job->payment);
-	if (job->limit_cut_from_s)
-		put_count(row, "limit_cut_from_s", job->limit_cut_from_s);
+	if (job_details(job)->limit_cut_from_s)
+		put_count(row, "limit_cut_from_s", job_details(job)->limit_cut_from_s);
 	put_money(row, "used", job_spent(job, snapshot->now));
 	put_money(row, "unspent", job_unspent(job, policy, snapshot->now));
 }
