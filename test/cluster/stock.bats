@@ -41,12 +41,16 @@ has_aged() {
 	same "$(sprio -h -o %A | sort -u | tr -d ' ')" 1000
 }
 
+# A priority moves with time, so it is read before and after the sum.
 sums_add_up() {
-	local jobs
+	local jobs before sum after
 
 	jobs=$(squeue -h -t PD -p work -o '%A %P' | sed -n 's/ work$//p' | grep .) || return 1
 	for job in $jobs; do
-		so "($(priority_of "$job") - $(sprio -h -j "$job" -o %Y)) ^ 2 <= 1" || return 1
+		before=$(priority_of "$job")
+		sum=$(sprio -h -j "$job" -o %Y)
+		after=$(priority_of "$job")
+		so "($before <= $sum + 1 && $sum <= $after + 1) || ($after <= $sum + 1 && $sum <= $before + 1)" || return 1
 	done
 }
 
