@@ -31,9 +31,7 @@ static bool take_back(struct ledger *ledger, struct fault *fault)
 				"IN published_batches",
 				ARGS(NUM(from), NUM(DELETED_AT_ONCE)));
 		if (from && !more)
-			sql_script(ledger,
-				   "DELETE FROM totals WHERE batch NOT IN published_batches; "
-				   "DELETE FROM payers WHERE batch NOT IN published_batches");
+			totals_drop_unpublished(ledger);
 		meta_set(ledger, "staged_from", META_NUM(more ? from + DELETED_AT_ONCE : 0));
 		if (!ledger_end(ledger, fault))
 			return false;

@@ -88,6 +88,13 @@ adds_up() {
 	head -c -30 "$SAMPLE" | refuses "line 10: the row has" sledger import -n -
 }
 
+@test "an import that was killed just before it would have counted is no part of the next one" {
+	sledger import "$SAMPLE"
+	sqlite3 sledger.db "DELETE FROM published WHERE batch > 0; REPLACE INTO meta VALUES ('staged_from', 1)"
+	sledger import "$SAMPLE"
+	shows '.checks[] | select(.check == "journal") | .status == "ok"' check
+}
+
 @test "an import that is killed leaves nothing, and the next one works" {
 	mkfifo pipe
 	command sledger import pipe 3>&- &
