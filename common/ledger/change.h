@@ -151,10 +151,6 @@ struct refund_order {
 
 bool ledger_refund_runs(struct change *change, struct refund_order order, struct fault *fault);
 
-/* All of one job. */
-bool ledger_refund(struct change *change, struct job_name job, time_t start, const char *cluster,
-		   struct fault *fault);
-
 /* As they were typed; NULL for one that is to stay. sledger(1) has the forms. */
 struct account_terms {
 	const char *allocation, *recovery, *value, *warn_at, *demote_at, *stop_at, *price;

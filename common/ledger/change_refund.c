@@ -371,13 +371,3 @@ bool ledger_refund_runs(struct change *change, struct refund_order order, struct
 	entries_release(&search.charges);
 	return done;
 }
-
-bool ledger_refund(struct change *change, struct job_name job, time_t start, const char *cluster,
-		   struct fault *fault)
-{
-	struct refund_order order = {
-		.jobs = &job, .job_count = 1, .start = start, .cluster = cluster
-	};
-
-	return ledger_refund_runs(change, order, fault);
-}

@@ -320,11 +320,6 @@ int64_t journal_refunded_part(struct ledger *ledger, const struct entry *charge)
 		       ARGS(NUM(charge->job_id), NUM(charge->started), NUM(charge->id)));
 }
 
-bool journal_is_refunded(struct ledger *ledger, const struct entry *charge)
-{
-	return journal_refunded_part(ledger, charge) >= MICRO;
-}
-
 int64_t journal_find_change(struct ledger *ledger, const struct entry *entry)
 {
 	return sql_run(
@@ -349,16 +344,6 @@ bool journal_has_shifted_run(struct ledger *ledger, const struct entry *run)
 		       " AND elapsed_s = ? AND cluster NOT IN " SQL_PEERS
 		       " AND source = " SQL_FROM_CONTROLLER,
 		       ARGS(NUM(run->job_id), NUM(run->started), NUM(run->elapsed_s)));
-}
-
-int64_t journal_seconds_between(struct ledger *ledger, int64_t job_id, time_t from, time_t to)
-{
-	return sql_run(ledger,
-		       "SELECT sum(elapsed_s) FROM entries WHERE cluster NOT IN " SQL_PEERS
-		       " AND kind = " SQL_CHARGE
-		       " AND job_id = ? AND started >= ? AND ended <= ? GROUP BY job_id HAVING "
-		       "max(ended) = ?3 AND min(started) = ?2",
-		       ARGS(NUM(job_id), NUM(from), NUM(to)));
 }
 
 bool journal_is_of_peer(struct ledger *ledger, const struct entry *entry)

@@ -30,9 +30,8 @@ struct entry journal_as_corrected(struct ledger *ledger, int64_t id);
 /* What a charge comes to after its refunds and corrections. */
 micro_su journal_net_charge(struct ledger *ledger, const struct entry *charge);
 
-/* How many millionths of the run's price its refunds give back, and whether that is all. */
+/* How many millionths of the run's price its refunds give back. */
 int64_t journal_refunded_part(struct ledger *ledger, const struct entry *charge);
-bool journal_is_refunded(struct ledger *ledger, const struct entry *charge);
 
 /* The id of the same entry of a person's change, whatever its id was where it comes from; or 0. */
 int64_t journal_find_change(struct ledger *ledger, const struct entry *entry);
@@ -42,9 +41,6 @@ bool journal_has_repeat(struct ledger *ledger, int64_t job_id, time_t ended);
 
 /* Has a controller charged what looks like this run, at another time of day? */
 bool journal_has_shifted_run(struct ledger *ledger, const struct entry *run);
-
-/* The seconds in the runs of a job that fill the time between the two exactly; otherwise 0. */
-int64_t journal_seconds_between(struct ledger *ledger, int64_t job_id, time_t from, time_t to);
 
 /* Is it for a run on another cluster that shares, or has shared, our budget? */
 bool journal_is_of_peer(struct ledger *ledger, const struct entry *entry);
