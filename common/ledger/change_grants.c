@@ -439,14 +439,33 @@ static bool grant(struct granting *granting)
 	return add_plan(granting);
 }
 
+static int first_day_in(const struct book *book)
+{
+	int first = CALENDAR_DAYS;
+
+	VEC_EACH (grant, book->grants) {
+		struct entry entry = { 0 };
+
+		terms_put(grant->terms, &entry);
+		if (!grant->is_revoked)
+			first = LESSER(first, entry_first_day(&entry));
+	}
+	return first;
+}
+
 static void note_new_limits(struct work *work)
 {
 	const struct book *first = NULL;
 	size_t count = 0;
+	size_t late = 0;
 
-	VEC_EACH (book, work->books)
-		if ((*book)->was_empty && (*book)->ended + (*book)->not_ended && !count++)
+	VEC_EACH (book, work->books) {
+		if (!(*book)->was_empty || !((*book)->ended + (*book)->not_ended))
+			continue;
+		if (!count++)
 			first = *book;
+		late += first_day_in(*book) > work->today;
+	}
 	if (count == 1)
 		work_note(work, "%s had no allocation%s%s, and is now limited to this one.",
 			  first->account, *first->unit ? " in " : "", first->unit);
@@ -454,6 +473,14 @@ static void note_new_limits(struct work *work)
 		work_note(work,
 			  "%zu of these allocations are their accounts' first, and limit them.",
 			  count);
+	if (!late || !work->snapshot.settings->policy.lapsed_is_exhausted)
+		return;
+	if (count == 1)
+		work_note(work, "Until that begins on %s, it has nothing of its own to spend.",
+			  day_text(first_day_in(first)).text);
+	else
+		work_note(work, "%zu of those accounts have nothing of their own to spend today.",
+			  late);
 }
 
 static void note_outcome(const struct granting *granting)

@@ -94,7 +94,7 @@ accounts() {
 	sledger adjust a -2400 -u ann
 	sledger cap a ann 2500
 	shows '.accounts[0].users[0] | .cap == 2500 and .available == 100' balance
-	sledger cap a ann 50%
+	has "$(sledger cap a ann 50% | tr -s ' ')" "ann - cap to 50%"
 	sledger grant a 2000
 	shows '.accounts[0].users[0].cap == 6000' balance
 	sledger cap a ann none
@@ -114,6 +114,11 @@ accounts() {
 	sledger set a --stop-at default
 	shows '.accounts[0].step == "stopped"' balance
 	refuses "a percentage" sledger set a --stop-at 1.1
+}
+
+@test "a first grant that begins later says what it does to today" {
+	has "$(sledger grant a 100 --from 2060-01-01 --until 2060-12-31 --dry-run)" "Until that begins on 2060-01-01, it has nothing"
+	shows '.notes | length == 1' grant a 100
 }
 
 @test "a revoked grant was never made, and a batch goes as a whole" {

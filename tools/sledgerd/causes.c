@@ -5,6 +5,7 @@
 #include "common/allocation/limit_words.h"
 #include "common/base/text.h"
 #include "common/leases/funds.h"
+#include "common/ledger/change.h"
 #include "common/ledger/notices.h"
 #include "tools/output/result.h"
 
@@ -190,17 +191,6 @@ static void find_endings(const struct search *search, const struct budget *budge
 	}
 }
 
-static int64_t first_day_granted(const struct entry *grant)
-{
-	return grant->months ? first_day_of((int)grant->month) : grant->first_day;
-}
-
-static int64_t last_day_granted(const struct entry *grant)
-{
-	return grant->months ? first_day_of((int)(grant->month + grant->months)) - 1
-			     : grant->last_day;
-}
-
 static bool are_one_grant(const struct entry *a, const struct entry *b)
 {
 	return a->change == b->change && !strcmp(a->names[ACCOUNT], b->names[ACCOUNT]) &&
@@ -225,8 +215,8 @@ static void find_grants(json_object *found, const struct snapshot *snapshot)
 			const struct entry *part = &grants.items[i];
 
 			amount = money_add(amount, part->su);
-			from = LESSER(from, first_day_granted(part));
-			until = GREATER(until, last_day_granted(part));
+			from = LESSER(from, GREATER(entry_first_day(part), part->moved_before));
+			until = GREATER(until, entry_last_day(part));
 		}
 		put_format(notice, "cause", "grant %ld %s/%s", (long)first->change,
 			   first->names[UNIT], first->names[ACCOUNT]);

@@ -1,6 +1,7 @@
 #include "tools/commands/support/changing.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "common/base/text.h"
 #include "tools/commands/support/entry_row.h"
@@ -163,6 +164,10 @@ void change_print_effects(json_object *result, const struct request *request)
 
 void change_print(json_object *result, const struct request *request)
 {
+	/* A percentage is no amount of SU. The reason has it. */
+	JSON_EACH (row, get_item(result, "entries"))
+		if (!table_is_parsable(request) && !strcmp(get_text(row, "sets"), "cap_part"))
+			put_null(row, "su");
 	table_print(get_item(result, "entries"),
 		    COLUMNS({ "kind", CELL_TEXT }, { "account", CELL_TEXT },
 			    { "user", CELL_TEXT | CELL_OPTIONAL },
