@@ -490,6 +490,27 @@ static bool is_even(const struct placement *placement, struct share all)
 	       (demand->tasks_per_node || demand->cpus_per_node % demand->cpus_per_task == 0);
 }
 
+/*
+ * Where the count of nodes is open, Slurm deals out the CPUs for GPUs two to each node, and then a
+ * core's threads at a time. With four threads, three nodes that each need 4 get 6, 4 and 2, and the
+ * last is then brought up to 4. So all nodes but one may begin another core.
+ */
+static void add_dealt_cores(const struct placement *placement, const struct node_kind *kind,
+			    struct resources *resources)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t each = kind->cpus_per_core;
+
+	if (!demand->cpus_per_gpu || kind->cpus_per_core <= 2 || demand->tasks_per_node ||
+	    demand->min_nodes == demand->max_nodes)
+		return;
+	if (placement->unit == UNIT_SOCKET)
+		each *= kind->cores_per_socket;
+	int64_t cpus = resources->cpus + times(resources->nodes - 1, each);
+
+	raise_to(&resources->cpus, LESSER(cpus, times(resources->nodes, kind->whole.cpus)));
+}
+
 /* Parts of GPUs come with a node only if the job asks for some. */
 static void add_whole_nodes(const struct node_kind *kind, struct resources *resources)
 {
@@ -544,6 +565,7 @@ void placement_resources(const struct placement *placement, const struct node_ki
 		resources->cpus = times(nodes, cpus_given(placement, kind, each));
 	else
 		resources->cpus = cpus_given(placement, kind, all);
+	add_dealt_cores(placement, kind, resources);
 	if (placement->unit == UNIT_NODE)
 		add_whole_nodes(kind, resources);
 	resources->memory_mib = memory_given(placement, kind, resources);

@@ -86,6 +86,14 @@ is_charged() {
 	costs 2 -p bygpu,bycpu
 }
 
+@test "with four threads to a core, CPUs for GPUs can fall unevenly on a range of nodes" {
+	site 'NodeName=g[1-3] Sockets=2 CoresPerSocket=8 ThreadsPerCore=4 RealMemory=48000 Gres=gpu:4' \
+		'PartitionName=p Nodes=ALL Default=YES DefMemPerCPU=500 DefCpuPerGPU=2 TRESBillingWeights="CPU=1"'
+	costs 12 -N 3 -n 3 --gres=gpu:2
+	costs 20 -N 1-3 -n 3 --gres=gpu:2
+	costs 12 -N 1-3 -n 3
+}
+
 @test "among unlike nodes a job pays for the dearest that it can get" {
 	site 'NodeName=n[1-2] Sockets=2 CoresPerSocket=64 RealMemory=235520 Feature=wide' \
 		'NodeName=g1 CoresPerSocket=32 RealMemory=256000 Gres=gpu:a100:4 Feature=narrow,ib' \
