@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/invariant.h"
+#include "common/base/memory.h"
 #include "tools/slurm/program.h"
 
 bool slurm_ask(struct question question, struct fault *fault)
@@ -30,4 +31,11 @@ bool slurm_ask(struct question question, struct fault *fault)
 		return true;
 	fault->code = FAULT_UNAVAILABLE;
 	return false;
+}
+
+int64_t answer_number(const char *text)
+{
+	int64_t number = strtoll(text, NULL, 10);
+
+	return GREATER(LESSER(number, ANSWER_NUMBER_MAX), -ANSWER_NUMBER_MAX);
 }

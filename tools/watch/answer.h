@@ -3,6 +3,7 @@
 #define SLEDGER_WATCH_ANSWER_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "common/base/fault.h"
 
@@ -26,5 +27,12 @@ struct question {
 
 /* Times are in seconds since 1970, and the caller's own defaults for the command do not apply. */
 bool slurm_ask(struct question question, struct fault *fault);
+
+/*
+ * The number that the text begins with, such as 2 in "2-4"; otherwise 0. It is held within
+ * ANSWER_NUMBER_MAX of 0, so that sums and differences of such numbers cannot overflow.
+ */
+#define ANSWER_NUMBER_MAX INT64_C(999999999999999999)
+int64_t answer_number(const char *text);
 
 #endif

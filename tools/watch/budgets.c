@@ -187,8 +187,8 @@ static void take_running(char **fields, void *context)
 	struct running_jobs *jobs = context;
 	const struct slurm_qos *qos = slurm_accounts_qos(jobs->accounts, fields[3]);
 	struct running_job job = { .cpus = strtod(fields[0], NULL),
-				   .started = strtoll(fields[1], NULL, 10),
-				   .ends = strtoll(fields[2], NULL, 10) };
+				   .started = answer_number(fields[1]),
+				   .ends = answer_number(fields[2]) };
 
 	if (qos)
 		job.cpus *= (double)qos->usage_factor / (double)MICRO;
@@ -202,6 +202,23 @@ static double cpu_minutes_to_run(const struct running_jobs *jobs, time_t at)
 	VEC_EACH (job, jobs->list)
 		seconds += job->cpus * (double)GREATER(job->ends - GREATER(at, job->started), 0);
 	return seconds / (double)MINUTE;
+}
+
+/* The last moment in the range at which so much was left to run; `to` if there is none. */
+static time_t last_with_minutes(const struct running_jobs *jobs, double minutes, time_t from,
+				time_t to)
+{
+	if (cpu_minutes_to_run(jobs, from) < minutes)
+		return to;
+	while (from < to) {
+		time_t middle = to - (to - from) / 2;
+
+		if (cpu_minutes_to_run(jobs, middle) < minutes)
+			to = middle - 1;
+		else
+			from = middle;
+	}
+	return from;
 }
 
 /*
@@ -224,9 +241,9 @@ time_t slurm_use_counted_until(const struct slurm_budgets *budgets, time_t now)
 						      .context = &jobs },
 				   &(struct fault){ 0 });
 
-	while (is_listed && at >= earliest &&
-	       cpu_minutes_to_run(&jobs, at) < (double)budgets->limits.cpu_minutes_to_run)
-		at--;
+	if (is_listed)
+		at = last_with_minutes(&jobs, (double)budgets->limits.cpu_minutes_to_run, earliest,
+				       now);
 	free(jobs.list.items);
-	return at >= earliest ? at : now;
+	return at;
 }

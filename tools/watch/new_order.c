@@ -20,9 +20,10 @@ static void take_fair_share(char **fields, void *context)
 	struct gathering *gathering = context;
 	uint32_t position =
 		id_index_find(&gathering->tree->ids, (uint32_t)strtoul(fields[0], NULL, 10));
+	double factor = strtod(fields[1], NULL);
 
-	if (position != NOWHERE)
-		gathering->fair_shares[position] = strtod(fields[1], NULL);
+	if (position != NOWHERE && factor >= 0 && factor <= 1)
+		gathering->fair_shares[position] = factor;
 }
 
 static int64_t tier_of(const struct slurm_conf *file, const char *partition)

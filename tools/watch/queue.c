@@ -58,10 +58,9 @@ struct reader {
 	VEC(struct job) priced; /* for each shape */
 };
 
-/* The number that the text begins with, such as 2 in "2-4"; otherwise 0. */
 static int64_t number_in(const char *text)
 {
-	return LESSER((int64_t)strtoll(text, NULL, 10), DEMAND_MAX);
+	return LESSER(answer_number(text), DEMAND_MAX);
 }
 
 static void read_demand(char **fields, struct demand *demand)

@@ -53,12 +53,12 @@ static void take_owner(struct reading *reading, const char *line)
 /* "600(171)" is a limit of 600 with 171 used. "N(171)" is no limit. */
 static void take_limit(struct reading *reading, const char *tres, const char *figures)
 {
-	char *end;
-	struct slurm_limit limit = { .minutes = strtoll(figures, &end, 10) };
+	const char *end = figures + strspn(figures, "0123456789");
+	struct slurm_limit limit = { .minutes = answer_number(figures) };
 
 	if (end == figures || *end != '(')
 		return;
-	limit.used_minutes = strtoll(end + 1, NULL, 10);
+	limit.used_minutes = answer_number(end + 1);
 	limit.qos = text_copy(reading->qos);
 	limit.account = text_copy(reading->account);
 	limit.user = text_copy(reading->user);
@@ -95,7 +95,7 @@ static void take_line(char **fields, void *context)
 	else if (wall)
 		take_limit(reading, LIMIT_OF_WALL, wall + strlen("GrpWall="));
 	else if (is_root && text_starts(line, "GrpTRESRunMins=cpu=") && strchr(line, '('))
-		reading->limits->cpu_minutes_to_run = strtoll(strchr(line, '(') + 1, NULL, 10);
+		reading->limits->cpu_minutes_to_run = answer_number(strchr(line, '(') + 1);
 }
 
 static bool read_limits(struct slurm_limits *limits, const char *const *command,
