@@ -157,6 +157,7 @@ struct run_spans entry_spans(const struct entry *entry)
 
 		if (span.to <= span.from || ran_s <= 0)
 			continue;
+		ran_s = LESSER(ran_s, to - from);
 		span.ran_s = GREATER(money_scale(ran_s, span.to - span.from, to - from), 1);
 		spans.at[spans.count++] = span;
 	}
