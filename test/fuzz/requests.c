@@ -4,6 +4,8 @@
  *
  * Its first line is "USER METHOD PATH?QUERY", its second the body, and the rest what squeue says.
  * The functions here that have the product's names stand in for munge, chance and squeue.
+ *
+ * With FUZZ_SEEDS set, every request must succeed, which shows that the seeds are still good.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -11,6 +13,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/ledger/ledger.h"
 #include "tools/sledgerd/answer.h"
 #include "tools/sledgerd/protocol.h"
 #include "tools/sledgerd/web/web.h"
@@ -53,15 +56,32 @@ bool program_end(struct program *program, bool was_read, const char *advice, str
 	return was_read;
 }
 
+/* The template is of an earlier format, and is upgraded only once. */
+int LLVMFuzzerInitialize(const int *count, char ***arguments)
+{
+	char *template = text_format("%s.template", getenv("FUZZ_LEDGER"));
+	struct fault fault;
+
+	(void)count, (void)arguments;
+	if (!ledger_file_upgrade(template, NULL, &fault))
+		abort();
+	free(template);
+	return 0;
+}
+
+/* The spare goes too, or it would bring back the changes of earlier inputs. */
 static void restore_ledger(const char *path)
 {
 	char *template = text_format("%s.template", path);
+	char *spare = text_format("%.*s.changes", (int)(strlen(path) - strlen(".db")), path);
 	int from = open(template, O_RDONLY), to = creat(path, 0600);
 
 	if (sendfile(to, from, NULL, 1 << 30) <= 0)
 		abort();
+	unlink(spare);
 	close(from);
 	close(to);
+	free(spare);
 	free(template);
 }
 
@@ -84,6 +104,11 @@ static unsigned ask(const struct site *site, const char *method, char *query, co
 
 	if (text_starts(reply.type, "text/html") && strstr(reply.text, "<script"))
 		abort();
+	if (getenv("FUZZ_SEEDS") && reply.status >= MHD_HTTP_BAD_REQUEST) {
+		fprintf(stderr, "%s\nthis seed got %u; correct it in test/fuzz/seeds\n", reply.text,
+			reply.status);
+		_exit(1);
+	}
 	json_object_put(question.parameters);
 	free(reply.text);
 	return reply.status;
