@@ -1,11 +1,9 @@
 #include "common/ledger/seals.h"
 
-#include <nettle/base16.h>
-#include <nettle/sha2.h>
-#include <nettle/version.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/sha256.h"
 #include "common/ledger/journal.h"
 #include "common/ledger/sql.h"
 
@@ -140,15 +138,9 @@ static void start_after(struct sealing *sealing, const struct seal *previous)
 static struct seal result_of(struct sealing *sealing)
 {
 	struct seal seal = { .last_id = sealing->hashed_until };
-	uint8_t digest[SHA256_DIGEST_SIZE];
 
 	flush(sealing);
-#if NETTLE_VERSION_MAJOR >= 4
-	sha256_digest(&sealing->hash, digest);
-#else
-	sha256_digest(&sealing->hash, sizeof(digest), digest);
-#endif
-	base16_encode_update(seal.hex, sizeof(digest), digest);
+	sha256_finish_hex(&sealing->hash, seal.hex);
 	return seal;
 }
 

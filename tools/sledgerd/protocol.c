@@ -2,11 +2,10 @@
 
 #include <munge.h>
 #include <nettle/base16.h>
-#include <nettle/sha2.h>
-#include <nettle/version.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/sha256.h"
 #include "common/base/text.h"
 
 bool protocol_takes(const struct command *command, const char *parameter)
@@ -48,21 +47,15 @@ static munge_ctx_t create_context(const struct site *site)
 /* The target and, for a POST, a space and the body's SHA-256 in hexadecimal. */
 static char *payload_of(const char *target, const char *body)
 {
-	char digest[2 * SHA256_DIGEST_SIZE + 1];
-	uint8_t bytes[SHA256_DIGEST_SIZE];
+	char digest[SHA256_HEX_SIZE];
 	struct sha256_ctx hash;
 
 	if (!body)
 		return text_copy(target);
 	sha256_init(&hash);
 	sha256_update(&hash, strlen(body), (const uint8_t *)body);
-#if NETTLE_VERSION_MAJOR >= 4
-	sha256_digest(&hash, bytes);
-#else
-	sha256_digest(&hash, sizeof(bytes), bytes);
-#endif
-	base16_encode_update(digest, sizeof(bytes), bytes);
-	return text_format("%s %.*s", target, 2 * SHA256_DIGEST_SIZE, digest);
+	sha256_finish_hex(&hash, digest);
+	return text_format("%s %s", target, digest);
 }
 
 char *protocol_sign(const struct site *site, const char *target, const char *body,
