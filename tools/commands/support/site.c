@@ -170,8 +170,6 @@ struct settings_file site_settings(const struct site *site)
 /* A slurmctld of an earlier release could no longer write to it, and ours upgrades it by itself. */
 static bool upgrade(const char *path, struct fault *fault)
 {
-	if (!ledger_file_is_old(path))
-		return true;
 	if (ledger_file_has_controller(path))
 		fault_set(fault,
 			  "the ledger %s has an earlier format, and slurmctld is using it. Restart "
@@ -182,6 +180,18 @@ static bool upgrade(const char *path, struct fault *fault)
 		return true;
 	fault->code = FAULT_UNAVAILABLE;
 	return false;
+}
+
+static struct ledger *open_upgraded(const char *path, enum ledger_mode mode, struct fault *fault)
+{
+	struct ledger *ledger = ledger_open(path, mode, &(struct fault){ 0 });
+
+	if (ledger)
+		return ledger;
+	if (ledger_file_is_old(path) && !upgrade(path, fault))
+		return NULL;
+	/* Another process may have upgraded it meanwhile, so try again in any case. */
+	return ledger_open(path, mode, fault);
 }
 
 struct ledger *site_open_ledger(const struct site *site, enum ledger_mode mode, struct fault *fault)
@@ -200,8 +210,8 @@ struct ledger *site_open_ledger(const struct site *site, enum ledger_mode mode, 
 			  "there is no ledger at %s; slurmctld, a sledgerd that watches, an import "
 			  "or a grant starts one",
 			  site->ledger_path);
-	else if (upgrade(site->ledger_path, fault))
-		return ledger_open(site->ledger_path, mode, fault);
+	else
+		return open_upgraded(site->ledger_path, mode, fault);
 	return NULL;
 }
 
