@@ -27,13 +27,21 @@ bool ledger_has_controller(struct ledger *ledger)
 	return backlog.controller;
 }
 
+static bool read_view(struct snapshot *snapshot, uid_t owner, const struct extent *extent)
+{
+	if (extent->without_wallets || extent->without_tree)
+		return view_read_without_wallets(snapshot->segment, owner, extent->with_pending,
+						 &snapshot->view);
+	return view_read(snapshot->segment, owner, extent->with_pending, &snapshot->view);
+}
+
 /* A charge moves from the view to the backlog to the file, so reading in that order misses none. */
-static void read_segment(struct snapshot *snapshot, bool with_pending)
+static void read_segment(struct snapshot *snapshot, const struct extent *extent)
 {
 	uid_t owner = ledger_owner(snapshot->ledger);
 
 	snapshot->segment = segment_path(ledger_path(snapshot->ledger), snapshot->state.host);
-	if (view_read(snapshot->segment, owner, with_pending, &snapshot->view) &&
+	if (read_view(snapshot, owner, extent) &&
 	    (snapshot->view.header.ledger_id != snapshot->state.id ||
 	     snapshot->view.header.epoch + 1 < snapshot->state.epoch))
 		view_free(&snapshot->view);
@@ -85,8 +93,7 @@ static bool choose_settings(struct snapshot *snapshot, const struct settings_fil
 
 static uint32_t place_of(const struct snapshot *snapshot, size_t row)
 {
-	uint32_t position =
-		id_index_find(&snapshot->tree->ids, snapshot->view.wallets.items[row].id);
+	uint32_t position = id_index_find(&snapshot->tree->ids, snapshot->view.ids[row]);
 
 	return position == NOWHERE ? ROOT : position;
 }
@@ -182,7 +189,7 @@ bool snapshot_take(struct snapshot *snapshot, struct ledger *ledger, enum ledger
 	*snapshot = (struct snapshot){ .ledger = ledger, .state = ledger_state(ledger) };
 	if (!ledger_end(ledger, fault))
 		return false;
-	read_segment(snapshot, extent.with_pending);
+	read_segment(snapshot, &extent);
 	ledger_begin(ledger, mode);
 	snapshot->now = time(NULL);
 	snapshot->state = ledger_state(ledger);
@@ -210,24 +217,18 @@ void snapshot_release(struct snapshot *snapshot)
 
 static void add_payments(const struct snapshot *snapshot, struct allocations *all)
 {
-	const struct view *view = &snapshot->view;
-
 	VEC_EACH (job, snapshot->running)
 		balances_add_payment(all, all->balances, job, snapshot->now);
-	for (size_t i = 0; i < view->wallets.count; i++) {
-		uint32_t position = id_index_find(&snapshot->tree->ids, view->wallets.items[i].id);
+	VEC_EACH (payment, snapshot->view.payments) {
+		uint32_t position = id_index_find(&snapshot->tree->ids, payment->id);
 
-		for (size_t unit = 0; position != NOWHERE && unit < LESSER(view->header.units.count,
-									   all->policy.units.count);
-		     unit++) {
-			const struct balance *seen =
-				&view->balances[unit * view->wallets.count + i];
-			struct balance *balance = &all->balances[allocation_at(
-				all, unit, tree_at(all->tree, position)->member)];
+		if (position == NOWHERE || payment->unit >= all->policy.units.count)
+			continue;
+		struct balance *balance = &all->balances[allocation_at(
+			all, payment->unit, tree_at(all->tree, position)->member)];
 
-			balance->paid = money_add(balance->paid, seen->paid);
-			balance->waiting = money_add(balance->waiting, seen->waiting);
-		}
+		balance->paid = money_add(balance->paid, payment->paid);
+		balance->waiting = money_add(balance->waiting, payment->waiting);
 	}
 }
 
@@ -282,9 +283,10 @@ void snapshot_await_controller(const struct snapshot *snapshot, int64_t revision
 	     clock_pause(0.01)) {
 		struct view view = { 0 };
 
-		is_behind = view_read(snapshot->segment, ledger_owner(snapshot->ledger), false,
-				      &view) &&
-			    view.header.revision < revision;
+		is_behind =
+			view_read_without_wallets(snapshot->segment, ledger_owner(snapshot->ledger),
+						  false, &view) &&
+			view.header.revision < revision;
 		view_free(&view);
 	}
 }

@@ -18,11 +18,12 @@ struct settings_file {
 /* What is asked about. All may be zero, for the whole site today. */
 struct extent {
 	const char *period;
-	int day;	     /* at the end of which the balances stand */
-	int first_day;	     /* of the use that is asked about, if that is before the period */
-	const char *account; /* the tree need have only what bears on this one */
-	bool without_tree;   /* it need have only the root */
-	bool with_pending;   /* list pending jobs; their payments always count */
+	int day;	      /* at the end of which the balances stand */
+	int first_day;	      /* of the use that is asked about, if that is before the period */
+	const char *account;  /* the tree need have only what bears on this one */
+	bool without_tree;    /* it need have only the root, and the view no wallets */
+	bool without_wallets; /* the view need not have them */
+	bool with_pending;    /* list pending jobs; their payments always count */
 };
 
 struct snapshot {

@@ -24,7 +24,7 @@ enum { LAYOUT = 3, SLOT_SIZE = 1024, RECORD_MAX = 65536 };
 
 /* Any change to what the blocks hold needs a new number, so that another release's fail their
  * checksums. */
-enum { BLOCK_LAYOUT = 3 };
+enum { BLOCK_LAYOUT = 4 };
 
 /* The first slot is the header, whose `id` is the ledger's. */
 struct record {
@@ -325,4 +325,9 @@ bool segment_read_block(int file, void *bytes, size_t size)
 
 	return readv(file, parts, 2) == (ssize_t)(size + sizeof(checksum)) &&
 	       checksum == hash_bytes(BLOCK_LAYOUT, bytes, size);
+}
+
+bool segment_skip_block(int file, size_t size)
+{
+	return lseek(file, (off_t)(size + sizeof(uint64_t)), SEEK_CUR) >= 0;
 }

@@ -28,6 +28,7 @@ int segment_replace(const char *path, void (*fill)(int file, bool *failed, const
 /* Each block is followed by its checksum. */
 void segment_write_block(int file, bool *failed, const void *bytes, size_t size);
 bool segment_read_block(int file, void *bytes, size_t size);
+bool segment_skip_block(int file, size_t size);
 
 /* A new backlog that holds `charges` in its first slots, locked to show that we are alive. */
 int backlog_create(const char *path, int64_t ledger_id, const entry_vec *charges,

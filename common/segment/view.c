@@ -15,7 +15,7 @@ struct draft {
 
 static size_t balances_size(const struct view *view)
 {
-	return view->header.units.count * view->wallets.count * sizeof(struct balance);
+	return view->header.units.count * view->header.wallets * sizeof(struct balance);
 }
 
 static void fill_view(int file, bool *failed, const void *context)
@@ -26,6 +26,9 @@ static void fill_view(int file, bool *failed, const void *context)
 	size_t count = 0;
 
 	segment_write_block(file, failed, &view->header, sizeof(view->header));
+	segment_write_block(file, failed, view->ids, view->wallets.count * sizeof(*view->ids));
+	segment_write_block(file, failed, view->payments.items,
+			    view->payments.count * sizeof(struct view_payment));
 	segment_write_block(file, failed, view->wallets.items,
 			    view->wallets.count * sizeof(struct view_wallet));
 	segment_write_block(file, failed, view->balances, balances_size(view));
@@ -69,6 +72,21 @@ static void list_details(struct view *view)
 	view->header.place_names_size = stream.size;
 }
 
+static void list_payments(struct view *view)
+{
+	const struct balance *balance = view->balances;
+
+	for (uint32_t unit = 0; unit < view->header.units.count; unit++)
+		for (size_t i = 0; i < view->wallets.count; i++, balance++)
+			if (balance->paid || balance->waiting)
+				VEC_PUSH(view->payments,
+					 (struct view_payment){ .id = view->ids[i],
+								.unit = unit,
+								.paid = balance->paid,
+								.waiting = balance->waiting });
+	view->header.payments = view->payments.count;
+}
+
 bool view_publish(const char *segment, struct view_header header,
 		  const struct wallet_set *wallet_set, const struct allocations *booked,
 		  const struct ranking *ranking, const job_vec *jobs, struct fault *fault)
@@ -83,10 +101,11 @@ bool view_publish(const char *segment, struct view_header header,
 		memory_copy(booked->balances, allocations_size(booked), sizeof(struct balance));
 	view->wallets.count = view->header.wallets = tree_size(wallet_set->tree);
 	view->wallets.items = NEW(struct view_wallet, view->wallets.count);
+	view->ids = NEW(uint32_t, view->wallets.count);
 	for (uint32_t i = 0; i < view->wallets.count; i++) {
 		struct view_wallet *row = &view->wallets.items[i];
 
-		row->id = tree_at(wallet_set->tree, i)->id;
+		row->id = view->ids[i] = tree_at(wallet_set->tree, i)->id;
 		row->demoted = ranking->demoted[i];
 		row->wallet = wallet_set->wallets[i];
 		row->lag = lags_get(&wallet_set->lags, i);
@@ -109,6 +128,7 @@ bool view_publish(const char *segment, struct view_header header,
 	balances_add_queue(booked, view->balances, jobs, header.at);
 	view->header.running = view->jobs.count;
 	list_details(view);
+	list_payments(view);
 	char *path = text_format("%s.view", segment);
 	int file = segment_replace(path, fill_view, &draft, fault);
 
@@ -151,22 +171,40 @@ static bool read_details(int file, struct view *view)
 	return whole;
 }
 
-bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view)
+static bool read_payments(int file, struct view *view)
+{
+	view->ids = NEW(uint32_t, view->header.wallets);
+	view->payments.count = view->header.payments;
+	view->payments.items = NEW(struct view_payment, view->payments.count);
+	return segment_read_block(file, view->ids, view->header.wallets * sizeof(*view->ids)) &&
+	       segment_read_block(file, view->payments.items,
+				  view->payments.count * sizeof(struct view_payment));
+}
+
+static bool read_wallets(int file, struct view *view, bool are_wanted)
+{
+	size_t size = view->header.wallets * sizeof(struct view_wallet);
+
+	if (!are_wanted)
+		return segment_skip_block(file, size) &&
+		       segment_skip_block(file, balances_size(view));
+	view->wallets.count = view->header.wallets;
+	view->wallets.items = NEW(struct view_wallet, view->wallets.count);
+	view->balances = memory_new(1, balances_size(view));
+	return segment_read_block(file, view->wallets.items, size) &&
+	       segment_read_block(file, view->balances, balances_size(view));
+}
+
+static bool read_view(const char *segment, uid_t owner, bool with_wallets, bool with_pending,
+		      struct view *view)
 {
 	char *path = text_format("%s.view", segment);
 	int file = segment_open(path, owner);
-	bool whole = file >= 0 && segment_read_block(file, &view->header, sizeof(view->header));
+	bool whole = file >= 0 && segment_read_block(file, &view->header, sizeof(view->header)) &&
+		     read_payments(file, view) && read_wallets(file, view, with_wallets) &&
+		     read_jobs(file, view, view->header.running) && read_details(file, view);
 
 	free(path);
-	if (whole) {
-		view->wallets.count = view->header.wallets;
-		view->wallets.items = NEW(struct view_wallet, view->wallets.count);
-		view->balances = memory_new(1, balances_size(view));
-		whole = segment_read_block(file, view->wallets.items,
-					   view->wallets.count * sizeof(struct view_wallet)) &&
-			segment_read_block(file, view->balances, balances_size(view)) &&
-			read_jobs(file, view, view->header.running) && read_details(file, view);
-	}
 	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)
 		whole = read_jobs(file, view, LESSER(view->header.pending - done, (size_t)BLOCK));
 	if (file >= 0)
@@ -176,8 +214,21 @@ bool view_read(const char *segment, uid_t owner, bool with_pending, struct view 
 	return whole;
 }
 
+bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view)
+{
+	return read_view(segment, owner, true, with_pending, view);
+}
+
+bool view_read_without_wallets(const char *segment, uid_t owner, bool with_pending,
+			       struct view *view)
+{
+	return read_view(segment, owner, false, with_pending, view);
+}
+
 void view_free(struct view *view)
 {
+	free(view->ids);
+	free(view->payments.items);
 	free(view->wallets.items);
 	free(view->balances);
 	free(view->details);

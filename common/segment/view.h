@@ -41,6 +41,12 @@ struct view_wallet {
 	struct wallet_input input; /* what the order last knew of it, for queue_explain() */
 };
 
+/* What pending jobs at or below an association have paid, and what those that wait would. */
+struct view_payment {
+	uint32_t id, unit;
+	micro_su paid, waiting;
+};
+
 struct view_header {
 	int64_t ledger_id, epoch;
 	int64_t revision; /* of the ledger, that the balances and holds follow */
@@ -51,17 +57,19 @@ struct view_header {
 	double uptime_s; /* then; no step of the clock moves it */
 	struct health health;
 	struct site_facts facts;
-	uint64_t wallets, running, pending;
+	uint64_t wallets, payments, running, pending;
 	uint64_t place_names_size;
 };
 
 struct view {
 	struct view_header header;
+	uint32_t *ids;			   /* of the wallets, even if those have not been read */
+	VEC(struct view_payment) payments; /* those of `balances` that are not 0 */
 	VEC(struct view_wallet) wallets;
 	/* For each unit, parallel to `wallets`. They have pending jobs' payments, but no running
 	 * job. */
 	struct balance *balances;
-	job_vec jobs;		     /* `association` is a position in `wallets` */
+	job_vec jobs;		     /* `association` is a position in `ids` and `wallets` */
 	struct run_details *details; /* of the running jobs, which point to them */
 	char *place_names;	     /* three for each of those */
 };
@@ -72,6 +80,11 @@ bool view_publish(const char *segment, struct view_header header,
 
 /* Pending jobs are many, and are read only on request. False if the view is absent or damaged. */
 bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view);
+
+/* Likewise, but `wallets` and `balances` stay empty. At a large site they are megabytes. */
+bool view_read_without_wallets(const char *segment, uid_t owner, bool with_pending,
+			       struct view *view);
+
 void view_free(struct view *view);
 
 #endif

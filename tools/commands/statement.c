@@ -153,7 +153,8 @@ static bool run(const struct site *site, const struct request *request, json_obj
 		struct fault *fault)
 {
 	struct extent extent = { .period = request_text(request, "period"),
-				 .account = request_text(request, "account") };
+				 .account = request_text(request, "account"),
+				 .without_wallets = true };
 	struct snapshot snapshot;
 	struct entry_query query;
 

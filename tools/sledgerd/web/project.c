@@ -27,11 +27,12 @@ static void put_rights(struct visit *visit, json_object *project)
 {
 	struct request request = { .uid = visit->uid, .remote = true };
 	const char *account = get_text(project, "account");
+	struct extent extent = { .account = account, .without_wallets = true };
 	struct snapshot snapshot;
 	struct fault ignored;
 
 	if (!visit->site->server->takes_changes ||
-	    !snapshot_open(&snapshot, visit->site, (struct extent){ .account = account }, &ignored))
+	    !snapshot_open(&snapshot, visit->site, extent, &ignored))
 		return;
 	struct access access = access_for(&snapshot, visit->site, &request);
 	bool may_all = access.role == ROLE_ADMINISTRATOR;
