@@ -78,7 +78,10 @@ struct allocations *allocations_outline(const struct allocations *all,
 struct budget_days allocations_days(const struct policy *policy, const struct calendar *calendar,
 				    time_t now);
 
-/* Oldest first for each account, revoked ones and revocations too. Other kinds are ignored. */
+/*
+ * Oldest first for each account, revoked ones and revocations too. Other kinds are ignored.
+ * load_allocations.c lists the fields that this reads, and loads no others.
+ */
 void allocations_add_entry(struct allocations *all, const struct entry *entry);
 
 void allocations_plan(struct allocations *all);

@@ -130,20 +130,44 @@ void journal_append_shared(struct ledger *ledger, struct entry *entry)
 		meta_set(ledger, "has_own_limits", META_NUM(1));
 }
 
+static bool read_field(struct ledger *ledger, sqlite3_stmt *rows, int column,
+		       const struct entry_field *field, struct entry *entry)
+{
+	if (!entry_field_is_text(field)) {
+		entry_set_number(entry, field, sql_number(rows, column));
+	} else if (!entry_set_text(entry, field, sql_text(rows, column))) {
+		sql_note_damage(ledger, "an entry is of no known kind");
+		return false;
+	}
+	return true;
+}
+
 bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry)
 {
 	if (!sql_row(ledger, rows))
 		return false;
-	for (int i = 0; i < ENTRY_FIELDS; i++) {
-		if (!entry_field_is_text(&entry_fields[i])) {
-			entry_set_number(entry, &entry_fields[i], sql_number(rows, i));
-		} else if (!entry_set_text(entry, &entry_fields[i], sql_text(rows, i))) {
-			sql_note_damage(ledger, "an entry is of no known kind");
+	for (int i = 0; i < ENTRY_FIELDS; i++)
+		if (!read_field(ledger, rows, i, &entry_fields[i], entry))
 			return false;
-		}
-	}
 	entry->refund_due = false;
 	return true;
+}
+
+void journal_each_row(struct ledger *ledger, sqlite3_stmt *rows,
+		      void (*visit)(const struct entry *entry, void *context), void *context)
+{
+	const struct entry_field *fields[ENTRY_FIELDS];
+	struct entry entry = { .names = NO_NAMES };
+	int count = sqlite3_column_count(rows);
+
+	for (int i = 0; i < count; i++)
+		fields[i] = entry_field_named(sqlite3_column_name(rows, i));
+	while (sql_row(ledger, rows)) {
+		for (int i = 0; i < count; i++)
+			if (!read_field(ledger, rows, i, fields[i], &entry))
+				return;
+		visit(&entry, context);
+	}
 }
 
 /*
@@ -367,10 +391,14 @@ int64_t journal_count(struct ledger *ledger)
 	"0 AND (?2 < 0 OR array_task = ?2))) AND +at >= ?3 AND +at < ?4 AND NOT (?5 AND cluster "  \
 	"IN " SQL_PEERS ")"
 
-/* Every so many entries one is let through, so that a long search still comes up for air. */
+/*
+ * Every so many entries one is let through, so that a long search still comes up for air. A search
+ * for an account passes over most rows, so the cheapest test comes first and the batch's last.
+ */
 #define IS_WANTED                                                                                  \
-	" AND (((?7 = '' OR instr(?7, char(10) || account || char(10))) AND (NOT ?6 OR at < ?6 "   \
-	"OR started < ?6)) OR id % ?8 = 0) AND +id <= ?5"
+	" AND (((?7 = '' OR (instr(?7, account) AND instr(?7, char(10) || account || char(10))))"  \
+	" AND (NOT ?6 OR at < ?6 OR started < ?6)) OR id % ?8 = 0) AND +id <= ?5"                  \
+	" AND +batch IN published_batches"
 
 /* The part that comes after the entry `last`. */
 static sqlite3_stmt *next_part(struct ledger *ledger, const struct journal_search *search,
@@ -385,9 +413,9 @@ static sqlite3_stmt *next_part(struct ledger *ledger, const struct journal_searc
 				      NUM(search->without_peers)));
 	return sql_query(
 		ledger,
-		search->latest_first ? "SELECT * FROM entries WHERE at >= ?1 AND at <= ?3 AND (at "
+		search->latest_first ? "SELECT * FROM journal WHERE at >= ?1 AND at <= ?3 AND (at "
 				       "< ?3 OR id < ?4)" IS_WANTED " ORDER BY at DESC, id DESC"
-				     : "SELECT * FROM entries WHERE at < ?2 AND at >= ?3 AND (at > "
+				     : "SELECT * FROM journal WHERE at < ?2 AND at >= ?3 AND (at > "
 				       "?3 OR id > ?4)" IS_WANTED " ORDER BY at, id",
 		ARGS(NUM(search->start), NUM(search->end), NUM(last->at), NUM(last->id),
 		     NUM(last_id), NUM(search->only_earlier_from),

@@ -48,13 +48,12 @@ void ledger_extend_tree(struct ledger *ledger, struct tree *tree, bool is_part)
 			   retired);
 }
 
-static void add_terms(struct ledger *ledger, struct allocations *all, sqlite3_stmt *rows)
+static void add_term(const struct entry *entry, void *context)
 {
-	struct entry entry;
+	struct allocations *all = context;
 
-	while (journal_next(ledger, rows, &entry))
-		if (!all->policy.last_term_id || entry.id <= all->policy.last_term_id)
-			allocations_add_entry(all, &entry);
+	if (!all->policy.last_term_id || entry->id <= all->policy.last_term_id)
+		allocations_add_entry(all, entry);
 }
 
 struct loading {
@@ -63,18 +62,17 @@ struct loading {
 	const char *cluster;
 };
 
-static void add_total(const struct total *total, void *context)
+static void add_total(const struct total_use *total, void *context)
 {
 	const struct loading *loading = context;
 	struct allocations *all = loading->all;
-	size_t unit = unit_find(&all->policy.units, total->names[UNIT]);
+	size_t unit = unit_find(&all->policy.units, total->unit);
 	int first = first_day_of(total->month);
 	uint32_t payer = ROOT;
 
 	if (loading->account != NOWHERE)
-		payer = tree_member(all->tree, loading->account, total->names[USER]);
-	if (unit < UNITS_MAX &&
-	    (!loading->cluster || !strcmp(loading->cluster, total->names[CLUSTER])))
+		payer = tree_member(all->tree, loading->account, total->user);
+	if (unit < UNITS_MAX && (!loading->cluster || !strcmp(loading->cluster, total->cluster)))
 		allocations_add_use(
 			all, (struct daily_use){ .payer = payer,
 						 .unit = unit,
@@ -88,9 +86,10 @@ static void add_use(struct ledger *ledger, struct allocations *all, const char *
 {
 	uint32_t account = tree_find(all->tree, name, "", "");
 
-	totals_each(ledger, name, month_of(all->first_days[account == NOWHERE ? ROOT : account]),
-		    month_of(all->days.last) + 1, add_total,
-		    &(struct loading){ all, account, cluster });
+	totals_each_use(ledger, name,
+			month_of(all->first_days[account == NOWHERE ? ROOT : account]),
+			month_of(all->days.last) + 1, add_total,
+			&(struct loading){ all, account, cluster });
 }
 
 time_t ledger_upgraded_at(struct ledger *ledger)
@@ -110,15 +109,17 @@ struct moves ledger_load_moves(struct ledger *ledger, const struct tree *tree)
 }
 
 /* A grant that has been revoked still shows that its account is not meant to be unlimited. */
-#define TERMS                                                                                      \
-	"SELECT * FROM " SQL_TERMS " AND (" SQL_IS_ALLOCATION " OR kind = " SQL_REVOKE             \
-	" OR " SQL_STANDS ")"
-
+#define TERMS SQL_TERMS " AND (" SQL_IS_ALLOCATION " OR kind = " SQL_REVOKE " OR " SQL_STANDS ")"
 #define ALL_TERMS TERMS " ORDER BY account, " SQL_OLDEST_FIRST
+
+/* The fields that allocations_add_entry() reads. */
+#define SELECT_FOR_ALLOCATIONS                                                                     \
+	"SELECT id, kind, at, su, account, user, unit, corrects_id, revokes_id, month, months,"    \
+	" first_day, last_day, moved_before, quantity, term, term_value FROM "
 
 void ledger_load_terms(struct ledger *ledger, entry_vec *terms)
 {
-	sqlite3_stmt *rows = sql_query(ledger, ALL_TERMS, NO_ARGS);
+	sqlite3_stmt *rows = sql_query(ledger, "SELECT * FROM " ALL_TERMS, NO_ARGS);
 	struct entry entry;
 
 	while (journal_next(ledger, rows, &entry)) {
@@ -129,7 +130,8 @@ void ledger_load_terms(struct ledger *ledger, entry_vec *terms)
 
 static void load_whole(struct ledger *ledger, struct allocations *all, const char *cluster)
 {
-	add_terms(ledger, all, sql_query(ledger, ALL_TERMS, NO_ARGS));
+	journal_each_row(ledger, sql_query(ledger, SELECT_FOR_ALLOCATIONS ALL_TERMS, NO_ARGS),
+			 add_term, all);
 	allocations_plan(all);
 	sqlite3_stmt *rows = sql_query(ledger, "SELECT DISTINCT account FROM payers", NO_ARGS);
 
@@ -145,10 +147,12 @@ static void load_branch(struct ledger *ledger, struct allocations *all, uint32_t
 
 	for (uint32_t i = ROOT; i < tree_at(tree, top)->end; i++)
 		if (!*tree_at(tree, i)->user && tree_at(tree, i)->end > top)
-			add_terms(ledger, all,
-				  sql_query(ledger,
-					    TERMS " AND account = ? ORDER BY " SQL_OLDEST_FIRST,
-					    ARGS(TEXT(tree_at(tree, i)->account))));
+			journal_each_row(ledger,
+					 sql_query(ledger,
+						   SELECT_FOR_ALLOCATIONS TERMS
+						   " AND account = ? ORDER BY " SQL_OLDEST_FIRST,
+						   ARGS(TEXT(tree_at(tree, i)->account))),
+					 add_term, all);
 	allocations_plan(all);
 	for (uint32_t i = top; i < tree_at(tree, top)->end; i++)
 		if (!*tree_at(tree, i)->user)

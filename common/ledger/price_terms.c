@@ -216,17 +216,29 @@ static bool has_price(const struct unit_price *price)
 	return price && *price->price.currency;
 }
 
+/* NULL unless the account, or one above it, has a price of its own. */
+static const struct unit_price *nearest_set(const struct price_terms *terms, uint32_t account,
+					    const char *unit, int day)
+{
+	if (!terms->of_accounts.count)
+		return NULL;
+	for (struct climb climb = { .at = account, .month = month_of(day) }; climb.at != NOWHERE;
+	     moves_climb(&terms->moves, &climb)) {
+		const struct unit_price *price = set_on_account(terms, climb.at, unit, day);
+
+		if (has_price(price))
+			return price;
+	}
+	return NULL;
+}
+
 const struct cash_price *price_terms_find(const struct price_terms *terms, uint32_t account,
 					  const char *unit, int day)
 {
-	const struct unit_price *price;
+	const struct unit_price *price = nearest_set(terms, account, unit, day);
 
-	for (struct climb climb = { .at = account, .month = month_of(day) };
-	     terms->of_accounts.count && climb.at != NOWHERE; moves_climb(&terms->moves, &climb)) {
-		price = set_on_account(terms, climb.at, unit, day);
-		if (has_price(price))
-			return &price->price;
-	}
+	if (price)
+		return &price->price;
 	if (day >= terms->stored_until) {
 		const struct price_source *source = &terms->source;
 

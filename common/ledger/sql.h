@@ -170,6 +170,13 @@ void schema_write_calendar(struct ledger *ledger);
 /* journal.c: reads a row of "SELECT * FROM entries". The names last until the next row. */
 bool journal_next(struct ledger *ledger, sqlite3_stmt *rows, struct entry *entry);
 
+/*
+ * Likewise for rows with only some of the journal's columns, which is several times faster. The
+ * entry's other fields are empty.
+ */
+void journal_each_row(struct ledger *ledger, sqlite3_stmt *rows,
+		      void (*visit)(const struct entry *entry, void *context), void *context);
+
 /* Adds the entry and its totals, and sets its id. `batch` is 0 except in an import. */
 void journal_append(struct ledger *ledger, struct entry *entry, int64_t batch);
 

@@ -45,10 +45,20 @@ static void pack_number(byte_vec *bytes, int64_t number)
 	VEC_PUSH(*bytes, (uint8_t)rest);
 }
 
-static int64_t unpack_number(const uint8_t **next, const uint8_t *end)
+static int64_t with_sign(uint64_t bits)
+{
+	if (bits & 1)
+		return (int64_t) ~(bits >> 1);
+	return (int64_t)(bits >> 1);
+}
+
+static inline int64_t unpack_number(const uint8_t **next, const uint8_t *end)
 {
 	uint64_t bits = 0;
 
+	/* Most take one byte. */
+	if (*next < end && **next < 0x80)
+		return with_sign(*(*next)++);
 	for (unsigned shift = 0; *next < end && shift < 64; shift += 7) {
 		uint8_t byte = *(*next)++;
 
@@ -56,9 +66,7 @@ static int64_t unpack_number(const uint8_t **next, const uint8_t *end)
 		if (byte < 0x80)
 			break;
 	}
-	if (bits & 1)
-		return (int64_t) ~(bits >> 1);
-	return (int64_t)(bits >> 1);
+	return with_sign(bits);
 }
 
 static void pack_record(byte_vec *bytes, struct day_record record)
@@ -98,6 +106,27 @@ static void add_packed_days(struct total *total, const uint8_t *next, size_t siz
 		total->cpu_s[day] = add_wide(total->cpu_s[day], unpack_number(&next, end));
 		total->gpu_s[day] = add_wide(total->gpu_s[day], unpack_number(&next, end));
 		total->node_s[day] = add_wide(total->node_s[day], unpack_number(&next, end));
+	}
+}
+
+static const uint8_t *skip_numbers(const uint8_t *next, const uint8_t *end, int count)
+{
+	while (count && next < end)
+		count -= *next++ < 0x80;
+	return next;
+}
+
+static void add_packed_use(micro_su *used, const uint8_t *next, size_t size)
+{
+	if (!size)
+		return;
+	const uint8_t *end = next + size;
+
+	while (next < end) {
+		size_t day = (size_t)unpack_number(&next, end) % MONTH_DAYS_MAX;
+
+		used[day] = add_wide(used[day], unpack_number(&next, end));
+		next = skip_numbers(next, end, 4);
 	}
 }
 
@@ -293,14 +322,15 @@ void totals_rebuild(struct ledger *ledger)
 	}
 }
 
+#define OF_ACCOUNT                                                                                 \
+	" FROM totals WHERE account = ? AND month >= ? AND month < ?"                              \
+	" AND (NOT batch OR +batch IN published_batches)"
+
 void totals_each(struct ledger *ledger, const char *account, int first, int end,
 		 total_visitor *visit, void *context)
 {
-	sqlite3_stmt *rows = sql_query(
-		ledger,
-		"SELECT " KEY_COLUMNS ", 0, days FROM totals WHERE account = ? AND month >= ?"
-		" AND month < ? AND (NOT batch OR +batch IN published_batches)",
-		ARGS(TEXT(account), NUM(first), NUM(end)));
+	sqlite3_stmt *rows = sql_query(ledger, "SELECT " KEY_COLUMNS ", 0, days" OF_ACCOUNT,
+				       ARGS(TEXT(account), NUM(first), NUM(end)));
 
 	while (sql_row(ledger, rows)) {
 		struct total total = { .names = NO_NAMES,
@@ -314,5 +344,25 @@ void totals_each(struct ledger *ledger, const char *account, int first, int end,
 		for (int day = 0; day < MONTH_DAYS_MAX; day++)
 			total.used[day] = within(total.used[day], MONEY_LIMIT);
 		visit(&total, context);
+	}
+}
+
+void totals_each_use(struct ledger *ledger, const char *account, int first, int end,
+		     void (*visit)(const struct total_use *use, void *context), void *context)
+{
+	sqlite3_stmt *rows = sql_query(ledger, "SELECT unit, user, cluster, month, days" OF_ACCOUNT,
+				       ARGS(TEXT(account), NUM(first), NUM(end)));
+
+	while (sql_row(ledger, rows)) {
+		struct total_use use = { .unit = sql_text(rows, 0),
+					 .user = sql_text(rows, 1),
+					 .cluster = sql_text(rows, 2),
+					 .month = (int)sql_number(rows, 3) };
+		const uint8_t *days = sqlite3_column_blob(rows, 4);
+
+		add_packed_use(use.used, days, (size_t)sqlite3_column_bytes(rows, 4));
+		for (int day = 0; day < MONTH_DAYS_MAX; day++)
+			use.used[day] = within(use.used[day], MONEY_LIMIT);
+		visit(&use, context);
 	}
 }

@@ -31,6 +31,17 @@ typedef void total_visitor(const struct total *total, void *context);
 void totals_each(struct ledger *ledger, const char *account, int first, int end,
 		 total_visitor *visit, void *context);
 
+/* The part of a total that a balance needs. */
+struct total_use {
+	const char *unit, *user, *cluster;
+	int month;
+	micro_su used[MONTH_DAYS_MAX];
+};
+
+/* Likewise, and faster. */
+void totals_each_use(struct ledger *ledger, const char *account, int first, int end,
+		     void (*visit)(const struct total_use *use, void *context), void *context);
+
 /*
  * Adds the journal up again, and compares each account's, user's and month's sum with its totals.
  * It starts new transactions as it goes, so that a long journal holds up no writer. Returns how

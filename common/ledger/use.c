@@ -17,23 +17,35 @@ struct walk {
 	int64_t kind; /* of live use */
 };
 
+static void pass_on_unless_empty(const struct walk *walk, const struct total *total)
+{
+	bool has_any = false;
+
+	for (int day = 0; day < MONTH_DAYS_MAX && !has_any; day++)
+		has_any = total->used[day] || total->runs[day] || total->cpu_s[day];
+	if (has_any && moves_is_under(&walk->moves, walk->account, walk->top, total->month))
+		walk->visit(total, walk->account, walk->context);
+}
+
 static void pass_on(const struct total *whole, void *context)
 {
 	const struct walk *walk = context;
 	int first = first_day_of(whole->month);
-	struct total total = *whole;
-	bool has_any = false;
+
+	if (walk->days.first <= first && first + MONTH_DAYS_MAX <= walk->days.end) {
+		pass_on_unless_empty(walk, whole);
+		return;
+	}
+	struct total part = *whole;
 
 	for (int day = 0; day < MONTH_DAYS_MAX; day++) {
 		if (first + day < walk->days.first || first + day >= walk->days.end) {
-			total.used[day] = 0;
-			total.runs[day] = 0;
-			total.cpu_s[day] = total.gpu_s[day] = total.node_s[day] = 0;
+			part.used[day] = 0;
+			part.runs[day] = 0;
+			part.cpu_s[day] = part.gpu_s[day] = part.node_s[day] = 0;
 		}
-		has_any |= total.used[day] || total.runs[day] || total.cpu_s[day];
 	}
-	if (has_any && moves_is_under(&walk->moves, walk->account, walk->top, total.month))
-		walk->visit(&total, walk->account, walk->context);
+	pass_on_unless_empty(walk, &part);
 }
 
 static void pass_on_live_day(const struct entry *entry, struct day_use use, void *context)
