@@ -85,14 +85,19 @@ static void load_utf8(void)
 	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
+bool text_is_plain(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
 char *text_make_printable(char *text)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	char *at = text;
 
-	while (*at >= ' ' && *at <= '~')
-		at++;
-	if (!*at)
+	if (text_is_plain(text))
 		return text;
 	pthread_once(&once, load_utf8);
 	locale_t previous = uselocale(utf8);

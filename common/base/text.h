@@ -32,6 +32,9 @@ char *text_trim(char *text);
 char *text_lower(char *text);
 bool text_starts(const char *text, const char *prefix);
 
+/* Has it only printable ASCII? */
+bool text_is_plain(const char *text);
+
 /* Replaces control characters and bytes that are not UTF-8 with '?'. */
 char *text_make_printable(char *text);
 

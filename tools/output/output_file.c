@@ -41,6 +41,10 @@ bool output_close(FILE *file, const char *path, struct fault *fault)
 
 void output_csv_text(FILE *file, const char *text)
 {
+	if (text && text_is_plain(text) && !strpbrk(text, ",;\"") && !strchr("=+-@", *text)) {
+		fputs(text, file);
+		return;
+	}
 	char *copy = text_make_printable(text_copy(text));
 	const char *quote = strpbrk(copy, ",;\"") ? "\"" : "";
 

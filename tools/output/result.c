@@ -1,5 +1,6 @@
 #include "tools/output/result.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,6 +13,8 @@
 
 static json_object *new_text(const char *text)
 {
+	if (text && text_is_plain(text))
+		return json_object_new_string(text);
 	char *copy = text_make_printable(text_copy(text));
 	json_object *value = json_object_new_string(copy);
 
@@ -124,11 +127,29 @@ void add_note(json_object *result, const char *format, ...)
 	json_object_array_add(notes ? notes : put_list(result, "notes"), new_text(text));
 }
 
+/* json-c would give each number a buffer to be written in, though an amount has its text. */
+static const char *own_text(json_object *item)
+{
+	const char *text = NULL;
+
+	if (json_object_is_type(item, json_type_double))
+		text = json_object_get_userdata(item);
+	if (!text)
+		text = json_object_get_string(item);
+	return text ? text : "";
+}
+
+const char *item_text(json_object *item, struct short_text *room)
+{
+	if (!json_object_is_type(item, json_type_int))
+		return own_text(item);
+	snprintf(room->text, sizeof(room->text), "%" PRId64, json_object_get_int64(item));
+	return room->text;
+}
+
 const char *get_text(json_object *object, const char *key)
 {
-	const char *text = json_object_get_string(get_item(object, key));
-
-	return text ? text : "";
+	return own_text(get_item(object, key));
 }
 
 int64_t get_count(json_object *object, const char *key)

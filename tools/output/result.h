@@ -48,6 +48,9 @@ micro_su get_money(json_object *object, const char *key);
 struct short_text get_brief(json_object *object, const char *key);
 #define get_item json_object_object_get
 
+/* A text, or a number as it is written; "" for null. It may be in `room`. */
+const char *item_text(json_object *item, struct short_text *room);
+
 /* 0 for a list that is null or absent. */
 size_t list_length(json_object *list);
 

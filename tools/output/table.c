@@ -45,77 +45,113 @@ static bool is_figure(const struct field *field)
 	return field->kind != CELL_TEXT && field->kind != CELL_TIME && field->kind != CELL_UNIT;
 }
 
+/* It may be in `room`, or in the row. */
+static const char *shown_text(json_object *row, const struct field *field, struct short_text *room)
+{
+	json_object *item = get_item(row, field->key);
+	bool exact = field->places == EXACT;
+
+	if (!item)
+		return exact || field->kind == CELL_TEXT ? "" : "-";
+	if (field->kind == CELL_TIME)
+		*room = moment_text(json_object_get_int64(item));
+	else if (field->kind == CELL_MONEY && !exact)
+		*room = money_grouped(get_money(row, field->key), field->places);
+	else if (field->kind == CELL_DURATION && !exact)
+		*room = duration_text(json_object_get_int64(item));
+	else
+		return item_text(item, room);
+	return room->text;
+}
+
+/* To be freed. A missing value is padded to the indent, and any other follows it. */
 static char *cell_text(json_object *row, const struct field *field, int indent)
 {
-	bool exact = field->places == EXACT;
-	struct short_text shown;
+	struct short_text room;
+	const char *text = shown_text(row, field, &room);
 
+	if (!indent)
+		return text_make_printable(text_copy(text));
 	if (!get_item(row, field->key))
-		return text_format("%*s", indent, exact || field->kind == CELL_TEXT ? "" : "-");
-	if (field->kind == CELL_TIME)
-		shown = moment_text(get_count(row, field->key));
-	else if (field->kind == CELL_MONEY && !exact)
-		shown = money_grouped(get_money(row, field->key), field->places);
-	else if (field->kind == CELL_DURATION && !exact)
-		shown = duration_text(get_count(row, field->key));
-	else
-		return text_make_printable(
-			text_format("%*s%s", indent, "", get_text(row, field->key)));
-	return text_format("%*s%s", indent, "", shown.text);
+		return text_format("%*s", indent, text);
+	return text_make_printable(text_format("%*s%s", indent, "", text));
 }
 
 /* A spreadsheet must not take a name for a formula, nor a script a bar for a delimiter. */
 static void print_between_bars(FILE *file, const char *text, bool is_text)
 {
 	if (is_text && *text && strchr("=+-@\"", *text))
-		fputc('\'', file);
+		putc_unlocked('\'', file);
 	for (; *text; text++) {
 		if (*text == '|')
 			fputs("\\x7c", file);
 		else
-			fputc(*text, file);
+			putc_unlocked(*text, file);
 	}
 }
 
-/* Excel reads a CSV as UTF-8 only after a mark, which other readers would rather be without. */
-static void mark_if_not_ascii(FILE *file, json_object *rows, bool more_may_follow)
+static void write_exact_cell(FILE *file, json_object *row, const struct field *field, bool csv)
 {
-	bool is_ascii = !more_may_follow;
+	struct short_text room;
+	const char *text = shown_text(row, field, &room);
+	char *copy = NULL;
 
-	for (const char *at = json_object_get_string(rows); *at; at++)
-		is_ascii &= isascii((unsigned char)*at) != 0;
-	fputs(is_ascii ? "" : "\xef\xbb\xbf", file);
+	if (!text_is_plain(text))
+		text = copy = text_make_printable(text_copy(text));
+	if (csv && !is_figure(field))
+		output_csv_text(file, text);
+	else
+		print_between_bars(file, text, !is_figure(field));
+	free(copy);
+}
+
+/* To be freed. */
+static char *exact_text(json_object *rows, const struct column *columns, bool csv,
+			bool with_headings)
+{
+	char separator = csv ? ',' : '|';
+	struct text_stream stream;
+	FILE *file = text_stream_open(&stream);
+	field_vec fields = { 0 };
+
+	for (const struct column *column = columns; column->key; column++) {
+		VEC_PUSH(fields, field_of(column));
+		if (with_headings)
+			fprintf(file, "%s%c", fields.items[fields.count - 1].key,
+				column[1].key ? separator : '\n');
+	}
+	JSON_EACH (row, rows) {
+		VEC_EACH (field, fields) {
+			write_exact_cell(file, row, field, csv);
+			putc_unlocked(field + 1 < fields.items + fields.count ? separator : '\n',
+				      file);
+		}
+	}
+	free(fields.items);
+	return text_stream_close(&stream);
+}
+
+static bool is_ascii(const char *text)
+{
+	while (*text && isascii((unsigned char)*text))
+		text++;
+	return !*text;
 }
 
 void table_write_exact(FILE *file, json_object *rows, const struct column *columns,
 		       const struct request *request)
 {
 	const char *page = request_text(request, "page");
+	bool is_first_page = !page || !*page;
 	bool csv = request_text(request, "csv");
-	const char *separator = csv ? "," : "|";
-	field_vec fields = { 0 };
+	char *text = exact_text(rows, columns, csv, is_first_page);
 
-	if (csv && !(page && *page))
-		mark_if_not_ascii(file, rows, request_text(request, "next"));
-	for (const struct column *column = columns; column->key; column++) {
-		VEC_PUSH(fields, field_of(column));
-		if (!(page && *page))
-			fprintf(file, "%s%s", fields.items[fields.count - 1].key,
-				column[1].key ? separator : "\n");
-	}
-	JSON_EACH (row, rows) {
-		VEC_EACH (field, fields) {
-			char *text = cell_text(row, field, 0);
-
-			if (csv && !is_figure(field))
-				output_csv_text(file, text);
-			else
-				print_between_bars(file, text, !is_figure(field));
-			fputs(field + 1 < fields.items + fields.count ? separator : "\n", file);
-			free(text);
-		}
-	}
-	free(fields.items);
+	/* Excel reads a CSV as UTF-8 only after a mark, which other readers would rather be
+	 * without. */
+	if (csv && is_first_page && (request_text(request, "next") || !is_ascii(text)))
+		fputs("\xef\xbb\xbf", file);
+	fputs(text, file);
+	free(text);
 }
 
 /* None if all amounts are whole, and enough to show the largest if all are small. */
