@@ -180,6 +180,13 @@ struct tree *catalog_load_branch(struct ledger *ledger, const char *account)
 			  ARGS(TEXT(account))));
 }
 
+bool catalog_has_tree(struct ledger *ledger)
+{
+	return sql_run(ledger,
+		       "SELECT 1 FROM associations WHERE account != 'root' OR user != '' LIMIT 1",
+		       NO_ARGS);
+}
+
 bool catalog_has(struct ledger *ledger, const char *account, const char *user,
 		 const char *partition)
 {

@@ -32,6 +32,9 @@ void catalog_load_person(struct ledger *ledger, struct tree *tree, uint32_t uid)
 bool catalog_find_uid(struct ledger *ledger, const char *name, uint32_t *uid);
 void catalog_load_accounts_of(struct ledger *ledger, const char *user, struct names *accounts);
 
+/* Has a controller recorded any association but the root? */
+bool catalog_has_tree(struct ledger *ledger);
+
 /* Has a controller recorded that association? A NULL partition is any. */
 bool catalog_has(struct ledger *ledger, const char *account, const char *user,
 		 const char *partition);

@@ -86,7 +86,7 @@ static void check_controller(json_object *result, const struct snapshot *snapsho
 							     "charges",	 "writer", "refresher" };
 	const struct view_header *header = &snapshot->view.header;
 
-	if (!snapshot->controller && !snapshot->tree_is_slurms) {
+	if (!snapshot->controller && !catalog_has_tree(snapshot->ledger)) {
 		advice_report(result, FINE, "slurmctld", "no slurmctld has used this ledger yet");
 		return;
 	}
@@ -116,6 +116,18 @@ static void check_controller(json_object *result, const struct snapshot *snapsho
 				      subjects[i], "%s", header->health.issues[i].text);
 }
 
+/* The site's page makes the quick checks at each visit, and they seldom need the tree. */
+static bool open_snapshot(struct snapshot *snapshot, const struct site *site, bool is_quick,
+			  struct fault *fault)
+{
+	if (!snapshot_open(snapshot, site, (struct extent){ .without_tree = is_quick }, fault))
+		return false;
+	if (!is_quick || !new_limits_are_checked(snapshot))
+		return true;
+	return snapshot_close(snapshot, true, fault) &&
+	       snapshot_open(snapshot, site, WHOLE_SITE, fault);
+}
+
 static bool run(const struct site *site, const struct request *request, json_object *result,
 		struct fault *fault)
 {
@@ -129,7 +141,7 @@ static bool run(const struct site *site, const struct request *request, json_obj
 	if (site->settings_given && !site->ledger_given && !site_has_ledger(site))
 		return true;
 
-	bool opened = snapshot_open(&snapshot, site, WHOLE_SITE, fault);
+	bool opened = open_snapshot(&snapshot, site, request_text(request, "quick"), fault);
 
 	if (opened) {
 		put_text(result, "ledger", site->ledger_path);

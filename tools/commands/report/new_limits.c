@@ -40,13 +40,19 @@ static void check_account(json_object *result, const struct allocations *before,
 			name, name);
 }
 
-void check_new_limits(json_object *result, const struct snapshot *snapshot)
+bool new_limits_are_checked(const struct snapshot *snapshot)
 {
 	time_t upgraded_at = ledger_upgraded_at(snapshot->ledger);
+
+	return upgraded_at && snapshot->now - upgraded_at <= WARNS_FOR_DAYS * DAY;
+}
+
+void check_new_limits(json_object *result, const struct snapshot *snapshot)
+{
 	struct policy old_rules = snapshot->settings->policy;
 	const struct tree *tree = snapshot->tree;
 
-	if (!upgraded_at || snapshot->now - upgraded_at > WARNS_FOR_DAYS * DAY)
+	if (!new_limits_are_checked(snapshot))
 		return;
 	old_rules.strict_from = CALENDAR_DAYS;
 	struct allocations *all = snapshot_allocations(snapshot, ROOT, snapshot->days);

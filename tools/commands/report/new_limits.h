@@ -6,6 +6,9 @@
 
 #include "common/ledger/snapshot.h"
 
+/* Only in the weeks after an upgrade. Then the snapshot must have the whole tree. */
+bool new_limits_are_checked(const struct snapshot *snapshot);
+
 void check_new_limits(json_object *result, const struct snapshot *snapshot);
 
 #endif
