@@ -11,6 +11,9 @@
 
 enum { EXIT_USAGE = 2 };
 
+/* Left for the exit to free: freeing a long report piece by piece takes a tenth of its time. */
+static json_object *volatile last_result;
+
 static bool execute(const struct command *command, const struct request *request,
 		    json_object **result, struct fault *fault)
 {
@@ -94,7 +97,10 @@ static int answer_in_pages(const struct command *command, const struct request *
 		if (goes_on)
 			put_text(request->values, "page", get_text(result, "next"));
 		status = (int)get_count(result, "exit_status");
-		json_object_put(result);
+		if (goes_on)
+			json_object_put(result);
+		else
+			last_result = result;
 	}
 	*fault->text = '\0';
 	return status;
@@ -121,7 +127,7 @@ static int respond(const struct command *command, const struct request *request,
 
 int main(int count, char **arguments)
 {
-	struct request request = { json_object_new_object(), getuid(), false };
+	struct request request = { .values = json_object_new_object(), .uid = getuid() };
 	const struct command *command =
 		strcmp(program_invocation_short_name, PAWSEY_PROGRAM) ? NULL : &pawsey_command;
 	struct fault fault = { 0 };
@@ -129,8 +135,12 @@ int main(int count, char **arguments)
 
 	setlocale(LC_CTYPE, "");
 	tzset();
-	if (command ? pawsey_parse(count, arguments, &request, &fault)
-		    : options_parse(commands, count, arguments, &command, &request, &fault))
+	bool is_parsed =
+		command ? pawsey_parse(count, arguments, &request, &fault)
+			: options_parse(commands, count, arguments, &command, &request, &fault);
+
+	request.is_for_table = !request_text(&request, "json");
+	if (is_parsed)
 		status = respond(command, &request, &fault);
 	if (*fault.text)
 		fprintf(stderr, "sledger: %s\n", fault.text);

@@ -138,7 +138,9 @@ bool usage_query_read(struct usage_query *query, const struct snapshot *snapshot
 	*query = (struct usage_query){ .top = ROOT,
 				       .moves = snapshot_moves(snapshot),
 				       .unit = UNITS_MAX,
-				       .limit = request->remote ? SERVED_ROWS_MAX : ROWS_MAX };
+				       .limit = request->remote ? SERVED_ROWS_MAX : ROWS_MAX,
+				       .with_hours = !request->is_for_table ||
+						     request_text(request, "hours") };
 	if (!read_accounts(query, snapshot, access, request, fault) ||
 	    !read_users(query, access, request, fault) ||
 	    !read_list(request, "partition", &query->partitions, fault) ||

@@ -40,6 +40,7 @@ struct usage_query {
 	size_t keys;
 	int64_t most; /* rows of each unit, the largest first; 0 for all, in their keys' order */
 	size_t limit; /* past so many rows it fails */
+	bool with_hours;
 };
 
 /* The query is to be freed whatever the outcome. */

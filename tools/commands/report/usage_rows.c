@@ -37,7 +37,7 @@ struct summing {
 	cost_vec costs;
 };
 
-static void add_figures(struct figures *sum, const struct figures *part)
+static inline void add_figures(struct figures *sum, const struct figures *part)
 {
 	sum->used = money_add(sum->used, part->used);
 	sum->running = money_add(sum->running, part->running);
@@ -133,6 +133,14 @@ static struct usage_row row_like(struct summing *summing, const struct total *to
 	return row;
 }
 
+static bool has_days_or_weeks(const struct usage_query *query)
+{
+	for (size_t i = 0; i < query->keys; i++)
+		if (query->by[i] == BY_WEEK || query->by[i] == BY_DAY)
+			return true;
+	return false;
+}
+
 /* Returns whether that makes it another row. */
 static bool move_to_day(const struct summing *summing, struct usage_row *like, int day)
 {
@@ -172,6 +180,7 @@ static void add_total(const struct total *total, uint32_t account, void *context
 	int first = first_day_of(total->month);
 	const struct cash_price *last_price = NULL;
 	struct usage_row *row = NULL;
+	bool splits_months = has_days_or_weeks(summing->query);
 
 	for (int day = 0; day < MONTH_DAYS_MAX; day++) {
 		struct figures figures = figures_on(total, day);
@@ -181,7 +190,9 @@ static void add_total(const struct total *total, uint32_t account, void *context
 		const struct cash_price *price =
 			price_terms_find(summing->prices, account, total->names[UNIT], first + day);
 
-		if (move_to_day(summing, &like, first + day) || !row || price != last_price) {
+		bool has_moved = splits_months && move_to_day(summing, &like, first + day);
+
+		if (has_moved || !row || price != last_price) {
 			like.currency = names_add(&summing->names, price ? price->currency : "");
 			row = find_row(summing, &like);
 			last_price = price;
@@ -259,6 +270,8 @@ static void put_figures(json_object *out, const struct summing *summing,
 		put_money(out, "cost", row->figures.cost);
 		put_text(out, "currency", summing->names.list.items[row->currency]);
 	}
+	if (!summing->query->with_hours)
+		return;
 	put_hours(out, "core_hours", row->figures.cpu_s);
 	put_hours(out, "gpu_hours", row->figures.gpu_s);
 	put_hours(out, "node_hours", row->figures.node_s);

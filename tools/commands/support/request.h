@@ -23,7 +23,9 @@ struct flag {
 struct request {
 	json_object *values; /* the text of each option and operand, by name; "" for a switch */
 	uid_t uid;
-	bool remote; /* through sledgerd, so the caller sees only what is theirs */
+	bool remote;	   /* through sledgerd, so the caller sees only what is theirs */
+	bool is_for_table; /* the result is only printed, so it may lack what the table does not
+			      show */
 };
 
 /* NULL if it was not given. */
