@@ -56,6 +56,11 @@ void ledger_set_cache(struct ledger *ledger, int kib)
 	free(pragma);
 }
 
+void ledger_stop_counting_memory(void)
+{
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 void ledger_announce(struct ledger *ledger)
 {
 	meta_raise(ledger, "revision");

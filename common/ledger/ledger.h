@@ -52,6 +52,12 @@ void ledger_set_patience(struct ledger *ledger, double seconds);
 /* The most of the file that SQLite keeps in memory. */
 void ledger_set_cache(struct ledger *ledger, int kib);
 
+/*
+ * SQLite counts its memory under one lock, for which all threads then wait. This ends that for the
+ * whole process, so it is for our own programs, before they open a ledger.
+ */
+void ledger_stop_counting_memory(void);
+
 /* Uses a write-ahead log only where every user of the file is on this host. */
 bool ledger_choose_journal(struct ledger *ledger, bool shared_between_hosts, struct fault *fault);
 

@@ -135,6 +135,7 @@ int main(int count, char **arguments)
 
 	setlocale(LC_CTYPE, "");
 	tzset();
+	ledger_stop_counting_memory();
 	bool is_parsed =
 		command ? pawsey_parse(count, arguments, &request, &fault)
 			: options_parse(commands, count, arguments, &command, &request, &fault);

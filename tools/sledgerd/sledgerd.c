@@ -181,6 +181,7 @@ int main(int count, char **arguments)
 	bool done = options_parse_for(&usage, count, arguments, &request, &fault);
 
 	tzset();
+	ledger_stop_counting_memory();
 	if (done && request_text(&request, "help"))
 		options_print_help("sledgerd", NULL, &usage);
 	else if (done && request_text(&request, "version"))
