@@ -108,6 +108,25 @@ void migration_add_facts(fact_vec *facts, const char *topic, const char *lines)
 		facts_add(facts, topic, name, value);
 }
 
+void migration_add_keys(struct shared_entry *shared, char *text)
+{
+	while (*text) {
+		struct shared_key key = { 0 };
+
+		key.request = strtoll(text, &text, 10);
+		key.first_id = strtoll(text, &text, 10);
+		size_t length = strtoul(text, &text, 10);
+
+		if (*text)
+			text++;
+		key.key = memory_checked(strndup(text, length));
+		text += strlen(key.key);
+		if (*text)
+			text++;
+		VEC_PUSH(shared->keys, key);
+	}
+}
+
 static void copy_profiles(struct ledger *ledger)
 {
 	sqlite3_stmt *rows =

@@ -46,4 +46,8 @@
 /* A cluster's profile used to be lines of a name, a tab and a value. */
 void migration_add_facts(fact_vec *facts, const char *topic, const char *lines);
 
+/* The shared database had a line for each key: its request, its first entry, its length and itself.
+ */
+void migration_add_keys(struct shared_entry *shared, char *text);
+
 #endif

@@ -65,26 +65,6 @@ static int64_t last_in_journal(struct connection *connection)
 	return row ? number_in(row[0]) : 0;
 }
 
-/* Each key was a line with its request, its first entry, its length and itself. */
-static void parse_old_keys(char *text, struct shared_entry *shared)
-{
-	while (*text) {
-		struct shared_key key = { 0 };
-
-		key.request = strtoll(text, &text, 10);
-		key.first_id = strtoll(text, &text, 10);
-		size_t length = strtoul(text, &text, 10);
-
-		if (*text)
-			text++;
-		key.key = memory_checked(strndup(text, length));
-		text += strlen(key.key);
-		if (*text)
-			text++;
-		VEC_PUSH(shared->keys, key);
-	}
-}
-
 static void copy_entries(struct connection *connection, int64_t after, int64_t until)
 {
 	shared_entry_vec keyed = { 0 };
@@ -107,7 +87,7 @@ static void copy_entries(struct connection *connection, int64_t after, int64_t u
 		struct shared_entry shared = { .entry = { .id = number_in(row[0]),
 							  .names = NO_NAMES } };
 
-		parse_old_keys(row[1], &shared);
+		migration_add_keys(&shared, row[1]);
 		entry_keep(&shared.entry);
 		VEC_PUSH(keyed, shared);
 	}

@@ -101,6 +101,16 @@ static bool read_items(struct sample *sample)
 	return done;
 }
 
+static bool read_utf_16(struct sample *sample)
+{
+	struct fault fault;
+	char *text = sheet_file_text(sample->path, "UTF-16", &fault);
+	bool done = text;
+
+	free(text);
+	return done;
+}
+
 static bool read_settings(struct sample *sample)
 {
 	struct fault fault;
@@ -175,6 +185,7 @@ const struct reader file_readers[] = {
 	{ 'j', "job script", read_script },
 	{ 'g', "file of grants", read_grants },
 	{ 'i', "file of items", read_items },
+	{ 'u', "sheet in UTF-16", read_utf_16 },
 	{ 's', "sledger.conf", read_settings },
 	{ 'f', "faulty sledger.conf", read_faulty_settings },
 	{ 'n', "slurm.conf", read_slurm_conf },

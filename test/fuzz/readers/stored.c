@@ -73,6 +73,20 @@ static bool read_old_profile(struct sample *sample)
 	return has_facts;
 }
 
+static bool read_old_keys(struct sample *sample)
+{
+	struct shared_entry shared = { .entry = { .names = NO_NAMES } };
+	shared_entry_vec entries = { 0 };
+
+	migration_add_keys(&shared, sample->text);
+	entry_keep(&shared.entry);
+	VEC_PUSH(entries, shared);
+	bool has_keys = shared.keys.count;
+
+	shared_entries_free(&entries);
+	return has_keys;
+}
+
 static bool read_closed_rules(struct sample *sample)
 {
 	struct ledger *ledger = memory_ledger();
@@ -135,6 +149,7 @@ const struct reader stored_readers[] = {
 	{ 'B', "old backlog", read_old_backlog },
 	{ 'C', "old catalog", read_old_catalog },
 	{ 'P', "old profile of a cluster", read_old_profile },
+	{ 'Y', "old keys of a shared entry", read_old_keys },
 	{ 'R', "rules of a closed month", read_closed_rules },
 	{ 'F', "field of an entry", read_entry_field },
 	{ 'S', "spans of a run", read_spans },
