@@ -76,6 +76,8 @@ in_database() {
 	shows '.different == 1 and .missing == 1' reconcile --fix
 	shows '.entries | .[0].su - .[1].su | near(128)' statement -j "$job"
 	shows '.entries[0].su_per_hour | near(1.9022; 0.00005)' statement -j 7777
-	sledger reconcile
+	# The task whose row was renamed is listed as extra once it is a minute old.
+	run sledger reconcile --json
+	same "$(jq -c '.findings | map(select(.problem != "extra" or (.job | endswith("_1") | not)))' <<<"$output")" '[]'
 	sledger check
 }
