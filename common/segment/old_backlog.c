@@ -38,12 +38,16 @@ static bool is_sound(const struct old_slot *slot)
 static struct entry take_charge(struct old_slot *slot)
 {
 	struct entry charge = { .refund_due = slot->refund_due, .names = NO_NAMES };
-	const char *end = slot->names + sizeof(slot->names);
+	char *end = slot->names + sizeof(slot->names);
 	char *name = slot->names;
 
 	for (size_t i = 0; i < OLD_NUMBERS; i++)
 		entry_set_number(&charge, entry_field_named(old_numbers[i]), slot->numbers[i]);
 	for (size_t i = 0; i < COUNT_OF(old_names) && name < end; i++) {
+		if (!memchr(name, '\0', (size_t)(end - name))) {
+			name = end;
+			break;
+		}
 		char *next = name + strlen(name) + 1;
 
 		charge.names[old_names[i]] = name;
@@ -51,7 +55,7 @@ static struct entry take_charge(struct old_slot *slot)
 			charge.names[NODE_LIST] = name;
 		name = next;
 	}
-	if (name + sizeof(charge.worth) <= end)
+	if ((size_t)(end - name) >= sizeof(charge.worth))
 		memcpy(&charge.worth, name, sizeof(charge.worth));
 	if (!strcmp(charge.names[REASON], "until a resize"))
 		charge.names[END_STATE] = "RESIZING";
