@@ -14,6 +14,7 @@ setup_file() {
 	running --mem 115G
 	scontrol requeue "$job"
 	run_again "$job"
+	eventually is_in_slurmdbd "$job" RUNNING
 	scancel "$job"
 	eventually queue_is_empty
 	eventually shows '.entries | length == 8' statement
