@@ -4,7 +4,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../cluster/helpers.bash"
 
 export SLEDGER_BUILD=${SLEDGER_BUILD:-$(realpath "$here/../..")/build}
-export ROUNDS=${ROUNDS:-5} PATIENCE=300
+export ROUNDS=${ROUNDS:-5} PATIENCE=300 CLUSTER_PATIENCE=600
 
 # medians PEER OURS: each side's median with its least and most, and the same of the rounds' ratios.
 # A measure that a round has many times, such as a reaction, gets its 99th percentile too.
