@@ -52,7 +52,7 @@ add_associations() {
 # One node is kept full, so that the jobs of partition "full" wait. Those of "free" run, unless
 # they need all of it.
 bench_cluster_up() {
-	SLURM_LINES='SchedulerParameters=defer,bf_continue,sched_interval=2,bf_interval=3,bf_max_time=30,default_queue_depth=1000
+	SLURM_LINES="SchedulerParameters=defer,bf_continue,default_queue_depth=1000,${SCHEDULING:-sched_interval=2,bf_interval=3,bf_max_time=30}"'
 PriorityWeightAge=1000
 MaxJobCount=2000000
 MinJobAge=30
