@@ -261,7 +261,7 @@ meet() {
 	east sledger grant a 1
 	printf '[sledger]\nssl\n' >more.cnf
 	for line in ssl ssl=true ssl-enforce=1 ssl-verify-server-cert 'ssl_verify_server_cert = ON' loose-ssl-mode=REQUIRED \
-		"ssl-ca = $FOLDER/server.pem" tls-version=TLSv1.3 "!include $PWD/more.cnf"; do
+		"ssl-ca = $FOLDER/server.pem" tls-version=TLSv1.3 "!include $PWD/more.cnf" "!include $PWD"; do
 		options "$PORT" "$line"
 		refuses "the shared database" exchange east
 	done

@@ -160,6 +160,9 @@ static bool read_file(struct reading *reading, const char *path)
 		if (!done)
 			fault_prefix(reading->fault, "%s:%d: ", path, number);
 	}
+	if (done && ferror(file))
+		done = FAIL(reading->fault, "cannot read the shared database's option file %s: %m",
+			    path);
 	reading->depth--;
 	free(line);
 	fclose(file);
