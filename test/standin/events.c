@@ -54,8 +54,9 @@ static void submit(void)
 	int64_t kind = choose(12);
 	char *line = NULL;
 
-	/* Requests that Slurm itself refuses use up ids too. */
-	world->last_id += choose(60) ? 1 : 2 * HANDFUL;
+	/* Requests that Slurm itself refuses use up ids too. Half of the ids are kept for tasks. */
+	if (world->last_id <= RECORDS_MAX / 2)
+		world->last_id += choose(60) ? 1 : 2 * HANDFUL;
 	bool is_accepted = sledger_quote(&asked, &line);
 
 	free(line);
@@ -98,6 +99,8 @@ static void submit(void)
 /* The task takes the array's record and a new id; the rest get a new record and keep the old id. */
 static void slurm_split(struct job_record *array)
 {
+	if (world->last_id + 1 == RECORDS_MAX)
+		fail("the stand-in has run out of job ids");
 	struct job_facts *rest = &add_record(*array)->facts;
 
 	rest->tasks_allowed = --rest->tasks;
