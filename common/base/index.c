@@ -24,18 +24,25 @@ uint32_t id_index_find(const struct id_index *index, uint32_t id)
 	return index->count ? id_slot(index, id)->place - 1 : NOWHERE;
 }
 
+void id_index_reserve(struct id_index *index, size_t count)
+{
+	if (count * 2 <= index->capacity)
+		return;
+	struct id_index old = *index;
+
+	index->capacity = GREATER(old.capacity, 64);
+	while (count * 2 > index->capacity)
+		index->capacity *= 2;
+	index->slots = NEW(struct id_slot, index->capacity);
+	for (size_t i = 0; i < old.capacity; i++)
+		if (old.slots[i].place)
+			*id_slot(index, old.slots[i].id) = old.slots[i];
+	free(old.slots);
+}
+
 void id_index_set(struct id_index *index, uint32_t id, uint32_t position)
 {
-	if (index->count * 2 >= index->capacity) {
-		struct id_index old = *index;
-
-		index->capacity = old.capacity ? old.capacity * 2 : 64;
-		index->slots = NEW(struct id_slot, index->capacity);
-		for (size_t i = 0; i < old.capacity; i++)
-			if (old.slots[i].place)
-				*id_slot(index, old.slots[i].id) = old.slots[i];
-		free(old.slots);
-	}
+	id_index_reserve(index, index->count + 1);
 	struct id_slot *slot = id_slot(index, id);
 
 	index->count += !slot->place;

@@ -18,6 +18,7 @@ struct id_index {
 
 uint32_t id_index_find(const struct id_index *index, uint32_t id);
 void id_index_set(struct id_index *index, uint32_t id, uint32_t position);
+void id_index_reserve(struct id_index *index, size_t count);
 void id_index_clear(struct id_index *index);
 void id_index_free(struct id_index *index);
 

@@ -23,6 +23,7 @@ struct sync {
 
 	int64_t missing_starts, missing_tasks;
 	size_t unsearched; /* queued jobs from this position on have been looked at for a start */
+	bool may_have_new; /* records, which this slice has not yet looked for */
 	bool is_walking;
 	bool must_search; /* a job may have started behind the walk */
 	int walks;
@@ -226,6 +227,12 @@ static bool work(struct sync *sync)
 	struct job_table *table = sync->table;
 
 	sync->missing_starts -= run_table_take_starts(table->session->runs);
+	/* The first walk meets every record anyway. */
+	if (sync->may_have_new && !(sync->is_walking && table->walks == 1)) {
+		sync->may_have_new = name_new_records(sync);
+		if (sync->may_have_new)
+			return true;
+	}
 	if (table->named.count)
 		read_named(sync);
 	else if (sync->is_walking)
@@ -264,8 +271,7 @@ static bool slice(struct sync *sync)
 	sync->prices = price_store_borrow(table->session->prices);
 	job_table_take_events(table);
 	count_starts(sync);
-	while (name_new_records(sync))
-		;
+	sync->may_have_new = true;
 	do
 		has_more = work(sync);
 	while (has_more && slice_has_time(table->locked_at));

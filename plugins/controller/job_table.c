@@ -117,8 +117,19 @@ void job_table_strike(struct job_table *table, const struct entry *charge)
 	}
 }
 
+/* To grow a long table takes milliseconds, so that is done before a slice and not in it. */
+static void make_room(struct job_table *table)
+{
+	size_t count = table->jobs.count + table->jobs.count / 64;
+
+	VEC_RESERVE(table->jobs, count);
+	VEC_RESERVE(table->tracking, count);
+	id_index_reserve(&table->position_of_job, count);
+}
+
 bool job_table_lock(struct job_table *table, enum ctld_locks locks)
 {
+	make_room(table);
 	if (table->session->is_stopping || !ctld_lock(locks))
 		return false;
 	table->locked_at = clock_seconds();
