@@ -250,16 +250,19 @@ static void time_idle(unsigned seconds)
 	printf("lock_percent_idle %.3f\n", 100 * watch->held_s / (clock_seconds() - start));
 }
 
-/* Has it been stopped or freed, or has its priority moved by a hundredth? */
-static bool has_reacted(const job_info_t *before, job_info_t now)
+enum reaction { IS_STOPPED, IS_FREED, FALLS, RISES };
+
+static bool has_reacted(enum reaction reaction, uint32_t priority_before, job_info_t probe)
 {
-	return (now.state_reason == WAIT_MAX_REQUEUE) !=
-		       (before->state_reason == WAIT_MAX_REQUEUE) ||
-	       labs((long)now.priority - (long)before->priority) >= (long)before->priority / 100;
+	if (reaction == FALLS)
+		return probe.priority < priority_before - priority_before / 100;
+	if (reaction == RISES)
+		return probe.priority > priority_before + priority_before / 100;
+	return (probe.state_reason == WAIT_MAX_REQUEUE) == (reaction == IS_STOPPED);
 }
 
 /* Leaves the probe as it is after an uneven pause. */
-static void time_reaction(const char *event, job_info_t *probe)
+static void time_reaction(enum reaction reaction, job_info_t *probe)
 {
 	double start = clock_seconds();
 
@@ -267,9 +270,15 @@ static void time_reaction(const char *event, job_info_t *probe)
 	 * sooner. */
 	look_at(probe->job_id);
 	printf("one_look_s %.2f\n", clock_seconds() - start);
-	while (!has_reacted(probe, look_at(probe->job_id)))
+	while (!has_reacted(reaction, probe->priority, look_at(probe->job_id))) {
+		if (clock_seconds() - start > 120) {
+			fprintf(stderr, "load: no reaction of kind %d\n", (int)reaction);
+			exit(1);
+		}
 		clock_pause(0.01);
-	printf("reaction_to_%s_s %.2f\n", event, clock_seconds() - start);
+	}
+	printf("reaction_to_%s_s %.2f\n", reaction >= FALLS ? "job" : "grant",
+	       clock_seconds() - start);
 	clock_pause(0.3 + (double)(hash_number(0, serial) % 400) / 1000);
 	*probe = look_at(probe->job_id);
 }
@@ -299,21 +308,21 @@ static void react(unsigned times)
 	clock_pause(6);
 	for (job_info_t probe = look_at(id); times--;) {
 		grant("0");
-		time_reaction("grant", &probe);
+		time_reaction(IS_STOPPED, &probe);
 		grant("999999999");
-		time_reaction("grant", &probe);
+		time_reaction(IS_FREED, &probe);
 		uint32_t other =
 			submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
 
-		time_reaction("job", &probe);
+		time_reaction(FALLS, &probe);
 		slurm_kill_job(other, SIGKILL, 0);
-		time_reaction("job", &probe);
+		time_reaction(RISES, &probe);
 		other = submit(
 			(struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
 		await_state(other, JOB_RUNNING);
-		time_reaction("job", &probe);
+		time_reaction(FALLS, &probe);
 		slurm_kill_job(other, SIGKILL, 0);
-		time_reaction("job", &probe);
+		time_reaction(RISES, &probe);
 	}
 	slurm_kill_job(id, SIGKILL, 0);
 	stop_churn(thread);
@@ -327,6 +336,7 @@ int main(int count, char **arguments)
 	unsigned jobs = (unsigned)strtoul(arguments[3], NULL, 10);
 
 	accounts = (unsigned)strtoul(arguments[2], NULL, 10);
+	setlinebuf(stdout);
 	slurm_init(NULL);
 	if (!strcmp(arguments[1], "queue"))
 		fill_queue(jobs);
