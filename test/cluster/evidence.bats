@@ -113,6 +113,8 @@ show_runs() {
 	cluster start slurmctld -c
 	eventually shows 'tostring | contains("the size of node gone1 is unknown")' check --quick
 	is_charged "$job" 0
+	# reconcile leaves a run of the last two seconds to the controller.
+	eventually is_past "$(($(now) + 1))"
 	run sledger reconcile --fix --unpriced guess -S now-1hours
 	rate_is "$job" 128
 	shows 'tostring | contains("gone1") | not' check --quick
@@ -180,6 +182,7 @@ show_runs() {
 	eventually is_charged "$job"
 	restart_controller
 	eventually shows '.su_per_hour == 192' explain "$job"
+	eventually is_past "$(now)"
 	as_user alice scontrol update "JobId=$job" NumNodes=1
 	sleep 1.1
 	scancel "$job"
@@ -197,7 +200,10 @@ show_runs() {
 		read -ra words <<<"$options"
 		has "$(as_user alice sbatch -H -o /dev/null -p gpu -t 60 "${words[@]}" --wrap true 2>&1)" 'at most 512 SU'
 	done
-	for change in --gres=gpu:8/gres=gpu:0 '-n8 --gpus-per-task=1/trespertask=gres:gpu:0' '-n8 --ntasks-per-gpu=1/numtasks=1 numcpus=1'; do
+	changes=(--gres=gpu:8/gres=gpu:0 '-n8 --gpus-per-task=1/trespertask=gres:gpu:0')
+	# Slurm 24.11 never runs this job.
+	slurm_is_at_least 23.02 || changes+=('-n8 --ntasks-per-gpu=1/numtasks=1 numcpus=1')
+	for change in "${changes[@]}"; do
 		read -ra words <<<"${change%/*}"
 		job=$(submit alice 600 -H -p gpu "${words[@]}")
 		read -ra words <<<"${change#*/}"
