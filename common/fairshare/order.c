@@ -327,83 +327,83 @@ static void order_wallet(const struct ordering *ordering, uint32_t wallet, struc
 		price(ordering, wallet, places, count);
 }
 
-static void add_places(const struct ordering *ordering, uint32_t position, uint32_t wallet)
+/* An array's other tasks follow its first in doubling groups. Colleagues' jobs can stand between.
+ */
+static uint32_t count_places(const struct ordering *ordering, const struct job *job)
+{
+	uint32_t count = 1;
+
+	if (job->phase != PHASE_PENDING || (job->is_ranked && !ordering->explained))
+		return 0;
+	if (ordering->policy->order == ORDER_WALLET)
+		return 1;
+	for (int64_t placed = 1; placed < job->tasks_allowed; placed *= 2)
+		count++;
+	return count;
+}
+
+static void fill_places(const struct ordering *ordering, uint32_t position, struct place *places,
+			uint32_t count)
 {
 	const struct job *job = &ordering->jobs[position];
-	bool by_turn = ordering->policy->order != ORDER_WALLET;
 	micro_su payment = job_in_su(job, ordering->policy, job->payment);
 	micro_su rate = job_in_su(job, ordering->policy, job->rate);
 	struct place place = {
-		.standing = by_turn ? -(double)job->nice : 0,
+		.standing = ordering->policy->order == ORDER_WALLET ? 0 : -(double)job->nice,
 		.arrival = arrival_of(job),
 		.payment = payment,
 		.rate = rate,
 		.partitions = job->partitions,
 		.job = position,
 		.task = job->array_task,
-		.wallet = wallet,
+		.wallet = tree_at(ordering->tree, job->association)->wallet,
 		.class = job->flags & (DEMOTED | STUCK),
 	};
 
 	if (!(job->flags & PROBE) && ordering->now > job->since)
 		place.age_s = (int32_t)LESSER(ordering->now - job->since, INT32_MAX);
-	VEC_PUSH(ordering->queue->places, place);
-
-	/* An array's other tasks follow in doubling groups. Colleagues' jobs can stand between. */
+	places[0] = place;
 	place.later_tasks = true;
-	for (int64_t placed = 1; by_turn && placed < job->tasks_allowed; placed *= 2) {
+	for (int64_t i = 1, placed = 1; i < count; i++, placed *= 2) {
 		int64_t tasks = LESSER(placed, job->tasks_allowed - placed);
 
 		place.payment = money_scale(payment, tasks, 1);
 		place.rate = money_scale(rate, tasks, 1);
-		VEC_PUSH(ordering->queue->places, place);
+		places[i] = place;
 	}
 }
 
-static void group_by_wallet(struct queue *queue, uint32_t wallets)
-{
-	size_t count = queue->places.count;
-	uint32_t *next =
-		memset(VEC_RESERVE(queue->counts, wallets + 1), 0, (wallets + 1) * sizeof(*next));
-	struct place *grouped = VEC_RESERVE(queue->spare, count);
-
-	VEC_EACH (place, queue->places)
-		next[place->wallet + 1]++;
-	for (uint32_t i = 1; i < wallets; i++)
-		next[i] += next[i - 1];
-	VEC_EACH (place, queue->places)
-		grouped[next[place->wallet]++] = *place;
-	__typeof__(queue->places) scattered = queue->places;
-
-	queue->places = queue->spare;
-	queue->places.count = count;
-	queue->spare = scattered;
-}
-
-/* Leaves each pending job's standing in its place. */
-static void order_places(const struct ordering *ordering, size_t count)
+/* Leaves each pending job's standing in its place. The places are made wallet by wallet. */
+static void order_places(const struct ordering *ordering, size_t jobs)
 {
 	struct queue *queue = ordering->queue;
-	uint32_t previous = 0;
-	bool grouped = true;
+	uint32_t wallets = tree_size(ordering->tree);
+	uint32_t *next =
+		memset(VEC_RESERVE(queue->counts, wallets + 1), 0, (wallets + 1) * sizeof(*next));
 
 	if (!queue->lanes)
 		queue->lanes = NEW(struct lanes, 1);
-	queue->places.count = 0;
-	VEC_RESERVE(queue->places, count);
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < jobs; i++) {
 		const struct job *job = &ordering->jobs[i];
+		uint32_t count = count_places(ordering, job);
 
-		if (job->phase != PHASE_PENDING || (job->is_ranked && !ordering->explained))
-			continue;
-		uint32_t wallet = tree_at(ordering->tree, job->association)->wallet;
-
-		add_places(ordering, i, wallet);
-		grouped &= wallet >= previous;
-		previous = wallet;
+		if (count)
+			next[tree_at(ordering->tree, job->association)->wallet + 1] += count;
 	}
-	if (!grouped)
-		group_by_wallet(queue, tree_size(ordering->tree));
+	for (uint32_t i = 1; i <= wallets; i++)
+		next[i] += next[i - 1];
+	queue->places.count = next[wallets];
+	VEC_RESERVE(queue->places, queue->places.count);
+	for (uint32_t i = 0; i < jobs; i++) {
+		uint32_t count = count_places(ordering, &ordering->jobs[i]);
+
+		if (!count)
+			continue;
+		uint32_t wallet = tree_at(ordering->tree, ordering->jobs[i].association)->wallet;
+
+		fill_places(ordering, i, &queue->places.items[next[wallet]], count);
+		next[wallet] += count;
+	}
 	order_wallet(ordering, ROOT, queue->places.items, queue->places.count);
 }
 

@@ -6,7 +6,7 @@
 #include "plugins/controller/priority_gate.h"
 
 /* In one refresh. The rest wait for a later one. */
-enum { REWORDED_MAX = 1000, REVIEWED_MAX = 1000 };
+enum { REWORDED_MAX = 1000, REVIEWED_MAX = 400 };
 
 /* A waiting job is reviewed this often, and less often where there are many jobs. */
 enum { REVIEW_EVERY_S = 5, REVIEWS_PER_SECOND = 100 };
