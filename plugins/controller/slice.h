@@ -6,7 +6,8 @@
 
 #include "common/base/clock.h"
 
-static const double SLICE_S = 0.00025;
+/* After each, one of Slurm's schedulers may keep the lock for seconds, so they must not be many. */
+static const double SLICE_S = 0.0006;
 static const double SLICE_GAP_S = 0.00005;
 
 static inline bool slice_has_time(double since)

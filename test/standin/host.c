@@ -14,7 +14,7 @@
 #include "test/standin/world.h"
 
 /* In February 2027, in the middle of a quarter. A reading takes long enough to cut slices short. */
-enum { BOOTED_AT = 1802000000, READING_US = 150, REAL_WAITS_SHORTER = 50 };
+enum { BOOTED_AT = 1802000000, READING_US = 360, REAL_WAITS_SHORTER = 50 };
 
 _Thread_local bool is_bystander;
 static sqlite3_mem_methods real_memory;
