@@ -24,6 +24,10 @@ static const double LONGEST_GAP_S = 1;
 static const double CPU_SHARE = 0.2;
 static const double LONGEST_CPU_REST_S = 0.3;
 
+/* Above this many submits a second, refreshes move apart and leave the CPU to Slurm. The hooks have
+ * given the new jobs their places already. */
+static const double FLOOD_PER_S = 200;
+
 /* Of wall time, at most: in the job lock for changes and for walks, and in the associations'. */
 static const double CHANGE_SHARE = 0.009;
 static const double WALK_SHARE = 0.001;
@@ -318,12 +322,13 @@ static bool refresh(struct refresher *self)
 }
 
 /* From the start of a refresh that took so much of the job lock and of the CPU, to the next. */
-static double gap_after(double lock_s, double cpu_s)
+static double gap_after(double lock_s, double cpu_s, uint64_t submits)
 {
-	double for_lock_s = lock_s / CHANGE_SHARE;
-	double for_cpu_s = fmin(cpu_s / CPU_SHARE, cpu_s + LONGEST_CPU_REST_S);
+	double gap_s = fmax(LEAST_GAP_S, lock_s / CHANGE_SHARE);
 
-	return fmin(fmax(fmax(for_lock_s, for_cpu_s), LEAST_GAP_S), LONGEST_GAP_S);
+	gap_s = fmax(gap_s, fmin(cpu_s / CPU_SHARE, cpu_s + LONGEST_CPU_REST_S));
+	gap_s = fmax(gap_s, (double)submits / FLOOD_PER_S);
+	return fmin(gap_s, LONGEST_GAP_S);
 }
 
 struct pause refresher_step(struct refresher *self)
@@ -336,6 +341,7 @@ struct pause refresher_step(struct refresher *self)
 	double start = clock_seconds();
 	double cpu_s = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	double paced_s = self->table.lock_held_s - self->unpaced_lock_s;
+	uint64_t submissions = self->submissions;
 
 	health_board_note_busy(session->health, WORKER_REFRESHER, true);
 	if (!self->sync) {
@@ -349,7 +355,7 @@ struct pause refresher_step(struct refresher *self)
 
 		paced_s = self->table.lock_held_s - self->unpaced_lock_s - paced_s;
 		cpu_s = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_s;
-		pause.least_s = gap_after(paced_s, cpu_s) - took;
+		pause.least_s = gap_after(paced_s, cpu_s, self->submissions - submissions) - took;
 		self->publisher.health.refreshes++;
 		self->publisher.health.refresh_s = took;
 	}
