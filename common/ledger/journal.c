@@ -448,8 +448,9 @@ void journal_each_made_ahead(struct ledger *ledger, time_t before,
 		" AND last_day >= ?2 AND at < ?1"
 		" UNION ALL SELECT * FROM journal INDEXED BY journal_adjusted_periods"
 		" WHERE kind = " SQL_ADJUST " AND months > 0 AND at < ?1"
-		" UNION ALL SELECT * FROM entries WHERE moved_to > 0 AND moved_to >= ?2 AND +at < "
-		"?1 AND +kind = " SQL_CHARGE " ORDER BY id",
+		" UNION ALL SELECT * FROM journal INDEXED BY journal_moved WHERE moved_to > 0"
+		" AND moved_to >= ?2 AND at < ?1 AND +batch IN published_batches"
+		" AND +kind = " SQL_CHARGE " ORDER BY id",
 		ARGS(NUM(before), NUM(calendar_day(&ledger->calendar, before))));
 
 	for (struct entry entry; journal_next(ledger, rows, &entry) && visit(&entry, context);)
