@@ -262,14 +262,14 @@ static bool has_reacted(enum reaction reaction, uint32_t priority_before, job_in
 }
 
 /* Leaves the probe as it is after an uneven pause. */
-static void time_reaction(enum reaction reaction, job_info_t *probe)
+static void time_reaction(enum reaction reaction, job_info_t *probe, double start)
 {
-	double start = clock_seconds();
+	double asked_at = clock_seconds();
 
 	/* A look waits for Slurm's own hold of the job lock, as we do. No reaction can be seen
 	 * sooner. */
 	look_at(probe->job_id);
-	printf("one_look_s %.2f\n", clock_seconds() - start);
+	printf("one_look_s %.2f\n", clock_seconds() - asked_at);
 	while (!has_reacted(reaction, probe->priority, look_at(probe->job_id))) {
 		if (clock_seconds() - start > 120) {
 			fprintf(stderr, "load: no reaction of kind %d\n", (int)reaction);
@@ -297,7 +297,33 @@ static void grant(const char *su)
 	posix_spawn_file_actions_destroy(&quiet);
 }
 
-/* A job of an account of its own is watched while that account submits, starts and ends others. */
+static void react_to_jobs(job_info_t *probe)
+{
+	uint32_t other = submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
+
+	time_reaction(FALLS, probe, clock_seconds());
+	slurm_kill_job(other, SIGKILL, 0);
+	time_reaction(RISES, probe, clock_seconds());
+	other = submit((struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
+	await_state(other, JOB_RUNNING);
+	time_reaction(FALLS, probe, clock_seconds());
+	slurm_kill_job(other, SIGKILL, 0);
+	time_reaction(RISES, probe, clock_seconds());
+}
+
+/* The command waits for the controller, so its own time counts too. */
+static void react_to_grant(const char *su, enum reaction reaction, job_info_t *probe)
+{
+	double start = clock_seconds();
+
+	grant(su);
+	time_reaction(reaction, probe, start);
+}
+
+/*
+ * A job of an account of its own is watched while that account submits, starts and ends others.
+ * Grants come last, since the job's priority takes a while to settle after them.
+ */
 static void react(unsigned times)
 {
 	pthread_t thread = start_churn();
@@ -305,24 +331,14 @@ static void react(unsigned times)
 	grant("999999999");
 	uint32_t id = submit((struct order){ "full", "probe", waiting.script, 1, 1, 100 });
 
-	clock_pause(6);
-	for (job_info_t probe = look_at(id); times--;) {
-		grant("0");
-		time_reaction(IS_STOPPED, &probe);
-		grant("999999999");
-		time_reaction(IS_FREED, &probe);
-		uint32_t other =
-			submit((struct order){ "full", "probe", waiting.script, 600, 100, 0 });
+	clock_pause(20);
+	job_info_t probe = look_at(id);
 
-		time_reaction(FALLS, &probe);
-		slurm_kill_job(other, SIGKILL, 0);
-		time_reaction(RISES, &probe);
-		other = submit(
-			(struct order){ "free", "probe", "#!/bin/sh\nsleep 99\n", 600, 100, 0 });
-		await_state(other, JOB_RUNNING);
-		time_reaction(FALLS, &probe);
-		slurm_kill_job(other, SIGKILL, 0);
-		time_reaction(RISES, &probe);
+	for (unsigned i = 0; i < times; i++)
+		react_to_jobs(&probe);
+	for (unsigned i = 0; i < times; i++) {
+		react_to_grant("0", IS_STOPPED, &probe);
+		react_to_grant("999999999", IS_FREED, &probe);
 	}
 	slurm_kill_job(id, SIGKILL, 0);
 	stop_churn(thread);
