@@ -33,7 +33,7 @@ lose_charge() {
 	block_store
 	run_job
 	eventually is_in_slurmdbd "$job"
-	cluster stop slurmctld KILL
+	crash_controller
 	rm "$(segment)"*
 	unblock_store
 }
