@@ -253,7 +253,8 @@ static void rank_and_write(struct refresher *self, const struct news *news, time
 				   .ranking = &self->ranking,
 				   .now = now,
 				   .terms_at = self->terms_at ? self->terms_at : now,
-				   .has_new_balances = news->ledger || news->ended,
+				   .has_new_balances =
+					   news->ledger || news->ended || table->has_changed,
 				   .all_terms = news->terms,
 				   .awaits_exchange = books->state == BOOKS_AWAIT_EXCHANGE,
 				   .usage_is_private = self->usage_is_private };

@@ -26,6 +26,15 @@ reason_in_sacct() {
 	same "$(sacct -nXP -j "$1" -o Reason)" "$2"
 }
 
+@test "a waiting job's reason follows what other queued jobs have paid" {
+	other=$(submit alice 600 -n 60 -H)
+	eventually holds a 60
+	too_dear
+	eventually waits "$job" "needs 128 SU, but a has 40 SU"
+	scancel "$other"
+	eventually waits "$job" "needs 128 SU, but a has 100 SU"
+}
+
 @test "a waiting job keeps its priority, and sacct gives a limit as its reason" {
 	too_dear
 	has "$(job_field "$job" Reason)" "a time limit of 00:46:00 would fit"
