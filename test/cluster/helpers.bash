@@ -229,6 +229,9 @@ slurmdbd_has_every_end() {
 	ended=$(squeue -h -t CA,CD,F,TO,NF,PR,OOM -o '%A %B' | awk '$2 != "n/a" { print $1 }' | sort -u) &&
 		known=$(sacct -a -XnP -S now-300days -E now+300days -o JobIDRaw,End | grep -v Unknown | cut -d '|' -f 1 | sort -u) &&
 		same "$(comm -23 <(echo "$ended") <(echo "$known") | xargs)" "" &&
-		same "$(squeue -h -t CG)" "" &&
-		has "$(sdiag)" "DBD Agent queue size: 0"
+		has_told_slurmdbd_all
+}
+
+has_told_slurmdbd_all() {
+	same "$(squeue -h -t CG)" "" && has "$(sdiag)" "DBD Agent queue size: 0"
 }
