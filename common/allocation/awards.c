@@ -147,13 +147,17 @@ static void add_part(struct granted *granted, const struct award *award, const a
 {
 	const struct entry whole = { .su = award->amount, .months = award->months };
 	struct grant grant = grant_of(award, first_day_of(start), first_day_of(start + months) - 1);
+	int first = GREATER(start, award->month);
 	int end = LESSER(start + months, award->month + award->months);
 	bool has_months = false;
 
 	grant.is_periodic = true;
 	if (award->began && grant.first == award->not_before)
 		grant.began = GREATER(award->began, first_day_of(start));
-	for (int month = GREATER(start, award->month); month < end; month++) {
+	/* Months that were closed when it was made give their shares to its first open period. */
+	else if (grant.first == award->not_before)
+		first = award->month;
+	for (int month = first; month < end; month++) {
 		const struct award *lift = lift_over(lifts, award->rank, month);
 
 		if (lift && lift->not_before <= grant.first)

@@ -36,6 +36,16 @@ tamper() {
 	sqlite3 sledger.db "SELECT 'DROP TRIGGER ' || name || ';' FROM sqlite_master WHERE type = 'trigger'" | cat - <(echo "$1; $guards") | sqlite3 sledger.db
 }
 
+@test "a grant that was made after a close stays whole under a shorter period" {
+	an_autumn
+	sledger close 2025-10
+	sledger grant chem 9000 --period 2025Q4
+	shows '.accounts[0].allocation == 9000' balance -A chem --period 2025Q4
+	printf '%s\n' '[allocation]' 'period = month' >sledger.conf
+	shows '.accounts[0].allocation == 6000' balance -A chem --period 2025-11
+	shows '.accounts[0].allocation == 3000' balance -A chem --period 2025-12
+}
+
 @test "nothing that is entered or set later changes a closed month, in SU or in money" {
 	an_autumn
 	sledger close 2025-10
