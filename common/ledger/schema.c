@@ -8,7 +8,8 @@
 /* clang-format off */
 static const char journal_indexes[] =
 	"CREATE INDEX journal_by_job ON journal (job_id, started);"
-	"CREATE INDEX journal_by_time ON journal (at);"
+	/* With the account, so that a search for one passes over the others without their rows. */
+	"CREATE INDEX journal_by_time ON journal (at, id, account);"
 	"CREATE INDEX journal_by_array ON journal (array_id, array_task) WHERE array_id > 0;"
 	"CREATE INDEX journal_by_admin ON journal (id) WHERE source = " SQL_FROM_ADMIN ";"
 	"CREATE INDEX journal_changes ON journal (id) WHERE sequence > 0;"
