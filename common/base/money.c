@@ -81,33 +81,17 @@ bool money_parse_grouped(const char *text, micro_su *amount)
 	return money_parse(plain, amount);
 }
 
-/* Writes so many digits or more, to end just before `end`. Returns the first. */
-static char *put_digits_before(char *end, uint64_t number, int least)
-{
-	for (int count = 0; number || count < least; count++, number /= 10)
-		*--end = (char)('0' + number % 10);
-	return end;
-}
-
-/* By hand, because printf would take much of a long report's time. */
 struct short_text money_text(micro_su amount)
 {
-	uint64_t part = (uint64_t)imaxabs(amount % MICRO);
 	struct short_text out;
-	char text[32];
-	char *end = text + sizeof(text);
-	char *first = end;
+	int end = snprintf(out.text, sizeof(out.text), "%s%" PRId64 ".%06" PRId64,
+			   amount < 0 ? "-" : "", imaxabs(amount / MICRO), imaxabs(amount % MICRO));
 
-	if (part) {
-		first = put_digits_before(first, part, 6);
-		*--first = '.';
-		while (end[-1] == '0')
-			end--;
-	}
-	first = put_digits_before(first, (uint64_t)imaxabs(amount / MICRO), 1);
-	if (amount < 0)
-		*--first = '-';
-	*(char *)mempcpy(out.text, first, (size_t)(end - first)) = '\0';
+	while (out.text[end - 1] == '0')
+		end--;
+	if (out.text[end - 1] == '.')
+		end--;
+	out.text[end] = '\0';
 	return out;
 }
 
