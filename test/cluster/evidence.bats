@@ -120,22 +120,20 @@ show_runs() {
 	shows 'tostring | contains("gone1") | not' check --quick
 }
 
-@test "a wait that slurmdbd adds to a run that had ended is not charged" {
+# ends_a_second_later STATE: slurmdbd's record of a finished run gets a later end, and this state.
+ends_a_second_later() {
 	run_job
 	eventually is_charged "$job"
 	eventually is_in_slurmdbd "$job"
-	database slurm_acct_db -e "UPDATE demo_job_table SET time_end = time_end + 1, state = 4 WHERE id_job = $job"
+	database slurm_acct_db -e "UPDATE demo_job_table SET time_end = time_end + 1, state = $1 WHERE id_job = $job"
 	eventually shows '.runs == 1' reconcile -S "$(sacct -nXP -j "$job" -o End)"
-	shows '.different == 0' reconcile -S "$(sacct -nXP -j "$job" -o End)"
 }
 
-@test "a wait that slurmdbd adds is not charged, even if the run keeps its state" {
-	run_job
-	eventually is_charged "$job"
-	eventually is_in_slurmdbd "$job"
-	database slurm_acct_db -e "UPDATE demo_job_table SET time_end = time_end + 1 WHERE id_job = $job"
-	eventually shows '.runs == 1' reconcile -S "$(sacct -nXP -j "$job" -o End)"
-	shows '.different == 0' reconcile -S "$(sacct -nXP -j "$job" -o End)"
+@test "a wait that slurmdbd adds to a run that had ended is not charged, whatever its state" {
+	for state in 4 state; do
+		ends_a_second_later $state
+		shows '.different == 0' reconcile -S "$(sacct -nXP -j "$job" -o End)"
+	done
 }
 
 @test "a run keeps the seconds that the controller counted, where slurmdbd miscounts a suspension" {
