@@ -27,21 +27,15 @@ bool ledger_has_controller(struct ledger *ledger)
 	return backlog.controller;
 }
 
-static bool read_view(struct snapshot *snapshot, uid_t owner, const struct extent *extent)
-{
-	if (extent->without_wallets || extent->without_tree)
-		return view_read_without_wallets(snapshot->segment, owner, extent->with_pending,
-						 &snapshot->view);
-	return view_read(snapshot->segment, owner, extent->with_pending, &snapshot->view);
-}
-
 /* A charge moves from the view to the backlog to the file, so reading in that order misses none. */
 static void read_segment(struct snapshot *snapshot, const struct extent *extent)
 {
 	uid_t owner = ledger_owner(snapshot->ledger);
+	struct view_parts parts = { .wallets = !extent->without_wallets && !extent->without_tree,
+				    .pending = extent->with_pending };
 
 	snapshot->segment = segment_path(ledger_path(snapshot->ledger), snapshot->state.host);
-	if (read_view(snapshot, owner, extent) &&
+	if (view_read(snapshot->segment, owner, parts, &snapshot->view) &&
 	    (snapshot->view.header.ledger_id != snapshot->state.id ||
 	     snapshot->view.header.epoch + 1 < snapshot->state.epoch))
 		view_free(&snapshot->view);
@@ -283,10 +277,9 @@ void snapshot_await_controller(const struct snapshot *snapshot, int64_t revision
 	     clock_pause(0.01)) {
 		struct view view = { 0 };
 
-		is_behind =
-			view_read_without_wallets(snapshot->segment, ledger_owner(snapshot->ledger),
-						  false, &view) &&
-			view.header.revision < revision;
+		is_behind = view_read(snapshot->segment, ledger_owner(snapshot->ledger),
+				      (struct view_parts){ 0 }, &view) &&
+			    view.header.revision < revision;
 		view_free(&view);
 	}
 }

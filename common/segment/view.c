@@ -9,7 +9,8 @@
 enum { BLOCK = 512 };
 
 struct draft {
-	struct view view; /* with the running jobs only */
+	struct view view; /* without balances, and with the running jobs only */
+	const struct balance *balances;
 	const job_vec *jobs;
 };
 
@@ -31,7 +32,7 @@ static void fill_view(int file, bool *failed, const void *context)
 			    view->payments.count * sizeof(struct view_payment));
 	segment_write_block(file, failed, view->wallets.items,
 			    view->wallets.count * sizeof(struct view_wallet));
-	segment_write_block(file, failed, view->balances, balances_size(view));
+	segment_write_block(file, failed, draft->balances, balances_size(view));
 	segment_write_block(file, failed, view->jobs.items, view->jobs.count * sizeof(struct job));
 	segment_write_block(file, failed, view->details,
 			    view->jobs.count * sizeof(struct run_details));
@@ -72,10 +73,13 @@ static void list_details(struct view *view)
 	view->header.place_names_size = stream.size;
 }
 
-static void list_payments(struct view *view)
+static void list_payments(struct view *view, const struct allocations *booked, const job_vec *jobs)
 {
-	const struct balance *balance = view->balances;
+	struct balance *balances =
+		memory_copy(booked->balances, allocations_size(booked), sizeof(*balances));
+	const struct balance *balance = balances;
 
+	balances_add_queue(booked, balances, jobs, view->header.at);
 	for (uint32_t unit = 0; unit < view->header.units.count; unit++)
 		for (size_t i = 0; i < view->wallets.count; i++, balance++)
 			if (balance->paid || balance->waiting)
@@ -85,20 +89,19 @@ static void list_payments(struct view *view)
 								.paid = balance->paid,
 								.waiting = balance->waiting });
 	view->header.payments = view->payments.count;
+	free(balances);
 }
 
 bool view_publish(const char *segment, struct view_header header,
 		  const struct wallet_set *wallet_set, const struct allocations *booked,
 		  const struct ranking *ranking, const job_vec *jobs, struct fault *fault)
 {
-	struct draft draft = { .view.header = header, .jobs = jobs };
+	struct draft draft = { .view.header = header, .balances = booked->balances, .jobs = jobs };
 	struct view *view = &draft.view;
 
 	view->header.units = booked->policy.units;
 	view->header.stops_jobs = booked->stops_jobs;
 	view->header.is_shared = booked->leases;
-	view->balances =
-		memory_copy(booked->balances, allocations_size(booked), sizeof(struct balance));
 	view->wallets.count = view->header.wallets = tree_size(wallet_set->tree);
 	view->wallets.items = NEW(struct view_wallet, view->wallets.count);
 	view->ids = NEW(uint32_t, view->wallets.count);
@@ -125,10 +128,9 @@ bool view_publish(const char *segment, struct view_header header,
 			VEC_PUSH(view->jobs, *job);
 		}
 	}
-	balances_add_queue(booked, view->balances, jobs, header.at);
 	view->header.running = view->jobs.count;
 	list_details(view);
-	list_payments(view);
+	list_payments(view, booked, jobs);
 	char *path = text_format("%s.view", segment);
 	int file = segment_replace(path, fill_view, &draft, fault);
 
@@ -195,34 +197,22 @@ static bool read_wallets(int file, struct view *view, bool are_wanted)
 	       segment_read_block(file, view->balances, balances_size(view));
 }
 
-static bool read_view(const char *segment, uid_t owner, bool with_wallets, bool with_pending,
-		      struct view *view)
+bool view_read(const char *segment, uid_t owner, struct view_parts parts, struct view *view)
 {
 	char *path = text_format("%s.view", segment);
 	int file = segment_open(path, owner);
 	bool whole = file >= 0 && segment_read_block(file, &view->header, sizeof(view->header)) &&
-		     read_payments(file, view) && read_wallets(file, view, with_wallets) &&
+		     read_payments(file, view) && read_wallets(file, view, parts.wallets) &&
 		     read_jobs(file, view, view->header.running) && read_details(file, view);
 
 	free(path);
-	for (size_t done = 0; whole && with_pending && done < view->header.pending; done += BLOCK)
+	for (size_t done = 0; whole && parts.pending && done < view->header.pending; done += BLOCK)
 		whole = read_jobs(file, view, LESSER(view->header.pending - done, (size_t)BLOCK));
 	if (file >= 0)
 		close(file);
 	if (!whole)
 		view_free(view);
 	return whole;
-}
-
-bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view)
-{
-	return read_view(segment, owner, true, with_pending, view);
-}
-
-bool view_read_without_wallets(const char *segment, uid_t owner, bool with_pending,
-			       struct view *view)
-{
-	return read_view(segment, owner, false, with_pending, view);
 }
 
 void view_free(struct view *view)

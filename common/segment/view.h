@@ -64,11 +64,9 @@ struct view_header {
 struct view {
 	struct view_header header;
 	uint32_t *ids;			   /* of the wallets, even if those have not been read */
-	VEC(struct view_payment) payments; /* those of `balances` that are not 0 */
+	VEC(struct view_payment) payments; /* those that are not 0 */
 	VEC(struct view_wallet) wallets;
-	/* For each unit, parallel to `wallets`. They have pending jobs' payments, but no running
-	 * job. */
-	struct balance *balances;
+	struct balance *balances;    /* without live jobs; for each unit, parallel to `wallets` */
 	job_vec jobs;		     /* `association` is a position in `ids` and `wallets` */
 	struct run_details *details; /* of the running jobs, which point to them */
 	char *place_names;	     /* three for each of those */
@@ -78,12 +76,14 @@ bool view_publish(const char *segment, struct view_header header,
 		  const struct wallet_set *wallet_set, const struct allocations *booked,
 		  const struct ranking *ranking, const job_vec *jobs, struct fault *fault);
 
-/* Pending jobs are many, and are read only on request. False if the view is absent or damaged. */
-bool view_read(const char *segment, uid_t owner, bool with_pending, struct view *view);
+/* These are megabytes at a large site, so they are read only on request. */
+struct view_parts {
+	bool wallets; /* with `balances` */
+	bool pending;
+};
 
-/* Likewise, but `wallets` and `balances` stay empty. At a large site they are megabytes. */
-bool view_read_without_wallets(const char *segment, uid_t owner, bool with_pending,
-			       struct view *view);
+/* False if the view is absent or damaged. */
+bool view_read(const char *segment, uid_t owner, struct view_parts parts, struct view *view);
 
 void view_free(struct view *view);
 

@@ -215,7 +215,7 @@ void job_write_stops(struct job_table *table, const struct verdict *verdict)
 			continue;
 		bool must_stop = is_too_free(job, tracking);
 
-		tracking->is_label_due |= verdict->has_new_balances || verdict->all_terms;
+		tracking->is_label_due |= verdict->reasons_are_stale || verdict->all_terms;
 		bool must_reword = (job->flags & NOT_ADMITTED) && tracking->is_label_due;
 
 		if (!must_stop && (!must_reword || reworded == REWORDED_MAX))

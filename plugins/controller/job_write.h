@@ -20,8 +20,8 @@ struct verdict {
 	const struct ranking *ranking;
 	time_t now;
 	time_t terms_at;
-	bool has_new_balances; /* so a job may wait for another reason */
-	bool all_terms;	       /* Slurm's own terms are due too */
+	bool reasons_are_stale; /* the money or the jobs have changed */
+	bool all_terms;		/* Slurm's own terms are due too */
 	bool awaits_exchange, usage_is_private;
 };
 

@@ -103,7 +103,8 @@ struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_f
 	sync->session = session;
 	sync->due = DUE_EVERYTHING;
 	sync->started_at = time(NULL);
-	view_read(session->store->segment_path, geteuid(), false, &sync->last_view);
+	view_read(session->store->segment_path, geteuid(), (struct view_parts){ .wallets = true },
+		  &sync->last_view);
 	*unseen_from = 0;
 	if (begin(sync)) {
 		struct ledger *ledger = sync->ledger;

@@ -253,7 +253,7 @@ static void rank_and_write(struct refresher *self, const struct news *news, time
 				   .ranking = &self->ranking,
 				   .now = now,
 				   .terms_at = self->terms_at ? self->terms_at : now,
-				   .has_new_balances =
+				   .reasons_are_stale =
 					   news->ledger || news->ended || table->has_changed,
 				   .all_terms = news->terms,
 				   .awaits_exchange = books->state == BOOKS_AWAIT_EXCHANGE,

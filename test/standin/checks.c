@@ -148,7 +148,8 @@ static struct view read_view(void)
 	char *path = text_format("%s/sledger.db", world->folder);
 	char *segment = segment_path(path, NULL);
 
-	view_read(segment, geteuid(), true, &view);
+	view_read(segment, geteuid(), (struct view_parts){ .wallets = true, .pending = true },
+		  &view);
 	free(segment);
 	free(path);
 	is_bystander = false;

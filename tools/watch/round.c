@@ -55,7 +55,8 @@ static void read_last_view(struct round *round)
 	const struct view_header *last = &round->last.header;
 
 	round->segment = segment_path(ledger_path(round->ledger), NULL);
-	if (view_read(round->segment, ledger_owner(round->ledger), true, &round->last) &&
+	if (view_read(round->segment, ledger_owner(round->ledger),
+		      (struct view_parts){ .wallets = true, .pending = true }, &round->last) &&
 	    (!last->facts.is_watched || last->ledger_id != round->state.id))
 		view_free(&round->last);
 	round->seen_at = GREATER(last->facts.runs_seen_at, round->state.whole_until);
