@@ -159,6 +159,18 @@ crash_controller() {
 	cluster stop slurmctld KILL
 }
 
+# The controller must be stopped.
+take_sledger_out() {
+	cp "$CLUSTER_DIR/etc/slurm.conf" "$BATS_TEST_TMPDIR"
+	sed -i 's|^PriorityType=.*|PriorityType=priority/multifactor|; /^JobCompType=/d' "$CLUSTER_DIR/etc/slurm.conf"
+	cluster start slurmctld
+}
+
+put_sledger_back() {
+	cp "$BATS_TEST_TMPDIR/slurm.conf" "$CLUSTER_DIR/etc"
+	restart_controller
+}
+
 segment() {
 	sledger check --quick --json | jq -r .segment
 }

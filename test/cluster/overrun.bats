@@ -38,3 +38,22 @@ exhausted = hold' SLURM_LINES='PartitionName=endless Nodes=nid2 DefMemPerCPU=184
 	shows '.accounts[0].used | . >= 2 and . <= 6 + 2 * 2' balance -A a
 	grep -a "job $job was suspended, and would now run on days" "$CLUSTER_DIR/log/slurmctld.log"
 }
+
+@test "a job that was resumed while sledger was away is judged when it is back" {
+	midnight=$(date -d '2027-04-02' +%s)
+	sledger grant b 100000 --from 2027-04-01 --until 2027-04-01
+	job=$(submit bob 90000 -N 1 -t 600)
+	eventually is "$job" RUNNING
+	started=$(SLURM_TIME_FORMAT=%s job_field "$job" StartTime)
+	scontrol update "JobId=$job" "TimeLimit=$(((midnight - 1 - started) / 60))"
+	scontrol suspend "$job"
+	eventually shows '.state == "suspended"' explain "$job"
+	eventually is_past $(($(now) + 180))
+	cluster stop slurmctld
+	take_sledger_out
+	eventually scontrol resume "$job"
+	so "$(SLURM_TIME_FORMAT=%s job_field "$job" EndTime) > $midnight + 120"
+	put_sledger_back
+	eventually grep -a "job $job was suspended, and would now run on days" "$CLUSTER_DIR/log/slurmctld.log"
+	so "$(SLURM_TIME_FORMAT=%s job_field "$job" EndTime) <= $midnight + 60"
+}

@@ -217,12 +217,6 @@ tasks_in() {
 	reconfigure
 }
 
-take_sledger_out() {
-	cp "$CLUSTER_DIR/etc/slurm.conf" "$BATS_TEST_TMPDIR"
-	sed -i 's|^PriorityType=.*|PriorityType=priority/multifactor|; /^JobCompType=/d' "$CLUSTER_DIR/etc/slurm.conf"
-	cluster start slurmctld
-}
-
 @test "if sledger is taken out straight after a crash, a hold and a release free a waiting job" {
 	too_dear
 	crash_controller
@@ -233,8 +227,7 @@ take_sledger_out() {
 	scontrol release "$waiting"
 	eventually is "$job" RUNNING
 	clear_queue
-	cp "$BATS_TEST_TMPDIR/slurm.conf" "$CLUSTER_DIR/etc"
-	restart_controller
+	put_sledger_back
 }
 
 @test "waiting jobs and arrays are free once sledger is taken out" {
