@@ -66,7 +66,7 @@ static void make_accounts(struct cluster *self)
 						    .share = 2 * clusters * MICRO,
 						    .is_needed = true };
 	struct change change = { self->ledger,
-				 { self->exchange.settings, &fault, true, true },
+				 { self->exchange.settings, .exists = true, .is_chosen = true },
 				 "bench",
 				 .force = true };
 
