@@ -12,9 +12,11 @@ teardown_file() {
 }
 
 # shares_are_kept ALICE BOB SECONDS: each of the two functions fills the queue for its user.
-# The time must be long enough for one job more or less to make little difference.
+#
+# Use counts from the very start. An array can take all of the empty machine, and the other account
+# catches up at some later time. With eight nodes, a lag of up to four short jobs can stay.
 shares_are_kept() {
-	local from until
+	local until
 
 	SPEED=60 NODES=8 SLURM_LINES='PlugStackConfig=/dev/null
 SchedulerParameters=bf_continue,batch_sched_delay=0,sched_interval=10' SLEDGER_LINES="[fairshare]
@@ -25,12 +27,11 @@ modify account a set fairshare=3" cluster_up
 	$1 alice >/dev/null
 	$2 bob >/dev/null
 	partitions UP
-	from=$(($(now) + 5 * 300))
-	until=$((from + $3))
+	until=$(($(now) + $3))
 	PATIENCE=300 eventually is_past $((until + 600))
 	so "$(squeue -h -t PD -u alice | wc -l) > 0"
-	shows "[.entries | group_by(.account)[] | map(.su_per_hour * ([([.end, $until] | min) - ([.start, $from] | max), 0] | max)) | add]
-		| .[0] / .[1] | debug | near(3; 0.15)" statement
+	shows "[.entries | group_by(.account)[] | map(.su_per_hour * ([([.end, $until] | min) - .start, 0] | max)) | add]
+		| .[0] / .[1] | debug | near(3; 0.3)" statement
 }
 
 short_jobs() {
@@ -56,14 +57,14 @@ an_array() {
 }
 
 @test "shares of 3:1 get SU of 3:1, whatever the lengths of their queues" {
-	shares_are_kept short_jobs deep_queue 6000
+	shares_are_kept short_jobs deep_queue 7500
 }
 
 @test "they do with short jobs against long ones" {
 	[ -n "${LONG:-}" ] || skip "it takes four minutes; set LONG=1"
-	shares_are_kept short_jobs long_jobs 9000
+	shares_are_kept short_jobs long_jobs 10500
 }
 
 @test "they do with long jobs against an array" {
-	shares_are_kept long_jobs an_array 9000
+	shares_are_kept long_jobs an_array 10500
 }
