@@ -4,6 +4,7 @@
  * With no arguments it runs a few seeds of each kind, and each single-threaded one twice, to show
  * that it replays. VERBOSE=1 prints the controller's log.
  */
+#include <glob.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -88,17 +89,16 @@ static int follow(pid_t child)
 
 static void clear_up(void)
 {
-	static const char *const names[] = { "sledger.conf", "sledger.db", "sledger.db-wal",
-					     "sledger.db-shm", "sledger.db-journal" };
+	char *pattern = text_format("%s/*", world->folder);
+	glob_t files = { 0 };
 
 	remove_segment(0);
 	remove_segment(1);
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		char *path = text_format("%s/%s", world->folder, names[i]);
-
-		unlink(path);
-		free(path);
-	}
+	glob(pattern, 0, NULL, &files);
+	for (size_t i = 0; i < files.gl_pathc; i++)
+		unlink(files.gl_pathv[i]);
+	globfree(&files);
+	free(pattern);
 	rmdir(world->folder);
 }
 
