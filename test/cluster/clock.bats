@@ -13,7 +13,8 @@ teardown_file() {
 
 @test "at a quarter's end a run is split, and a held job is released" {
 	export TZ=Australia/Perth
-	SPEED=60 START='2027-03-31 23:42:00' SLEDGER_LINES='[allocation]
+	# The clock runs while the cluster starts, which can take a third of this hour.
+	SPEED=60 START='2027-03-31 23:00:00' SLEDGER_LINES='[allocation]
 exhausted = hold' cluster_up
 	sledger grant a 100 --period 2027Q1
 	sledger grant a 1000 --period 2027Q2
@@ -21,8 +22,8 @@ exhausted = hold' cluster_up
 	sledger grant b 1000 --period 2027Q2
 	midnight=$(date -d '2027-04-01 00:00' +%s)
 	held=$(submit bob 10 --exclusive)
-	across=$(submit alice $((midnight + 120 - $(now))) -n 64 -N 1 -t 30)
-	eventually is_charged "$across"
+	across=$(submit alice $((midnight + 120 - $(now))) -n 64 -N 1 -t 70)
+	PATIENCE=120 eventually is_charged "$across"
 	eventually is_charged "$held"
 	shows ".entries[0].start >= $midnight" statement -j "$held"
 	started=$(sledger statement -j "$across" --json | jq '.entries[0].start')
