@@ -194,7 +194,10 @@ ends_a_second_later() {
 
 @test "a job pays for the GPUs that Slurm will give it, whatever its texts say" {
 	settle_on '[partition gpu]' 'rule = sum' 'gpu_rate = 64'
-	for options in --gres=gpu:8,gpu:0 '--gpus-per-node=8 --gres=gpu:0'; do
+	requests=('--gres=gpu:8,gpu:0')
+	# From 26.05 sbatch itself refuses this one.
+	slurm_is_at_least 26.05 || requests+=('--gpus-per-node=8 --gres=gpu:0')
+	for options in "${requests[@]}"; do
 		read -ra words <<<"$options"
 		has "$(as_user alice sbatch -H -o /dev/null -p gpu -t 60 "${words[@]}" --wrap true 2>&1)" 'at most 512 SU'
 	done
