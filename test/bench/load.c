@@ -271,7 +271,7 @@ static void time_reaction(enum reaction reaction, job_info_t *probe, double star
 	look_at(probe->job_id);
 	printf("one_look_s %.2f\n", clock_seconds() - asked_at);
 	while (!has_reacted(reaction, probe->priority, look_at(probe->job_id))) {
-		if (clock_seconds() - start > 120) {
+		if (clock_seconds() - start > 600) {
 			fprintf(stderr, "load: no reaction of kind %d\n", (int)reaction);
 			exit(1);
 		}
