@@ -2,13 +2,21 @@
 
 # leap_to TIME: stops what keeps the books, and starts it again at that time. Jobs go on running.
 leap_to() {
-	local variables=$CLUSTER_DIR/etc/variables daemon offset
+	local variables=$CLUSTER_DIR/etc/variables daemon offset time
 
+	# On a fast clock, a stopping slurmctld soon gives up on what it has yet to send.
+	eventually has_told_slurmdbd_all
 	for daemon in sledgerd slurmctld slurmdbd; do
 		cluster stop "$daemon"
 	done
+	time=$(date -d "$1" +%s)
+	# slurmdbd would add up each hour that it missed. That can deadlock with a reservation's end, which is then lost.
+	database slurm_acct_db <<-END
+		DELETE FROM demo_last_ran_table;
+		INSERT INTO demo_last_ran_table (hourly_rollup, daily_rollup, monthly_rollup) VALUES ($time, $time, $time);
+	END
 	offset=$(sed -n "s/.*FAKETIME='\([-+0-9]*\) .*/\1/p" "$variables")
-	sed -i "s/FAKETIME='[-+0-9]*/FAKETIME='$(printf %+d $((offset + $(date -d "$1" +%s) - $(now))))/" "$variables"
+	sed -i "s/FAKETIME='[-+0-9]*/FAKETIME='$(printf %+d $((offset + time - $(now))))/" "$variables"
 	touch "$CLUSTER_DIR/stopped"
 	for daemon in slurmdbd slurmctld sledgerd; do
 		cluster start "$daemon"

@@ -57,8 +57,9 @@ start_jobs() {
 		scontrol create ReservationName="acme$number" Accounts=acme Nodes='nid[2-3]' StartTime=now Duration=36-0
 		jobs+=("$(submit dave 99999999 -t 35-0 --reservation "acme$number" -N 1 -n $((100 - number)))")
 	fi
+	# Slurm sends starts only every few seconds, and a leap comes next.
 	for job in "${jobs[@]}"; do
-		eventually is "$job" RUNNING
+		eventually is_in_slurmdbd "$job" RUNNING
 	done
 }
 
