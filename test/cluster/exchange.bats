@@ -26,7 +26,7 @@ setup_file() {
 	make -s -C "$BUILD" shared_exchange shared_test >/dev/null
 	certificate server
 	certificate stranger
-	start_server plain "$PORT"
+	start_server plain "$PORT" --skip-ssl
 	start_server secure $((PORT + 1)) --ssl-cert="$FOLDER/server.pem" --ssl-key="$FOLDER/server.key"
 }
 
