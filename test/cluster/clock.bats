@@ -35,7 +35,7 @@ exhausted = hold' cluster_up
 	SPEED=60 SLURM_LINES='OverTimeLimit=2' cluster_up
 	job=$(submit alice 9000 --exclusive -t 1)
 	eventually is_charged "$job"
-	is "$job" TIMEOUT
+	eventually is "$job" TIMEOUT
 	shows '.entries[0] | .charged_s >= 180 and .charged_s <= 210 and .returned < 0' statement -j "$job"
 
 	job=$(submit alice 9000 --exclusive -t 600)

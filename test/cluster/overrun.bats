@@ -15,7 +15,7 @@ exhausted = hold' SLURM_LINES='PartitionName=endless Nodes=nid2 DefMemPerCPU=184
 	sledger grant b 16
 	job=$(submit bob 9000 -p endless -t 0 -N 1 -n 120)
 	PATIENCE=90 eventually is_charged "$job"
-	is "$job" TIMEOUT
+	eventually is "$job" TIMEOUT
 	shows '.entries[0] | .charged_s >= 7 * 60 and .su <= 16 + 2 * 2' statement -j "$job"
 }
 
