@@ -88,6 +88,12 @@ static micro_su paid_in_queue(const struct reading *reading)
 	return own->paid;
 }
 
+/* A start that is still to come was before a step back of the clock. */
+static bool started_before_us(const struct job_table *table, const struct run_state *run)
+{
+	return run->run_started <= table->begun_at || run->run_started > time(NULL);
+}
+
 static bool is_underpaid(const struct reading *reading, const struct prices *prices,
 			 const struct seen_job *seen, const struct job *job,
 			 const struct run_state *run)
@@ -100,7 +106,7 @@ static bool is_underpaid(const struct reading *reading, const struct prices *pri
 		return false;
 	if (tracking->run_started && run->run_started > run->job_started)
 		return job->rate > reading->old->rate || (reading->old->flags & UNDERPAID);
-	if (run->run_started <= reading->table->begun_at && !tracking->paid)
+	if (started_before_us(reading->table, run) && !tracking->paid)
 		tracking->paid = price_paid_before_start(prices, seen, run);
 	else
 		tracking->paid = paid_in_queue(reading);

@@ -161,6 +161,12 @@ int main(int count, char **arguments)
 	for (uint64_t seed = first; seed < first + seeds; seed++)
 		failures += count > 2 ? !run_seed(seed, count > 3)
 				      : !replays(seed) || !run_seed(seed, true);
+	/* In this one the clock is set back past a run's start, and the controller then restarts.
+	 */
+	if (count <= 2) {
+		failures += !run_seed(370, false);
+		seeds++;
+	}
 	printf("[  %s  ] %lu seeds, %ld failed: %ld runs, %ld kills (%ld with the segment lost), "
 	       "%ld takeovers\n",
 	       failures ? "FAILED" : "PASSED", (unsigned long)seeds, failures, totals.runs,
