@@ -21,16 +21,18 @@ add user bob account=b qos=dear DefaultQOS=dear' cluster_up
 
 REQUESTS=('-A a' '-A A' '-A b' '-A nosuch' '-q dear' '-q nosuch' '-q short' '-q strict' '-q strict -t 30'
 	--mem=1.5G --mem=1536M --mem=2GB --mem=2GiB --mem=900G --mem-per-cpu=0.5G '-a 1-1000%1' '-a 1-1001' '-a 5000'
-	'-t 9-0' '-t 9-0 --time-min=30' '-t 10 --time-min=30' '-t 2-0 -p gpu,work' '-N 3' '-n 300' '-N 2 -p small'
+	'-t 9-0' '-t 9-0 --time-min=30' '-t 10 --time-min=30' '-t 2-0 -p gpu,work' '-N 2 -p small'
 	'-n 0' '-c 0' '-n 1.5' '-c 200' '-N 1 -n 200' '-p theirs' '-p closed' '-p nosuch' '-w gpu1' '-w nosuch' '-C nosuch'
 	--gres=gpu:1 '-p gpu --gres=gpu:9' '-p gpu --gres=gpu:8,gpu:0' '-p gpu --gres=nosuch:1'
 	'-p gpu --gpus=3 --gpus-per-node=2' '-p gpu --gpus=2 -n 4 --gpus-per-task=1' '-p gpu --gpus-per-socket=1'
 	'-p gpu --gpus=1 -c 2 --cpus-per-gpu=2')
+TOO_BIG=('-N 3' '-n 300')
 
+# agrees_with_sbatch REQUEST...
 agrees_with_sbatch() {
 	local request by_sbatch by_quote differences=
 
-	for request in "${REQUESTS[@]}"; do
+	for request; do
 		read -ra options <<<"$request"
 		by_sbatch=$(submit alice 1 "${options[@]}" 2>&1) && by_sbatch=taken
 		by_quote=$(as_user alice sledger quote -t 60 "${options[@]}" 2>&1) && by_quote=taken
@@ -42,7 +44,9 @@ agrees_with_sbatch() {
 }
 
 @test "quote takes just the jobs that sbatch takes" {
-	agrees_with_sbatch
+	agrees_with_sbatch "${REQUESTS[@]}"
+	# This release refuses them although it enforces no partition's limits, unlike those before and after.
+	[[ $(slurmctld -V) == *24.11.5 ]] || agrees_with_sbatch "${TOO_BIG[@]}"
 	AS=alice shows '.notes | join(" ") | contains("would never start")' quote -t 9-0
 }
 
@@ -50,7 +54,7 @@ agrees_with_sbatch() {
 	echo EnforcePartLimits=ALL >>"$CLUSTER_DIR/etc/slurm.conf"
 	restart_controller
 	eventually refuses 'allows a time limit' as_user alice sledger quote -t 9-0
-	agrees_with_sbatch
+	agrees_with_sbatch "${REQUESTS[@]}" "${TOO_BIG[@]}"
 }
 
 @test "a member is quoted the price of the account's own QOS, and an operator may ask for them" {
