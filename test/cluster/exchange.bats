@@ -10,7 +10,7 @@ start_server() {
 	mariadb-install-db "${options[@]}" --skip-test-db >"$FOLDER/$1.log" 2>&1
 	mariadbd "${options[@]}" --socket="$FOLDER/$1.sock" --bind-address=127.0.0.1 --port="$2" "${@:3}" </dev/null &>>"$FOLDER/$1.log" 3>&- &
 	echo $! >"$FOLDER/$1.pid"
-	eventually mariadb --no-defaults -S "$FOLDER/$1.sock" -e "CREATE DATABASE sledger; GRANT SELECT, INSERT, UPDATE, CREATE ON sledger.* TO sledger@'127.0.0.1' IDENTIFIED BY 'secret'"
+	eventually mariadb --no-defaults --skip-ssl -S "$FOLDER/$1.sock" -e "CREATE DATABASE sledger; GRANT SELECT, INSERT, UPDATE, CREATE ON sledger.* TO sledger@'127.0.0.1' IDENTIFIED BY 'secret'"
 }
 
 certificate() {
@@ -38,7 +38,7 @@ teardown_file() {
 }
 
 database() {
-	mariadb --no-defaults -S "$FOLDER/plain.sock" -N "$@"
+	mariadb --no-defaults --skip-ssl -S "$FOLDER/plain.sock" -N "$@"
 }
 
 # options PORT [LINE]...

@@ -168,7 +168,7 @@ take_sledger_out() {
 
 put_sledger_back() {
 	cp "$BATS_TEST_TMPDIR/slurm.conf" "$CLUSTER_DIR/etc"
-	restart_controller
+	restart_controller TERM
 }
 
 segment() {

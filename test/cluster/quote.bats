@@ -45,7 +45,7 @@ agrees_with_sbatch() {
 
 @test "quote takes just the jobs that sbatch takes" {
 	agrees_with_sbatch "${REQUESTS[@]}"
-	# This release refuses them although it enforces no partition's limits, unlike those before and after.
+	# This release refuses them although it enforces no partition's limits. 24.11.6 mends that.
 	[[ $(slurmctld -V) == *24.11.5 ]] || agrees_with_sbatch "${TOO_BIG[@]}"
 	AS=alice shows '.notes | join(" ") | contains("would never start")' quote -t 9-0
 }
