@@ -124,9 +124,10 @@ void ledger_announce(struct ledger *ledger);
 #define SQL_IS_CAP "kind IN (" SQL_SET_CAP ", " SQL_SET_CAP_PART ")"
 #define SQL_IS_ALLOCATION                                                                          \
 	"kind IN (" SQL_GRANT ", " SQL_TRANSFER ", " SQL_SET_ALLOCATION ", " SQL_SET_UNLIMITED ")"
+/* SQLite makes a table of this list at each insert, so the first test spares charges that. */
 #define SQL_IS_TERM                                                                                \
-	"kind NOT IN (" SQL_CHARGE ", " SQL_REFUND ", " SQL_ADJUST ", " SQL_ITEM ", " SQL_ACCRUAL  \
-	")"
+	"kind != " SQL_CHARGE " AND kind NOT IN (" SQL_CHARGE ", " SQL_REFUND ", " SQL_ADJUST      \
+	", " SQL_ITEM ", " SQL_ACCRUAL ")"
 
 /* An entry stands if it has not been taken back, and takes none back itself. */
 #define SQL_IS_REVOKED                                                                             \
