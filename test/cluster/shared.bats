@@ -153,8 +153,9 @@ is_one_running() {
 	west cluster stop sledgerd
 	west sledger refund "$job"
 	east sledger refund "$job" -M west
+	refunded=$EPOCHSECONDS
 	west cluster start sledgerd
-	eventually west shows '.clusters[0].age_s < 2' clusters
+	eventually west shows ".clusters[0].heard_at > $refunded" clusters
 	east sledger grant f 7
 	eventually west shows '.accounts[0].available == 7' balance f
 	east shows '.accounts[0].available == 7' balance f
