@@ -62,3 +62,7 @@ eventually() {
 	done
 	"$@"
 }
+
+faketime() {
+	"${BASH_SOURCE[0]%/*}/../tools/demo/fake-time" "$@"
+}
