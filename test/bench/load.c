@@ -86,10 +86,21 @@ static job_info_t look_at(uint32_t id)
 	return job;
 }
 
+static void pause_or_give_up(double start, const char *awaited)
+{
+	if (clock_seconds() - start > 600) {
+		fprintf(stderr, "load: gave up waiting for %s\n", awaited);
+		exit(1);
+	}
+	clock_pause(0.01);
+}
+
 static void await_state(uint32_t id, uint32_t least)
 {
+	double start = clock_seconds();
+
 	while ((look_at(id).job_state & JOB_STATE_BASE) < least)
-		clock_pause(0.02);
+		pause_or_give_up(start, "a job to start");
 }
 
 /* Ten jobs a second come, run and go. */
@@ -270,13 +281,8 @@ static void time_reaction(enum reaction reaction, job_info_t *probe, double star
 	 * sooner. */
 	look_at(probe->job_id);
 	printf("one_look_s %.2f\n", clock_seconds() - asked_at);
-	while (!has_reacted(reaction, probe->priority, look_at(probe->job_id))) {
-		if (clock_seconds() - start > 600) {
-			fprintf(stderr, "load: no reaction of kind %d\n", (int)reaction);
-			exit(1);
-		}
-		clock_pause(0.01);
-	}
+	while (!has_reacted(reaction, probe->priority, look_at(probe->job_id)))
+		pause_or_give_up(start, "a reaction");
 	printf("reaction_to_%s_s %.2f\n", reaction >= FALLS ? "job" : "grant",
 	       clock_seconds() - start);
 	clock_pause(0.3 + (double)(hash_number(0, serial) % 400) / 1000);
