@@ -1,4 +1,8 @@
-# Assertions for every bats test.
+# Assertions for every bats test, and its time zone.
+
+# Grants and periods end at midnight, and a job that could run past their end may have to wait. In
+# this zone it is now between 03:00 and 04:00, so a test meets no midnight, whenever it is run.
+export TZ=${TZ:-$(printf 'Etc/GMT%+d' $((($(date -u +%-H) + 8) % 24 - 11)))}
 
 # Does the JSON on the input satisfy the jq filter? "jq -e" alone passes on no input before 1.7.
 satisfies() {

@@ -19,7 +19,7 @@ certificate() {
 }
 
 setup_file() {
-	export BUILD=${SLEDGER_BUILD:-$(realpath "$BATS_TEST_DIRNAME/../../build")} TZ=UTC
+	export BUILD=${SLEDGER_BUILD:-$(realpath "$BATS_TEST_DIRNAME/../../build")}
 	export PATH=$BUILD:$PATH PORT=${CLUSTER_PORT:-17100} DATA=$BATS_TEST_DIRNAME/../data
 	FOLDER=$(mktemp -d /dev/shm/sledger-exchange.XXXXXX)
 	export FOLDER
@@ -80,7 +80,7 @@ ran() {
 	local start=${3:-$(date +%FT00:00:00)}
 
 	printf 'JobID|Cluster|Account|User|Partition|State|Start|End|Elapsed|AllocTRES\n%s|%s|a|ann|work|COMPLETED|%s|%s|01:00:00|cpu=100,node=1\n' \
-		"$2" "$1" "$start" "$(date -d "$start UTC + 1 hour" +%FT%T)" | $1 sledger import - >/dev/null
+		"$2" "$1" "$start" "$(date -ud "$start UTC + 1 hour" +%FT%T)" | $1 sledger import - >/dev/null
 }
 
 # Both have heard of 1,000 for a, and of east's job 1.
