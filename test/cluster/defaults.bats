@@ -68,6 +68,7 @@ exhausted = hold' cluster_up
 	sledger grant b 1000 --period 2027Q1
 	sledger grant b 30 --period 2027Q2
 	ended=$(submit dave 1 --exclusive -t 7-0)
+	waits "$(submit dave 1 -t 120)" "needs 2 SU, but ended's grant ends on 2027-03-31, and this job could run until 2027-04-01; a time limit of 00:"
 	# Each costs 2 SU a minute. Alice's would use 15 minutes of April, and bob's 6.
 	capped=$(submit alice 1 -N 1 -n 120 -t $(((midnight - $(now)) / 60 + 16)))
 	across=$(submit bob 9000 -N 1 -n 120 -t $(((midnight - $(now)) / 60 + 7)))
