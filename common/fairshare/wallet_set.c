@@ -211,6 +211,10 @@ void wallet_set_follow(struct wallet_set *wallet_set, const job_vec *jobs, time_
 		}
 	}
 	wallet_set->draws.count = kept;
+	/* A run that began or ended while the clock was ahead must not take the wallets there. */
+	VEC_EACH (movement, wallet_set->movements)
+		if (movement->when > now + MINUTE)
+			movement->when = now;
 }
 
 /* Within one second debits go first, so that the cap does not swallow a credit. */

@@ -6,6 +6,7 @@
  */
 #include "plugins/controller/ledger_sync.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -38,6 +39,7 @@ struct ledger_sync {
 	struct calendar calendar;
 	micro_su cluster_rate;
 	double retry_at, next_look;
+	double booted_at; /* by the wall clock, so it moves only when that is stepped */
 
 	/* From the start. */
 	time_t started_at;
@@ -55,6 +57,7 @@ struct ledger_sync {
 	struct bookmark bookmark;
 	int64_t epoch; /* our own, when the wallets were loaded */
 	time_t checkpoint_at;
+	bool has_unsaved_step; /* the checkpoint is by the clock as it was before */
 	time_t judged_at; /* a refresh that judged every run, and that the ledger is yet to be told
 			     of */
 	bool catalog_is_due;
@@ -147,10 +150,29 @@ bool ledger_sync_needs_rebase(const struct ledger_sync *sync)
 	return sync->due == DUE_NEW_TREE;
 }
 
-void ledger_sync_step_clock(struct ledger_sync *sync, time_t step)
+bool ledger_sync_follow_clock(struct ledger_sync *sync)
 {
+	double booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+	time_t step = (time_t)llround(booted_at - sync->booted_at);
+
+	sync->booted_at = booted_at;
+	if (!sync->books.wallet_set || llabs(step) <= MINUTE)
+		return false;
+	ctld_log(LOG_AS_INFO, "the clock has stepped by %ld s; wallets stay as they were",
+		 (long)step);
 	wallet_set_shift(sync->books.wallet_set, step);
 	sync->checkpoint_at = 0;
+	sync->has_unsaved_step = true;
+	return true;
+}
+
+/* Where the two agree, time() is what Slurm reads. */
+time_t ledger_sync_now(const struct ledger_sync *sync)
+{
+	time_t now = time(NULL);
+	time_t unstepped = (time_t)(sync->booted_at + clock_read(CLOCK_BOOTTIME));
+
+	return llabs(now - unstepped) > MINUTE ? unstepped : now;
 }
 
 static void book_charge(struct allocations *booked, const struct entry *charge)
@@ -330,6 +352,7 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 {
 	struct ledger *ledger = sync->ledger;
 	bool is_complete = lacks_no_run(sync);
+	bool keeps_wallets = false;
 	double start = clock_seconds();
 	struct bookmark bookmark;
 	entry_vec ended;
@@ -339,7 +362,10 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 	if (sync->due >= DUE_EVERYTHING && may_checkpoint(sync, now)) {
 		store_begin_write(sync->session->store, ledger);
 		ledger_save_wallets(ledger, sync->books.wallet_set, sync->bookmark, now);
-		end(sync);
+		if (end(sync))
+			sync->has_unsaved_step = false;
+		/* A replay would count the step as time that has passed. */
+		keeps_wallets = sync->has_unsaved_step;
 	}
 	entry_vec unsaved = charge_queue_snapshot(sync->session->charges, ledger, &ended);
 	struct ledger_state state = ledger_state(ledger);
@@ -353,10 +379,12 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 		load_peer_accounts(sync, state.accounts_revision);
 	enum books_state reached = awaits_exchange(sync) ? BOOKS_AWAIT_EXCHANGE : BOOKS_LOADED;
 	struct allocations *booked = load_balances(sync, table, &unsaved, now);
-	struct live_use live = { .unsaved = &unsaved, .jobs = &table->jobs, .now = time(NULL) };
+	struct live_use live = { .unsaved = &unsaved,
+				 .jobs = &table->jobs,
+				 .now = ledger_sync_now(sync) };
 	struct wallet_set *wallet_set = NULL;
 
-	if (sync->due == DUE_EVERYTHING)
+	if (sync->due == DUE_EVERYTHING && !keeps_wallets)
 		wallet_set =
 			ledger_load_wallets(ledger, booked, sync->cluster_rate, live, &bookmark);
 	/* Another cluster's lease in an account that the tree lacks would not count toward its
@@ -379,7 +407,7 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 		wallet_set_destroy(wallet_set);
 		settle_wallets(sync, table, &ended, now);
 	}
-	if (is_loaded || sync->due == DUE_BALANCES)
+	if ((is_loaded && !keeps_wallets) || sync->due == DUE_BALANCES)
 		sync->due = DUE_NOTHING;
 	entries_release(&ended);
 	entries_release(&unsaved);
@@ -467,8 +495,10 @@ void ledger_sync_save(struct ledger_sync *sync, time_t now)
 	health_board_report(sync->session->health, ISSUE_LEDGER_LOAD, NULL);
 	price_store_note_saved(sync->session->prices, price_lists);
 	sync->catalog_is_due = false;
-	if (checkpoint)
+	if (checkpoint) {
 		sync->checkpoint_at = now;
+		sync->has_unsaved_step = false;
+	}
 }
 
 void ledger_sync_destroy(struct ledger_sync *sync)

@@ -22,8 +22,11 @@ time_t ledger_sync_judged_until(const struct ledger_sync *sync);
 
 bool ledger_sync_needs_rebase(const struct ledger_sync *sync);
 
-/* Somebody has set the clock, so that no time has passed for the wallets. */
-void ledger_sync_step_clock(struct ledger_sync *sync, time_t step);
+/* No time passes for the wallets when somebody sets the clock. Returns whether somebody has. */
+bool ledger_sync_follow_clock(struct ledger_sync *sync);
+
+/* The wallets' time: the clock's, without any step since it was last followed. */
+time_t ledger_sync_now(const struct ledger_sync *sync);
 
 /*
  * Moves to another policy, and to Slurm's tree with the accounts that it has lost. Returns the old

@@ -62,7 +62,6 @@ struct refresher {
 	struct change_clock synced, walked;
 	double next_tree_look, next_walk;
 	double unpaced_lock_s; /* for walks and ticks, which have their own pace */
-	double booted_at;      /* by the wall clock, so it moves only when that is stepped */
 };
 
 struct refresher *refresher_create(struct session *session)
@@ -174,21 +173,6 @@ static struct news gather_news(struct refresher *self, time_t now)
 	return news;
 }
 
-/* No time passes for the wallets when somebody sets the clock. */
-static void follow_clock(struct refresher *self)
-{
-	double booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
-	time_t step = (time_t)llround(booted_at - self->booted_at);
-
-	if (self->books->wallet_set && llabs(step) > MINUTE) {
-		ctld_log(LOG_AS_INFO, "the clock has stepped by %ld s; wallets stay as they were",
-			 (long)step);
-		ledger_sync_step_clock(self->sync, step);
-		self->terms_at = 0;
-	}
-	self->booted_at = booted_at;
-}
-
 /* Returns the old tree, which the hooks use until the submit cache is replaced. */
 static struct tree *rebase(struct refresher *self, time_t now)
 {
@@ -286,8 +270,9 @@ static enum sync_depth depth_for(const struct refresher *self, const struct news
 /* Returns whether it did more than look. */
 static bool refresh(struct refresher *self)
 {
-	follow_clock(self);
-	time_t now = time(NULL);
+	if (ledger_sync_follow_clock(self->sync))
+		self->terms_at = 0;
+	time_t now = ledger_sync_now(self->sync);
 	struct news news = gather_news(self, now);
 
 	if (!self->site_at)
@@ -303,7 +288,7 @@ static bool refresh(struct refresher *self)
 		self->prices_version = 0;
 		return false;
 	}
-	now = time(NULL);
+	now = ledger_sync_now(self->sync);
 	time_t tick = tick_of(self, now);
 	bool ranks = self->table.has_changed || news.site || news.ledger || news.terms ||
 		     news.ended || news.submissions != self->submissions || tick != self->tick ||

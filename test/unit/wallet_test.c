@@ -56,6 +56,22 @@ TEST(an_idle_wallet_stops_at_its_cap_and_a_clock_that_steps_back_changes_nothing
 	assert_int_equal(wallet_settled(&wallet, &policy, T0 + HOUR), later);
 }
 
+TEST(a_run_that_ended_while_the_clock_was_ahead_brings_no_recovery)
+{
+	struct tree *tree = tree_of("a/alice");
+	struct policy policy = policy_of("[fairshare]\ncap = 100:00:00");
+	struct wallet_set *wallet_set = wallet_set_create(tree, &policy, T0);
+	struct entry charge = charge_of(1, T0 + 2 * DAY, T0 + 2 * DAY + 1, SU(4));
+
+	wallet_set_share_out(wallet_set, SU(10), NULL, T0);
+	wallet_set_move(wallet_set, (struct movement){ T0, 2, 0, -SU(500) });
+	wallet_set_settle(wallet_set, &charge);
+	assert_near(value_of(wallet_set, NULL, T0), SU(500), (double)charge.su);
+	assert_near(value_of(wallet_set, NULL, T0 + HOUR), SU(510), (double)charge.su);
+	wallet_set_destroy(wallet_set);
+	tree_destroy(tree);
+}
+
 TEST(debt_halves_in_a_half_life_unless_there_is_none)
 {
 	struct policy fading = policy_of("[fairshare]\ndebt_half_life = 2-0");
@@ -210,6 +226,7 @@ TEST(a_job_that_slurm_drops_costs_nothing)
 
 RUN_TESTS(IT(a_job_pays_at_submit_and_gets_back_what_it_overpaid),
 	  IT(an_idle_wallet_stops_at_its_cap_and_a_clock_that_steps_back_changes_nothing),
+	  IT(a_run_that_ended_while_the_clock_was_ahead_brings_no_recovery),
 	  IT(debt_halves_in_a_half_life_unless_there_is_none),
 	  IT(recovery_follows_shares_or_the_allocation),
 	  IT(below_the_cap_value_is_recovery_less_charges),
