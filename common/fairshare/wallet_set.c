@@ -160,7 +160,13 @@ void wallet_set_adopt(struct wallet_set *wallet_set, const job_vec *jobs, time_t
 	}
 }
 
-void wallet_set_settle(struct wallet_set *wallet_set, const struct entry *charge)
+/* A run that began or ended while the clock was ahead must not take the wallets there. */
+static time_t not_ahead(time_t when, time_t now)
+{
+	return when > now + MINUTE ? now : when;
+}
+
+void wallet_set_settle(struct wallet_set *wallet_set, const struct entry *charge, time_t now)
 {
 	struct draw *draw = find_draw(wallet_set, charge->job_id, charge->started);
 	struct draw unseen = { .since = charge->started };
@@ -171,9 +177,10 @@ void wallet_set_settle(struct wallet_set *wallet_set, const struct entry *charge
 					       charge->names[USER], charge->names[PARTITION]);
 		if (draw->association == NOWHERE)
 			return;
-		redraw(wallet_set, draw, charge->started, entry_in_su(charge, charge->rate), 0);
+		redraw(wallet_set, draw, not_ahead(charge->started, now),
+		       entry_in_su(charge, charge->rate), 0);
 	}
-	redraw(wallet_set, draw, charge->ended, 0,
+	redraw(wallet_set, draw, not_ahead(charge->ended, now), 0,
 	       charge->refund_due ? 0 : entry_in_su(charge, charge->su));
 	draw->closed = true;
 }
@@ -192,7 +199,7 @@ void wallet_set_follow(struct wallet_set *wallet_set, const job_vec *jobs, time_
 			rate = job_in_su(job, &wallet_set->policy, job->rate);
 		if (!draw)
 			draw = open_draw(wallet_set, job);
-		time_t when = GREATER(job->since, draw->since);
+		time_t when = not_ahead(GREATER(job->since, draw->since), now);
 
 		draw->seen = true;
 		if (!draw->closed && (rate != draw->rate || when != draw->since))
@@ -211,10 +218,6 @@ void wallet_set_follow(struct wallet_set *wallet_set, const job_vec *jobs, time_
 		}
 	}
 	wallet_set->draws.count = kept;
-	/* A run that began or ended while the clock was ahead must not take the wallets there. */
-	VEC_EACH (movement, wallet_set->movements)
-		if (movement->when > now + MINUTE)
-			movement->when = now;
 }
 
 /* Within one second debits go first, so that the cap does not swallow a credit. */

@@ -52,7 +52,7 @@ void wallet_set_move(struct wallet_set *wallet_set, struct movement movement);
 void wallet_set_adopt(struct wallet_set *wallet_set, const job_vec *jobs, time_t counted_until);
 
 /* Replaces what a run has drawn so far with its charge. Comes before wallet_set_follow(). */
-void wallet_set_settle(struct wallet_set *wallet_set, const struct entry *charge);
+void wallet_set_settle(struct wallet_set *wallet_set, const struct entry *charge, time_t now);
 
 /* Notes which jobs have started, stopped, resumed or vanished. */
 void wallet_set_follow(struct wallet_set *wallet_set, const job_vec *jobs, time_t now);

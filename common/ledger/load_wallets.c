@@ -271,7 +271,7 @@ struct wallet_set *ledger_load_wallets(struct ledger *ledger, const struct alloc
 		rest.started = GREATER(charge->started, since);
 		rest.su = entry_between(charge, since, INT64_MAX);
 		if (charge->ended > since)
-			wallet_set_settle(wallet_set, &rest);
+			wallet_set_settle(wallet_set, &rest, now);
 	}
 	wallet_set_adopt(wallet_set, live.jobs, since);
 	wallet_set_follow(wallet_set, live.jobs, now);

@@ -283,7 +283,7 @@ static void settle_wallets(struct ledger_sync *sync, const struct job_table *tab
 			   const entry_vec *ended, time_t now)
 {
 	VEC_EACH (charge, *ended)
-		wallet_set_settle(sync->books.wallet_set, charge);
+		wallet_set_settle(sync->books.wallet_set, charge, now);
 	wallet_set_follow(sync->books.wallet_set, &table->jobs, now);
 	wallet_set_apply(sync->books.wallet_set);
 }

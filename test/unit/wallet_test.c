@@ -34,7 +34,7 @@ TEST(a_job_pays_at_submit_and_gets_back_what_it_overpaid)
 	job.started = job.since = charge.started;
 	assert_int_equal(value_of(wallet_set, &job, charge.started), SU(480));
 	assert_int_equal(value_of(wallet_set, &job, charge.ended), SU(510));
-	wallet_set_settle(wallet_set, &charge);
+	wallet_set_settle(wallet_set, &charge, charge.ended);
 	assert_int_equal(value_of(wallet_set, NULL, charge.ended), SU(538));
 	wallet_set_destroy(wallet_set);
 	tree_destroy(tree);
@@ -56,19 +56,35 @@ TEST(an_idle_wallet_stops_at_its_cap_and_a_clock_that_steps_back_changes_nothing
 	assert_int_equal(wallet_settled(&wallet, &policy, T0 + HOUR), later);
 }
 
-TEST(a_run_that_ended_while_the_clock_was_ahead_brings_no_recovery)
+TEST(a_run_while_the_clock_was_ahead_takes_its_cost_and_brings_no_recovery)
 {
 	struct tree *tree = tree_of("a/alice");
 	struct policy policy = policy_of("[fairshare]\ncap = 100:00:00");
-	struct wallet_set *wallet_set = wallet_set_create(tree, &policy, T0);
-	struct entry charge = charge_of(1, T0 + 2 * DAY, T0 + 2 * DAY + 1, SU(4));
+	struct entry charge = charge_of(1, T0 + 2 * DAY, T0 + 2 * DAY + HOUR, SU(4));
+	struct job job = { .id = 1,
+			   .association = 2,
+			   .phase = PHASE_RUNNING,
+			   .rate = SU(4),
+			   .started = charge.started,
+			   .since = charge.started };
 
-	wallet_set_share_out(wallet_set, SU(10), NULL, T0);
-	wallet_set_move(wallet_set, (struct movement){ T0, 2, 0, -SU(500) });
-	wallet_set_settle(wallet_set, &charge);
-	assert_near(value_of(wallet_set, NULL, T0), SU(500), (double)charge.su);
-	assert_near(value_of(wallet_set, NULL, T0 + HOUR), SU(510), (double)charge.su);
-	wallet_set_destroy(wallet_set);
+	/* It was seen running never, only then, or also when the clock was right again. */
+	for (int looks = 0; looks < 3; looks++) {
+		struct wallet_set *wallet_set = wallet_set_create(tree, &policy, T0);
+
+		wallet_set_share_out(wallet_set, SU(10), NULL, T0);
+		wallet_set_move(wallet_set, (struct movement){ T0, 2, 0, -SU(500) });
+		wallet_set_shift(wallet_set, 2 * DAY);
+		if (looks > 0)
+			assert_int_equal(value_of(wallet_set, &job, charge.started), SU(500));
+		wallet_set_shift(wallet_set, -2 * DAY);
+		if (looks > 1)
+			assert_int_equal(value_of(wallet_set, &job, T0), SU(500));
+		wallet_set_settle(wallet_set, &charge, T0);
+		assert_int_equal(value_of(wallet_set, NULL, T0), SU(496));
+		assert_int_equal(value_of(wallet_set, NULL, T0 + HOUR), SU(506));
+		wallet_set_destroy(wallet_set);
+	}
 	tree_destroy(tree);
 }
 
@@ -143,7 +159,7 @@ static struct outcome live_through(uint64_t seed, uint64_t pace, const char *set
 		jobs.count = 0;
 		for (const struct entry *run = runs; run < runs + RUNS; run++) {
 			if (before < run->ended && run->ended <= now)
-				wallet_set_settle(wallet_set, run);
+				wallet_set_settle(wallet_set, run, now);
 			else if (run->started <= now && now < run->ended)
 				VEC_PUSH(jobs,
 					 (struct job){ .id = (uint32_t)run->job_id,
@@ -226,7 +242,7 @@ TEST(a_job_that_slurm_drops_costs_nothing)
 
 RUN_TESTS(IT(a_job_pays_at_submit_and_gets_back_what_it_overpaid),
 	  IT(an_idle_wallet_stops_at_its_cap_and_a_clock_that_steps_back_changes_nothing),
-	  IT(a_run_that_ended_while_the_clock_was_ahead_brings_no_recovery),
+	  IT(a_run_while_the_clock_was_ahead_takes_its_cost_and_brings_no_recovery),
 	  IT(debt_halves_in_a_half_life_unless_there_is_none),
 	  IT(recovery_follows_shares_or_the_allocation),
 	  IT(below_the_cap_value_is_recovery_less_charges),
