@@ -106,10 +106,12 @@ static bool is_underpaid(const struct reading *reading, const struct prices *pri
 		return false;
 	if (tracking->run_started && run->run_started > run->job_started)
 		return job->rate > reading->old->rate || (reading->old->flags & UNDERPAID);
-	if (started_before_us(reading->table, run) && !tracking->paid)
-		tracking->paid = price_paid_before_start(prices, seen, run);
-	else
-		tracking->paid = paid_in_queue(reading);
+	micro_su paid = paid_in_queue(reading);
+	bool has_lost_its_array = reading->facts->array_id && !paid;
+
+	if (!tracking->paid && (started_before_us(reading->table, run) || has_lost_its_array))
+		paid = price_paid_before_start(prices, seen, run);
+	tracking->paid = paid;
 	return job_in_su(job, reading->policy, job->payment) > tracking->paid;
 }
 

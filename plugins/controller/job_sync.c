@@ -267,6 +267,8 @@ static bool slice(struct sync *sync)
 	struct job_table *table = sync->table;
 	bool has_more = true;
 
+	if (!table->has_synced)
+		table->begun_at = time(NULL);
 	ctld_lock_associations();
 	sync->prices = price_store_borrow(table->session->prices);
 	job_table_take_events(table);
@@ -297,6 +299,7 @@ bool job_sync(struct job_table *table, const struct tree *tree, enum sync_depth 
 			return false;
 		has_more = slice(&sync);
 	}
+	table->has_synced = true;
 	table->unread.events.count = 0;
 	id_index_free(&table->unread.charged);
 	for (uint32_t i = 0; sync.walks && i < table->jobs.count; i++)

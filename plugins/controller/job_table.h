@@ -38,12 +38,13 @@ struct job_table {
 
 	id_vec named;	      /* jobs that are to be read again */
 	struct unread unread; /* what has been done to the money of those */
-	time_t begun_at;      /* we saw no job in the queue before this */
+	time_t begun_at;      /* a job that started by then may never have been seen in the queue */
 	time_t judged_until;  /* by earlier controllers: starts, resumptions and renewals */
 	uint32_t next_id;     /* the first that may be of a record that we have not seen */
 	uint32_t newest_id;   /* that a hook has seen */
 	uint32_t walks, starts_counted;
 	uint32_t reword_from;
+	bool has_synced;
 	bool has_changed; /* for the refresher to clear */
 	bool any_demoted; /* as last written */
 

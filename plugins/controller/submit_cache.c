@@ -18,6 +18,7 @@ struct contents {
 	struct allocations *allocations;
 	struct funds *funds, *unpaid_funds; /* as the ranking has them */
 	struct tail *tails;
+	struct id_index charged; /* jobs whose ends the ranking had from their charges */
 	bool any_demoted, admits_none;
 	bool has_more_taken; /* than the ranking had */
 };
@@ -48,6 +49,7 @@ static void contents_free(struct contents *contents)
 	funds_destroy(contents->funds);
 	funds_destroy(contents->unpaid_funds);
 	free(contents->tails);
+	id_index_free(&contents->charged);
 }
 
 void submit_cache_destroy(struct submit_cache *cache)
@@ -66,11 +68,16 @@ static uint32_t find(const struct contents *contents, uint32_t association_id, c
 			      : tree_find_account(contents->tree, account);
 }
 
-static void apply(struct contents *contents, struct money_change change)
+static void apply(struct contents *contents, const struct job_event *event)
 {
 	struct allocations *all = contents->allocations;
+	struct money_change change = event->change;
 	struct claim claim = change.claim;
 
+	/* A ranking that has a run's charge has its return too, however late the hook tells of it.
+	 */
+	if (event->is_end && id_index_find(&contents->charged, event->job_id) != NOWHERE)
+		return;
 	claim.association = find(contents, change.association_id, NULL);
 	if (claim.association == NOWHERE || claim.unit >= all->policy.units.count)
 		return;
@@ -95,7 +102,7 @@ static void record(struct submit_cache *cache, const struct job_facts *facts, ui
 	event.has_newest_id = facts->is_new && !facts->has_foreign_id;
 	event.change.association_id =
 		association == NOWHERE ? 0 : tree_at(cache->now.tree, association)->id;
-	apply(&cache->now, event.change);
+	apply(&cache->now, &event);
 	VEC_PUSH(cache->events, event);
 	guard_release(&cache->guard);
 	if (is_first)
@@ -284,28 +291,23 @@ static void keep_later_tails(struct contents *fresh, const struct contents *old,
 			fresh->tails[i] = old->tails[i];
 }
 
-/* A result that has a run's charge has its return too. */
-static void apply_events(struct contents *fresh, const job_event_vec *events,
-			 const struct id_index *charged)
-{
-	VEC_EACH (event, *events)
-		if (!event->is_end || id_index_find(charged, event->job_id) == NOWHERE)
-			apply(fresh, event->change);
-}
-
 void submit_cache_replace(struct submit_cache *cache, const struct allocations *booked,
 			  const struct ranking *ranking, uint64_t submissions,
-			  const struct unread *unread)
+			  struct unread *unread)
 {
 	struct contents fresh = ranking ? contents_of(booked, ranking) : (struct contents){ 0 };
 
-	apply_events(&fresh, &unread->events, &unread->charged);
+	fresh.charged = unread->charged;
+	unread->charged = (struct id_index){ 0 };
+	VEC_EACH (event, unread->events)
+		apply(&fresh, event);
 	guard_take(&cache->guard);
 	struct contents old = cache->now;
 
 	if (cache->submissions > submissions)
 		keep_later_tails(&fresh, &old, submissions);
-	apply_events(&fresh, &cache->events, &unread->charged);
+	VEC_EACH (event, cache->events)
+		apply(&fresh, event);
 	cache->now = fresh;
 	guard_release(&cache->guard);
 	contents_free(&old);

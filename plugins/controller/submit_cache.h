@@ -84,11 +84,12 @@ job_event_vec submit_cache_take_events(struct submit_cache *cache);
 
 /*
  * `submissions` is the count from before the ranking's jobs were read, and `unread` has the events
- * that were taken since. The tree must last until the next call. A NULL ranking empties the cache.
+ * that were taken since; the cache takes over its `charged`. The tree must last until the next
+ * call. A NULL ranking empties the cache.
  */
 void submit_cache_replace(struct submit_cache *cache, const struct allocations *booked,
 			  const struct ranking *ranking, uint64_t submissions,
-			  const struct unread *unread);
+			  struct unread *unread);
 
 /* For a job that the ranking has admitted: has no job that came since taken its money? */
 bool submit_cache_still_has_room(struct submit_cache *cache, struct claim claim);

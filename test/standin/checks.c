@@ -156,13 +156,25 @@ static struct view read_view(void)
 	return view;
 }
 
-time_t view_time(void)
+/*
+ * A run that Slurm has purged or started again is unknown to the next controller until slurmdbd
+ * answers, if the segment had its charge and is lost; or until the ledger can be read, if it ended
+ * after the last view.
+ */
+void excuse_unknown_runs(bool is_segment_lost)
 {
 	struct view view = read_view();
-	time_t at = view.header.at;
+	time_t viewed_at = view.header.at;
 
 	view_free(&view);
-	return at;
+	for (const struct true_run *run = world->runs; run < world->runs + world->runs_count;
+	     run++) {
+		const struct job_record *record = slurm_find(run->job_id);
+
+		if (((is_segment_lost && !run->is_in_ledger) || run->ended >= viewed_at) &&
+		    (!record || record->facts.started != run->started))
+			world->excused += run->su;
+	}
 }
 
 bool view_has_issue(void)

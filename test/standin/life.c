@@ -44,6 +44,38 @@ void __wrap_threads_stop(struct threads *threads)
 	writer_finish(steps.writer);
 }
 
+/* A hook that has queued a charge and is yet to tell the cache. It counts as having the job lock.
+ */
+static struct {
+	struct submit_cache *cache;
+	struct job_facts facts;
+	struct money_change change;
+} slow_hook;
+
+void __real_submit_cache_note_end(struct submit_cache *cache, const struct job_facts *facts,
+				  struct money_change change);
+
+void finish_slow_hook(void)
+{
+	if (!slow_hook.cache)
+		return;
+	__real_submit_cache_note_end(slow_hook.cache, &slow_hook.facts, slow_hook.change);
+	slow_hook.cache = NULL;
+}
+
+void __wrap_submit_cache_note_end(struct submit_cache *cache, const struct job_facts *facts,
+				  struct money_change change)
+{
+	if (!world->is_slow) {
+		__real_submit_cache_note_end(cache, facts, change);
+		return;
+	}
+	finish_slow_hook();
+	slow_hook.cache = cache;
+	slow_hook.facts = *facts;
+	slow_hook.change = change;
+}
+
 static void step_writer(void)
 {
 	if (world->has_threads || steps.writer_is_busy)
@@ -75,6 +107,8 @@ void let_others_in(bool is_in_ledger)
 	}
 	if (!choose(400))
 		_exit(LIFE_KILLED);
+	if (world->is_slow && !choose(10))
+		host_pass((double)choose(120));
 	for (int64_t events = choose(5) - 1; events > 0; events--)
 		slurm_event();
 	if (!is_in_ledger && !choose(8))
@@ -188,7 +222,7 @@ static void break_disk(void)
 		return;
 	for (int64_t until = world->uptime_us + 10000000; world->uptime_us < until;)
 		pass_a_second();
-	if (!view_has_issue())
+	if (!view_has_issue() && !world->is_slow)
 		fail("a charge has waited for 10 s, and the view does not say so");
 }
 
@@ -207,6 +241,7 @@ static void unload_plugins(void)
 {
 	bool jobcomp_is_first = choose(2);
 
+	finish_slow_hook();
 	world->lets_others_in = false;
 	world->state = CTLD_STOPPING;
 	if (jobcomp_is_first)
@@ -218,6 +253,7 @@ static void unload_plugins(void)
 static void hand_back_and_take_over(void)
 {
 	unload_plugins();
+	excuse_unknown_runs(false);
 	load_plugins();
 }
 

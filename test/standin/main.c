@@ -1,5 +1,6 @@
 /*
- * Runs the controller's code against the stand-in. Usage: standin_test [FIRST-SEED COUNT [threads]]
+ * Runs the controller's code against the stand-in.
+ * Usage: standin_test [FIRST-SEED COUNT [slow|threads]]
  *
  * With no arguments it runs a few seeds of each kind, and each single-threaded one twice, to show
  * that it replays. VERBOSE=1 prints the controller's log.
@@ -36,25 +37,6 @@ static void remove_segment(int host)
 	free(segment);
 	free(name);
 	free(path);
-}
-
-/*
- * A run that Slurm has purged or started again is unknown to the next controller until slurmdbd
- * answers, if the segment had its charge and is lost; or until the ledger can be read, if it ended
- * after the last view.
- */
-static void excuse_unknown_runs(bool is_segment_lost)
-{
-	time_t viewed_at = view_time();
-
-	for (const struct true_run *run = world->runs; run < world->runs + world->runs_count;
-	     run++) {
-		const struct job_record *record = slurm_find(run->job_id);
-
-		if (((is_segment_lost && !run->is_in_ledger) || run->ended >= viewed_at) &&
-		    (!record || record->facts.started != run->started))
-			world->excused += run->su;
-	}
 }
 
 static pid_t start_controller(int host)
@@ -102,14 +84,27 @@ static void clear_up(void)
 	rmdir(world->folder);
 }
 
-static bool run_seed(uint64_t seed, bool has_threads)
+enum pace { BY_SEED, SLOWLY, WITH_THREADS };
+
+static const struct {
+	uint64_t seed;
+	enum pace pace;
+} rare_cases[] = {
+	{ 370,
+	  BY_SEED }, /* the clock is set back past a run's start, and the controller restarts */
+	{ 1010, SLOWLY }, /* a refresh has a run's charge before its hook has told of the return */
+	{ 1031, SLOWLY }, /* an array is gone before one of its tasks is seen */
+};
+
+static bool run_seed(uint64_t seed, enum pace pace)
 {
 	int outcome;
 
 	memset(world, 0, sizeof(*world));
 	world->seed = seed;
 	world->random = hash_number(0, seed);
-	world->has_threads = has_threads;
+	world->has_threads = pace == WITH_THREADS;
+	world->is_slow = pace == SLOWLY;
 	world->has_backup = choose(2);
 	world->refuses = choose(2);
 	world->has_start_hook = !choose(3);
@@ -140,10 +135,10 @@ static bool run_seed(uint64_t seed, bool has_threads)
 
 static bool replays(uint64_t seed)
 {
-	bool passes = run_seed(seed, false);
+	bool passes = run_seed(seed, BY_SEED);
 	uint64_t digest = world->digest;
 
-	if (passes && run_seed(seed, false) && world->digest != digest)
+	if (passes && run_seed(seed, BY_SEED) && world->digest != digest)
 		fail("the second run differs from the first");
 	return passes;
 }
@@ -152,21 +147,20 @@ int main(int count, char **arguments)
 {
 	uint64_t first = count > 2 ? strtoull(arguments[1], NULL, 10) : 1;
 	uint64_t seeds = count > 2 ? strtoull(arguments[2], NULL, 10) : 8;
+	enum pace pace = BY_SEED;
 	long failures = 0;
 
+	if (count > 3)
+		pace = strcmp(arguments[3], "slow") ? WITH_THREADS : SLOWLY;
 	world = mmap(NULL, sizeof(*world), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
 	setenv("TZ", "UTC", 1);
 	host_start();
 	for (uint64_t seed = first; seed < first + seeds; seed++)
-		failures += count > 2 ? !run_seed(seed, count > 3)
-				      : !replays(seed) || !run_seed(seed, true);
-	/* In this one the clock is set back past a run's start, and the controller then restarts.
-	 */
-	if (count <= 2) {
-		failures += !run_seed(370, false);
-		seeds++;
-	}
+		failures += count > 2 ? !run_seed(seed, pace)
+				      : !replays(seed) || !run_seed(seed, WITH_THREADS);
+	for (size_t i = 0; count <= 2 && i < COUNT_OF(rare_cases); i++, seeds++)
+		failures += !run_seed(rare_cases[i].seed, rare_cases[i].pace);
 	printf("[  %s  ] %lu seeds, %ld failed: %ld runs, %ld kills (%ld with the segment lost), "
 	       "%ld takeovers\n",
 	       failures ? "FAILED" : "PASSED", (unsigned long)seeds, failures, totals.runs,

@@ -26,6 +26,7 @@ static const struct job_record *locked(const struct job_record *record)
 
 void slurm_lock(void)
 {
+	finish_slow_hook();
 	guard_take(&job_lock);
 	has_job_lock = true;
 }
@@ -108,6 +109,8 @@ void ctld_unlock(enum ctld_locks locks)
 {
 	(void)locks;
 	slurm_unlock();
+	if (world->is_slow)
+		let_others_in(false);
 }
 
 void ctld_lock_associations(void)

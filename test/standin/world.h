@@ -51,6 +51,7 @@ enum disk { DISK_SOUND, DISK_SLOW, DISK_FULL, DISK_SHORT_OF_MEMORY };
 
 struct world {
 	uint64_t seed, random, digest;
+	bool is_slow; /* minutes pass within a refresh, and the hook of an end is slow to finish */
 	bool has_threads, has_backup, refuses, has_start_hook, steps_clock;
 	char folder[64];
 	int steps_left;
@@ -129,6 +130,7 @@ void host_pass(double seconds);
 enum { LIFE_ENDED, LIFE_KILLED = 50 };
 __attribute__((noreturn)) void live(void);
 void let_others_in(bool is_in_ledger);
+void finish_slow_hook(void);
 
 /* What happens to a job, for VERBOSE. */
 #define TRACE(what, record)                                                                        \
@@ -139,11 +141,11 @@ void let_others_in(bool is_in_ledger);
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 micro_su payment_of(const struct job_record *record);
 void check_no_overdraft(void);
+void excuse_unknown_runs(bool is_segment_lost);
 void check_new_charges(void);
 const char *find_uncharged_run(void);
 const char *find_needless_wait(void);
 const char *find_difference_from_view(bool is_exact);
 bool view_has_issue(void);
-time_t view_time(void);
 
 #endif
