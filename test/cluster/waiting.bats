@@ -169,17 +169,32 @@ tasks_in() {
 	same "$(squeue -hr -t "$2" -j "$1" | wc -l)" "$3"
 }
 
+has_throttle() {
+	has "$(squeue -h -t PD -j "$1" -o %i)" "%$2]"
+}
+
 @test "an array runs as far as the money reaches, and keeps its owner's throttle" {
 	array=$(submit alice 600 -a 1-40%8 -N 1 -n 15)
 	eventually tasks_in "$array" R 6
 	eventually waits "${array}_40" "needs 15 SU"
-	has "$(squeue -h -t PD -j "$array" -o %i)" "%8]"
+	has_throttle "$array" 8
 	eventually shows '.accounts[0].waiting == 34 * 15' balance -A a
 	scancel "${array}_1"
 	eventually is "${array}_7" RUNNING
 	tasks_in "$array" R 6
 	sledger grant a 1000
 	eventually tasks_in "$array" R 8
+}
+
+@test "lifting the throttle that the money has set starts no more tasks" {
+	partitions DOWN
+	array=$(submit alice 600 -a 1-40 -N 1 -n 15)
+	eventually has_throttle "$array" 6
+	printf '%s\n' "update JobId=$array ArrayTaskThrottle=40" "update PartitionName=work State=UP" | scontrol
+	partitions UP
+	eventually waits "${array}_40" "needs 15 SU"
+	eventually is "${array}_6" RUNNING
+	tasks_in "$array" R 6
 }
 
 @test "an array that does not fit whole gets through on its returns" {
