@@ -108,11 +108,11 @@ static void read_ended(struct sync *sync, struct job_record *record)
 
 	if (!seen.facts.has_run)
 		return;
-	if (sync->search_from && seen.facts.ended >= sync->search_from)
+	if (sync->search_from > 0 && seen.facts.ended >= sync->search_from)
 		charge_run(session, sync->prices, &seen, false);
 	struct run_state run = run_table_note(session->runs, &seen.facts);
 
-	run.is_charged = true;
+	run.is_charged |= sync->search_from != SEARCH_LATER;
 	run_table_put(session->runs, run);
 }
 
@@ -301,7 +301,6 @@ bool job_sync(struct job_table *table, const struct tree *tree, enum sync_depth 
 	}
 	table->has_synced = true;
 	table->unread.events.count = 0;
-	id_index_free(&table->unread.charged);
 	for (uint32_t i = 0; sync.walks && i < table->jobs.count; i++)
 		if (table->tracking.items[i].walk != table->walks)
 			job_table_drop(table, i);

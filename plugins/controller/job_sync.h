@@ -10,9 +10,11 @@ enum sync_depth {
 	SYNC_THOROUGH, /* and price every job afresh */
 };
 
+enum { SEARCH_NEVER = 0, SEARCH_LATER = -1 };
+
 /*
- * A thorough sync also charges the jobs that ended after `search_from`, unless that is 0, and have
- * not been. False if the controller is stopping.
+ * A thorough sync also charges the jobs that ended after `search_from` and have not been. With
+ * SEARCH_LATER it leaves them to another. False if the controller is stopping.
  */
 bool job_sync(struct job_table *table, const struct tree *tree, enum sync_depth depth,
 	      time_t search_from);

@@ -46,7 +46,8 @@ struct ledger_sync {
 	struct view last_view; /* the last controller's, until the first rebase */
 	time_t recalled_at;    /* its time, until the runs since then have been added */
 	time_t judged_until;   /* by the last controller */
-	bool has_lost_runs;    /* the search for them has ended, and they have been loaded */
+	time_t unseen_from;
+	bool has_lost_runs; /* the search for them has ended, and they have been loaded */
 
 	/* Other clusters. */
 	struct tree *peer_accounts; /* or NULL */
@@ -98,7 +99,7 @@ static bool end(struct ledger_sync *sync)
 	return done;
 }
 
-struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_from)
+struct ledger_sync *ledger_sync_create(struct session *session)
 {
 	struct ledger_sync *sync = NEW(struct ledger_sync, 1);
 	bool has_own_limits;
@@ -108,17 +109,19 @@ struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_f
 	sync->started_at = time(NULL);
 	view_read(session->store->segment_path, geteuid(), (struct view_parts){ .wallets = true },
 		  &sync->last_view);
-	*unseen_from = 0;
+	sync->unseen_from = SEARCH_LATER;
 	if (begin(sync)) {
 		struct ledger *ledger = sync->ledger;
 
 		ledger_begin(ledger, LEDGER_READ);
 		sync->books.tree = catalog_load_tree(ledger);
 		sync->calendar = *ledger_calendar(ledger);
-		*unseen_from = ledger_state(ledger).first_served;
+		time_t first_served = ledger_state(ledger).first_served;
+
 		has_own_limits = ledger_may_stop_jobs(ledger);
 		sync->judged_until = ledger_runs_judged_until(ledger);
-		end(sync);
+		if (end(sync))
+			sync->unseen_from = first_served;
 	} else {
 		has_own_limits = ledger_file_is_old(session->store->path);
 		sync->books.tree = tree_create();
@@ -126,13 +129,18 @@ struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_f
 	}
 	tree_finish(sync->books.tree);
 	sync->last_view.header.stops_jobs |= has_own_limits;
-	if (!*unseen_from)
-		*unseen_from = sync->last_view.header.at;
+	if (sync->unseen_from <= 0 && sync->last_view.header.at)
+		sync->unseen_from = sync->last_view.header.at;
 	if (!sync->judged_until && sync->last_view.header.at)
 		sync->judged_until = sync->last_view.header.at - SLURM_SAVES_WITHIN_S;
 	if (!sync->judged_until || sync->judged_until > sync->started_at)
 		sync->judged_until = sync->started_at;
 	return sync;
+}
+
+time_t ledger_sync_unseen_from(const struct ledger_sync *sync)
+{
+	return sync->unseen_from;
 }
 
 time_t ledger_sync_judged_until(const struct ledger_sync *sync)
@@ -279,6 +287,12 @@ static bool may_checkpoint(const struct ledger_sync *sync, time_t now)
 	       (sync->has_lost_runs || now - sync->started_at > LONGEST_SEARCH_S);
 }
 
+static void note_checkpoint(struct ledger_sync *sync, time_t now)
+{
+	sync->checkpoint_at = now;
+	sync->has_unsaved_step = false;
+}
+
 static void settle_wallets(struct ledger_sync *sync, const struct job_table *table,
 			   const entry_vec *ended, time_t now)
 {
@@ -328,10 +342,14 @@ static void take_wallets(struct ledger_sync *sync, struct wallet_set *wallet_set
 	sync->checkpoint_at = 0;
 }
 
-/* What a start reads, if the ledger was locked or unreadable then. The new prices make the next
- * refresh look at every job. */
-static void recall_start(struct ledger_sync *sync)
+/* What a start reads, if the ledger was locked or unreadable then. The next refresh must then look
+ * at every job before the books are loaded. */
+static void recall_start(struct ledger_sync *sync, time_t first_served)
 {
+	if (sync->unseen_from == SEARCH_LATER && ledger_condition(sync->ledger) == LEDGER_SOUND) {
+		sync->unseen_from = first_served;
+		fall_due(sync, DUE_NEW_TREE);
+	}
 	if (!price_store_recall(sync->session->prices, sync->ledger))
 		return;
 	fall_due(sync, DUE_NEW_TREE);
@@ -363,7 +381,7 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 		store_begin_write(sync->session->store, ledger);
 		ledger_save_wallets(ledger, sync->books.wallet_set, sync->bookmark, now);
 		if (end(sync))
-			sync->has_unsaved_step = false;
+			note_checkpoint(sync, now);
 		/* A replay would count the step as time that has passed. */
 		keeps_wallets = sync->has_unsaved_step;
 	}
@@ -372,7 +390,7 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 
 	settle_balances(sync, table, &ended);
 	if (!was_loaded(sync)) {
-		recall_start(sync);
+		recall_start(sync, state.first_served);
 		runs_recall(ledger, table, &unsaved);
 	}
 	if (state.accounts_revision != sync->accounts_revision)
@@ -495,10 +513,8 @@ void ledger_sync_save(struct ledger_sync *sync, time_t now)
 	health_board_report(sync->session->health, ISSUE_LEDGER_LOAD, NULL);
 	price_store_note_saved(sync->session->prices, price_lists);
 	sync->catalog_is_due = false;
-	if (checkpoint) {
-		sync->checkpoint_at = now;
-		sync->has_unsaved_step = false;
-	}
+	if (checkpoint)
+		note_checkpoint(sync, now);
 }
 
 void ledger_sync_destroy(struct ledger_sync *sync)

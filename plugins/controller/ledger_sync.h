@@ -9,10 +9,16 @@
 #define SLEDGER_CONTROLLER_LEDGER_SYNC_H
 
 #include "plugins/controller/books.h"
-#include "plugins/controller/job_table.h"
+#include "plugins/controller/job_sync.h"
 
-/* Reads the last known tree. Sets the time from which runs may have ended unseen, or 0. */
-struct ledger_sync *ledger_sync_create(struct session *session, time_t *unseen_from);
+/* Reads the last known tree. */
+struct ledger_sync *ledger_sync_create(struct session *session);
+
+/*
+ * The time from which runs may have ended unseen, for job_sync(). It is SEARCH_LATER until the
+ * ledger or the last view has told it, and the books are not known before that search.
+ */
+time_t ledger_sync_unseen_from(const struct ledger_sync *sync);
 
 /* They have only a tree until the first rebase. */
 const struct books *ledger_sync_books(const struct ledger_sync *sync);

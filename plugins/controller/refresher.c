@@ -58,7 +58,7 @@ struct refresher {
 	uint32_t calc_period_s;
 	bool usage_is_private;
 	uint64_t submissions; /* that the hooks had placed when the last ranking was begun */
-	time_t search_from, site_at, thorough_at, terms_at, tick;
+	time_t site_at, thorough_at, terms_at, tick;
 	struct change_clock synced, walked;
 	double next_tree_look, next_walk;
 	double unpaced_lock_s; /* for walks and ticks, which have their own pace */
@@ -190,8 +190,11 @@ static bool sync_jobs(struct refresher *self, enum sync_depth depth, time_t now)
 {
 	struct job_table *table = &self->table;
 	double held_s = table->lock_held_s;
+	time_t search_from = charge_queue_gap(self->session->charges).jobs_are_searched
+				     ? SEARCH_NEVER
+				     : ledger_sync_unseen_from(self->sync);
 
-	if (!job_sync(table, self->books->tree, depth, self->search_from))
+	if (!job_sync(table, self->books->tree, depth, search_from))
 		return false;
 	self->synced = (struct change_clock){ .looked_at = now };
 	if (depth == SYNC_CHANGES)
@@ -203,8 +206,8 @@ static bool sync_jobs(struct refresher *self, enum sync_depth depth, time_t now)
 			  (depth == SYNC_WALK ? fmin(held_s / WALK_SHARE, LONGEST_WALK_GAP_S) : 0);
 	if (depth == SYNC_THOROUGH) {
 		self->thorough_at = now;
-		self->search_from = 0;
-		charge_queue_note_jobs_searched(self->session->charges);
+		if (search_from != SEARCH_LATER)
+			charge_queue_note_jobs_searched(self->session->charges);
 	}
 	return true;
 }
@@ -332,7 +335,7 @@ struct pause refresher_step(struct refresher *self)
 	health_board_note_busy(session->health, WORKER_REFRESHER, true);
 	if (!self->sync) {
 		self->table.begun_at = time(NULL);
-		self->sync = ledger_sync_create(session, &self->search_from);
+		self->sync = ledger_sync_create(session);
 		self->books = ledger_sync_books(self->sync);
 		self->table.judged_until = ledger_sync_judged_until(self->sync);
 	}

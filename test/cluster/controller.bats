@@ -72,6 +72,19 @@ is_stored() {
 	passes_check
 }
 
+@test "it is found there too if the ledger cannot be read at the start" {
+	lose_charge_with_slurmdbd_down
+	view=$(segment).view
+	chmod 000 "$LEDGER"
+	cluster start slurmctld
+	eventually test -s "$view"
+	chmod 600 "$LEDGER"*
+	eventually is_stored "$job"
+	cluster start slurmdbd
+	passes_check
+	is_charged "$job"
+}
+
 @test "or, with both of no use, once Slurm has sent slurmdbd what it had queued" {
 	lose_charge_with_slurmdbd_down
 	cluster start slurmctld -c

@@ -92,6 +92,8 @@ static const struct {
 } rare_cases[] = {
 	{ 370,
 	  BY_SEED }, /* the clock is set back past a run's start, and the controller restarts */
+	{ 25,
+	  SLOWLY }, /* runs are lost with the segment, and the next start cannot read the ledger */
 	{ 1010, SLOWLY }, /* a refresh has a run's charge before its hook has told of the return */
 	{ 1031, SLOWLY }, /* an array is gone before one of its tasks is seen */
 };
