@@ -112,7 +112,7 @@ start_again() {
 
 @test "a run that was judged long before a crash is not judged again" {
 	crash_before_the_cut
-	sqlite3 -cmd '.timeout 20000' "$LEDGER" "UPDATE meta SET value = $(now) WHERE key = 'runs_judged_until'"
+	in_ledger "UPDATE meta SET value = $(now) WHERE key = 'runs_judged_until'"
 	start_again
 	shows '.state == "running"' explain "$job"
 	has_limit "$job" 4:00:00

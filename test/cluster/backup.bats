@@ -10,12 +10,9 @@ SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2' SLEDGER_LINES
 exhausted = hold' cluster_up
 }
 
-host_is() {
-	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT value FROM meta WHERE key = 'host'")" "$1" && is_live
-}
-
 @test "a ledger that two hosts share has no write-ahead log" {
-	same "$(sqlite3 "$LEDGER" 'PRAGMA journal_mode')" delete
+	eventually host_is 0x7f000001
+	same "$(in_ledger 'PRAGMA journal_mode')" delete
 }
 
 @test "jobs, payments and holds carry through a takeover and a hand-back" {

@@ -18,7 +18,7 @@ lose_charge_with_slurmdbd_down() {
 }
 
 is_stored() {
-	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT count(*) FROM journal WHERE job_id = $1")" "${2:-1}"
+	same "$(in_ledger "SELECT count(*) FROM journal WHERE job_id = $1")" "${2:-1}"
 }
 
 @test "a job is charged once through a reconfigure and a kill at each step" {
@@ -265,7 +265,7 @@ is_waiting_for_a_table() {
 }
 
 has_recorded() {
-	has "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" 'SELECT text FROM settings')" "$1"
+	has "$(in_ledger 'SELECT text FROM settings')" "$1"
 }
 
 @test "a damaged ledger is left as it is, and a restored backup gets back every run since" {

@@ -154,7 +154,7 @@ ends_a_second_later() {
 	scancel "$job"
 	eventually is_charged "$job" 2
 	eventually slurmdbd_has_every_end
-	resized=$(sqlite3 "$LEDGER" "SELECT min(ended) FROM entries WHERE job_id = $job")
+	resized=$(in_ledger "SELECT min(ended) FROM entries WHERE job_id = $job")
 	database slurm_acct_db -e "UPDATE demo_job_table SET time_submit = $resized, time_start = $resized
 		WHERE id_job = $job ORDER BY job_db_inx DESC LIMIT 1"
 	eventually shows '.runs == 1' reconcile -S "uts$((resized + 1))"
@@ -221,7 +221,7 @@ ends_a_second_later() {
 
 @test "a price list that cannot be read prices nothing" {
 	cluster stop slurmctld
-	sqlite3 "$LEDGER" "UPDATE settings SET text = '[partition work]' || char(10) || 'node_rate = soon' WHERE id = (SELECT max(id) FROM settings)"
+	in_ledger "UPDATE settings SET text = '[partition work]' || char(10) || 'node_rate = soon' WHERE id = (SELECT max(id) FROM settings)"
 	file=$(row 904 work $(($(date +%s) + 1)) 00:00:02 nid2 cpu=1,mem=1G,node=1)
 	refuses 'the price list of' sledger import "$file"
 	refuses 'cannot be read' sledger check

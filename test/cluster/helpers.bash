@@ -125,6 +125,16 @@ is_live() {
 	shows '.live' share
 }
 
+# Runs SQL on the ledger, which the daemons may have locked for a moment.
+in_ledger() {
+	sqlite3 -cmd '.timeout 20000' "file:$LEDGER?mode=rw" "$1"
+}
+
+# Has the controller on this host claimed the ledger, and published its view?
+host_is() {
+	same "$(in_ledger "SELECT value FROM meta WHERE key = 'host'")" "$1" && is_live
+}
+
 # Replaces all but the lines that the cluster itself needs.
 settle_on() {
 	sed -i '7,$d' "$CLUSTER_DIR/etc/sledger.conf"

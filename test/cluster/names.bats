@@ -14,7 +14,7 @@ has_parent() {
 }
 
 is_retired() {
-	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT retired FROM associations WHERE account = '$1' AND user = ''")" 1
+	same "$(in_ledger "SELECT retired FROM associations WHERE account = '$1' AND user = ''")" 1
 }
 
 has_cap() {

@@ -111,15 +111,12 @@ has_audit() {
 	has "$page" 'failure</span> <b>settings:</b>'
 
 	# Only the audit can find a charge that has been edited.
-	edit() {
-		sqlite3 -cmd '.timeout 9000' "$LEDGER" "$1"
-	}
-	triggers=$(edit "SELECT sql || ';' FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'journal'")
-	drop=$(edit "SELECT 'DROP TRIGGER ' || name || ';' FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'journal'")
-	edit "$drop UPDATE journal SET su = su + 1 WHERE id = 9; $triggers"
+	triggers=$(in_ledger "SELECT sql || ';' FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'journal'")
+	drop=$(in_ledger "SELECT 'DROP TRIGGER ' || name || ';' FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'journal'")
+	in_ledger "$drop UPDATE journal SET su = su + 1 WHERE id = 9; $triggers"
 	found=$(sledger check --json | jq -r '.checks[] | select(.status == "failure") | .check') || true
 	page=$(health)
-	edit "$drop UPDATE journal SET su = su - 1 WHERE id = 9; $triggers"
+	in_ledger "$drop UPDATE journal SET su = su - 1 WHERE id = 9; $triggers"
 	has "$found" journal
 	has "$page" 'failure</span> <b>journal:</b>'
 }

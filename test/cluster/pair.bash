@@ -70,7 +70,7 @@ books_are_equal() {
 
 # lease ACCOUNT: what this cluster may spend there, in SU.
 lease() {
-	sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT total(amount) / 1e6 FROM leases WHERE cluster = '' AND account = '$1'"
+	in_ledger "SELECT total(amount) / 1e6 FROM leases WHERE cluster = '' AND account = '$1'"
 }
 
 has_lease() {

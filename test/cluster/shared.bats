@@ -299,7 +299,7 @@ is_in_database() {
 }
 
 has_dealt_with_notices() {
-	same "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT count(*) FROM notices WHERE cause LIKE '%/$1' OR cause LIKE '%/$1/'")" "$2"
+	same "$(in_ledger "SELECT count(*) FROM notices WHERE cause LIKE '%/$1' OR cause LIKE '%/$1/'")" "$2"
 }
 
 @test "check names a missing right, a newer format and a setting that differs" {

@@ -144,11 +144,11 @@ has_sprios_factor() {
 }
 
 lag_of() {
-	sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT lag FROM wallets WHERE account = '$1' AND user = ''"
+	in_ledger "SELECT lag FROM wallets WHERE account = '$1' AND user = ''"
 }
 
 has_checkpoint_after() {
-	so "$(sqlite3 -cmd '.timeout 5000' "$LEDGER" "SELECT value FROM meta WHERE key = 'checkpoint_at'") > $1"
+	so "$(in_ledger "SELECT value FROM meta WHERE key = 'checkpoint_at'") > $1"
 }
 
 @test "lags survive a reboot, which takes the controller's shared memory" {
@@ -162,7 +162,7 @@ has_checkpoint_after() {
 	cluster stop slurmctld
 	rm "$memory".view
 	# Whatever the last checkpoint had, this is far more than the jobs since could have added.
-	sqlite3 "$LEDGER" "UPDATE wallets SET lag = lag + 1000e6 WHERE account = 'a' AND user = ''"
+	in_ledger "UPDATE wallets SET lag = lag + 1000e6 WHERE account = 'a' AND user = ''"
 	before=$(lag_of a)
 	stopped=$(now)
 	eventually is_past "$stopped"

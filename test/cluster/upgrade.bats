@@ -79,7 +79,7 @@ old_books() {
 	eventually is_held_by_us held-by-us
 	sledger statement --json | jq '[.entries[].id] | max' >"$BATS_FILE_TMPDIR/last"
 	old_books >"$BATS_FILE_TMPDIR/books"
-	same "$(sqlite3 "$LEDGER" 'PRAGMA user_version')" "$FROM_FORMAT"
+	same "$(in_ledger 'PRAGMA user_version')" "$FROM_FORMAT"
 }
 
 @test "the upgrade keeps each entry, balance and hold, and a charge that was on its way" {

@@ -107,12 +107,12 @@ uses() {
 	cluster stop slurmdbd
 	job=$(submit bob 1 --exclusive)
 	eventually is "$job" COMPLETED
-	before=$(sqlite3 "$LEDGER" "SELECT value FROM meta WHERE key = 'whole_until'")
+	before=$(in_ledger "SELECT value FROM meta WHERE key = 'whole_until'")
 	refuses slurmdbd round
 	shows '.checks | any(.check == "watch" and .status == "warning")' check --quick
 	cluster start slurmdbd
 	eventually is_recorded "$job"
-	same "$(sqlite3 "$LEDGER" "SELECT value FROM meta WHERE key = 'whole_until'")" "$before"
+	same "$(in_ledger "SELECT value FROM meta WHERE key = 'whole_until'")" "$before"
 	round
 	is_charged "$job"
 	shows '.checks | any(.check == "watch" and .status == "ok")' check --quick
@@ -141,14 +141,14 @@ with_fake() {
 
 @test "a slurmdbd that is behind, or gives an empty answer, closes no gap" {
 	run_as bob
-	sqlite3 -cmd '.timeout 5000' "$LEDGER" "UPDATE meta SET value = value - 7200 WHERE key = 'whole_until'"
-	before=$(sqlite3 "$LEDGER" "SELECT value FROM meta WHERE key = 'whole_until'")
+	in_ledger "UPDATE meta SET value = value - 7200 WHERE key = 'whole_until'"
+	before=$(in_ledger "SELECT value FROM meta WHERE key = 'whole_until'")
 	with_fake sacct 'exit 0' || true
 	with_fake sdiag 'echo "DBD Agent queue size: 7"'
-	same "$(sqlite3 "$LEDGER" "SELECT value FROM meta WHERE key = 'whole_until'")" "$before"
+	same "$(in_ledger "SELECT value FROM meta WHERE key = 'whole_until'")" "$before"
 	eventually slurmdbd_has_all
 	round
-	so "$(sqlite3 "$LEDGER" "SELECT value FROM meta WHERE key = 'whole_until'") >= $before + 7200"
+	so "$(in_ledger "SELECT value FROM meta WHERE key = 'whole_until'") >= $before + 7200"
 	is_charged "$job"
 }
 
