@@ -129,7 +129,9 @@ struct ledger_sync *ledger_sync_create(struct session *session)
 	}
 	tree_finish(sync->books.tree);
 	sync->last_view.header.stops_jobs |= has_own_limits;
-	if (sync->unseen_from <= 0 && sync->last_view.header.at)
+	/* A controller that never knew the balances may not have searched either. */
+	if (!sync->unseen_from ||
+	    (sync->unseen_from == SEARCH_LATER && sync->last_view.header.knows_balances))
 		sync->unseen_from = sync->last_view.header.at;
 	if (!sync->judged_until && sync->last_view.header.at)
 		sync->judged_until = sync->last_view.header.at - SLURM_SAVES_WITHIN_S;
@@ -346,14 +348,14 @@ static void take_wallets(struct ledger_sync *sync, struct wallet_set *wallet_set
  * at every job before the books are loaded. */
 static void recall_start(struct ledger_sync *sync, time_t first_served)
 {
+	if (price_store_recall(sync->session->prices, sync->ledger)) {
+		fall_due(sync, DUE_NEW_TREE);
+		session_read_settings(sync->session, &(struct fault){ 0 });
+	}
 	if (sync->unseen_from == SEARCH_LATER && ledger_condition(sync->ledger) == LEDGER_SOUND) {
 		sync->unseen_from = first_served;
 		fall_due(sync, DUE_NEW_TREE);
 	}
-	if (!price_store_recall(sync->session->prices, sync->ledger))
-		return;
-	fall_due(sync, DUE_NEW_TREE);
-	session_read_settings(sync->session, &(struct fault){ 0 });
 }
 
 static bool awaits_exchange(struct ledger_sync *sync)
@@ -407,7 +409,8 @@ static void reload(struct ledger_sync *sync, struct job_table *table, time_t now
 			ledger_load_wallets(ledger, booked, sync->cluster_rate, live, &bookmark);
 	/* Another cluster's lease in an account that the tree lacks would not count toward its
 	 * parent. */
-	bool is_loaded = end(sync) && sync->due != DUE_NEW_TREE;
+	bool is_loaded =
+		end(sync) && sync->due != DUE_NEW_TREE && sync->unseen_from != SEARCH_LATER;
 
 	allocations_destroy(is_loaded ? sync->books.booked : booked);
 	if (is_loaded) {

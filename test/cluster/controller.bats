@@ -72,12 +72,16 @@ is_stored() {
 	passes_check
 }
 
-@test "it is found there too if the ledger cannot be read at the start" {
+@test "it is found there too if the ledger cannot be read at two starts in a row" {
 	lose_charge_with_slurmdbd_down
 	view=$(segment).view
 	chmod 000 "$LEDGER"
 	cluster start slurmctld
 	eventually test -s "$view"
+	cluster stop slurmctld
+	touch "$BATS_TEST_TMPDIR/stopped"
+	cluster start slurmctld
+	eventually test "$view" -nt "$BATS_TEST_TMPDIR/stopped"
 	chmod 600 "$LEDGER"*
 	eventually is_stored "$job"
 	cluster start slurmdbd
