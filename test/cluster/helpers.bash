@@ -153,6 +153,14 @@ is_refreshed() {
 	is_live && [ "$(segment).view" -nt "$CLUSTER_DIR/stopped" ]
 }
 
+# The first new view may come from a refresh that had already begun.
+await_refresh() {
+	for _ in 1 2; do
+		touch "$CLUSTER_DIR/stopped"
+		eventually is_refreshed
+	done
+}
+
 restart_controller() {
 	cluster stop slurmctld "${1:-TERM}"
 	touch "$CLUSTER_DIR/stopped"

@@ -43,7 +43,7 @@ pays_then_is_charged() {
 
 @test "sbatch prints the most that a job can cost, with --test-only too, which leaves nothing held" {
 	sledger grant a 100000
-	sleep 2
+	await_refresh
 	run as_user alice sbatch --test-only -N 2 --exclusive -t 60 -a 1-3 --wrap true
 	has "$output" "at most 768 SU (256 SU/h for 01:00:00, 3 tasks); a has 9999"
 	refuses "Invalid" as_user alice sbatch -A b --wrap true
