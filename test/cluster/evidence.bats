@@ -148,7 +148,7 @@ ends_a_second_later() {
 }
 
 @test "the wait between a resize and a requeued job's next run is not charged" {
-	running
+	running_and_recorded
 	scontrol requeue "$job"
 	run_again "$job"
 	scancel "$job"

@@ -54,6 +54,12 @@ running() {
 	sleep 1.1
 }
 
+# slurmdbd 22.05 can lose a run that is requeued before it has heard of the start.
+running_and_recorded() {
+	running "$@"
+	eventually is_in_slurmdbd "$job" RUNNING
+}
+
 # Slurm makes a requeued job wait two minutes. A second is enough for slurmd to accept it again.
 run_again() {
 	eventually is "$1" PENDING

@@ -11,7 +11,7 @@ setup_file() {
 	submit bob 2 -n 2 : -p gpu --gpus 3 -t 60
 	as_user carol sbatch -o /dev/null -N 2 --exclusive -J $'two\nlines' --wrap 'srun sleep 1'
 	scancel "$(submit bob 1 -H -n 12)"
-	running --mem 115G
+	running_and_recorded --mem 115G
 	scontrol requeue "$job"
 	run_again "$job"
 	eventually is_in_slurmdbd "$job" RUNNING

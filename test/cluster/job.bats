@@ -47,9 +47,10 @@ saved_sacct() {
 }
 
 @test "a requeue starts another run, and requeueing an ended job charges nothing again" {
-	running
+	running_and_recorded
 	scontrol requeue "$job"
 	run_again "$job"
+	eventually is_in_slurmdbd "$job" RUNNING
 	scancel "$job"
 	eventually is "$job" CANCELLED
 	eventually is_charged "$job" 2
@@ -61,9 +62,10 @@ saved_sacct() {
 }
 
 @test "a preempted run is charged, and its job pays again" {
-	running -N 4 --exclusive
+	running_and_recorded -N 4 --exclusive
 	submit bob 600 -q urgent --exclusive
 	eventually is_charged "$job"
+	eventually is "$job" PENDING
 	eventually holds a 512
 }
 
