@@ -109,6 +109,9 @@ struct ledger_sync *ledger_sync_create(struct session *session)
 	sync->started_at = time(NULL);
 	view_read(session->store->segment_path, geteuid(), (struct view_parts){ .wallets = true },
 		  &sync->last_view);
+	/* The other host may have had the cluster for any time since. */
+	if (session->store->is_shared_between_hosts)
+		sync->last_view.header.knows_balances = false;
 	sync->unseen_from = SEARCH_LATER;
 	if (begin(sync)) {
 		struct ledger *ledger = sync->ledger;

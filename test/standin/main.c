@@ -92,6 +92,7 @@ static const struct {
 } rare_cases[] = {
 	{ 370,
 	  BY_SEED }, /* the clock is set back past a run's start, and the controller restarts */
+	{ 487, BY_SEED }, /* a backup takes over a second time, and cannot read the ledger */
 	{ 25,
 	  SLOWLY }, /* runs are lost with the segment, and the next start cannot read the ledger */
 	{ 1010, SLOWLY }, /* a refresh has a run's charge before its hook has told of the return */
