@@ -195,8 +195,9 @@ put_sledger_back() {
 	restart_controller TERM
 }
 
+# A check that fails names it too.
 segment() {
-	sledger check --quick --json | jq -r .segment
+	jq -er .segment < <(sledger check --quick --json)
 }
 
 # Sets $job to one of alice's that has run to its end.
