@@ -2,19 +2,7 @@
 # Who goes first.
 
 load helpers
-
-setup_file() {
-	NODES=8 SLURM_LINES='SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2' ACCOUNTS="$TWO_ACCOUNTS
-add account c
-add user dave account=c" cluster_up
-}
-
-setup() {
-	for account in a b c; do
-		sledger set $account --value 999999999
-	done
-	sledger set a -u alice --value 999999999
-}
+load three_accounts
 
 start_of() {
 	SLURM_TIME_FORMAT=%s job_field "$1" StartTime

@@ -3,12 +3,7 @@
 # would move priorities by the second.
 
 load helpers
-
-setup_file() {
-	NODES=8 SLURM_LINES='SchedulerParameters=bf_continue,batch_sched_delay=0,bf_interval=2' ACCOUNTS="$TWO_ACCOUNTS
-add account c
-add user dave account=c" cluster_up
-}
+load three_accounts
 
 priorities() {
 	squeue -h -t PD -S i -o '%i %Q'
@@ -27,10 +22,7 @@ priorities_are_near() {
 		((round % 11)) || scontrol update "JobId=${jobs[-2]}" TimeLimit=500
 	done
 	# Full wallets stand still, so only age tells the two apart.
-	for account in a b c; do
-		sledger set $account --value 999999999
-	done
-	sledger set a -u alice --value 999999999
+	setup
 	await_refresh
 	piecemeal=$(priorities)
 	so "$(cut -d ' ' -f 2 <<<"$piecemeal" | sort -u | wc -l) > 30"
