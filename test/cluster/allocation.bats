@@ -92,11 +92,16 @@ says() {
 	submit bob 1 --exclusive -t 1-0
 }
 
+slurmctld_has_limit() {
+	has "$(scontrol show assoc_mgr flags=assoc "users=$1")" "$2"
+}
+
 @test "refuse: a job is quoted for the limit that Slurm will give it, and must be possible" {
 	sacctmgr -i modify user carol set MaxWall=60
+	eventually slurmctld_has_limit carol MaxWallPJ=60
 	leave a 200
 	refuses "Memory specification" submit carol 1 --mem 9000G
-	sleep 1
+	await_refresh
 	has "$(as_user carol sbatch -H --exclusive --wrap true 2>&1)" "at most 128 SU"
 }
 

@@ -150,8 +150,7 @@ settle_on() {
 
 reconfigure() {
 	eventually scontrol reconfigure
-	sleep 1
-	eventually is_live
+	await_refresh
 }
 
 # The last controller's view counts as live while it is recent, so this waits for a new one.

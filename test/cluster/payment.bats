@@ -48,7 +48,7 @@ pays_then_is_charged() {
 	has "$output" "at most 768 SU (256 SU/h for 01:00:00, 3 tasks); a has 9999"
 	refuses "Invalid" as_user alice sbatch -A b --wrap true
 	refuses "failed" as_user alice sbatch --mem 9000G --wrap true
-	sleep 1
+	await_refresh
 	eventually holds a 0
 }
 
