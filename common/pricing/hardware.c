@@ -141,6 +141,22 @@ bool partition_has_node(const struct partition *partition, uint32_t node)
 	       (partition->members.items[node / 64] >> node % 64 & 1);
 }
 
+static bool have_node_in_common(const struct partition *a, const struct partition *b)
+{
+	for (size_t i = 0; i < LESSER(a->members.count, b->members.count); i++)
+		if (a->members.items[i] & b->members.items[i])
+			return true;
+	return false;
+}
+
+bool hardware_splits_sockets_of(const struct hardware *hardware, const struct partition *partition)
+{
+	VEC_EACH (other, hardware->partitions)
+		if (other->unit == UNIT_CORE && have_node_in_common(other, partition))
+			return true;
+	return false;
+}
+
 void hardware_add_member(const struct hardware *hardware, struct partition *partition,
 			 uint32_t node)
 {

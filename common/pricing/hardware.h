@@ -98,6 +98,9 @@ void hardware_add_members(const struct hardware *hardware, struct partition *par
 
 bool partition_has_node(const struct partition *partition, uint32_t node);
 
+/* Does a partition that hands out single cores have any of this one's nodes? */
+bool hardware_splits_sockets_of(const struct hardware *hardware, const struct partition *partition);
+
 /* NULL when unknown. A NULL name asks for the default partition. */
 const struct partition *hardware_partition(const struct hardware *hardware, const char *name);
 

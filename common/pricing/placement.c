@@ -175,6 +175,8 @@ void placement_prepare(struct placement *placement, const struct demand *asked,
 	placement->needs_idle_nodes =
 		placement->unit == UNIT_NODE ||
 		(demand->all_memory && !demand->mib_per_gpu && !hardware->memory_goes_uncounted);
+	placement->gets_used_sockets =
+		placement->unit == UNIT_SOCKET && hardware_splits_sockets_of(hardware, partition);
 }
 
 /* The threads of each core that the job may use. */
@@ -424,7 +426,7 @@ static int64_t sockets_of(const struct placement *placement, const struct node_k
 		cores_in_socket * threads / cpus_taken_by_task(placement, threads);
 	bool is_plain = share.nodes == 1 && !demand->binds_gpus && !gpus_per(demand, PER_SOCKET) &&
 			!demand->tasks_per_socket && cores_in_socket &&
-			!(demand->wants && share.tasks > 1);
+			!(demand->wants && share.tasks > 1) && !placement->gets_used_sockets;
 
 	if (is_plain && demand->packs_cores)
 		return divide_up(cores, cores_in_socket);

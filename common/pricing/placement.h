@@ -18,6 +18,9 @@ struct placement {
 	const struct selection *selection;
 	int64_t unit;
 	bool needs_idle_nodes;
+	/* Slurm takes a socket for free if only jobs of other partitions have cores on it, and
+	 * counts all of it. So each of the job's cores may bring another socket. */
+	bool gets_used_sockets;
 	bool is_mixed; /* the job may get nodes of other kinds too; for the caller to set */
 };
 

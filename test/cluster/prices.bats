@@ -11,6 +11,7 @@ ResumeProgram=/bin/true
 SuspendTime=86400
 SuspendTimeout=1
 ResumeTimeout=300
+PartitionName=sockets Nodes=nid[3-4] DefMemPerCPU=100 MaxTime=1-0 SelectTypeParameters=CR_Socket_Memory
 PartitionName=weighed Nodes=nid1 DefMemPerCPU=1000 MaxTime=1-0 TRESBillingWeights=CPU=2' ACCOUNTS="$TWO_ACCOUNTS
 add qos premium UsageFactor=3 MaxWall=120
 modify user bob set qos=premium" cluster_up
@@ -39,6 +40,17 @@ was_charged_at() {
 @test "a job that names nodes and a partition that does not exist is refused by Slurm, which goes on" {
 	refuses "nvalid partition" submit alice 1 -p work,nowhere -w nid1 -x nid2
 	run_job
+}
+
+@test "a job has paid for both sockets when another partition's job leaves it a part of each" {
+	running -w nid3 -n 100
+	# Slurm overlooks the cores of other partitions only when this one has a job too.
+	running -p sockets -w nid4
+	job=$(submit alice 600 -H -p sockets -w nid3 -c 20)
+	eventually shows '.paid == 128' explain "$job"
+	scontrol release "$job"
+	eventually is "$job" RUNNING
+	same "$(job_field "$job" NumCPUs)" 128
 }
 
 @test "a job that names several QOS pays for the dearest" {

@@ -75,6 +75,18 @@ is_charged() {
 	costs 8 -p sock -n 1
 }
 
+@test "a job that gets whole sockets pays for one with each core, where other jobs can split them" {
+	site 'NodeName=n[1-2] Sockets=4 CoresPerSocket=6 RealMemory=48000' DefMemPerCPU=500 \
+		'PartitionName=cores Nodes=n1' \
+		'PartitionName=beside Nodes=n1 SelectTypeParameters=CR_Socket_Memory' \
+		'PartitionName=alone Nodes=n2 SelectTypeParameters=CR_Socket_Memory'
+	costs 6 -p alone -c 3
+	costs 18 -p beside -c 3
+	costs 18 -p beside -c 3 -m block:block
+	costs 24 -p beside -c 5
+	costs 6 -p beside -c 1
+}
+
 @test "a job that one partition's DefMemPerGPU can leave with all of a node's memory pays for that" {
 	site 'NodeName=g1 CoresPerSocket=32 RealMemory=256000 Gres=gpu:4' \
 		'PartitionName=bygpu Nodes=g1 DefMemPerCPU=1024 DefMemPerGPU=4096 TRESBillingWeights="CPU=1,Mem=1G"' \
