@@ -127,6 +127,7 @@ is_waiting_for_a_table() {
 
 @test "a job goes on being charged when a crash makes Slurm forget its resize" {
 	running -N 2 --exclusive
+	await_row "$job" RUNNING
 	restart_controller
 	cp "$CLUSTER_DIR/state/job_state" "$BATS_TEST_TMPDIR"
 	env -C "$CLUSTER_DIR/work" scontrol update "JobId=$job" NumNodes=1
@@ -143,7 +144,7 @@ is_waiting_for_a_table() {
 @test "a job whose start a crash made Slurm forget is not charged for the wait that sacct shows" {
 	job=$(submit alice 8 --begin now+1hour)
 	# If the saved job had no row in slurmdbd yet, Slurm would send all of it again at its end.
-	eventually is_in_slurmdbd "$job" PENDING
+	await_row "$job" PENDING
 	restart_controller
 	cp "$CLUSTER_DIR/state/job_state" "$BATS_TEST_TMPDIR"
 	scontrol update "JobId=$job" StartTime=now

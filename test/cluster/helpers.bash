@@ -211,6 +211,13 @@ is_in_slurmdbd() {
 	same "$(SLURM_TIME_FORMAT=%s sacct -nXP -j "$1" -o State,Eligible | sed 's/|[1-9][0-9]*$//')" "${2:-COMPLETED}"
 }
 
+# await_row JOB STATE: Slurm 22.05 refuses to update a job while it asks slurmdbd for the job's row,
+# and goes on refusing if it saves its state and stops in that moment.
+await_row() {
+	eventually is_in_slurmdbd "$@"
+	eventually scontrol update "JobId=$1" Comment=
+}
+
 # While another process has the store's write lock, charges get no further than the segment.
 block_store() {
 	mkfifo "$BATS_TEST_TMPDIR/sql"

@@ -205,6 +205,7 @@ has_throttle() {
 
 @test "a job goes on waiting through a reconfigure, a restart and a crash" {
 	too_dear
+	await_row "$job" PENDING
 	reconfigure
 	waits "$job" "needs 128 SU"
 	restart_controller
@@ -234,6 +235,7 @@ has_throttle() {
 
 @test "if sledger is taken out straight after a crash, a hold and a release free a waiting job" {
 	too_dear
+	await_row "$job" PENDING
 	crash_controller
 	take_sledger_out
 	waiting=$(squeue -h -t PD -o '%i %r' | awk '$2 == "sledger:" { print $1 }')
