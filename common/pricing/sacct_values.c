@@ -31,6 +31,12 @@ bool says_nothing(const char *text)
 	return false;
 }
 
+bool says_no_nodes(const char *node_list)
+{
+	/* A table may have cut "None assigned" short. */
+	return !strncasecmp(node_list, "None assig", strlen("None assig"));
+}
+
 bool parse_job_id(const char *text, struct job_id *id)
 {
 	int64_t offset;

@@ -28,6 +28,9 @@ struct memory_request {
 /* Empty, Unknown, None, UNLIMITED and the like. */
 bool says_nothing(const char *text);
 
+/* A job that had no nodes never ran, whatever times and resources its row has. */
+bool says_no_nodes(const char *node_list);
+
 bool parse_job_id(const char *text, struct job_id *id);
 
 /* `name` is set to sacct's whole word for it. */

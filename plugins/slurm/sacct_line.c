@@ -54,7 +54,8 @@ bool sacct_line_read(char *line, struct sacct_job *job)
 
 	if (sacct_state_is_live(job->state) || !job->ended)
 		job->outcome = SACCT_UNFINISHED;
-	else if (!job->started || job->ended <= job->started || !job->held.cpus)
+	else if (!job->started || job->ended <= job->started || !job->held.cpus ||
+		 says_no_nodes(fields[NODES]))
 		job->outcome = SACCT_NEVER_RAN;
 	return true;
 }

@@ -104,6 +104,25 @@ is_waiting_for_a_table() {
 	has "$(database -e 'SHOW PROCESSLIST')" 'Waiting for table'
 }
 
+# slurmdbd gets such a row when a requeued job is cancelled while it waits, and is requeued again.
+@test "that search passes over a row that has a span and resources, but had no nodes" {
+	block_store
+	waiter=$(submit alice 1 --begin now+1hour --exclusive)
+	eventually is_past "$(now)"
+	scancel "$waiter"
+	run_job
+	eventually is_in_slurmdbd "$waiter" "CANCELLED by 0"
+	eventually is_in_slurmdbd "$job"
+	database slurm_acct_db -e "UPDATE demo_job_table SET time_start = time_submit, tres_alloc = tres_req WHERE id_job = $waiter"
+	crash_controller
+	rm "$(segment)"*
+	unblock_store
+	cluster start slurmctld -c
+	eventually is_charged "$job"
+	passes_check
+	is_charged "$waiter" 0
+}
+
 @test "in a charge-only trial, a stop in the middle of that search is quick and loses none of Slurm's records" {
 	cluster stop slurmctld
 	cp "$CLUSTER_DIR/etc/slurm.conf" "$BATS_TEST_TMPDIR"

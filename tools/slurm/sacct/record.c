@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "common/base/moment.h"
 #include "common/base/text.h"
@@ -348,7 +347,7 @@ static enum sacct_outcome outcome_of(const struct record *record, const struct f
 	    (!record->values[FIELD_STATE] && record->values[FIELD_END] && !job->ended))
 		return SACCT_UNFINISHED;
 	if (!job->elapsed_s || (record->values[FIELD_START] && !job->started) ||
-	    (nodes && !strncasecmp(nodes, "None assig", strlen("None assig"))))
+	    (nodes && says_no_nodes(nodes)))
 		return SACCT_NEVER_RAN;
 	return SACCT_FINISHED;
 }
