@@ -18,8 +18,8 @@ struct placement {
 	const struct selection *selection;
 	int64_t unit;
 	bool needs_idle_nodes;
-	/* Slurm takes a socket for free if only jobs of other partitions have cores on it, and
-	 * counts all of it. So each of the job's cores may bring another socket. */
+	/* To Slurm a socket is idle if only jobs of other partitions have cores on it, and a job
+	 * with one core there has all of it. So each of the job's cores may bring a socket. */
 	bool gets_used_sockets;
 	bool is_mixed; /* the job may get nodes of other kinds too; for the caller to set */
 };

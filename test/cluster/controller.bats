@@ -104,7 +104,7 @@ is_waiting_for_a_table() {
 	has "$(database -e 'SHOW PROCESSLIST')" 'Waiting for table'
 }
 
-# slurmdbd gets such a row when a requeued job is cancelled while it waits, and is requeued again.
+# slurmdbd can get such a row if a requeued job is cancelled while it waits, and is requeued again.
 @test "that search passes over a row that has a span and resources, but had no nodes" {
 	block_store
 	waiter=$(submit alice 1 --begin now+1hour --exclusive)
