@@ -11,10 +11,17 @@ teardown_file() {
 	:
 }
 
+# Use counts from the very start, up to a time whose jobs have all been charged.
+use_is_three_to_one() {
+	shows "[.entries | group_by(.account)[] | map(.su_per_hour * ([([.end, $(($(now) - 600))] | min) - .start, 0] | max)) | add]
+		| .[0] / .[1] | debug | near(3; 0.3)" statement
+}
+
 # shares_are_kept ALICE BOB SECONDS: each of the two functions fills the queue for its user.
 #
-# Use counts from the very start. An array can take all of the empty machine, and the other account
-# catches up at some later time. With eight nodes, a lag of up to four short jobs can stay.
+# With eight nodes, a lead of up to six short jobs can stay, and SECONDS must make that small. An
+# array also takes every node that falls free before the next refresh, which on a fast clock and a
+# busy machine is many. That lead is then won back, and alice must get there while she has jobs left.
 shares_are_kept() {
 	local until
 
@@ -29,9 +36,8 @@ modify account a set fairshare=3" cluster_up
 	partitions UP
 	until=$(($(now) + $3))
 	PATIENCE=300 eventually is_past $((until + 600))
+	PATIENCE=90 eventually use_is_three_to_one
 	so "$(squeue -h -t PD -u alice | wc -l) > 0"
-	shows "[.entries | group_by(.account)[] | map(.su_per_hour * ([([.end, $until] | min) - .start, 0] | max)) | add]
-		| .[0] / .[1] | debug | near(3; 0.3)" statement
 }
 
 short_jobs() {
@@ -47,7 +53,7 @@ deep_queue() {
 }
 
 long_jobs() {
-	for _ in {1..150}; do
+	for _ in {1..220}; do
 		submit "$1" 480 --exclusive -t 9
 	done
 }
