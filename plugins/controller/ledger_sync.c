@@ -99,6 +99,16 @@ static bool end(struct ledger_sync *sync)
 	return done;
 }
 
+/* Its balances and lags are of no use where another host may have had the cluster since. */
+static void read_last_view(const struct store *store, struct view *view)
+{
+	bool is_latest = !store->is_shared_between_hosts;
+
+	view_read(store->segment_path, geteuid(), (struct view_parts){ .wallets = is_latest },
+		  view);
+	view->header.knows_balances &= is_latest;
+}
+
 struct ledger_sync *ledger_sync_create(struct session *session)
 {
 	struct ledger_sync *sync = NEW(struct ledger_sync, 1);
@@ -107,11 +117,7 @@ struct ledger_sync *ledger_sync_create(struct session *session)
 	sync->session = session;
 	sync->due = DUE_EVERYTHING;
 	sync->started_at = time(NULL);
-	view_read(session->store->segment_path, geteuid(), (struct view_parts){ .wallets = true },
-		  &sync->last_view);
-	/* The other host may have had the cluster for any time since. */
-	if (session->store->is_shared_between_hosts)
-		sync->last_view.header.knows_balances = false;
+	read_last_view(session->store, &sync->last_view);
 	sync->unseen_from = SEARCH_LATER;
 	if (begin(sync)) {
 		struct ledger *ledger = sync->ledger;

@@ -52,6 +52,31 @@ exhausted = hold' cluster_up
 	PATIENCE=120 eventually host_is 0x7f000001
 }
 
+@test "a host that had the cluster before takes the ledger's lags, and not those of its last turn" {
+	cluster stop backup
+	cluster stop slurmctld
+	give_lag a
+	stopped=$(now)
+	eventually is_past "$stopped"
+	cluster start slurmctld
+	cluster start backup
+	eventually has_checkpoint_after "$stopped"
+	so "$(lag_of a) > 900e6"
+}
+
+@test "nor does it admit a job on the balances of its last turn" {
+	sledger grant b 1000
+	await_refresh
+	cluster stop backup
+	cluster stop slurmctld
+	chmod 000 "$LEDGER"
+	cluster start slurmctld
+	job=$(submit bob 1)
+	eventually waits "$job" "the ledger cannot be read"
+	chmod 600 "$LEDGER"
+	eventually is_charged "$job"
+}
+
 @test "the command tries the next controller when the first does not answer" {
 	sed -i 's/^listen = .*/&\nhosts = 127.0.0.2, 127.0.0.1/' "$CLUSTER_DIR/etc/sledger.conf"
 	AS=alice shows '.accounts[0].allocation == 300' balance

@@ -136,6 +136,20 @@ in_ledger() {
 	sqlite3 -cmd '.timeout 20000' "file:$LEDGER?mode=rw" "$1"
 }
 
+lag_of() {
+	in_ledger "SELECT lag FROM wallets WHERE account = '$1' AND user = ''"
+}
+
+# Puts a lag of 1000 SU in the checkpoint, which is far more than a test's jobs can add.
+give_lag() {
+	in_ledger "DELETE FROM wallets WHERE account = '$1' AND user = '';
+		INSERT INTO wallets (account, user, partition_name, shortfall, lag) VALUES ('$1', '', '', 0, 1000e6)"
+}
+
+has_checkpoint_after() {
+	so "$(in_ledger "SELECT value FROM meta WHERE key = 'checkpoint_at'") > $1"
+}
+
 # Has the controller on this host claimed the ledger, and published its view?
 host_is() {
 	same "$(in_ledger "SELECT value FROM meta WHERE key = 'host'")" "$1" && is_live

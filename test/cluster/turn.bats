@@ -143,14 +143,6 @@ has_sprios_factor() {
 	eventually shows '.wallets[0] | .cap > 0 and (.cap / .recovery_per_hour | near(24; 0.001))' share -A a
 }
 
-lag_of() {
-	in_ledger "SELECT lag FROM wallets WHERE account = '$1' AND user = ''"
-}
-
-has_checkpoint_after() {
-	so "$(in_ledger "SELECT value FROM meta WHERE key = 'checkpoint_at'") > $1"
-}
-
 @test "lags survive a reboot, which takes the controller's shared memory" {
 	hers=$(submit alice 600 -N 2 --exclusive)
 	eventually is "$hers" RUNNING
@@ -161,12 +153,10 @@ has_checkpoint_after() {
 	memory=$(segment)
 	cluster stop slurmctld
 	rm "$memory".view
-	# Whatever the last checkpoint had, this is far more than the jobs since could have added.
-	in_ledger "UPDATE wallets SET lag = lag + 1000e6 WHERE account = 'a' AND user = ''"
-	before=$(lag_of a)
+	give_lag a
 	stopped=$(now)
 	eventually is_past "$stopped"
 	cluster start slurmctld
 	eventually has_checkpoint_after "$stopped"
-	so "$before > 900e6 && ($(lag_of a) / $before - 1) ^ 2 < 0.001 ^ 2"
+	so "($(lag_of a) / 1000e6 - 1) ^ 2 < 0.001 ^ 2"
 }
