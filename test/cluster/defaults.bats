@@ -58,7 +58,7 @@ worth = 1' cluster_up
 	export TZ=UTC
 	ACCOUNTS="$TWO_ACCOUNTS
 add account ended
-add user dave account=ended" NODES=2 SPEED=30 START='2027-03-31 23:35:00' SLEDGER_LINES='[allocation]
+add user dave account=ended" NODES=2 SPEED=30 START='2027-03-31 23:20:00' SLEDGER_LINES='[allocation]
 exhausted = hold' cluster_up
 	midnight=$(date -d 2027-04-01 +%s)
 	sledger grant ended 10 --from 2027-01-01 --until 2027-03-31
@@ -75,7 +75,7 @@ exhausted = hold' cluster_up
 	eventually is "$across" RUNNING
 	waits "$capped" "alice's cap in a"
 
-	PATIENCE=90 eventually is_past "$midnight"
+	PATIENCE=120 eventually is_past "$midnight"
 	sledger close 2027-03
 	# shellcheck disable=SC2016 # for jq
 	shows '.accounts[0] | .spendable > 10 and .spendable < 19 and (.spendable as $s | .available | near($s))' balance b
