@@ -271,9 +271,18 @@ is_settled() {
 		"sledger_controller_up 1 sledger_faults 0 sledger_unsaved_charges 0"
 }
 
+# A controller writes no checkpoint until its search for lost runs is over. That search is a fault
+# only once it has taken some seconds, so a controller can seem settled, and then not be.
+has_searched_for_lost_runs() {
+	local started
+
+	started=$(SLURM_TIME_FORMAT=%s scontrol show config | sed -n 's/^BOOT_TIME *= //p')
+	[ -n "$started" ] && has_checkpoint_after $((started - 1))
+}
+
 # These two wait for an event and then ask once, so that a ledger that is wrong for a while fails.
 passes_check() {
-	eventually is_settled && sledger check
+	eventually has_searched_for_lost_runs && eventually is_settled && sledger check
 }
 
 agrees_with_sacct() {
