@@ -63,12 +63,17 @@ queue_a_mix() {
 	eventually has_aged
 }
 
+# sprio prints seven decimals and sshare six, and Slurm may count new use between the two.
+has_fair_tree_factor() {
+	so "($(sprio -h -j "$1" -o %f) - $(sshare -nPU -u "$2" -o FairShare)) ^ 2 < 0.000001 ^ 2"
+}
+
 @test "beside stock multifactor, jobs are charged and no priority changes" {
 	running
 	sledger set a --value -99999
 	waiting=$(submit alice 1 -N 4 --exclusive)
 	eventually shows '.factor < 0.5' explain "$waiting"
-	so "$(sprio -h -j "$waiting" -o %f) == $(sshare -nPU -u alice -o FairShare)"
+	eventually has_fair_tree_factor "$waiting" alice
 	scancel "$job"
 	eventually is_charged "$job"
 }
