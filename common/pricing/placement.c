@@ -381,6 +381,18 @@ static int64_t cpus_of(const struct placement *placement, struct share share)
 	return cpus;
 }
 
+/*
+ * Under enforced binding, Slurm takes a whole core on each socket that might serve a generic
+ * resource. Where gres.conf names no cores, that is every socket, even for one task and one GPU.
+ */
+static bool may_get_every_socket(const struct demand *demand)
+{
+	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++)
+		if (demand->binds_gpus && is_on_nodes(want))
+			return true;
+	return false;
+}
+
 static int64_t cores_of(const struct placement *placement, const struct node_kind *kind,
 			struct share share)
 {
@@ -409,8 +421,12 @@ static int64_t cores_of(const struct placement *placement, const struct node_kin
 	if (demand->binds_gpus && share.gpus)
 		raise_to(&cores, times(share.tasks, divide_up(demand->cpus_per_task, threads)));
 	/* GPUs that are tied to sockets need a core on each. */
-	if (demand->binds_gpus || gpus_per(demand, PER_SOCKET))
+	if (gpus_per(demand, PER_SOCKET))
 		raise_to(&cores, LESSER(share.gpus, times(share.nodes, kind->sockets)));
+	/* At worst one node has all the spare cores, and the others have one on each socket. */
+	if (may_get_every_socket(demand))
+		cores = GREATER(cores - (share.nodes - 1), kind->sockets) +
+			times(share.nodes - 1, kind->sockets);
 	return cores;
 }
 
@@ -453,6 +469,8 @@ static int64_t cpus_given(const struct placement *placement, const struct node_k
 		return LESSER(cpus, physical);
 	case UNIT_CPU:
 		cpus = cpus_of(placement, share);
+		if (may_get_every_socket(&placement->demand))
+			cpus = times(cores_of(placement, kind, share), kind->cpus_per_core);
 		return LESSER(cpus, whole);
 	default:
 		cpus = times(cores_of(placement, kind, share), kind->cpus_per_core);
