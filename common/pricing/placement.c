@@ -467,13 +467,11 @@ static int64_t cpus_given(const struct placement *placement, const struct node_k
 	case UNIT_SOCKET:
 		cpus = times(sockets_of(placement, kind, share), socket);
 		return LESSER(cpus, physical);
-	case UNIT_CPU:
-		cpus = cpus_of(placement, share);
-		if (may_get_every_socket(&placement->demand))
-			cpus = times(cores_of(placement, kind, share), kind->cpus_per_core);
-		return LESSER(cpus, whole);
 	default:
-		cpus = times(cores_of(placement, kind, share), kind->cpus_per_core);
+		if (placement->unit == UNIT_CPU && !may_get_every_socket(&placement->demand))
+			cpus = cpus_of(placement, share);
+		else
+			cpus = times(cores_of(placement, kind, share), kind->cpus_per_core);
 		return LESSER(cpus, whole);
 	}
 }
