@@ -307,10 +307,8 @@ has_recorded() {
 	cluster stop slurmctld
 	same "$(cksum <"$LEDGER")" "$sum"
 
-	mkdir "$BATS_TEST_TMPDIR/damaged"
-	mv "$LEDGER"* "$BATS_TEST_TMPDIR/damaged"
-	install -m 600 -o 20000 "$BATS_TEST_TMPDIR/copy.db" "$LEDGER"
-	cluster start slurmctld
+	replace_ledger "$BATS_TEST_TMPDIR/copy.db"
+	cluster start sledgerd
 	eventually is_charged "$before"
 	eventually is_charged "$job"
 	shows '.accounts[0].allocation == 5000' balance -A a

@@ -119,11 +119,8 @@ waits() {
 
 @test "slurmctld upgrades a ledger of format 1 by itself, and charges to it" {
 	settle_on
-	cluster stop slurmctld
-	rm -f "$LEDGER"*
-	gzip -dc "$BATS_TEST_DIRNAME/../data/format-1-year.db.gz" >"$LEDGER"
-	chown --reference="$CLUSTER_DIR/state" "$LEDGER"
-	cluster start slurmctld
+	gzip -dc "$BATS_TEST_DIRNAME/../data/format-1-year.db.gz" >"$BATS_TEST_TMPDIR/old.db"
+	replace_ledger "$BATS_TEST_TMPDIR/old.db"
 	eventually grep -q "upgraded the ledger" "$CLUSTER_DIR/log/slurmctld.log"
 	run_job
 	eventually is_charged "$job"

@@ -196,6 +196,16 @@ crash_controller() {
 	cluster stop slurmctld KILL
 }
 
+# replace_ledger [FILE]: the manual's steps of a restore, up to the start of sledgerd. While that
+# runs, it might open the file when it is half written, or upgrade it before slurmctld does.
+replace_ledger() {
+	cluster stop sledgerd
+	cluster stop slurmctld
+	rm -f "$LEDGER"*
+	[ -z "${1:-}" ] || install -m 600 -o 20000 "$1" "$LEDGER"
+	cluster start slurmctld
+}
+
 # The controller must be stopped.
 take_sledger_out() {
 	cp "$CLUSTER_DIR/etc/slurm.conf" "$BATS_TEST_TMPDIR"

@@ -110,10 +110,8 @@ limit() {
 	cluster start slurmctld
 	job=$(submit alice 1 -t 1)
 	eventually waits "$job" "the ledger cannot be read"
-	cluster stop slurmctld
-	rm "$LEDGER"*
-	install -m 600 -o 20000 "$BATS_TEST_TMPDIR/whole.db" "$LEDGER"
-	cluster start slurmctld
+	replace_ledger "$BATS_TEST_TMPDIR/whole.db"
+	cluster start sledgerd
 	eventually is "$job" COMPLETED
 }
 

@@ -14,9 +14,9 @@ books() {
 # restore SEGMENT [BACKUP]: as after a power loss.
 restore() {
 	cluster stop slurmctld
-	rm -f "$LEDGER"* "$1"*
-	[ -z "${2:-}" ] || install -m 600 -o 20000 "$2" "$LEDGER"
-	cluster start slurmctld
+	rm -f "$1"*
+	replace_ledger "${2:-}"
+	cluster start sledgerd
 }
 
 @test "a restored ledger and an empty one have the day's grants, caps, refunds, tariffs and runs" {
