@@ -51,7 +51,9 @@ in_database() {
 @test "a run that the plugin has charged is not charged again" {
 	shows '.runs == 0 and .duplicates == 8' import -S today
 	sacct -aD -P -o JobID,Start,End,AllocCPUS | shows '.runs == 0' import -
-	TZ=America/New_York sacct -aD -P -o $FIELDS | TZ=UTC refuses "another time zone" sledger import -
+	# The ledger's zone changes with the hour of the day, so at some hour it agrees with any fixed one.
+	one_hour_west=WEST$((1 - $(date +%-:::z)))
+	TZ=$one_hour_west sacct -aD -P -o $FIELDS | TZ=$one_hour_west refuses "another time zone" sledger import -
 }
 
 @test "an import beside a live controller sets wallets, and names an account that is gone" {
