@@ -60,6 +60,14 @@ static bool is_on_nodes(const struct want *want)
 	return text_starts(want->name, "gres/");
 }
 
+static bool wants_from_nodes(const struct demand *demand)
+{
+	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++)
+		if (is_on_nodes(want))
+			return true;
+	return false;
+}
+
 /* Slurm 22.05 hands out CPUs in whole tasks only, where later releases round a node's need up. */
 static bool rounds_down(const struct placement *placement)
 {
@@ -292,6 +300,46 @@ static int64_t fewest_tasks_on_node(const struct placement *placement, const str
 	return GREATER(cpus / demand->cpus_per_task, least_tasks_on_node(demand));
 }
 
+/*
+ * Slurm adds nodes until it has counted the job's CPUs, and only then gives each node all of
+ * --ntasks-per-node. This is the most nodes if it counts on each only the CPUs that its GPUs bring.
+ */
+static int64_t nodes_for_gpu_cpus(const struct placement *placement, int64_t tasks)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t for_tasks = times(gpus_per(demand, PER_TASK), demand->tasks_per_node);
+	int64_t gpus = GREATER(GREATER(gpus_per(demand, PER_NODE), for_tasks), 1);
+	int64_t cpus = times(demand->cpus_per_gpu, gpus);
+
+	if (!cpus || (demand->tasks_per_node && !for_tasks && !gpus_per(demand, PER_JOB)))
+		return 0;
+	return divide_up(tasks, GREATER(cpus / demand->cpus_per_task, 1));
+}
+
+/*
+ * And this if it counts part of a core too few. For a job with generic resources, it rounds a
+ * node's free CPUs down to whole tasks, and then takes whole cores off that.
+ */
+static int64_t nodes_for_cut_cores(const struct placement *placement, const struct node_kind *kind,
+				   int64_t tasks)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t each = demand->cpus_per_task;
+	int64_t threads = kind->cpus_per_core;
+	int64_t needed = times(demand->tasks_per_node, each);
+
+	if (!needed || !wants_from_nodes(demand) || threads % each == 0)
+		return 0;
+	int64_t counted =
+		(divide_up(needed, threads) - 1) * threads + common_divisor(each, threads);
+
+	if (counted >= needed)
+		return 0;
+	if (demand->cpus_per_gpu && gpus_per(demand, PER_TASK))
+		counted -= counted % demand->cpus_per_gpu;
+	return divide_up(times(tasks, each), GREATER(counted, 1));
+}
+
 struct node_range placement_nodes(const struct placement *placement, const struct node_kind *kind)
 {
 	const struct demand *demand = &placement->demand;
@@ -323,11 +371,9 @@ struct node_range placement_nodes(const struct placement *placement, const struc
 		raise_to(&range.fewest, divide_up(tasks, GREATER(tasks_fit, 1)));
 	if (placement->needs_idle_nodes)
 		range.most = range.fewest;
-	/* On each node it may get no more CPUs than its GPUs there bring. */
-	if (demand->cpus_per_gpu && placement->unit != UNIT_NODE && !demand->tasks_per_node) {
-		int64_t cpus = times(demand->cpus_per_gpu, GREATER(gpus_per(demand, PER_NODE), 1));
-
-		raise_to(&range.most, divide_up(tasks, GREATER(cpus / demand->cpus_per_task, 1)));
+	if (placement->unit != UNIT_NODE) {
+		raise_to(&range.most, nodes_for_gpu_cpus(placement, tasks));
+		raise_to(&range.most, nodes_for_cut_cores(placement, kind, tasks));
 	}
 	if (demand->spreads)
 		raise_to(&range.most, demand->tasks);
@@ -387,10 +433,7 @@ static int64_t cpus_of(const struct placement *placement, struct share share)
  */
 static bool may_get_every_socket(const struct demand *demand)
 {
-	for (const struct want *want = demand->want; want < demand->want + demand->wants; want++)
-		if (demand->binds_gpus && is_on_nodes(want))
-			return true;
-	return false;
+	return demand->binds_gpus && wants_from_nodes(demand);
 }
 
 static int64_t cores_of(const struct placement *placement, const struct node_kind *kind,

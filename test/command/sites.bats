@@ -106,6 +106,17 @@ is_charged() {
 	costs 12 -N 1-3 -n 3
 }
 
+@test "a job with GPUs and --ntasks-per-node pays for the nodes that Slurm may add, unless it has -N" {
+	site 'NodeName=g[1-8] CoresPerSocket=12 ThreadsPerCore=2 RealMemory=192000 Gres=gpu:4' \
+		'PartitionName=p Nodes=ALL Default=YES DefMemPerCPU=500 MaxMemPerCPU=2000 TRESBillingWeights="CPU=1"'
+	costs 18 -n 4 --ntasks-per-node=2 -c 3 --gres=gpu:1
+	costs 18 -n 4 --ntasks-per-node=2 --mem-per-cpu=5000 --gres=gpu:1
+	costs 8 -n 4 --ntasks-per-node=2 --gpus=2 --cpus-per-gpu=1
+	costs 12 -N 2 --ntasks-per-node=2 -c 3 --gres=gpu:1
+	costs 12 -n 4 --ntasks-per-node=2 -c 3
+	costs 16 -n 4 --ntasks-per-node=2 -c 4 --gres=gpu:1
+}
+
 @test "among unlike nodes a job pays for the dearest that it can get" {
 	site 'NodeName=n[1-2] Sockets=2 CoresPerSocket=64 RealMemory=235520 Feature=wide' \
 		'NodeName=g1 CoresPerSocket=32 RealMemory=256000 Gres=gpu:a100:4 Feature=narrow,ib' \
