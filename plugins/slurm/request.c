@@ -100,7 +100,7 @@ void ctld_job_request(const job_record_t *record, struct job_request *request)
 		.least_limit_s = given32(record->time_min) * MINUTE,
 		.demand = {
 			.min_nodes = given32(details->min_nodes),
-			.max_nodes = given32(details->max_nodes),
+			.max_nodes = MAX_NODES_ARE_GIVEN(record) ? given32(details->max_nodes) : 0,
 			.tasks = TASKS_ARE_GIVEN(record) ? given32(details->num_tasks) : 0,
 			.tasks_per_node = given16(details->ntasks_per_node),
 			.tasks_per_socket = cores ? given16(cores->ntasks_per_socket) : 0,

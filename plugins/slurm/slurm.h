@@ -114,6 +114,12 @@ typedef struct listIterator list_cursor;
 #define TASKS_ARE_GIVEN(job) true
 #endif
 
+/* 26.05 fills in a greatest count of nodes, which it does not aim at as it does for -N 2-8. */
+#ifndef JOB_IMPLICIT_MAX_NODES
+#define JOB_IMPLICIT_MAX_NODES 0
+#endif
+#define MAX_NODES_ARE_GIVEN(job) (!((job)->bit_flags & JOB_IMPLICIT_MAX_NODES))
+
 #if SLURM_SINCE(25, 11, 0)
 #define CR_CORE SELECT_CORE
 #define CR_SOCKET SELECT_SOCKET

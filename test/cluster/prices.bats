@@ -53,6 +53,13 @@ was_charged_at() {
 	same "$(job_field "$job" NumCPUs)" 128
 }
 
+@test "a job that counts tasks pays for the nodes that they fill, until it is given a range of nodes" {
+	job=$(submit alice 1 -H --exclusive -n 200)
+	eventually shows '.paid == 256' explain "$job"
+	scontrol update JobId="$job" NumNodes=2-3
+	eventually shows '.paid == 384' explain "$job"
+}
+
 @test "a job that names several QOS pays for the dearest" {
 	slurm_is_at_least 24.11 || skip "this Slurm takes one QOS"
 	sacctmgr -i modify user carol set qos+=premium
