@@ -107,10 +107,13 @@ static void derive_from_gpus(struct demand *demand, const struct partition *part
 		demand->cpus_per_gpu = demand->mib_per_gpu = 0;
 		return;
 	}
-	raise_to(&demand->tasks,
-		 times(demand->tasks_per_gpu,
-		       GREATER(gpus_per(demand, PER_JOB),
-			       times(gpus_per(demand, PER_NODE), demand->min_nodes))));
+	int64_t gpus = GREATER(gpus_per(demand, PER_JOB),
+			       times(gpus_per(demand, PER_NODE), demand->min_nodes));
+
+	raise_to(&demand->tasks, times(demand->tasks_per_gpu, gpus));
+	/* From 24.05 a job's CPUs take in those for its GPUs, which need no more nodes. */
+	if (demand->cpus <= times(demand->cpus_per_gpu, gpus))
+		demand->cpus = 0;
 	if (!demand->cpus_per_gpu && !demand->cpus_per_task)
 		demand->cpus_per_gpu = partition->default_cpus_per_gpu;
 	raise_to(&demand->cpus_per_task, times(demand->cpus_per_gpu, gpus_per(demand, PER_TASK)));
@@ -152,6 +155,16 @@ static void derive_from_memory(struct placement *placement, int64_t largest_mib)
 				   GREATER(demand->tasks, demand->min_nodes)));
 }
 
+/* After 22.05, sbatch and slurmctld each write out a part of what --ntasks-per-node implies. */
+static void derive_from_tasks_per_node(struct demand *demand)
+{
+	if (!demand->max_nodes)
+		raise_to(&demand->min_nodes, divide_up(demand->tasks, demand->tasks_per_node));
+	if (!demand->overcommit &&
+	    demand->cpus_per_node <= times(demand->tasks_per_node, demand->cpus_per_task))
+		demand->cpus_per_node = demand->cpus_per_task;
+}
+
 void placement_prepare(struct placement *placement, const struct demand *asked,
 		       const struct hardware *hardware, const struct partition *partition,
 		       int64_t largest_mib)
@@ -172,6 +185,8 @@ void placement_prepare(struct placement *placement, const struct demand *asked,
 	raise_to(&demand->cpus_per_task, 1);
 	raise_to(&demand->cpus_per_node, demand->cpus_per_task);
 	derive_from_memory(placement, largest_mib);
+	if (demand->tasks_per_node && !rounds_down(placement))
+		derive_from_tasks_per_node(demand);
 	if (!demand->tasks_per_core && selection->one_task_per_core)
 		demand->tasks_per_core = 1;
 	demand->overcommit &= !gpus_per(demand, PER_TASK);
@@ -371,10 +386,10 @@ struct node_range placement_nodes(const struct placement *placement, const struc
 		raise_to(&range.fewest, divide_up(tasks, GREATER(tasks_fit, 1)));
 	if (placement->needs_idle_nodes)
 		range.most = range.fewest;
-	if (placement->unit != UNIT_NODE) {
+	if (placement->unit != UNIT_NODE || !rounds_down(placement))
 		raise_to(&range.most, nodes_for_gpu_cpus(placement, tasks));
+	if (placement->unit != UNIT_NODE)
 		raise_to(&range.most, nodes_for_cut_cores(placement, kind, tasks));
-	}
 	if (demand->spreads)
 		raise_to(&range.most, demand->tasks);
 	limit_to(&range.most, demand->tasks);
@@ -572,6 +587,105 @@ static void add_dealt_cores(const struct placement *placement, const struct node
 	raise_to(&resources->cpus, LESSER(cpus, times(resources->nodes, kind->whole.cpus)));
 }
 
+/* Before 25.11, Slurm may expect more tasks on one node than the whole job has. */
+static bool expects_only_its_tasks(const struct placement *placement)
+{
+	const struct demand *demand = &placement->demand;
+
+	if (gpus_per(demand, PER_TASK) || demand->tasks_per_gpu)
+		return true;
+	if (!demand->tasks)
+		return false;
+	return placement->selection->release >= 2511 || demand->tasks == 1 ||
+	       demand->max_nodes == 1;
+}
+
+/* The most tasks that Slurm thinks one node could get, before it deals them out. */
+static int64_t tasks_expected_on_node(const struct placement *placement,
+				      const struct node_kind *kind, struct share all)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t tasks = usable_cpus(placement, kind) / demand->cpus_per_task;
+
+	limit_to(&tasks, demand->tasks_per_node);
+	limit_to(&tasks, times(demand->tasks_per_socket, kind->sockets));
+	limit_to(&tasks, divide_up(kind->whole.gpus, gpus_per(demand, PER_TASK)));
+	if (demand->tasks == demand->min_nodes && demand->tasks == demand->max_nodes &&
+	    !demand->tasks_per_socket && !demand->tasks_per_core)
+		return LESSER(tasks, GREATER(demand->tasks_per_node, 1));
+	if (expects_only_its_tasks(placement))
+		limit_to(&tasks, all.tasks);
+	return tasks;
+}
+
+/* And the most GPUs. */
+static int64_t gpus_expected_on_node(const struct placement *placement,
+				     const struct node_kind *kind, struct share all)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t gpus = GREATER(all.gpus - (demand->min_nodes - 1), 1);
+
+	if (gpus_per(demand, PER_SOCKET))
+		return times(gpus_per(demand, PER_SOCKET), kind->sockets);
+	limit_to(&gpus, gpus_per(demand, PER_NODE));
+	limit_to(&gpus, times(gpus_per(demand, PER_TASK), demand->tasks_per_node));
+	return LESSER(gpus, kind->whole.gpus);
+}
+
+/* On all its nodes. If only GPUs make it add nodes, those before the last have too few free. */
+static int64_t gpus_expected(const struct placement *placement, struct share all, int64_t on_node)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t gpus = times(all.nodes, on_node);
+	int64_t asked = GREATER(demand->min_nodes, demand->max_nodes);
+
+	if (demand->tasks_per_node || demand->tasks_per_socket || demand->spreads ||
+	    times(demand->tasks, demand->cpus_per_task) > times(all.gpus, demand->cpus_per_gpu))
+		return gpus;
+	return LESSER(gpus, GREATER(times(asked, on_node), all.gpus - 1 + on_node));
+}
+
+/*
+ * After 22.05, a job with CPUs for its GPUs, or with enforced binding, has whole cores set aside on
+ * each node for all that the node could take of it, and keeps them though it is given less there.
+ */
+static void add_cores_set_aside(const struct placement *placement, const struct node_kind *kind,
+				struct share all, struct resources *resources)
+{
+	const struct demand *demand = &placement->demand;
+	int64_t threads = usable_threads(placement, kind);
+	int64_t for_task = cpus_taken_by_task(placement, threads);
+	int64_t on_node;
+	int64_t cores;
+
+	if (rounds_down(placement) || !(demand->cpus_per_gpu || may_get_every_socket(demand)))
+		return;
+	if (demand->cpus_per_gpu) {
+		int64_t gpus = gpus_expected_on_node(placement, kind, all);
+		int64_t cpus = times(gpus_expected(placement, all, gpus), demand->cpus_per_gpu);
+		int64_t spare = threads - common_divisor(threads, demand->cpus_per_gpu);
+
+		on_node = divide_up(times(gpus, demand->cpus_per_gpu), threads);
+		cores = LESSER(times(all.nodes, on_node),
+			       (cpus + times(all.nodes, spare)) / threads);
+	} else {
+		on_node = divide_up(times(tasks_expected_on_node(placement, kind, all), for_task),
+				    threads);
+		cores = times(all.nodes, on_node);
+	}
+	/* At worst one node has all the spare tasks. */
+	if (!demand->tasks_per_node) {
+		int64_t for_tasks = divide_up(times(all.tasks - all.nodes + 1, for_task), threads);
+
+		cores += GREATER(for_tasks - on_node, 0);
+	}
+	int64_t each = kind->cpus_per_core;
+
+	if (placement->unit == UNIT_SOCKET)
+		each *= kind->cores_per_socket;
+	raise_to(&resources->cpus, LESSER(times(cores, each), times(all.nodes, kind->whole.cpus)));
+}
+
 /* Parts of GPUs come with a node only if the job asks for some. */
 static void add_whole_nodes(const struct node_kind *kind, struct resources *resources)
 {
@@ -627,6 +741,7 @@ void placement_resources(const struct placement *placement, const struct node_ki
 	else
 		resources->cpus = cpus_given(placement, kind, all);
 	add_dealt_cores(placement, kind, resources);
+	add_cores_set_aside(placement, kind, all, resources);
 	if (placement->unit == UNIT_NODE)
 		add_whole_nodes(kind, resources);
 	resources->memory_mib = memory_given(placement, kind, resources);
