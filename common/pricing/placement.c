@@ -160,6 +160,10 @@ static void derive_from_tasks_per_node(struct demand *demand)
 {
 	if (!demand->max_nodes)
 		raise_to(&demand->min_nodes, divide_up(demand->tasks, demand->tasks_per_node));
+	/* Each of those nodes then gets a GPU, even if the job asked for fewer. */
+	for (struct want *want = demand->want; want < demand->want + demand->wants; want++)
+		if (is_on_nodes(want) && want->per[PER_JOB])
+			raise_to(&want->per[PER_JOB], demand->min_nodes);
 	if (!demand->overcommit &&
 	    demand->cpus_per_node <= times(demand->tasks_per_node, demand->cpus_per_task))
 		demand->cpus_per_node = demand->cpus_per_task;
@@ -673,12 +677,14 @@ static void add_cores_set_aside(const struct placement *placement, const struct 
 				    threads);
 		cores = times(all.nodes, on_node);
 	}
-	/* At worst one node has all the spare tasks. */
-	if (!demand->tasks_per_node) {
-		int64_t for_tasks = divide_up(times(all.tasks - all.nodes + 1, for_task), threads);
+	/* Its tasks count even if they are overcommitted. One node may have all the spare ones. */
+	int64_t tasks = demand->tasks_per_node ? demand->tasks_per_node : all.tasks - all.nodes + 1;
+	int64_t for_tasks = divide_up(times(tasks, for_task), threads);
 
+	if (demand->tasks_per_node)
+		raise_to(&cores, times(all.nodes, for_tasks));
+	else
 		cores += GREATER(for_tasks - on_node, 0);
-	}
 	int64_t each = kind->cpus_per_core;
 
 	if (placement->unit == UNIT_SOCKET)
@@ -724,6 +730,8 @@ void placement_resources(const struct placement *placement, const struct node_ki
 	}
 	resources_add(resources, TRES_GPU, gpus);
 	raise_to(&tasks, times(gpus, demand->tasks_per_gpu));
+	struct share asked = { .nodes = nodes, .tasks = tasks, .gpus = gpus };
+
 	/* An overcommitted job gets one task's CPUs, and the other thread of a core that it has
 	 * begun. */
 	if (demand->overcommit) {
@@ -741,7 +749,7 @@ void placement_resources(const struct placement *placement, const struct node_ki
 	else
 		resources->cpus = cpus_given(placement, kind, all);
 	add_dealt_cores(placement, kind, resources);
-	add_cores_set_aside(placement, kind, all, resources);
+	add_cores_set_aside(placement, kind, asked, resources);
 	if (placement->unit == UNIT_NODE)
 		add_whole_nodes(kind, resources);
 	resources->memory_mib = memory_given(placement, kind, resources);

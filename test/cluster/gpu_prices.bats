@@ -60,6 +60,10 @@ pays_for() {
 	same "$paid $cpus" "128 128"
 }
 
+@test "an overcommitted job has paid for the cores that Slurm sets aside for its tasks" {
+	runs_as_quoted -N 1 -n 12 --overcommit --gpus-per-node=1 --cpus-per-gpu=2
+}
+
 @test "a job for whole nodes has paid for the node that Slurm adds for want of its GPUs' CPUs" {
 	runs_as_quoted -n 7 --gpus=1 --cpus-per-gpu=3 --exclusive
 }
