@@ -570,6 +570,12 @@ static bool is_even(const struct placement *placement, struct share all)
 	       (demand->tasks_per_node || demand->cpus_per_node % demand->cpus_per_task == 0);
 }
 
+/* The most CPUs that one more core can add to a job. */
+static int64_t cpus_with_core(const struct placement *placement, const struct node_kind *kind)
+{
+	return kind->cpus_per_core * (placement->unit == UNIT_SOCKET ? kind->cores_per_socket : 1);
+}
+
 /*
  * Where the count of nodes is open, Slurm deals out the CPUs for GPUs two to each node, and then a
  * core's threads at a time. With four threads, three nodes that each need 4 get 6, 4 and 2, and the
@@ -579,14 +585,12 @@ static void add_dealt_cores(const struct placement *placement, const struct node
 			    struct resources *resources)
 {
 	const struct demand *demand = &placement->demand;
-	int64_t each = kind->cpus_per_core;
 
 	if (!demand->cpus_per_gpu || kind->cpus_per_core <= 2 || demand->tasks_per_node ||
 	    demand->min_nodes == demand->max_nodes)
 		return;
-	if (placement->unit == UNIT_SOCKET)
-		each *= kind->cores_per_socket;
-	int64_t cpus = resources->cpus + times(resources->nodes - 1, each);
+	int64_t cpus =
+		resources->cpus + times(resources->nodes - 1, cpus_with_core(placement, kind));
 
 	raise_to(&resources->cpus, LESSER(cpus, times(resources->nodes, kind->whole.cpus)));
 }
@@ -685,11 +689,8 @@ static void add_cores_set_aside(const struct placement *placement, const struct 
 		raise_to(&cores, times(all.nodes, for_tasks));
 	else
 		cores += GREATER(for_tasks - on_node, 0);
-	int64_t each = kind->cpus_per_core;
-
-	if (placement->unit == UNIT_SOCKET)
-		each *= kind->cores_per_socket;
-	raise_to(&resources->cpus, LESSER(times(cores, each), times(all.nodes, kind->whole.cpus)));
+	raise_to(&resources->cpus, LESSER(times(cores, cpus_with_core(placement, kind)),
+					  times(all.nodes, kind->whole.cpus)));
 }
 
 /* Parts of GPUs come with a node only if the job asks for some. */
